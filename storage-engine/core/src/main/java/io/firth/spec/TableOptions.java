@@ -57,6 +57,9 @@ public final class TableOptions {
         YEAR
     }
 
+    /** How long a log is kept by default where the table's rows do not depend on it. */
+    static final String HISTORY_TTL = "7d";
+
     public static final Option<List<String>> PRIMARY_KEY = Option.list("primary.key")
             .doc(
                     "The key's columns, comma-separated, with every partition column among them. Without it the table is a log table.");

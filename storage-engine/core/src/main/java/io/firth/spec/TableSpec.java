@@ -10,6 +10,7 @@ import io.firth.table.Field;
 import io.firth.table.Schema;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -127,6 +128,16 @@ public final class TableSpec {
 
     public boolean hasLake() {
         return !meta.getLakeLocation().isEmpty();
+    }
+
+    /** How long the log keeps a record, or empty for ever. */
+    public Optional<Duration> logRetention() {
+        return Optional.of(TableOptions.LOG_TTL.parse(logTtl())).filter(ttl -> !ttl.isZero());
+    }
+
+    /** The {@code table.log.ttl} that applies, as a user would write it. By default only history ends, and no row goes. */
+    public String logTtl() {
+        return options.getOrDefault(TableOptions.LOG_TTL.name(), keyed() || hasLake() ? TableOptions.HISTORY_TTL : "0");
     }
 
     public int bucketCount() {
