@@ -6,9 +6,12 @@ import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.proto.Seam;
+import io.firth.proto.SeamReport;
 import io.firth.proto.TableView;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
+import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -28,6 +31,55 @@ public record LakeSnapshot(long id, Seam seam) {
                 .filter(entry -> entry.offsets().getVisibleStart() > seam.getVisibleStartsOrDefault(entry.id(), 0))
                 .map(entry -> entry.bucket().partition().getKey())
                 .collect(Collectors.toSet());
+    }
+
+    /**
+     * The newest snapshot that a cut can be read on: it is of this log's own past, and its seam is not past the cut. That
+     * is known of the snapshot that the coordinator was told of, and of those before it. A later one may be from a log that
+     * has since been put back from a copy.
+     *
+     * @param view taken while a lease held the lake's snapshots
+     */
+    public static Optional<LakeSnapshot> upTo(TableSpec table, LakeTable lake, TableView view, Cut cut)
+            throws IOException {
+        Optional<LakeSnapshot> current = lake.current();
+        check(table, current, view);
+        if (!view.hasSeam()) {
+            return Optional.empty();
+        }
+        SeamReport reported = view.getSeam();
+        Optional<LakeSnapshot> own = current.filter(snapshot -> snapshot.is(reported));
+        if (own.isEmpty()) {
+            own = lake.newest(seam -> isWithin(seam, reported)).filter(snapshot -> snapshot.is(reported));
+        }
+        if (own.isEmpty()) {
+            throw LAKE_DIVERGED.error("The lake of %s has lost its seam.", table);
+        }
+        return isWithin(own.get().seam(), cut)
+                ? own
+                : lake.newest(seam -> isWithin(seam, reported) && isWithin(seam, cut));
+    }
+
+    private boolean is(SeamReport report) {
+        return seam.getEndsMap().equals(report.getEndsMap())
+                && seam.getVisibleStartsMap().equals(report.getVisibleStartsMap());
+    }
+
+    private static boolean isWithin(Seam seam, SeamReport report) {
+        return isWithin(seam.getEndsMap(), report.getEndsMap())
+                && isWithin(seam.getVisibleStartsMap(), report.getVisibleStartsMap());
+    }
+
+    private static boolean isWithin(Map<Long, Long> offsets, Map<Long, Long> limits) {
+        return offsets.entrySet().stream()
+                .allMatch(offset -> offset.getValue() <= limits.getOrDefault(offset.getKey(), 0L));
+    }
+
+    private static boolean isWithin(Seam seam, Cut cut) {
+        return cut.buckets().stream()
+                .allMatch(entry -> seam.getEndsOrDefault(entry.id(), 0) <= entry.end()
+                        && seam.getVisibleStartsOrDefault(entry.id(), 0)
+                                <= entry.offsets().getVisibleStart());
     }
 
     /** Checks that a lake still has what the coordinator was told it has, and belongs to this table. */

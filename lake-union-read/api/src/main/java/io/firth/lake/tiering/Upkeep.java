@@ -7,7 +7,6 @@ import io.firth.lake.format.LakeTable;
 import io.firth.proto.Change;
 import io.firth.proto.SeamReport;
 import io.firth.proto.TableView;
-import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.time.Duration;
@@ -49,7 +48,7 @@ public final class Upkeep {
 
     /** A log table's past is an old snapshot plus the log after it, so a snapshot is of use for as long as that log is kept. */
     private static long oldestForTimeTravel(TableSpec table, TableView view, LakeTable lake) throws IOException {
-        if (table.keyed() || table.get(TableOptions.LOG_TTL).isZero()) {
+        if (table.keyed() || table.logRetention().isEmpty()) {
             return Long.MAX_VALUE;
         }
         return view.getFloorsCount() == 0
