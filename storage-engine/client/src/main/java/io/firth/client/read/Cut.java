@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Multimaps;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.BucketOffsets;
+import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.StorageServiceGrpc;
@@ -86,6 +87,7 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
         Multimaps.index(buckets, Bucket::group).asMap().forEach((group, hosted) -> {
             OffsetsRequest.Builder request = question.toBuilder()
                     .setRoute(cluster.route(view.getTable().getId(), group))
+                    .setClaimed(view.getSeam().getMarksOrDefault(group, LogMark.getDefaultInstance()))
                     .setCommit(view.getCommit());
             hosted.forEach(bucket -> request.addBuckets(bucket.id()));
 

@@ -226,6 +226,9 @@ public final class Coordinator implements AutoCloseable {
         if (change.getKindCase() == Change.KindCase.KIND_NOT_SET) {
             throw UNSUPPORTED.error("This server does not know the requested change. It may be older than the client.");
         }
+        if (change.hasReportSeam()) {
+            SeamChecks.checkOwn(groups, change.getReportSeam());
+        }
         if (change.hasDeleteSubscription() && !change.getForce()) {
             dispatcher.checkUnused(change.getDeleteSubscription());
         }

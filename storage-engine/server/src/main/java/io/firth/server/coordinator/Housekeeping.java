@@ -91,6 +91,7 @@ final class Housekeeping {
     void expire(long tableId, long graceMillis) {
 
         TableView view = metadata.read(state -> state.catalog.table(tableId).view(true));
+        SeamChecks.checkOwn(groups, view.getSeam());
         Duration ttl = TableOptions.LOG_TTL.get(view.getTable().getOptionsMap());
         long keepFrom = ttl.isZero() ? 0 : metadata.clock().millis() - ttl.toMillis() + 1;
         Map<Integer, List<BucketOffsets>> offsets = offsets(view, keepFrom);

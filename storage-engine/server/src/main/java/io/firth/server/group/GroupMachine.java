@@ -40,6 +40,7 @@ public final class GroupMachine implements ReplicatedState {
     public GroupOutcome apply(CodedInputStream bytes) throws IOException {
         GroupCommand command = GroupCommand.parseFrom(bytes);
         Commands.checkSemantics(command.getSemantics());
+        store.incarnations().count(command);
         GroupOutcome outcome = apply(command);
         store.digest().endCommand();
         return outcome;

@@ -34,6 +34,7 @@ final class GroupStore implements Closeable {
     private final Path folder;
     private final LogFiles files;
     private final RunningDigest digest = new RunningDigest();
+    private final Incarnations incarnations = new Incarnations();
     private final KvStore kv;
     private final NavigableMap<Long, TableSpec> tables = new ConcurrentSkipListMap<>();
     private final Set<Long> droppedTables = new ConcurrentSkipListSet<>();
@@ -64,6 +65,7 @@ final class GroupStore implements Closeable {
         droppedTables.addAll(state.getDroppedTablesList());
         published.putAll(state.getPublishedMap());
         digest.restore(state.getDigest());
+        incarnations.restore(state.getIncarnations());
         state.getUnusedIdsList().forEach(this::grant);
         for (BucketMeta meta : state.getBucketsList()) {
             HostedBucket bucket = new HostedBucket(files, meta);
@@ -88,6 +90,7 @@ final class GroupStore implements Closeable {
         GroupState.Builder state = GroupState.newBuilder()
                 .addAllDroppedTables(droppedTables)
                 .putAllPublished(published)
+                .setIncarnations(incarnations.save())
                 .setDigest(digest.latest());
         tables.values().forEach(table -> state.addTables(table.meta()));
         ids.values().forEach(pool -> state.addAllUnusedIds(pool.save()));
@@ -103,6 +106,10 @@ final class GroupStore implements Closeable {
 
     RunningDigest digest() {
         return digest;
+    }
+
+    Incarnations incarnations() {
+        return incarnations;
     }
 
     Collection<HostedBucket> buckets() {

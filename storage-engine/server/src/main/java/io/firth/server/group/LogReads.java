@@ -58,7 +58,7 @@ final class LogReads {
                     .setClearedCommit(hiding.getOverwrittenBy())
                     .setSought(request.hasSeekTime() ? log.offsetAtTime(request.getSeekTime()) : 0));
         }
-        return reply.build();
+        return store.incarnations().marked(request, reply);
     }
 
     /** Whether the local logs have all that the ranges name. */

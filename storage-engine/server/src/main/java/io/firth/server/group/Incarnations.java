@@ -1,0 +1,90 @@
+package io.firth.server.group;
+
+import io.firth.proto.GroupCommand;
+import io.firth.proto.LogMark;
+import io.firth.proto.OffsetsReply;
+import io.firth.proto.OffsetsRequest;
+import io.firth.proto.StoredIncarnations;
+import java.security.SecureRandom;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * Whose writes a group has applied, and how many. Offsets cannot tell a log that was put back from a copy from the one that
+ * it replaced, since both use the same ones for different rows. But a replica proposes under a new random incarnation each
+ * time it is opened, so the copy never comes to have a write that the original had after the copy was taken. Thread-safe.
+ */
+final class Incarnations {
+    private static final int FIRST_SEMANTICS = 2;
+    /** A mark from more restarts and elections ago is no longer known as the group's own. */
+    private static final int REMEMBERED = 65_536;
+
+    /** Not part of the replicated state. Never 0. */
+    private final long own = new SecureRandom().nextLong() | 1;
+    /** By incarnation, the oldest first. */
+    private final Map<Long, Long> writes = new LinkedHashMap<>();
+    /** By table id. */
+    private final Map<Long, LogMark> lastWrites = new HashMap<>();
+
+    /** None while there may be replicas that would not count it, and would later disown its marks. */
+    long forCommand(int semantics) {
+        return semantics >= FIRST_SEMANTICS ? own : 0;
+    }
+
+    /** Comes before the command's effects, so that a mark which is read after some offsets covers them. */
+    synchronized void count(GroupCommand command) {
+        if (command.hasDropTable()) {
+            lastWrites.remove(command.getDropTable().getId());
+        } else if (command.hasPublish()) {
+            count(command.getIncarnation(), command.getPublish().getTableId());
+        } else if (command.hasWrite() && command.getWrite().getCommitId() == 0) {
+            count(command.getIncarnation(), command.getWrite().getRoute().getTableId());
+        }
+    }
+
+    private void count(long incarnation, long tableId) {
+        if (incarnation != 0) {
+            lastWrites.put(tableId, mark(incarnation, writes.merge(incarnation, 1L, Long::sum)));
+            if (writes.size() > REMEMBERED) {
+                writes.remove(writes.keySet().iterator().next());
+            }
+        }
+    }
+
+    private static LogMark mark(long incarnation, long writes) {
+        return LogMark.newBuilder()
+                .setIncarnation(incarnation)
+                .setWrites(writes)
+                .build();
+    }
+
+    /** Completes a reply whose offsets have been read. */
+    OffsetsReply marked(OffsetsRequest request, OffsetsReply.Builder reply) {
+        LogMark claimed = request.getClaimed();
+        LogMark last;
+        synchronized (this) {
+            last = lastWrites.get(request.getRoute().getTableId());
+            reply.setDisowned(
+                    !claimed.equals(last) && claimed.getWrites() > writes.getOrDefault(claimed.getIncarnation(), 0L));
+        }
+        reply.getBucketsBuilderList().forEach(bucket -> {
+            bucket.setDisowned(reply.getDisowned());
+            if (last != null) {
+                bucket.setMark(last);
+            }
+        });
+        return reply.build();
+    }
+
+    synchronized StoredIncarnations save() {
+        StoredIncarnations.Builder stored = StoredIncarnations.newBuilder().putAllTables(lastWrites);
+        writes.forEach((incarnation, count) -> stored.addEnds(mark(incarnation, count)));
+        return stored.build();
+    }
+
+    synchronized void restore(StoredIncarnations stored) {
+        stored.getEndsList().forEach(end -> writes.put(end.getIncarnation(), end.getWrites()));
+        lastWrites.putAll(stored.getTablesMap());
+    }
+}
