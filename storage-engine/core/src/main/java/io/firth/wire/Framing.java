@@ -11,7 +11,10 @@ import io.firth.batch.Checksums;
 import io.firth.row.ByteSink;
 import io.firth.row.LittleEndian;
 
-/** Wraps a message that is stored by itself: four letters that say what it is, a version, a checksum, then the message. */
+/**
+ * Wraps a message that is stored by itself: four letters that say what it is, a version, a checksum, then the message. It writes
+ * {@code version}, and reads every version up to that.
+ */
 public record Framing(String magic, int version) {
     private static final int HEADER_BYTES = 12;
 
@@ -31,7 +34,7 @@ public record Framing(String magic, int version) {
             throw CORRUPT_DATA.error("%s is damaged, or was not written by Firth.", source);
         }
         int found = LittleEndian.getInt(bytes, 4);
-        if (found != version) {
+        if (found < 1 || found > version) {
             throw UNKNOWN_VERSION.error(
                     "%s has format version %d, but this Firth reads version %d. Upgrade it.", source, found, version);
         }

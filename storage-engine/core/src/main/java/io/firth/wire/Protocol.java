@@ -8,7 +8,7 @@ import io.grpc.Metadata;
 /** The versions of the protocol, and the headers that go with a call. */
 public final class Protocol {
     public static final ProtocolRange SPOKEN =
-            ProtocolRange.newBuilder().setOldest(1).setNewest(1).build();
+            ProtocolRange.newBuilder().setOldest(2).setNewest(2).build();
 
     /** The version that a call is in. A call without it is in the oldest. */
     public static final Metadata.Key<String> VERSION = header("firth-protocol");

@@ -14,7 +14,7 @@ import org.slf4j.LoggerFactory;
 /** A data folder's {@link Identity}. Thread-safe. */
 public final class IdentityFile {
     private static final Logger log = LoggerFactory.getLogger(IdentityFile.class);
-    private static final Framing FILE = new Framing("FIDN", 1);
+    private static final Framing FILE = new Framing("FIDN", 2);
 
     private final Path file;
     private volatile Identity identity;
@@ -24,6 +24,11 @@ public final class IdentityFile {
         this.file = file;
         if (Files.exists(file)) {
             identity = FILE.unwrap(Files.readAllBytes(file), Identity.parser(), file);
+            Topology upgraded = Topologies.upgraded(identity.getTopology());
+            if (!upgraded.equals(identity.getTopology())) {
+                // Saved at once, so that an older release refuses the folder before it meets a newer command.
+                set(identity.toBuilder().setTopology(upgraded).build());
+            }
         } else {
             identity =
                     Identity.newBuilder().setUid(UUID.randomUUID().toString()).build();

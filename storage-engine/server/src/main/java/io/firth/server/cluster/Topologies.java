@@ -80,6 +80,16 @@ public final class Topologies {
                 .build();
     }
 
+    /** For a topology that was stored at a version which is no longer spoken. All of its servers have to be upgraded together. */
+    public static Topology upgraded(Topology stored) {
+        if (stored.getServersCount() == 0 || stored.getProtocol() >= Protocol.SPOKEN.getOldest()) {
+            return stored;
+        }
+        Topology.Builder topology = stored.toBuilder().setProtocol(Protocol.SPOKEN.getOldest());
+        topology.getServersBuilderList().forEach(server -> server.setProtocols(Protocol.SPOKEN));
+        return topology.build();
+    }
+
     public static void checkSpeaks(Topology topology, ServerMeta server) {
         if (!Protocol.includes(server.getProtocols(), topology.getProtocol())) {
             throw UNKNOWN_VERSION.error(

@@ -18,9 +18,7 @@ import io.firth.proto.TableId;
 import io.firth.proto.TableView;
 import io.firth.proto.Trim;
 import io.firth.spec.Bucket;
-import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -92,8 +90,10 @@ final class Housekeeping {
 
         TableView view = metadata.read(state -> state.catalog.table(tableId).view(true));
         SeamChecks.checkOwn(groups, view.getSeam());
-        Duration ttl = TableOptions.LOG_TTL.get(view.getTable().getOptionsMap());
-        long keepFrom = ttl.isZero() ? 0 : metadata.clock().millis() - ttl.toMillis() + 1;
+        long keepFrom = new TableSpec(view.getTable())
+                .logRetention()
+                .map(ttl -> metadata.clock().millis() - ttl.toMillis() + 1)
+                .orElse(0L);
         Map<Integer, List<BucketOffsets>> offsets = offsets(view, keepFrom);
         Set<Long> retired = partitioning.retire(
                 view, Maps.uniqueIndex(Iterables.concat(offsets.values()), BucketOffsets::getBucket));

@@ -11,6 +11,7 @@ import io.firth.proto.EnsurePartitions;
 import io.firth.proto.InstallTable;
 import io.firth.proto.SeamReport;
 import io.firth.row.Cells;
+import io.firth.server.cluster.Topologies;
 import io.firth.spec.Partitions;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -34,7 +35,9 @@ final class Metadata {
     private long now;
 
     Metadata(CoordinatorState saved) {
-        catalog = new Catalog(saved);
+        catalog = new Catalog(saved.toBuilder()
+                .setTopology(Topologies.upgraded(saved.getTopology()))
+                .build());
         commits = new Commits(catalog, saved);
         subscriptions = new SubscriptionCatalog(catalog, saved);
         leases = new Leases(saved, catalog, subscriptions);
@@ -66,7 +69,7 @@ final class Metadata {
             case DECIDE -> {
                 return result(commits.decide(command.getDecide(), now));
             }
-            case SET_TOPOLOGY -> catalog.setTopology(command.getSetTopology());
+            case SET_TOPOLOGY -> catalog.setTopology(Topologies.upgraded(command.getSetTopology()));
             case PUBLISHED_COMMIT -> commits.markPublished(command.getPublishedCommit());
             case RAISE_FLOORS ->
                 leases.raiseFloors(catalog.table(command.getRaiseFloors().getTableId()), command.getRaiseFloors(), now);

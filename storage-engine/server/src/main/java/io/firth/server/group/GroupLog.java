@@ -17,7 +17,7 @@ record GroupLog(RaftGroupHandle raft, GroupStore store, Host host) {
         return raft.propose(
                         command.setSemantics(host.semantics())
                                 .setTime(host.clock().millis())
-                                .setIncarnation(store.incarnations().forCommand(host.semantics()))
+                                .setIncarnation(store.incarnations().own())
                                 .build(),
                         GroupOutcome.parser())
                 .thenApply(outcome -> {

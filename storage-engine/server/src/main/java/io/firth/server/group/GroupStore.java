@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The tables, buckets and files of one replica group. */
 final class GroupStore implements Closeable {
-    private static final Framing MANIFEST = new Framing("FGRP", 1);
+    private static final Framing MANIFEST = new Framing("FGRP", 2);
 
     private final Path folder;
     private final LogFiles files;

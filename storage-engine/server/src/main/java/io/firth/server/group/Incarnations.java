@@ -16,7 +16,6 @@ import java.util.Map;
  * time it is opened, so the copy never comes to have a write that the original had after the copy was taken. Thread-safe.
  */
 final class Incarnations {
-    private static final int FIRST_SEMANTICS = 2;
     /** A mark from more restarts and elections ago is no longer known as the group's own. */
     private static final int REMEMBERED = 65_536;
 
@@ -27,9 +26,8 @@ final class Incarnations {
     /** By table id. */
     private final Map<Long, LogMark> lastWrites = new HashMap<>();
 
-    /** None while there may be replicas that would not count it, and would later disown its marks. */
-    long forCommand(int semantics) {
-        return semantics >= FIRST_SEMANTICS ? own : 0;
+    long own() {
+        return own;
     }
 
     /** Comes before the command's effects, so that a mark which is read after some offsets covers them. */

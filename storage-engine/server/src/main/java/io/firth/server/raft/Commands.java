@@ -12,7 +12,8 @@ public final class Commands {
     private Commands() {}
 
     public static void checkSemantics(int version) {
-        if (!Protocol.includes(Protocol.SPOKEN, version)) {
+        // A log keeps the commands of earlier releases until its next checkpoint.
+        if (version < 1 || version > Protocol.SPOKEN.getNewest()) {
             throw unknown("semantics version " + version);
         }
     }

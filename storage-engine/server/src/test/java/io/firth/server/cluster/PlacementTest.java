@@ -143,17 +143,17 @@ class PlacementTest {
     void theProtocolRisesOnceEveryServerIsUpgradedAndThenBarsOlderOnes() {
         Topology topology = found(4, "", "", "");
         for (int id = 1; id <= 3; id++) {
-            assertThat(topology.getProtocol()).isEqualTo(1);
+            assertThat(topology.getProtocol()).isEqualTo(2);
             ServerMeta upgraded = server(id, "").toBuilder()
-                    .setProtocols(ProtocolRange.newBuilder().setOldest(1).setNewest(2))
+                    .setProtocols(ProtocolRange.newBuilder().setOldest(2).setNewest(3))
                     .build();
             topology = Topologies.register(topology, upgraded, any -> true);
         }
         Topology upgraded = topology;
-        assertThat(upgraded.getProtocol()).isEqualTo(2);
+        assertThat(upgraded.getProtocol()).isEqualTo(3);
         assertThat(Protocol.agree(Protocol.SPOKEN, Topologies.protocols(upgraded)))
-                .isEqualTo(1);
-        assertRefused(ErrorCode.UNKNOWN_VERSION, "protocol version 2", () -> join(upgraded, ""));
+                .isEqualTo(2);
+        assertRefused(ErrorCode.UNKNOWN_VERSION, "protocol version 3", () -> join(upgraded, ""));
     }
 
     /** Server 1 leads group 1, whose members are 1, 2 and 3 of four servers. */
