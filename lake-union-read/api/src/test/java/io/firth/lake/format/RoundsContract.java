@@ -95,8 +95,9 @@ public interface RoundsContract extends LakeTesting {
 
     @Test
     default void aLateLakeGetsRowsWhoseChangelogHasExpired() throws Exception {
-        TablePath path = CLUSTER.create(TestTables.KEYED.withOption(
-                "table.datalake.format", fixture().kind().name()));
+        TablePath path = CLUSTER.create(TestTables.KEYED
+                .withOption("table.datalake.enabled", "false")
+                .withOption("table.datalake.format", fixture().kind().name()));
         CLUSTER.write(path, rows(0, 50, "a"));
         expire(path);
         CLUSTER.admin().alterOptions(path, Map.of("table.datalake.enabled", "true"), List.of());

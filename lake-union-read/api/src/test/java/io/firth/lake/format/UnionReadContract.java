@@ -97,12 +97,13 @@ public interface UnionReadContract extends LakeTesting {
 
     @Test
     default void aReaderThatKnewTheTableBeforeItsLakeFindsIt() throws Exception {
-        TablePath path = CLUSTER.create(TestTables.LOG.withOption(
-                "table.datalake.format", fixture().kind().name()));
+        TablePath path = CLUSTER.create(TestTables.LOG
+                .withOption("table.datalake.enabled", "false")
+                .withOption("table.datalake.format", fixture().kind().name()));
         Scan early = CLUSTER.scan(path);
         try (Connection elsewhere = Connection.open(CLUSTER.address());
                 BufferAllocator allocator = new RootAllocator()) {
-            assertThat(elsewhere.table(path).definition().options()).doesNotContainKey("table.datalake.enabled");
+            assertThat(elsewhere.table(path).definition().options()).containsEntry("table.datalake.enabled", "false");
             CLUSTER.admin().alterOptions(path, Map.of("table.datalake.enabled", "true"), List.of());
             writeAndTier(path, rows(0, 10, "a"));
             try (Plan plan = early.plan()) {
