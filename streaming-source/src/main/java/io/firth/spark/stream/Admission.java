@@ -2,46 +2,32 @@ package io.firth.spark.stream;
 
 import static java.util.Comparator.comparing;
 
-import com.google.common.collect.Multimaps;
-import io.firth.client.rpc.Cluster;
-import io.firth.proto.BucketRange;
 import io.firth.proto.Step;
-import io.firth.proto.StepsReply;
-import io.firth.proto.StepsRequest;
-import io.firth.proto.StorageServiceGrpc;
-import io.firth.wire.Threads;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /**
- * Chooses where a rate-limited micro-batch ends. It takes whole commits, oldest first, while they fit. A commit is only
- * divided when it does not fit into an empty batch, and every batch takes at least one step.
+ * Chooses where a rate-limited micro-batch ends when the query has no watermark. It takes whole commits, oldest first, while
+ * they fit. A commit is only divided when it does not fit into an empty batch, and every batch takes at least one step.
  */
 final class Admission {
-    /** One bucket's log after the batch's start. Its steps may stop short of {@code target}. */
-    static final class Pending {
+    /** How much of a bucket's log is taken. */
+    private static final class Pending {
         private final long bucket;
-        private final long target;
+        private final boolean cutShort;
         private final Deque<Step> steps;
         private long position;
 
-        Pending(long bucket, long position, long target, List<Step> steps) {
-            this.bucket = bucket;
-            this.position = position;
-            this.target = target;
-            this.steps = new ArrayDeque<>(steps);
-        }
-
-        private boolean isCutShort() {
-            return (steps.isEmpty() ? position : steps.getLast().getEnd()) < target;
+        Pending(PendingLog log) {
+            bucket = log.range().getBucket();
+            cutShort = log.isCutShort();
+            steps = new ArrayDeque<>(log.steps());
+            position = log.range().getFrom();
         }
 
         /** The steps up to the last that a commit published, with any direct writes in between. */
@@ -65,8 +51,8 @@ final class Admission {
     private long rows;
     private long bytes;
 
-    Admission(List<Pending> buckets, RateLimit limit) {
-        this.buckets = buckets;
+    Admission(List<PendingLog> logs, RateLimit limit) {
+        this.buckets = logs.stream().map(Pending::new).toList();
         this.limit = limit;
     }
 
@@ -74,7 +60,7 @@ final class Admission {
     Map<Long, Long> ends() {
         boolean room = true;
         // Once a bucket's known steps run out, what it holds next may be older than the others' steps.
-        while (room && buckets.stream().noneMatch(bucket -> bucket.steps.isEmpty() && bucket.isCutShort())) {
+        while (room && buckets.stream().noneMatch(bucket -> bucket.steps.isEmpty() && bucket.cutShort)) {
             Optional<Pending> oldest = buckets.stream()
                     .filter(bucket -> !bucket.steps.isEmpty())
                     .min(comparing(bucket -> bucket.steps.getFirst(), AGE));
@@ -94,7 +80,7 @@ final class Admission {
             List<Step> steps = bucket.through(commit);
             commitRows += steps.isEmpty() ? 0 : steps.get(steps.size() - 1).getEnd() - bucket.position;
             commitBytes += steps.stream().mapToLong(Step::getBytes).sum();
-            complete &= !bucket.isCutShort() || bucket.steps.getLast().getCommit() > commit;
+            complete &= !bucket.cutShort || bucket.steps.getLast().getCommit() > commit;
         }
         if (complete && limit.allows(rows + commitRows, bytes + commitBytes)) {
             buckets.forEach(bucket -> bucket.through(commit).forEach(step -> take(bucket)));
@@ -123,35 +109,5 @@ final class Admission {
         rows += step.getEnd() - bucket.position;
         bytes += step.getBytes();
         bucket.position = step.getEnd();
-    }
-
-    /** Asks the servers where the logs between two positions can be cut, and chooses. */
-    static Map<Long, Long> admit(Cluster cluster, long tableId, List<BucketRange> ranges, RateLimit limit) {
-        List<CompletableFuture<StepsReply>> replies = new ArrayList<>();
-        Multimaps.index(ranges, BucketRange::getGroup).asMap().forEach((group, hosted) -> {
-            StepsRequest.Builder request = StepsRequest.newBuilder()
-                    .setRoute(cluster.route(tableId, group))
-                    .setMaxRows(limit.rows())
-                    .setMaxBytes(limit.bytes());
-            hosted.forEach(range -> request.addRangesBuilder()
-                    .setBucket(range.getBucket())
-                    .setFrom(range.getFrom())
-                    .setTo(range.getTo()));
-            replies.add(cluster.send(group, StorageServiceGrpc.getStepsMethod(), request.build()));
-        });
-        Map<Long, List<Step>> steps = new HashMap<>();
-        replies.forEach(reply -> Threads.join(reply)
-                .getBucketsList()
-                .forEach(bucket -> steps.put(bucket.getBucket(), bucket.getStepsList())));
-        return new Admission(
-                        ranges.stream()
-                                .map(range -> new Pending(
-                                        range.getBucket(),
-                                        range.getFrom(),
-                                        range.getTo(),
-                                        steps.getOrDefault(range.getBucket(), List.of())))
-                                .toList(),
-                        limit)
-                .ends();
     }
 }

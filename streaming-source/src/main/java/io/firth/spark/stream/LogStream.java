@@ -2,6 +2,7 @@ package io.firth.spark.stream;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import com.google.common.base.Suppliers;
 import com.google.common.collect.Maps;
 import com.google.common.collect.ObjectArrays;
 import io.firth.ErrorCode;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.connector.read.streaming.MicroBatchStream;
@@ -46,6 +48,9 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
     private final StreamStart start;
     private final Lease lease;
     private final Renewals.Hold running;
+    /** The query has no plan yet while its sources are made. */
+    private final Supplier<Pacing> pacing = Suppliers.memoize(() -> Pacing.of(RunningQuery.plan(), this));
+
     private @Nullable Cut frozenEnd;
     private volatile @Nullable Cut latest;
 
@@ -87,7 +92,8 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
     @Override
     public Offset latestOffset(Offset startOffset, ReadLimit readLimit) {
         StreamOffset from = StreamOffset.of(startOffset);
-        RateLimit allowed = readLimit instanceof ReadAllAvailable ? RateLimit.NONE : limit;
+        RateLimit allowed =
+                readLimit instanceof ReadAllAvailable || pacing.get() == Pacing.NOWHERE ? RateLimit.NONE : limit;
         Cut cut = frozenEnd != null ? frozenEnd : Cut.take(cluster, scan.table().id());
         latest = cut;
         int parts = lastPart(from.parts, allowed);
@@ -102,14 +108,22 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         }
         Map<Long, Long> ends = cut.offsets(Cut.Entry::end);
         if (!allowed.equals(RateLimit.NONE)) {
+            List<PendingLog> logs =
+                    PendingLog.of(cluster, scan.table().id(), StreamPlans.ranges(cut, from.buckets, ends), allowed);
             ends.putAll(
-                    Admission.admit(cluster, scan.table().id(), StreamPlans.ranges(cut, from.buckets, ends), allowed));
+                    pacing.get() == Pacing.ANYWHERE
+                            ? new Admission(logs, allowed).ends()
+                            : new MomentAdmission(logs, allowed).ends(cluster, cut));
         }
         return new StreamOffset(parts, Math.max(from.cleared, StreamPlans.cleared(cut)), ends);
     }
 
     /** Returns the end of the parts that fit, which are at least one. */
     private int lastPart(int first, RateLimit allowed) {
+        // Files and key ranges are in no order of time.
+        if (allowed.equals(RateLimit.NONE) || pacing.get() != Pacing.ANYWHERE) {
+            return start.getPartsCount();
+        }
         long rowBytes = StreamStarts.rowBytes(scan);
         long rows = 0;
         long bytes = 0;
