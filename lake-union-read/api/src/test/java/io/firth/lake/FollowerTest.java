@@ -26,6 +26,7 @@ import io.firth.testing.FollowedRows;
 import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -43,15 +44,18 @@ class FollowerTest {
     private final FollowedRows seen = new FollowedRows(TestTables.LOG.schema());
 
     private static TablePath create(boolean keyed, int buckets) {
-        return CLUSTER.create(
-                TestTables.with(keyed ? TestTables.KEYED : TestTables.LOG, "bucket.num=" + buckets, "bucket.key=id"));
+        return CLUSTER.create(TestTables.with(
+                keyed ? TestTables.KEYED : TestTables.LOG,
+                "bucket.num=" + buckets,
+                "bucket.key=id",
+                "table.log.ttl=7d"));
     }
 
     private static Follower follow(TablePath path) {
         return CLUSTER.reader().follow(CLUSTER.scan(path));
     }
 
-    /** Passes the default retention time, and returns where the logs then start. */
+    /** Passes the retention time, and returns where the logs then start. */
     private static List<Long> expire(TablePath path) {
         CLUSTER.clock().advance(Duration.ofDays(8));
         CLUSTER.admin().expire(path);
@@ -173,6 +177,44 @@ class FollowerTest {
                 () -> CLUSTER.reader().resume(Position.fromBytes(saved)).close());
         CLUSTER.admin().releaseLease(Position.fromBytes(saved).leaseName());
         assertThat(isLeased(path)).isFalse();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aPositionPastACopyOfTheFolderIsRefusedForGood(boolean copiedWhileRunning) throws IOException {
+        TablePath path = create(false, 1);
+        CLUSTER.write(path, rows(0, 10, "a"));
+        Position early = readOn(follow(path));
+        if (!copiedWhileRunning) {
+            CLUSTER.stop();
+        }
+        Path copy = CLUSTER.copyData();
+        if (!copiedWhileRunning) {
+            CLUSTER.start();
+        }
+        CLUSTER.write(path, rows(10, 20, "lost"));
+        Position late = readOn(CLUSTER.reader().resume(early));
+
+        CLUSTER.putBack(copy);
+        CLUSTER.start();
+        CLUSTER.write(path, rows(20, 40, "new"));
+
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT,
+                "restored from a backup",
+                () -> CLUSTER.reader().resume(late).close());
+        try (Follower follower = CLUSTER.reader().resume(early)) {
+            FollowedRows afterCopy = new FollowedRows(TestTables.LOG.schema());
+            afterCopy.readCut(follower);
+            assertSameRows(afterCopy.rows(), rows(20, 40, "new"));
+        }
+    }
+
+    private Position readOn(Follower follower) {
+        try (follower) {
+            seen.readCut(follower);
+            return Position.fromBytes(follower.position().orElseThrow().toBytes());
+        }
     }
 
     @Test

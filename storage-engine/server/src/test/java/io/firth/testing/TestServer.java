@@ -60,11 +60,21 @@ public class TestServer implements BeforeAllCallback, AfterAllCallback, AutoClos
 
     /** Leaves the folder as a kill would have at this moment, at which the server must be idle. */
     public void crash() throws IOException {
-        Path image = root.resolve("image");
+        putBack(copyData());
+    }
+
+    /** The server must be stopped or idle. */
+    public Path copyData() throws IOException {
+        Path image = scratch().resolve("image");
         copy(data(), image);
+        return image;
+    }
+
+    /** Stops the server, and moves a copy into the place of its folder. */
+    public void putBack(Path copy) throws IOException {
         stop();
         Disk.deleteTree(data());
-        Files.move(image, data());
+        Files.move(copy, data());
     }
 
     private static void copy(Path from, Path to) throws IOException {

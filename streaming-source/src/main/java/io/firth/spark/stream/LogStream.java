@@ -9,6 +9,7 @@ import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
+import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Renewals;
 import io.firth.lake.follow.StreamPlans;
@@ -95,16 +96,12 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         RateLimit allowed =
                 readLimit instanceof ReadAllAvailable || pacing.get() == Pacing.NOWHERE ? RateLimit.NONE : limit;
         Cut cut = frozenEnd != null ? frozenEnd : Cut.take(cluster, scan.table().id());
+        checkNotLost(from, cut);
         latest = cut;
         int parts = lastPart(from.parts, allowed);
         // A keyed table's batch never mixes the plan with the log, so that a key's rows come in order.
         if (parts > from.parts && (scan.table().keyed() || !allowed.equals(RateLimit.NONE))) {
-            return new StreamOffset(parts, from.cleared, from.buckets);
-        }
-        if (StreamPlans.isAhead(from.buckets, cut)) {
-            throw INVALID_ARGUMENT.error(
-                    "The checkpoint is ahead of the log of %s, as if the data folder was restored from a backup. Use a new checkpointLocation.",
-                    scan.table());
+            return new StreamOffset(parts, from.cleared, from.buckets, from.marks);
         }
         Map<Long, Long> ends = cut.offsets(Cut.Entry::end);
         if (!allowed.equals(RateLimit.NONE)) {
@@ -115,7 +112,17 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
                             ? new Admission(logs, allowed).ends()
                             : new MomentAdmission(logs, allowed).ends(cluster, cut));
         }
-        return new StreamOffset(parts, Math.max(from.cleared, StreamPlans.cleared(cut)), ends);
+        StreamOffset to =
+                new StreamOffset(parts, Math.max(from.cleared, StreamPlans.cleared(cut)), ends, LogMarks.of(cut));
+        return to.isAt(from) ? from : to;
+    }
+
+    private void checkNotLost(StreamOffset offset, Cut cut) {
+        if (LogMarks.isLost(cluster, cut, offset.buckets, offset.marks)) {
+            throw INVALID_ARGUMENT.error(
+                    "The checkpoint is ahead of the log of %s, which has lost writes, as when a data folder is restored from a backup. Use a new checkpointLocation.",
+                    scan.table());
+        }
     }
 
     /** Returns the end of the parts that fit, which are at least one. */
@@ -146,15 +153,16 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
     public InputPartition[] planInputPartitions(Offset startOffset, Offset endOffset) {
         StreamOffset from = StreamOffset.of(startOffset);
         StreamOffset to = StreamOffset.of(endOffset);
+        // After a restart Spark replays a batch before it asks for any offset.
+        Cut known = latest;
+        Cut cut = known != null ? known : Cut.take(cluster, scan.table().id());
+        checkNotLost(to, cut);
         InputPartition[] planned = to.parts > from.parts
                 ? content.currentRows(start.getPartsList().subList(from.parts, to.parts))
                 : new InputPartition[0];
         if (to.cleared > from.cleared) {
             content.checkOverwrite();
         }
-        // After a restart Spark replays a batch before it asks for any offset.
-        Cut known = latest;
-        Cut cut = known != null ? known : Cut.take(cluster, scan.table().id());
         List<BucketRange> ranges = StreamPlans.ranges(cut, from.buckets, to.buckets);
         if (ranges.size()
                 != Maps.filterEntries(to.buckets, end -> end.getValue() > from.of(end.getKey()))
@@ -175,7 +183,8 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         Cut cut = latest;
         return cut == null
                 ? null
-                : new StreamOffset(start.getPartsCount(), StreamPlans.cleared(cut), cut.offsets(Cut.Entry::end));
+                : new StreamOffset(
+                        start.getPartsCount(), StreamPlans.cleared(cut), cut.offsets(Cut.Entry::end), LogMarks.of(cut));
     }
 
     @Override

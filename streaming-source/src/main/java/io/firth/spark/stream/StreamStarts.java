@@ -6,6 +6,7 @@ import static io.firth.ErrorCode.IO_ERROR;
 
 import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
+import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.follow.StreamPlans;
 import io.firth.lake.plan.FrozenPlan;
@@ -83,7 +84,8 @@ final class StreamStarts {
                 .setLease(lease.name());
         try {
             Cut cut = mode == SparkOptions.StartupMode.FULL ? planCurrentRows(lease, start) : findOffsets(lease, start);
-            lease.put(needs(start.setCleared(StreamPlans.cleared(cut)).build(), first(start.build())));
+            start.setCleared(StreamPlans.cleared(cut)).putAllMarks(LogMarks.of(cut));
+            lease.put(needs(start.build(), first(start.build())));
             return start.build();
         } catch (RuntimeException e) {
             lease.release();
@@ -123,7 +125,7 @@ final class StreamStarts {
     }
 
     static StreamOffset first(StreamStart start) {
-        return new StreamOffset(0, start.getCleared(), start.getOffsetsMap());
+        return new StreamOffset(0, start.getCleared(), start.getOffsetsMap(), start.getMarksMap());
     }
 
     /** What the stream's lease must hold once it has read this far. */

@@ -9,6 +9,7 @@ import com.google.common.primitives.Ints;
 import io.firth.batch.RowBatch;
 import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
+import io.firth.client.read.LogMarks;
 import io.firth.client.read.RangeReader;
 import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
@@ -21,6 +22,7 @@ import io.firth.lake.read.SplitParts;
 import io.firth.proto.BucketRange;
 import io.firth.proto.FollowPosition;
 import io.firth.proto.LeaseMeta;
+import io.firth.proto.LogMark;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.StreamStart;
 import io.firth.proto.TableView;
@@ -31,6 +33,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
@@ -55,6 +58,7 @@ public final class Following implements Closeable {
     private final Lease lease;
     private final Renewals.Hold renewing;
     private TableView view;
+    private Map<Integer, LogMark> marks;
 
     /** Plans a scan, and leaves the lease holding everything until the position is resumed. */
     public static FollowPosition begin(ScanRequest request, Lease lease, Supplier<Configuration> hadoop) {
@@ -80,7 +84,12 @@ public final class Following implements Closeable {
     public Following(Cluster cluster, FollowPosition from, Function<SplitMeta, SplitParts> opener) {
         this.cluster = cluster;
         scan = from.getScan();
-        origin = from.getLeft().toBuilder().clearParts().clearOffsets().build();
+        origin = from.getLeft().toBuilder()
+                .clearParts()
+                .clearOffsets()
+                .clearMarks()
+                .build();
+        marks = from.getLeft().getMarksMap();
         view = cluster.describe(scan.getTableId());
         table = cluster.spec(view.getTable());
         if (!table.meta().getUid().equals(origin.getTableUid())) {
@@ -94,6 +103,8 @@ public final class Following implements Closeable {
         log.add(from.getRangesList());
         watch = new LogWatch(cluster);
         lease = new Lease(cluster, table.id(), origin.getLease(), Duration.ofMillis(scan.getLeaseDuration()));
+        // Before any of the plan is read, or the lease is moved to offsets that mean other rows now.
+        Cut unused = checkedCut();
         keepFrom(from);
         renewing = lease.keepAlive(true);
     }
@@ -127,14 +138,20 @@ public final class Following implements Closeable {
         return records == null ? null : filter.apply(records);
     }
 
-    private void takeCut() {
-        view = cluster.describe(table.id());
+    private Cut checkedCut() {
         Cut cut = Cut.take(cluster, view, pruning.buckets(view.getPartitionsList()), OptionalLong.empty());
-        if (StreamPlans.isAhead(log.offsets(), cut)) {
+        if (LogMarks.isLost(cluster, cut, log.offsets(), marks)) {
             throw INVALID_ARGUMENT.error(
-                    "The position is ahead of the log of %s, as if the data folder was restored from a backup. Follow the table anew.",
+                    "The position is ahead of the log of %s, which has lost writes, as when a data folder is restored from a backup. Follow the table anew.",
                     table);
         }
+        return cut;
+    }
+
+    private void takeCut() {
+        view = cluster.describe(table.id());
+        Cut cut = checkedCut();
+        marks = LogMarks.of(cut);
         if (StreamPlans.cleared(cut) > origin.getCleared()) {
             throw ROWS_DELETED.error(
                     "Rows of %s were overwritten, truncated or dropped with their partition, which a log table has no records for. Follow the table anew.",
@@ -162,7 +179,10 @@ public final class Following implements Closeable {
     public FollowPosition position() {
         return FollowPosition.newBuilder()
                 .setScan(scan)
-                .setLeft(origin.toBuilder().addAllParts(parts.left()).putAllOffsets(log.offsets()))
+                .setLeft(origin.toBuilder()
+                        .addAllParts(parts.left())
+                        .putAllOffsets(log.offsets())
+                        .putAllMarks(marks))
                 .addAllRanges(log.left())
                 .build();
     }

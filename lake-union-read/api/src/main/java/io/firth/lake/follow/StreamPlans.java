@@ -1,6 +1,7 @@
 package io.firth.lake.follow;
 
 import io.firth.client.read.Cut;
+import io.firth.client.read.LogMarks;
 import io.firth.lake.plan.FrozenPlan;
 import io.firth.lake.plan.Splits;
 import io.firth.proto.BucketRange;
@@ -29,6 +30,7 @@ public final class StreamPlans {
                 .setTableUid(table.meta().getUid())
                 .setLease(plan.lease().name())
                 .setCleared(cleared(plan.cut()))
+                .putAllMarks(LogMarks.of(plan.cut()))
                 .putAllOffsets(plan.cut().offsets(Cut.Entry::end));
         plan.snapshot().ifPresent(snapshot -> start.setSnapshotId(snapshot.id()));
         long total = plan.splits().stream().mapToLong(Splits::rows).sum();
@@ -56,11 +58,6 @@ public final class StreamPlans {
                 .mapToLong(entry -> entry.offsets().getClearedCommit())
                 .max()
                 .orElse(0);
-    }
-
-    /** Whether a stream has read further than the log goes. */
-    public static boolean isAhead(Map<Long, Long> offsets, Cut cut) {
-        return cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L));
     }
 
     /** The log of a cut's buckets between two sets of offsets. A bucket that is not named is at 0. */

@@ -5,6 +5,9 @@ import static io.firth.ErrorCode.LAKE_DIVERGED;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
+import io.firth.client.read.LogMarks;
+import io.firth.client.rpc.Cluster;
+import io.firth.proto.LogMark;
 import io.firth.proto.Seam;
 import io.firth.proto.SeamReport;
 import io.firth.proto.TableView;
@@ -34,35 +37,56 @@ public record LakeSnapshot(long id, Seam seam) {
     }
 
     /**
-     * The newest snapshot that a cut can be read on: it is of this log's own past, and its seam is not past the cut. That
-     * is known of the snapshot that the coordinator was told of, and of those before it. A later one may be from a log that
-     * has since been put back from a copy.
+     * The newest snapshot that a cut can be read on: it is of this log's own past, and its seam is not past the cut. The lake
+     * may go on with snapshots of writes that the log has lost, if the data folder was put back from a copy.
      *
      * @param view taken while a lease held the lake's snapshots
+     * @return empty if there is none, or if the log has every row of a log table and the lake has lost its seam to such writes
      */
     public static Optional<LakeSnapshot> upTo(TableSpec table, LakeTable lake, TableView view, Cut cut)
             throws IOException {
         Optional<LakeSnapshot> current = lake.current();
         check(table, current, view);
-        if (!view.hasSeam()) {
+        Optional<LakeSnapshot> own = current.filter(snapshot -> snapshot.isBefore(cut, view.getSeam()));
+        if (own.isEmpty() && view.hasSeam()) {
+            own = reported(lake, current.orElseThrow(), view.getSeam(), cut);
+            if (own.isEmpty()
+                    && (table.keyed()
+                            || cut.buckets().stream()
+                                    .anyMatch(entry ->
+                                            entry.start() > entry.offsets().getVisibleStart()))) {
+                throw ahead(table);
+            }
+        }
+        if (own.isEmpty() || isWithin(own.get().seam(), cut)) {
+            return own;
+        }
+        long round = own.get().seam().getRound();
+        return lake.newest(seam -> seam.getRound() < round && isWithin(seam, cut));
+    }
+
+    /** Whether its marks show that it is of the same log as a cut, without asking the servers. */
+    private boolean isBefore(Cut cut, SeamReport reported) {
+        Map<Integer, LogMark> unreported = LogMarks.beyond(seam.getMarksMap(), reported.getMarksMap());
+        return !unreported.isEmpty()
+                && LogMarks.beyond(unreported, LogMarks.of(cut)).isEmpty();
+    }
+
+    /** The coordinator asks the groups before it accepts a seam. A cut asks them again, since a copy may be of several moments. */
+    private static Optional<LakeSnapshot> reported(LakeTable lake, LakeSnapshot current, SeamReport report, Cut cut)
+            throws IOException {
+        if (cut.buckets().stream().anyMatch(entry -> entry.offsets().getDisowned())) {
             return Optional.empty();
         }
-        SeamReport reported = view.getSeam();
-        Optional<LakeSnapshot> own = current.filter(snapshot -> snapshot.is(reported));
-        if (own.isEmpty()) {
-            own = lake.newest(seam -> isWithin(seam, reported)).filter(snapshot -> snapshot.is(reported));
-        }
-        if (own.isEmpty()) {
-            throw LAKE_DIVERGED.error("The lake of %s has lost its seam.", table);
-        }
-        return isWithin(own.get().seam(), cut)
-                ? own
-                : lake.newest(seam -> isWithin(seam, reported) && isWithin(seam, cut));
+        return current.is(report)
+                ? Optional.of(current)
+                : lake.newest(seam -> isWithin(seam, report)).filter(snapshot -> snapshot.is(report));
     }
 
     private boolean is(SeamReport report) {
         return seam.getEndsMap().equals(report.getEndsMap())
-                && seam.getVisibleStartsMap().equals(report.getVisibleStartsMap());
+                && seam.getVisibleStartsMap().equals(report.getVisibleStartsMap())
+                && seam.getMarksMap().equals(report.getMarksMap());
     }
 
     private static boolean isWithin(Seam seam, SeamReport report) {
@@ -97,6 +121,19 @@ public record LakeSnapshot(long id, Seam seam) {
                     "The lake of %s at %s has lost its seam: snapshot %d was deleted or rolled back. Restore the folder.",
                     table, location, view.getSeam().getSnapshotId());
         }
+    }
+
+    /** Checks that it has no write that the log of a later cut has lost. */
+    public void checkNotAhead(Cluster cluster, Cut cut) {
+        if (LogMarks.isLost(cluster, cut, seam.getEndsMap(), seam.getMarksMap())) {
+            throw ahead(cut.table());
+        }
+    }
+
+    private static FirthException ahead(TableSpec table) {
+        return LAKE_DIVERGED.error(
+                "The lake of %s at %s is ahead of its log, which has lost writes, as when a data folder is restored from a backup. The log is kept, and tiering has stopped. Restore the lake from the same moment.",
+                table, table.meta().getLakeLocation());
     }
 
     /** For a lake that was changed from outside. */

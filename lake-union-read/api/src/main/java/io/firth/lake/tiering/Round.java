@@ -1,7 +1,6 @@
 package io.firth.lake.tiering;
 
 import static io.firth.ErrorCode.LAKE_CONFLICT;
-import static io.firth.ErrorCode.LAKE_DIVERGED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.collect.Lists;
@@ -9,6 +8,7 @@ import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
+import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Renewals;
 import io.firth.lake.format.LakeFormat;
@@ -59,10 +59,14 @@ public final class Round {
         try (Renewals.Hold working = lease.keepAlive(true)) {
             lake = LakeFormat.openLakeOf(table, hadoop);
             // Checked before recovery too, which would otherwise make a new table where a lost one was.
-            LakeSnapshot.check(table, lake.current(), view);
+            Optional<LakeSnapshot> found = lake.current();
+            LakeSnapshot.check(table, found, view);
+            found.ifPresent(current -> current.checkNotAhead(cluster, Cut.take(cluster, tableId)));
             Optional<LakeSnapshot> base = lake.recover();
             LakeSnapshot.check(table, base, view);
             Cut cut = Cut.take(cluster, tableId);
+            // Recovery may have finished a round.
+            base.ifPresent(recovered -> recovered.checkNotAhead(cluster, cut));
             if (cut.table().meta().getSchemaId() != table.meta().getSchemaId()) {
                 throw LAKE_CONFLICT.error("The schema of %s changed as its tiering round began.", table);
             }
@@ -89,11 +93,6 @@ public final class Round {
                     : base.map(snapshot -> Math.max(
                                     snapshot.end(entry.id()), entry.offsets().getVisibleStart()))
                             .orElse(entry.visibleStart());
-            if (base.isPresent() && base.get().end(entry.id()) > entry.end()) {
-                throw LAKE_DIVERGED.error(
-                        "The lake of %s is ahead of its log in bucket %d, as if the data folder was restored from a backup.",
-                        table, entry.bucket().index());
-            }
             if (from < entry.end()) {
                 work.add(new BucketWork(entry.bucket(), from, entry.end(), wholeState));
             }
@@ -107,6 +106,7 @@ public final class Round {
                 .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
                 .setExpiredAt(
                         base.map(snapshot -> snapshot.seam().getExpiredAt()).orElseGet(() -> expiredAt(cut)))
+                .putAllMarks(LogMarks.of(cut))
                 .putAllEnds(cut.offsets(Cut.Entry::end))
                 .putAllVisibleStarts(cut.offsets(entry -> entry.offsets().getVisibleStart()))
                 .build();

@@ -1,5 +1,6 @@
 package io.firth.lake.tiering;
 
+import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
@@ -40,6 +41,7 @@ public final class Upkeep {
         SeamReport.Builder report = SeamReport.newBuilder()
                 .setTableId(view.getTable().getId())
                 .setSnapshotId(snapshot.id())
+                .putAllMarks(snapshot.seam().getMarksMap())
                 .putAllEnds(snapshot.seam().getEndsMap())
                 .putAllVisibleStarts(snapshot.seam().getVisibleStartsMap());
         long leased = cluster.change(Change.newBuilder().setReportSeam(report)).getOldestSnapshot();
@@ -67,6 +69,7 @@ public final class Upkeep {
             LakeTable lake = LakeFormat.openLakeOf(table, hadoop);
             Optional<LakeSnapshot> current = lake.current();
             LakeSnapshot.check(table, current, view);
+            current.orElseThrow().checkNotAhead(cluster, Cut.take(cluster, tableId));
             lake.keepFrom(report(cluster, view, lake, current.orElseThrow()));
             lake.removeOrphans(System.currentTimeMillis() - ORPHAN_AGE.toMillis());
         }

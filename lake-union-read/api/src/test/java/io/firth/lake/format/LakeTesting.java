@@ -5,6 +5,7 @@ import static io.firth.testing.Rows.assertSameRows;
 import com.google.common.util.concurrent.MoreExecutors;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.read.Cut;
+import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.BucketWork;
@@ -107,6 +108,7 @@ public interface LakeTesting {
                 .setTableId(cut.table().id())
                 .setTableUid(cut.table().meta().getUid())
                 .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
+                .putAllMarks(LogMarks.of(cut))
                 .putAllEnds(cut.offsets(Cut.Entry::end))
                 .build();
         return () -> lake.commit(base, seam, written, Set.of());

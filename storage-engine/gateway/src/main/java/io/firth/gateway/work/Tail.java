@@ -8,6 +8,7 @@ import com.google.common.collect.Maps;
 import io.firth.FirthException;
 import io.firth.client.RecordId;
 import io.firth.client.read.Cut;
+import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.lake.follow.LogWatch;
@@ -118,6 +119,12 @@ public final class Tail {
         try {
             while (true) {
                 Cut cut = last != null ? last : cut();
+                if (LogMarks.isLost(cluster, cut, cursor.getOffsetsMap(), cursor.getMarksMap())) {
+                    throw INVALID_ARGUMENT.error(
+                            "The cursor is ahead of the log of %s, which has lost writes, as when a data folder is restored from a backup. Start anew.",
+                            table);
+                }
+                cursor.putAllMarks(LogMarks.of(cut));
                 List<RecordRange> ranges = ranges(cut, maxRecords);
                 Duration left = wait.minusNanos(System.nanoTime() - started);
                 if (!ranges.isEmpty() || left.isNegative()) {

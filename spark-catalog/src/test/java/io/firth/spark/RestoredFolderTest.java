@@ -1,0 +1,82 @@
+package io.firth.spark;
+
+import static io.firth.spark.TestSpark.assertFails;
+import static io.firth.spark.TestSpark.sql;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.firth.disk.Disk;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.apache.spark.api.java.function.VoidFunction2;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Streams whose checkpoints are newer than a data folder that was put back from a copy. */
+class RestoredFolderTest {
+    private final Path data = TestSpark.scratch().resolve("data");
+    private final Path copy = data.resolveSibling("copy");
+
+    @BeforeEach
+    void useAFolderOfItsOwn() {
+        String catalog = TestTable.unused().name();
+        Map.of("", FirthCatalog.class.getName(), ".path", data.toString(), ".replication.groups", "1")
+                .forEach((option, value) -> TestSpark.SPARK.conf().set("spark.sql.catalog." + catalog + option, value));
+        sql("USE " + catalog + ".default");
+    }
+
+    @AfterEach
+    void close() {
+        sql("USE firth.default");
+        TestSpark.restartNode();
+    }
+
+    private void takeCopy() throws IOException {
+        TestSpark.restartNode();
+        copy(data, copy);
+    }
+
+    private static void copy(Path from, Path to) throws IOException {
+        Files.copy(from, to);
+        for (Path child : Disk.list(from)) {
+            copy(child, to.resolve(child.getFileName()));
+        }
+    }
+
+    private void putCopyBack() throws IOException {
+        TestSpark.restartNode();
+        Disk.deleteTree(data);
+        Files.move(copy, data);
+    }
+
+    @Test
+    void aSourceIsRefusedEvenOnceTheLogHasGrown() throws IOException {
+        TestTable t = TestTable.create("k BIGINT", "bucket.num=1");
+        Checkpoint early = new Checkpoint();
+        Checkpoint late = new Checkpoint();
+        Checkpoint replaying = new Checkpoint();
+        t.insert("VALUES (1)");
+        early.drain(t.stream(""));
+        replaying.drain(t.stream(""));
+        takeCopy();
+        t.insert("VALUES (2)");
+        late.drain(t.stream(""));
+        replaying.drain(t.stream(""));
+        replaying.forgetLastBatch();
+        putCopyBack();
+        t.insert("VALUES (3), (4)");
+
+        assertFails(() -> late.drain(t.stream("")), "restored from a backup", t.name());
+        assertFails(
+                () -> replaying.run(
+                        t.stream("").writeStream().foreachBatch((VoidFunction2<Dataset<Row>, Long>)
+                                (batch, id) -> assertThat(TestSpark.rows(batch)).isEmpty()),
+                        null),
+                "restored from a backup");
+        assertThat(early.drain(t.stream(""))).containsExactly("3", "4");
+    }
+}

@@ -1,0 +1,68 @@
+package io.firth.client.read;
+
+import com.google.common.collect.Maps;
+import io.firth.client.rpc.Cluster;
+import io.firth.proto.LogMark;
+import io.firth.proto.OffsetsReply;
+import io.firth.proto.OffsetsRequest;
+import io.firth.proto.StorageServiceGrpc;
+import io.firth.wire.Threads;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Whatever keeps offsets outside the data folder keeps the marks of their cut with them, by replica group. If the folder is put
+ * back from a copy, the log comes to have other rows at those offsets, but it never comes to have those marks.
+ */
+public final class LogMarks {
+    private LogMarks() {}
+
+    public static Map<Integer, LogMark> of(Cut cut) {
+        Map<Integer, LogMark> marks = new TreeMap<>();
+        cut.buckets().stream()
+                .filter(entry -> entry.offsets().hasMark())
+                .forEach(entry ->
+                        marks.put(entry.bucket().group(), entry.offsets().getMark()));
+        return marks;
+    }
+
+    /** Those of some marks that are not plainly before one of the known marks, or equal to it. */
+    public static Map<Integer, LogMark> beyond(Map<Integer, LogMark> marks, Map<Integer, LogMark> known) {
+        return Maps.filterEntries(marks, mark -> {
+            LogMark own = known.get(mark.getKey());
+            return own == null
+                    || own.getIncarnation() != mark.getValue().getIncarnation()
+                    || own.getWrites() < mark.getValue().getWrites();
+        });
+    }
+
+    /**
+     * Whether a place is after writes that the log of a later cut has lost. It asks the servers only if the table was written
+     * after a restart or an election since then. Without marks, that shows only until the log has grown to those offsets.
+     */
+    public static boolean isLost(Cluster cluster, Cut cut, Map<Long, Long> offsets, Map<Integer, LogMark> marks) {
+        if (cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L))) {
+            return true;
+        }
+        Map<Integer, LogMark> doubtful = beyond(marks, of(cut));
+        if (doubtful.isEmpty()) {
+            return false;
+        }
+        int groups = cluster.view().getGroupsCount();
+        if (doubtful.keySet().stream().anyMatch(group -> group < 1 || group >= groups)) {
+            return true;
+        }
+        List<CompletableFuture<OffsetsReply>> replies = doubtful.entrySet().stream()
+                .map(mark -> cluster.send(
+                        mark.getKey(),
+                        StorageServiceGrpc.getOffsetsMethod(),
+                        OffsetsRequest.newBuilder()
+                                .setRoute(cluster.route(cut.table().id(), mark.getKey()))
+                                .setClaimed(mark.getValue())
+                                .build()))
+                .toList();
+        return replies.stream().anyMatch(reply -> Threads.join(reply).getDisowned());
+    }
+}
