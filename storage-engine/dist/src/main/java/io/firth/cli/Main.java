@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -78,6 +79,8 @@ public final class Main {
     }
 
     public static void main(String[] arguments) {
+        // Libraries name files by the default locale, and another process must find them.
+        Locale.setDefault(Locale.US);
         int status = 1;
         try {
             // Setting up the log and reading every command's annotations would be a third of a server's start.

@@ -14,6 +14,7 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.RandomValues;
 import io.firth.testing.TestTables;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
@@ -91,6 +92,36 @@ public interface ValuesContract extends LakeTesting {
         List<Row> rows = new RandomValues(new Random(2)).rows(columns.schema().columns(), 15);
         writeAndTier(path, rows);
         assertTiered(path, rows);
+    }
+
+    /** Each round and each read is as if in a process of its own. Turkish has its own capital of i. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    default void isTheSameInEveryZoneAndLocale(boolean keyed) throws Exception {
+        TablePath path = create(keyed ? TimedRows.KEYED : TimedRows.LOG);
+        List<Row> all = new ArrayList<>();
+        for (String place : List.of("America/New_York en-US", "Europe/Istanbul tr-TR")) {
+            try (Place process = new Place(place.split(" ")[0], place.split(" ")[1])) {
+                if (keyed && !all.isEmpty()) {
+                    CLUSTER.delete(path, List.of(all.remove(0)));
+                }
+                List<Row> added = TimedRows.withId(place.hashCode());
+                all.addAll(added);
+                writeAndTier(path, added);
+                assertTiered(path, all);
+            }
+            assertTiered(path, all);
+        }
+    }
+
+    @Test
+    default void isNotHarmedByALocaleWithItsOwnDigits() throws Exception {
+        TablePath path = create(true);
+        writeAndTier(path, TestTables.rows(0, 5, "a"));
+        try (Place process = new Place("Africa/Cairo", "ar-EG")) {
+            writeAndTier(path, TestTables.rows(0, 9, "b"));
+        }
+        assertTiered(path, TestTables.rows(0, 9, "b"));
     }
 
     @Test

@@ -14,6 +14,7 @@ import io.delta.standalone.actions.RemoveFile;
 import io.delta.standalone.types.IntegerType;
 import io.firth.disk.Disk;
 import io.firth.lake.Plan;
+import io.firth.lake.format.Place;
 import io.firth.lake.parquet.ParquetFixture;
 import io.firth.lake.parquet.SharedFilesContract;
 import io.firth.lake.plan.NamedLeases;
@@ -56,6 +57,18 @@ class DeltaFormatTest implements SharedFilesContract {
         }
         writeAndTier(path, TestTables.rows(0, 60, "b"));
         assertTiered(path, TestTables.rows(0, 60, "b"));
+    }
+
+    @Test
+    @Override
+    public void isNotHarmedByALocaleWithItsOwnDigits() throws Exception {
+        TablePath path = create(true);
+        writeAndTier(path, rows(0, 5, "a"));
+        try (Place process = new Place("Africa/Cairo", "ar-EG")) {
+            assertThatThrownBy(() -> writeAndTier(path, rows(0, 9, "b"))).hasMessageContaining("-Duser.language=en");
+        }
+        tier(path);
+        assertTiered(path, rows(0, 9, "b"));
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.firth.lake.paimon;
 
 import io.firth.disk.Disk;
 import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.PositionOutputStream;
@@ -38,6 +39,17 @@ final class DurableLocalFiles extends LocalFileIO {
         return Files.isDirectory(local(source))
                 ? super.rename(source, target)
                 : Disk.renameIfAbsent(local(source), local(target));
+    }
+
+    /** Does nothing if another process has just made the same link. */
+    void link(Path file, Path second) throws IOException {
+        Disk.createFolder(local(second.getParent()));
+        try {
+            Files.createLink(local(second), local(file));
+        } catch (FileAlreadyExistsException madeMeanwhile) {
+            // It is synced all the same, since the caller relies on it.
+        }
+        Disk.sync(local(second.getParent()));
     }
 
     private static java.nio.file.Path local(Path path) {

@@ -77,6 +77,9 @@ final class PaimonFiles {
         record Listed(long after, long sequence, LakeFile file) {}
         List<Listed> files = new ArrayList<>();
         PaimonView partition = new PaimonView(table.fields(table.partitionColumns()));
+        PartitionFolders folders = new PartitionFolders(folder);
+        // Before the paths are worked out, since a round may switch the naming meanwhile.
+        boolean zoned = folders.areZoned();
         for (DataSplit split : splits(snapshotId, partitions)) {
             List<RawFile> raw = split.convertToRawFiles()
                     .orElseThrow(() -> folder.diverged("snapshot " + snapshotId + " has files that are not merged"));
@@ -86,8 +89,9 @@ final class PaimonFiles {
                 if (!raw.get(i).format().equals("parquet")) {
                     throw folder.diverged("another tool wrote " + meta.fileName() + ", which is not Parquet");
                 }
+                String path = raw.get(i).path();
                 LakeFile.Builder file = LakeFile.newBuilder()
-                        .setPath(raw.get(i).path())
+                        .setPath(zoned ? folders.find(new Path(path)).toString() : path)
                         .setLength(meta.fileSize())
                         .setRows(meta.rowCount())
                         .setPartitionKey(key);

@@ -6,6 +6,7 @@ import io.firth.FirthException;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.spec.TableSpec;
+import java.io.IOException;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.catalog.CatalogContext;
@@ -53,6 +54,19 @@ final class PaimonFolder {
 
     FileIO files() {
         return files;
+    }
+
+    /** Gives a file that never changes a second path, at which it appears whole or not at all. */
+    void duplicate(Path existing, Path second) throws IOException {
+        if (files instanceof DurableLocalFiles local) {
+            local.link(existing, second);
+            return;
+        }
+        Path partial = second.createTempPath();
+        files.copyFile(existing, partial, true);
+        if (!files.rename(partial, second) && !files.exists(second)) {
+            throw new IOException("Cannot rename " + partial + " to " + second);
+        }
     }
 
     /** The same folder, for Firth's own Parquet writer. */

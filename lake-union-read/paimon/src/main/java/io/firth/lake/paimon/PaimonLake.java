@@ -89,6 +89,7 @@ final class PaimonLake implements LakeTable {
             checkCompactionsAfter(last.get());
         }
         PaimonSchemas.ensure(folder);
+        new PartitionFolders(folder).migrate();
         history.keepFrom(Snapshot.FIRST_SNAPSHOT_ID);
         if (last.isPresent() && !history.unmerged(last.get()).isEmpty()) {
             Seam seam = history.seam(last.get());
@@ -213,6 +214,7 @@ final class PaimonLake implements LakeTable {
     public void removeOrphans(long modifiedBefore) throws IOException {
         Optional<LakeSnapshot> current = current();
         if (current.isPresent()) {
+            new PartitionFolders(folder).removeOldPaths();
             long committedAt = folder.snapshots().snapshot(current.get().id()).timeMillis();
             try {
                 new org.apache.paimon.operation.LocalOrphanFilesClean(

@@ -105,11 +105,10 @@ final class PaimonSchemas {
         table.schema()
                 .columns()
                 .forEach(column -> schema.column(column.name(), type(column), Strings.emptyToNull(column.comment())));
-        // Without the second option a date's folder is named by its day number.
         return schema.primaryKey(table.names(table.primaryKey()))
                 .partitionKeys(table.names(table.partitionColumns()))
                 .options(options(table))
-                .option("partition.legacy-name", "false")
+                .option(PartitionFolders.LEGACY_NAMING, Boolean.toString(PartitionFolders.needLegacyNaming(table)))
                 .comment(Strings.emptyToNull(table.meta().getComment()))
                 .build();
     }

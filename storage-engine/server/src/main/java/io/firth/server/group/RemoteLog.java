@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -49,8 +50,14 @@ public final class RemoteLog {
     private boolean offload(HostedBucket bucket, Segment segment) throws IOException {
         log.raft().checkLeader();
         SegmentMeta meta = segment.meta();
-        String location = "%s/%d-%d-%d-%s.log"
-                .formatted(folder, bucket.id(), meta.getBaseOffset(), meta.getEndOffset(), UUID.randomUUID());
+        String location = String.format(
+                Locale.ROOT,
+                "%s/%d-%d-%d-%s.log",
+                folder,
+                bucket.id(),
+                meta.getBaseOffset(),
+                meta.getEndOffset(),
+                UUID.randomUUID());
         try {
             // It is about to be the only copy.
             log.read(0, () -> {
