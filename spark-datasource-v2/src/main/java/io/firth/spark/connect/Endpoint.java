@@ -4,6 +4,7 @@ import com.google.common.collect.Maps;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.HadoopSettings;
+import io.firth.wire.Secrets;
 import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
@@ -55,10 +56,15 @@ public final class Endpoint implements Serializable {
     private final String key;
     private final TreeMap<String, String> options;
 
+    /** The same with the secrets that they refer to. The driver reads those, so executors need neither its files nor its variables. */
+    private final TreeMap<String, String> resolved;
+
     /** {@code options} must find names in any letter case. */
     public Endpoint(String name, SortedMap<String, String> options, Supplier<List<String>> locator) {
         this.options = new TreeMap<>(options);
-        key = name + Maps.filterKeys(options, ClientOptions.ALL::has);
+        resolved = new TreeMap<>(options);
+        resolved.replaceAll(Secrets::resolve);
+        key = name + Maps.filterKeys(resolved, ClientOptions.ALL::has);
         shared().locator = locator;
     }
 
@@ -67,16 +73,17 @@ public final class Endpoint implements Serializable {
     }
 
     public Cluster cluster() {
-        return shared().cluster(options);
+        return shared().cluster(resolved);
     }
 
+    /** As they were given, so a plan that prints them shows a reference and not its secret. */
     public SortedMap<String, String> options() {
         return Collections.unmodifiableSortedMap(options);
     }
 
     /** On the driver: the session's Hadoop settings, and this endpoint's over them. */
     public Configuration hadoop() {
-        return HadoopSettings.over(Sessions.hadoop(), options);
+        return HadoopSettings.over(Sessions.hadoop(), resolved);
     }
 
     /** Closes every connection of this JVM, when its application ends. */

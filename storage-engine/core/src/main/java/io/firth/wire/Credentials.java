@@ -42,7 +42,8 @@ public record Credentials(ChannelCredentials transport, Optional<String> authori
             tls.keyManager(Pem.keys(CERTIFICATE, KEY, options));
         }
         Optional<String> login = hasAny(options, USER, PASSWORD)
-                ? Optional.of(USER.get(options) + ":" + PASSWORD.get(options))
+                ? Optional.of(Secrets.resolve(USER.name(), USER.get(options)) + ":"
+                        + Secrets.resolve(PASSWORD.name(), PASSWORD.get(options)))
                 : Optional.empty();
         return new Credentials(
                 tls.build(), login.map(text -> "Basic " + Base64.getEncoder().encodeToString(text.getBytes(UTF_8))));

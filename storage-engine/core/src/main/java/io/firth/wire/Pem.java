@@ -116,7 +116,7 @@ public final class Pem {
     }
 
     private static InputStream open(Option<String> option, Map<String, String> options) {
-        String text = option.get(options);
+        String text = Secrets.resolve(option.name(), option.get(options));
         if (!text.contains(BEGIN)) {
             try {
                 text = TextInput.read(Path.of(text));
@@ -124,7 +124,7 @@ public final class Pem {
                 // A long value may be a key without its first line.
                 throw INVALID_OPTION.error(
                         "Option '%s' names no readable file: %s",
-                        option.name(), text.length() < 160 ? text : "(not shown)");
+                        option.name(), text.length() < 160 ? option.get(options) : "(not shown)");
             }
         }
         String tidy = text.lines()

@@ -159,6 +159,8 @@ class SecurityTest {
                 .untilAsserted(() ->
                         assertRefused(ErrorCode.UNAUTHENTICATED, "wrong", () -> connect(password("carol", "pä:ss"))));
         connect(password("carol", "new")).close();
+        Path secret = Files.writeString(folder.resolve("carol"), "new\n");
+        connect(password("carol", "secret:file:" + secret)).close();
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.firth.lake.format;
 
 import com.google.common.base.Suppliers;
 import io.firth.spec.Option;
+import io.firth.wire.Secrets;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
@@ -19,7 +20,7 @@ public final class HadoopSettings {
         Map<String, String> copy = Map.copyOf(settings);
         return Suppliers.memoize(() -> {
             Configuration configuration = new Configuration();
-            copy.forEach(configuration::set);
+            copy.forEach((key, value) -> configuration.set(key, Secrets.resolve(key, value)));
             return configuration;
         });
     }
@@ -31,7 +32,8 @@ public final class HadoopSettings {
     /** A copy of {@code base} with the {@code hadoop.<key>} entries of the options laid over it. */
     public static Configuration over(Configuration base, Map<String, String> options) {
         Configuration configuration = new Configuration(base);
-        options.forEach((name, value) -> OPTION.columnIn(name).ifPresent(key -> configuration.set(key, value)));
+        options.forEach((name, value) ->
+                OPTION.columnIn(name).ifPresent(key -> configuration.set(key, Secrets.resolve(name, value))));
         return configuration;
     }
 }
