@@ -7,12 +7,14 @@ import static io.firth.spark.TestSpark.rows;
 import static io.firth.spark.TestSpark.sql;
 import static io.firth.spark.TestSpark.withSettings;
 import static io.firth.spark.TestTable.KEYED;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.spark.TestSpark.Ran;
 import io.firth.spark.TestTable.Storage;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -104,6 +106,63 @@ class ScanTest {
                     .as(condition)
                     .isEqualTo(sql(query.formatted("VALUES " + old + ", " + fresh + " AS t(k, v, s, d, p)")));
         }
+    }
+
+    /** Each row has a file to itself, so a filter that skips too much loses it. */
+    @ParameterizedTest
+    @ValueSource(strings = {"paimon", "iceberg", "delta"})
+    void noFilterSkipsAFileThatHasAMatch(String format) {
+        String odd = format.equals("delta") ? "a_b" : "`a.b c`";
+        String columns = "k, day, at, local, n, wide, tiny, d, s, bytes, flag, " + odd;
+        List<String> rows = List.of(
+                "(1, DATE '1582-10-10', TIMESTAMP '1582-10-10 12:00:00', TIMESTAMP_NTZ '1582-10-10 12:00:00', 1.50, -1e20BD, 1Y, -0.0D, 'é', X'FF', true, 1)",
+                "(2, DATE '1000-02-28', TIMESTAMP '0001-01-01 00:00:00', TIMESTAMP_NTZ '2026-03-08 02:30:00', -0.01, 1e20BD, -1Y, double('NaN'), 'a', X'', false, 2)",
+                "(3, DATE '1582-10-15', TIMESTAMP '2026-11-01 06:30:00', null, 9.99, 0BD, null, 1D, '🌊', X'7F', null, 3)",
+                "(4, null, null, null, null, null, 127Y, null, null, null, null, null)");
+        String all = "VALUES " + String.join(", ", rows) + " AS t(" + columns + ")";
+        TestTable t = TestTable.create(
+                Storage.PAIMON,
+                SPARK.sql("SELECT * FROM " + all).schema().asNullable().toDDL(),
+                "bucket.num=1",
+                "table.datalake.format=" + format);
+        List<String> conditions = List.of(
+                "day = DATE '1582-10-10'",
+                "day IN (DATE '1582-10-10', DATE '1000-02-28')",
+                "day >= DATE '1582-10-06'",
+                "day < DATE '1582-10-12'",
+                "day <> DATE '1582-10-12'",
+                "at = TIMESTAMP '1582-10-10 12:00:00' OR at <= TIMESTAMP '0001-01-01 00:00:00'",
+                "at > TIMESTAMP '1582-10-05 00:00:00'",
+                "local = TIMESTAMP_NTZ '1582-10-10 12:00:00' OR local = TIMESTAMP_NTZ '2026-03-08 02:30:00'",
+                "k <> 1 OR s = 'x'",
+                "NOT (k = 1 AND s LIKE '%é') OR n = 1.5",
+                "n = 1.5 OR n < 0",
+                "n > 1.499",
+                "wide < 0 OR wide >= 1e20BD",
+                "tiny NOT IN (1, 5) OR tiny IS NULL",
+                "k IN (1, 3, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)",
+                "k NOT IN (1, 3, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)",
+                "d = 0 OR k = 4",
+                "k < 4 AND d > 1",
+                "s > 'z' OR s NOT LIKE 'é%'",
+                "s COLLATE UTF8_LCASE = 'É'",
+                "bytes > X'7F' OR bytes = X''",
+                "NOT (flag <=> true)",
+                "k < 2.5 AND string(k) <> '1'",
+                odd + " = 2 OR " + odd + " IS NULL");
+        String query = IntStream.range(0, conditions.size())
+                .mapToObj(i -> "SELECT " + i + ", k FROM {t} WHERE " + conditions.get(i))
+                .collect(joining(" UNION ALL "));
+        List<String> expected = sql(query.replace("{t}", all));
+        for (String row : rows) {
+            t.insert("VALUES " + row);
+            t.tier();
+        }
+        withSettings(
+                Map.of("spark.sql.parquet.datetimeRebaseModeInRead", "LEGACY"),
+                () -> assertThat(t.sql(query)).isEqualTo(expected));
+        Ran skipping = t.run("SELECT k FROM {t} WHERE day = DATE '1582-10-10' OR " + odd + " = 3");
+        assertThat(skipping.metric("lakeRows")).isEqualTo(2);
     }
 
     @Test

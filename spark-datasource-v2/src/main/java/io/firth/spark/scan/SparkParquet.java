@@ -1,12 +1,13 @@
 package io.firth.spark.scan;
 
 import io.firth.proto.LakeFile;
+import io.firth.spark.types.Scala;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.paths.SparkPath;
@@ -41,18 +42,10 @@ final class SparkParquet implements Serializable {
     SparkParquet(
             StructType columns,
             boolean withPositions,
-            List<org.apache.spark.sql.connector.expressions.filter.Predicate> predicates,
+            Optional<org.apache.spark.sql.sources.Filter> filter,
             Configuration hadoop) {
         StructType schema =
                 withPositions ? columns.asNullable().add(ROW_INDEX, DataTypes.LongType) : columns.asNullable();
-        List<org.apache.spark.sql.sources.Filter> filters = predicates.stream()
-                .map(org.apache.spark.sql.internal.connector.PredicateUtils::toV1)
-                .filter(scala.Option::isDefined)
-                .map(scala.Option::get)
-                // Parquet takes a column that it is not asked to read for null.
-                .filter(filter -> Arrays.stream(filter.v2references())
-                        .allMatch(name -> columns.getFieldIndex(name[0]).isDefined()))
-                .toList();
         Map<String, String> options =
                 Map.of("returning_batch", "true", "datetimeRebaseMode", "CORRECTED", "int96RebaseMode", "CORRECTED");
         reader = new ParquetFileFormat()
@@ -61,7 +54,7 @@ final class SparkParquet implements Serializable {
                         schema,
                         new StructType(),
                         schema,
-                        CollectionConverters.asScala(filters).toList(),
+                        Scala.seq(filter.stream().toList()),
                         scala.collection.immutable.Map.from(CollectionConverters.asScala(options)),
                         hadoop);
     }

@@ -114,6 +114,11 @@ public final class SplitTasks {
         return Longs.constrainToRange(totalRows / Sessions.parallelism() + 1, MIN_TASK_ROWS, MAX_TASK_ROWS);
     }
 
+    /** How many cores a scan of so many rows uses when its tasks are free to divide them. */
+    static long busyCores(long rows) {
+        return Math.min(Sessions.parallelism(), rows / MIN_TASK_ROWS + 1);
+    }
+
     /** Groups pieces of work into tasks, in order. */
     private static <T> List<List<T>> group(List<T> pieces, ToLongFunction<T> rows) {
         ToLongFunction<T> cost = piece -> rows.applyAsLong(piece) + OPENING_ROWS;
@@ -201,15 +206,14 @@ public final class SplitTasks {
         if (!parquet) {
             return null;
         }
+        int[] columns = LakeFileReader.columns(scan.table(), scan.output(), needs.keys());
         return readers.computeIfAbsent(
                 needs,
                 absent -> new SparkParquet(
-                        SparkParquet.stored(
-                                SparkTypes.struct(scan.table()
-                                        .fields(LakeFileReader.columns(scan.table(), scan.output(), needs.keys()))),
-                                lake::storedName),
+                        SparkParquet.stored(SparkTypes.struct(scan.table().fields(columns)), lake::storedName),
                         needs.positions(),
-                        scan.fileFilters(),
+                        new FileFilters(scan.table().schema(), columns, lake::storedName)
+                                .of(scan.request().filter()),
                         FileSystems.configure(
                                 scan.endpoint().hadoop(), withLake.meta().getLakeLocation())));
     }

@@ -8,7 +8,6 @@ import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.types.Scala;
 import io.firth.spark.types.SparkPredicates;
 import io.firth.spec.TableSpec;
-import io.firth.table.DataType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -40,7 +39,6 @@ public final class TableScanBuilder
     private final SortedMap<String, String> options;
     private final BiFunction<ScanSpec, String, MicroBatchStream> streams;
     private final List<Predicate> pushed = new ArrayList<>();
-    private final List<Predicate> fileFilters = new ArrayList<>();
     private List<String> columns;
     private Filter filter = Filters.ALL;
     private OptionalInt limit = OptionalInt.empty();
@@ -80,19 +78,9 @@ public final class TableScanBuilder
             if (translated.isPresent()) {
                 filter = Filters.and(filter, translated.get());
                 pushed.add(predicate);
-                if (!exact && !readsFloats(translated.get())) {
-                    fileFilters.add(predicate);
-                }
             }
         }
         return left.toArray(Predicate[]::new);
-    }
-
-    /** Parquet's statistics and Spark disagree about NaN and the two zeros. */
-    private boolean readsFloats(Filter translated) {
-        return table.fields(Filters.columns(translated)).stream()
-                .anyMatch(column ->
-                        column.type().equals(DataType.FLOAT) || column.type().equals(DataType.DOUBLE));
     }
 
     @Override
@@ -107,23 +95,20 @@ public final class TableScanBuilder
         return true;
     }
 
-    @Override
-    public boolean supportCompletePushDown(Aggregation aggregation) {
-        return aggregation.groupByExpressions().length == 0
-                && Arrays.stream(aggregation.aggregateExpressions()).allMatch(CountStar.class::isInstance);
-    }
-
+    /** Always as {@link PartialCounts}, which Spark adds up. */
     @Override
     public boolean pushAggregation(Aggregation aggregation) {
-        counts = supportCompletePushDown(aggregation) ? aggregation.aggregateExpressions().length : 0;
+        boolean onlyCounts = aggregation.groupByExpressions().length == 0
+                && Arrays.stream(aggregation.aggregateExpressions()).allMatch(CountStar.class::isInstance);
+        counts = onlyCounts ? aggregation.aggregateExpressions().length : 0;
         return counts > 0;
     }
 
     @Override
     public Scan build() {
         ScanOutput output = ScanOutput.of(table, columns);
-        ScanSpec spec = new ScanSpec(
-                endpoint, whole.select(output.columns()).where(filter), options, output, List.copyOf(fileFilters));
+        ScanSpec spec =
+                new ScanSpec(endpoint, whole.select(output.columns()).where(filter), options, output, List.of());
         return counts > 0 ? new CountScan(spec, counts) : new TableScan(spec, limit, pushed.toString(), streams);
     }
 }
