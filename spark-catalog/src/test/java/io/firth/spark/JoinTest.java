@@ -10,6 +10,8 @@ import io.firth.spark.TestSpark.Ran;
 import io.firth.spark.TestTable.Storage;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -162,6 +164,35 @@ class JoinTest {
             Ran joined = left.run("SELECT a.k FROM {t} a JOIN " + right.name() + " b ON a.k = b.k");
             assertThat(joined.rows()).hasSize(100);
             assertThat(joined.has("Exchange")).isEqualTo(shuffles);
+        });
+    }
+
+    @Test
+    void tasksAreGroupedByBucketOnlyForAJoinThatThisSparesAShuffle() {
+        TestTable big = TestTable.create("k BIGINT, v BIGINT", "bucket.key=k", "bucket.num=1");
+        big.insert("SELECT id, id FROM range(250000)");
+        TestTable other = TestTable.create("k BIGINT, v BIGINT", "bucket.key=k", "bucket.num=1");
+        other.insert("SELECT id, id FROM range(10)");
+        Function<String, List<Integer>> tasksOfBig =
+                query -> big.run(query.replace("{o}", other.name())).nodes().stream()
+                        .filter(node -> node instanceof BatchScanExec scan
+                                && scan.table().name().endsWith("." + big.name()))
+                        .map(node -> ((BatchScanExec) node).inputRDD().getNumPartitions())
+                        .toList();
+        withSettings(NO_BROADCAST, () -> {
+            for (String free : List.of(
+                    "SELECT max(k) FROM {t}",
+                    "SELECT /*+ BROADCAST(b) */ max(a.v) FROM {t} a JOIN {o} b ON a.k = b.k",
+                    "SELECT max(a.k) FROM {t} a JOIN {o} b ON a.v = b.k",
+                    "SELECT max(a.k) FROM {t} a JOIN {o} b ON a.k = b.k AND a.v = b.v")) {
+                assertThat(tasksOfBig.apply(free)).as(free).singleElement().matches(tasks -> tasks > 1);
+            }
+            for (String grouped : List.of(
+                    "SELECT max(a.v) FROM (SELECT k AS id, v FROM {t} WHERE v > 1) a LEFT JOIN {o} b ON id = b.k WHERE b.v IS NULL",
+                    "SELECT max(c.v) FROM {o} a JOIN {o} b ON a.k = b.k JOIN {t} c ON c.k = a.k",
+                    "SELECT max(v) FROM {t} WHERE k IN (SELECT k FROM {o})")) {
+                assertThat(tasksOfBig.apply(grouped)).as(grouped).containsExactly(1);
+            }
         });
     }
 }

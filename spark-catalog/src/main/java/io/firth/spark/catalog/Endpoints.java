@@ -10,6 +10,7 @@ import io.firth.node.Node;
 import io.firth.server.ServerConfig;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.SparkOptions;
+import io.firth.spark.scan.BucketJoins;
 import io.firth.spec.Locations;
 import io.firth.spec.OptionSet;
 import io.firth.wire.Addresses;
@@ -47,6 +48,7 @@ public final class Endpoints {
         SparkContext context = SparkSession.active().sparkContext();
         closeWith(context);
         Redaction.install(SparkSession.active());
+        BucketJoins.install(SparkSession.active());
         Map<String, String> nodeOptions = Maps.filterKeys(
                 options,
                 name -> (Node.OPTIONS.has(name) && !HadoopSettings.isSetting(name))

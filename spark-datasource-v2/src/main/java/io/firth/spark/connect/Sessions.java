@@ -23,7 +23,7 @@ public final class Sessions {
         return SparkSession.active().sparkContext().defaultParallelism();
     }
 
-    /** Whether Spark uses a scan's buckets in joins. It then runs one task for each. */
+    /** Whether Spark uses a scan's buckets in joins. */
     public static boolean usesBuckets() {
         return org.apache.spark.sql.internal.SQLConf.get().v2BucketingEnabled();
     }

@@ -13,7 +13,6 @@ import io.firth.lake.plan.Splits;
 import io.firth.proto.Filter;
 import io.firth.proto.SplitMeta;
 import io.firth.row.BucketHasher;
-import io.firth.spark.connect.Sessions;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.function.BucketFunction;
 import io.firth.spark.types.SparkPredicates;
@@ -41,6 +40,9 @@ import org.jspecify.annotations.Nullable;
 public final class TableScan extends FreezingScan implements SupportsRuntimeV2Filtering, SupportsReportPartitioning {
     /** A join with more keys than this is better served by the scan as it is. */
     private static final int MAX_RUNTIME_VALUES = 10_000;
+
+    /** A join with a shuffle is taken to cost this many times the work of one without. */
+    private static final int SHUFFLE_COST = 4;
 
     private final ScanSpec spec;
     private final OptionalInt limit;
@@ -148,22 +150,45 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
         }
     }
 
+    /** Whether this column of the output is the whole bucket key. Spark compares partitionings of one column only. */
+    boolean hasBucketKeyAt(int position) {
+        int[] columns = spec.output().columns();
+        return position < columns.length && Arrays.equals(spec.table().bucketKey(), new int[] {columns[position]});
+    }
+
+    boolean hashesLike(TableScan other) {
+        return BucketFunction.of(spec.table())
+                .name()
+                .equals(BucketFunction.of(other.spec.table()).name());
+    }
+
+    /** Whether every row is in the bucket that its key says, and one task for each bucket leaves few enough cores idle. */
+    synchronized boolean suitsBucketTasks() {
+        if (limit.isPresent()) {
+            return false;
+        }
+        ensureFrozen();
+        TableSpec table = spec.table();
+        return SplitTasks.busyCores(estimatedRows()) <= (long) SHUFFLE_COST * table.bucketCount()
+                && plan().splits().stream()
+                        .allMatch(split -> Splits.bucket(split).isPresent())
+                && plan().cut().buckets().stream()
+                        .map(entry -> entry.bucket().partition())
+                        .allMatch(partition -> partition.getGroupsCount() == table.bucketCount()
+                                && partition.getHashFunction() == BucketHasher.functionOf(table));
+    }
+
+    synchronized void groupByBucket() {
+        groupsByBucket = true;
+    }
+
+    synchronized boolean groupsByBucket() {
+        return groupsByBucket;
+    }
+
     @Override
     public synchronized Partitioning outputPartitioning() {
         TableSpec table = spec.table();
-        // Spark compares partitionings of one column only.
-        if (limit.isEmpty()
-                && table.bucketKey().length == 1
-                && Ints.contains(spec.output().columns(), table.bucketKey()[0])
-                && Sessions.usesBuckets()) {
-            ensureFrozen();
-            groupsByBucket = plan().splits().stream()
-                            .allMatch(split -> Splits.bucket(split).isPresent())
-                    && plan().cut().buckets().stream()
-                            .map(entry -> entry.bucket().partition())
-                            .allMatch(partition -> partition.getGroupsCount() == table.bucketCount()
-                                    && partition.getHashFunction() == BucketHasher.functionOf(table));
-        }
         return groupsByBucket
                 ? new KeyGroupedPartitioning(new Expression[] {BucketFunction.of(table)}, table.bucketCount())
                 : new UnknownPartitioning(0);
