@@ -15,6 +15,7 @@ import io.firth.proto.MarkView;
 import io.firth.proto.TableId;
 import io.firth.proto.TableMeta;
 import io.firth.proto.ViewMeta;
+import io.firth.spark.catalog.CachedQueries;
 import io.firth.spark.catalog.DatabaseCatalog;
 import io.firth.spark.catalog.Tables;
 import io.firth.spark.connect.Endpoint;
@@ -92,6 +93,7 @@ public record Views(SparkSession user, String catalog, Endpoint endpoint) {
             new Refresh(user, catalog, endpoint, id).run(false);
             cluster.change(Change.newBuilder()
                     .setInstallTable(InstallTable.newBuilder().setTableId(id).setReplace(given.replace())));
+            existing.ifPresent(CachedQueries::forget);
         } finally {
             // It does nothing to a table that has its name.
             cluster.changeIfReachable(Change.newBuilder()
@@ -161,12 +163,21 @@ public record Views(SparkSession user, String catalog, Endpoint endpoint) {
     }
 
     Refresh.Outcome refresh(TablePath path, boolean inFull) {
-        return new Refresh(user, catalog, endpoint, view(path).id()).run(inFull);
+        return refresh(view(path), inFull);
+    }
+
+    /** Spark's cache is refreshed even if the view was current, since another driver may have caught it up. */
+    Refresh.Outcome refresh(TableSpec view, boolean inFull) {
+        Refresh.Outcome outcome = new Refresh(user, catalog, endpoint, view.id()).run(inFull);
+        CachedQueries.refresh(view);
+        return outcome;
     }
 
     void drop(TablePath path, boolean ifExists) {
         if (!ifExists || find(path).isPresent()) {
-            new Connection(endpoint.cluster()).admin().dropTable(view(path).path());
+            TableSpec view = view(path);
+            new Connection(endpoint.cluster()).admin().dropTable(view.path());
+            CachedQueries.forget(view);
         }
     }
 
