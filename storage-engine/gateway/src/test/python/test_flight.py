@@ -46,6 +46,7 @@ def put(node: Node, descriptor: flight.FlightDescriptor, *parts: pa.Table) -> An
     with writer:
         for part in parts:
             writer.write_table(part, max_chunksize=1000)
+        writer.write_metadata(b"commit")
         writer.done_writing()
         result = results.read()
     return json.loads(result.to_pybytes())
@@ -154,6 +155,45 @@ def test_writes_are_whole_and_can_be_partial_deletes_or_repeated(node: Node) -> 
     put(node, once, pa.table({"ID": [1, 2], "city": ["Bergen", "Bergen"]}))
 
     assert by_id(read(node, path)) == [order(0), {"id": 1, "city": "Bergen", "total": 1}]
+
+
+def test_a_write_commits_only_if_its_client_says_that_it_is_complete(node: Node) -> None:
+    table = node.create({"id": "BIGINT"}, {})
+    path = flight.FlightDescriptor.for_path("default", table)
+    client = flight.connect(node.flight)
+
+    def send(descriptor: flight.FlightDescriptor, *messages: int | bytes | tuple[int, bytes] | Exception) -> None:
+        writer, _ = client.do_put(descriptor, pa.schema({"id": pa.int64()}))
+        with writer:
+            for message in messages:
+                match message:
+                    case int():
+                        writer.write_batch(pa.record_batch({"id": [message]}))
+                    case bytes():
+                        writer.write_metadata(message)
+                    case (number, metadata):
+                        writer.write_with_metadata(pa.record_batch({"id": [number]}), metadata)
+                    case Exception():
+                        raise message
+
+    for unfinished in [(-1, RuntimeError("the source failed")), (-2,), (-3, b"commit", -4), (-5, b"done"), ()]:
+        with pytest.raises(pa.ArrowInvalid, match="without saying that it was complete"):
+            send(path, *unfinished)
+    with pytest.raises(pa.ArrowInvalid, match="after 1 of its 2 rows"):
+        send(command(table=table, rows=2), -6, b"commit")
+
+    send(path, 1, b"progress", 2, b"commit")
+    send(path, (3, b"commit"))
+    send(path, b"commit")
+    send(command(table=table, rows=2), 4, 5)
+    assert [row["id"] for row in by_id(read(node, path))] == [1, 2, 3, 4, 5]
+
+
+def test_the_manuals_write_commits(node: Node) -> None:
+    table = node.create(ORDERS, {})
+    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/flight.md").read_text(), re.DOTALL)[1]
+    exec(example.replace("default.orders", table), {"pa": pa, "flight": flight, "client": flight.connect(node.flight)})
+    assert by_id(read(node, command(table=table))) == [{"id": 1, "city": "Oslo", "total": 20}]
 
 
 @pytest.mark.parametrize(

@@ -163,6 +163,48 @@ class GatewayTest {
         }
     }
 
+    /** Each body ends after a whole row, so only its framing shows that more was to come. */
+    @ParameterizedTest
+    @CsvSource({
+        "Content-Length: 20, {\"id\": 1}|",
+        "Transfer-Encoding: chunked, b|{\"id\": 1}||",
+        "Transfer-Encoding: chunked, b|{\"id\": 1}|",
+        "Transfer-Encoding: chunked, 20|{\"id\": 1}|",
+        "Transfer-Encoding: chunked, b|{\"id\": 1}||0"
+    })
+    void aBodyThatIsCutOffWritesNothing(String framing, String body) throws Exception {
+        TablePath path = nodes.create(TestTables.LOG);
+        String request = "POST " + at(path) + "/rows HTTP/1.1|Host: localhost|" + framing + "||" + body;
+        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
+            socket.setSoTimeout(60_000);
+            socket.getOutputStream().write(request.replace("|", "\r\n").getBytes(UTF_8));
+            socket.shutdownOutput();
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+                    .startsWith("HTTP/1.1 400");
+        }
+        assertThat(nodes.read(path)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "STRING | {'a': 1, 'a': 2}",
+                "INT | {'1': 1, '1.0': 2}",
+                "BINARY | {'AA==': 1, 'AA': 2}",
+                "ARRAY<INT> | [{'key': [1], 'value': 1}, {'key': [1], 'value': 2}]"
+            })
+    void aMapWithARepeatedKeyIsRefused(String keyType, String map) throws Exception {
+        String name = "maps_" + keyType.replaceAll("\\W", "");
+        rest.send(
+                        "POST /v1/tables",
+                        "{'name': '" + name + "', 'columns': [{'name': 'm', 'type': 'MAP<" + keyType + ", INT>'}]}")
+                .isDone();
+        rest.send("POST /v1/tables/default/" + name + "/rows", "{'m': " + map + "}")
+                .isRefused(400, "key");
+    }
+
     @Test
     void aBodyPastTheLimitIsRefusedBeforeItIsSentOrUnpacked() throws Exception {
         TablePath path = nodes.create(TestTables.LOG);

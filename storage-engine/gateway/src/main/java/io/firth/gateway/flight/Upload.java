@@ -27,14 +27,20 @@ import org.apache.arrow.flight.impl.Flight.PutResult;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
-/** Writes the batches of one call as one commit. It asks for each when it has taken the last. */
+/**
+ * Writes the batches of one call as one commit, if the client says that they are all. The end of the call does not say so, since
+ * clients also end a call that an exception has left. It asks for each batch when it has taken the last.
+ */
 final class Upload implements StreamObserver<FlightData> {
     private static final Duration STALL = Duration.ofMinutes(5);
+    private static final ByteString COMMIT = ByteString.copyFromUtf8("commit");
 
     private final ServerCallStreamObserver<PutResult> call;
 
     /** Holds one message at most, and then how the call ended: true if its client finished it. */
     private final BlockingQueue<Object> arrived = new LinkedBlockingQueue<>();
+
+    private ByteString lastMetadata = ByteString.EMPTY;
 
     /** On the thread that starts the call. */
     Upload(ServerCallStreamObserver<PutResult> call) {
@@ -71,7 +77,11 @@ final class Upload implements StreamObserver<FlightData> {
             throw UNAVAILABLE.error(
                     "The client has left, or has sent nothing for %d minutes. Nothing was written.", STALL.toMinutes());
         }
-        return next instanceof FlightData data ? data : null;
+        if (next instanceof FlightData data) {
+            lastMetadata = data.getAppMetadata();
+            return data;
+        }
+        return null;
     }
 
     /** Skips messages that carry only a descriptor or the application's metadata. */
@@ -122,12 +132,22 @@ final class Upload implements StreamObserver<FlightData> {
                 }
                 write.add(ArrowMessages.readBatch(data, schema, table.fields(columns), allocator));
             }
-            if (target.rows() != null && target.rows() != write.rows()) {
-                throw INVALID_ARGUMENT.error(
-                        "The write ended after %,d of its %,d rows. Nothing was written.", write.rows(), target.rows());
-            }
+            checkComplete(target.rows(), write.rows());
             write.onlyOnce(access.caller().name(), target.idempotencyKey(), content.hash());
             return write.commit();
+        }
+    }
+
+    private void checkComplete(@Nullable Long announced, long rows) {
+        if (announced != null && announced != rows) {
+            throw INVALID_ARGUMENT.error(
+                    "The write ended after %,d of its %,d rows. Nothing was written.", rows, announced);
+        }
+        if (announced == null && !lastMetadata.equals(COMMIT)) {
+            throw INVALID_ARGUMENT.error(
+                    "The write ended after %,d rows without saying that it was complete. Nothing was written. Send a last message"
+                            + " with the metadata 'commit', as writer.write_metadata(b\"commit\") does in pyarrow, or give 'rows' in the command.",
+                    rows);
         }
     }
 }
