@@ -34,7 +34,9 @@ class FrozenPlanTest {
     static final TestCluster CLUSTER = new TestCluster();
 
     private static TablePath create(boolean keyed) {
-        return CLUSTER.create((keyed ? TestTables.KEYED : TestTables.LOG).withOption("bucket.num", "1"));
+        return CLUSTER.create((keyed ? TestTables.KEYED : TestTables.LOG)
+                .withOption("bucket.num", "1")
+                .withOption("table.log.ttl", "7d"));
     }
 
     @ParameterizedTest

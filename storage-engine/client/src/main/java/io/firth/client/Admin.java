@@ -8,7 +8,6 @@ import com.google.protobuf.ByteString;
 import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.PartitionCommands;
-import io.firth.proto.AlterTable;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.CreateTable;
@@ -18,6 +17,7 @@ import io.firth.proto.RenameTable;
 import io.firth.proto.TableId;
 import io.firth.proto.TierResult;
 import io.firth.row.JavaRow;
+import io.firth.spec.DeclaredOptions;
 import io.firth.spec.FieldMetas;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableRules;
@@ -77,11 +77,8 @@ public final class Admin {
 
     /** Sets some options, and returns others to their defaults. */
     public void alterOptions(TablePath path, Map<String, String> set, Collection<String> unset) {
-        cluster.changeOnce(Change.newBuilder()
-                .setAlterTable(AlterTable.newBuilder()
-                        .setTableId(cluster.table(path).id())
-                        .putAllSet(set)
-                        .addAllUnset(unset)));
+        cluster.changeOnce(
+                Change.newBuilder().setAlterTable(DeclaredOptions.alteration(cluster.table(path), set, unset)));
     }
 
     /** Adds nullable columns at the end. No row is rewritten, and open writers and scanners go on without them. */
@@ -92,9 +89,7 @@ public final class Admin {
     /** Also sets options in the same change, such as the size of a new vector column. */
     public void addColumns(TablePath path, Map<String, String> options, Field... columns) {
         cluster.changeOnce(Change.newBuilder()
-                .setAlterTable(AlterTable.newBuilder()
-                        .setTableId(cluster.table(path).id())
-                        .putAllSet(options)
+                .setAlterTable(DeclaredOptions.alteration(cluster.table(path), options, List.of())
                         .addAllAddColumns(FieldMetas.encode(List.of(columns)))));
     }
 

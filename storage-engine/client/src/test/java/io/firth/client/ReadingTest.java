@@ -29,7 +29,8 @@ class ReadingTest {
     @RegisterExtension
     static final ConnectedServer SERVER = new ConnectedServer();
 
-    private final Table table = SERVER.create(TestTables.LOG.withOption("bucket.num", "1"));
+    private final Table table =
+            SERVER.create(TestTables.LOG.withOption("bucket.num", "1").withOption("table.log.ttl", "7d"));
 
     @Test
     void startsAtTheEarliestATimeAPositionOrTheEnd() {

@@ -53,12 +53,17 @@ public record Option<T>(
     }
 
     public static Option<Duration> duration(String name, String shortest) {
-        return of(name, text -> {
-            Duration duration = Quantities.duration(text);
-            checkArgument(
-                    duration.compareTo(Quantities.duration(shortest)) >= 0, "a duration of at least %s", shortest);
-            return duration;
-        });
+        return of(name, text -> atLeast(Quantities.duration(text), shortest));
+    }
+
+    /** For an option that the coordinator stores, and so must always be able to read again. */
+    static Option<Duration> storedDuration(String name, String shortest) {
+        return of(name, text -> atLeast(Quantities.storedDuration(text), shortest));
+    }
+
+    private static Duration atLeast(Duration duration, String shortest) {
+        checkArgument(duration.compareTo(Quantities.duration(shortest)) >= 0, "a duration of at least %s", shortest);
+        return duration;
     }
 
     public static Option<Long> size(String name) {

@@ -13,12 +13,21 @@ import java.util.regex.Pattern;
 /** Reads durations and sizes as people write them. */
 public final class Quantities {
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,18}(?:\\.\\d{1,9})?)\\s*([a-z]*)");
+    private static final Pattern MINUTES_OR_MONTHS = Pattern.compile("[\\d.]+\\s*M");
     private static final Duration LONGEST = Duration.ofDays(365_000);
 
     private Quantities() {}
 
     /** Reads {@code 30s}, {@code 3 min}, {@code 7d} or {@code 0}. */
     public static Duration duration(String text) {
+        checkArgument(
+                !MINUTES_OR_MONTHS.matcher(text.strip()).matches(),
+                "in a unit other than M, which could mean months or minutes: write 30d or 1min");
+        return storedDuration(text);
+    }
+
+    /** Like {@link #duration}, but {@code M} is minutes, as it was when the first release stored it. */
+    static Duration storedDuration(String text) {
         Matcher parts = QUANTITY.matcher(text.strip().toLowerCase(Locale.ROOT));
         checkArgument(parts.matches(), "a duration such as 30s, 3 min or 7d");
         BigDecimal amount = new BigDecimal(parts.group(1));

@@ -24,12 +24,12 @@ public final class SubscriptionOptions {
             .byDefault("round_robin")
             .doc("`round_robin`, or `key_ordered` for a table with a primary key or a `bucket.key`.");
 
-    public static final Option<Duration> ACK_TIMEOUT = Option.duration("ackTimeout", "100ms")
+    public static final Option<Duration> ACK_TIMEOUT = Option.storedDuration("ackTimeout", "100ms")
             .byDefault("30s")
             .doc("A record that is not acknowledged within this is sent again.");
 
     public static final Option<Duration> RETRY_DELAY =
-            Option.duration("retryDelay").byDefault("1s").doc("A rejected record is sent again after this.");
+            Option.storedDuration("retryDelay", "0").byDefault("1s").doc("A rejected record is sent again after this.");
 
     public static final Option<Long> MAX_UNACKED = Option.number("maxUnackedRecords", 1, 1_000_000)
             .byDefault("100000")

@@ -68,10 +68,11 @@ public final class TableOptions {
     public static final Option<List<String>> BUCKET_KEY = Option.list("bucket.key")
             .doc(
                     "The columns that choose a row's bucket. By default the primary key less the partition columns; a log table without one spreads its batches.");
-    public static final Option<Duration> LOG_TTL = Option.duration("table.log.ttl")
-            .byDefault("7d")
+    public static final Option<Duration> LOG_TTL = Option.storedDuration("table.log.ttl", "0")
             .canBeAltered()
-            .doc("A log table's rows, or a keyed table's changelog, may go after this. `0` keeps them.");
+            .doc(
+                    "The log is deleted after this, and `0` keeps it. By default a log table without a lake keeps its rows for ever, and any other table keeps `"
+                            + HISTORY_TTL + "` of history.");
     public static final Option<LogFormat> LOG_FORMAT = Option.choice("table.log.format", LogFormat.class)
             .byDefault("arrow")
             .doc(
@@ -93,22 +94,24 @@ public final class TableOptions {
     public static final Option<Boolean> LAKE_ENABLED = Option.flag("table.datalake.enabled")
             .byDefault("false")
             .canBeAltered()
-            .doc("Tiers the table to a lake. It can be turned on later, but not off again.");
+            .doc(
+                    "Tiers the table to a lake. It is `true` by default once a `table.datalake.format` is given. It can be turned on later, but not off again.");
     public static final Option<Lake> LAKE_FORMAT = Option.choice("table.datalake.format", Lake.class)
             .byDefault("paimon")
             .canBeAltered()
             .doc(
-                    "The lake's format: `paimon`, `iceberg`, `delta` or, with its jar, `lance`. Fixed once the lake is on.");
-    public static final Option<Duration> LAKE_FRESHNESS = Option.duration("table.datalake.freshness")
+                    "The lake's format: `paimon`, `iceberg`, `delta` or, with its jar, `lance`. Giving it turns the lake on, unless `table.datalake.enabled` is `false`. Fixed once the lake is on.");
+    public static final Option<Duration> LAKE_FRESHNESS = Option.storedDuration("table.datalake.freshness", "0")
             .byDefault("1min")
             .canBeAltered()
             .doc("A tiering round starts once the oldest untiered row is this old.");
     public static final Option<String> LAKE_LOCATION = Option.of("table.datalake.location", TableOptions::location)
             .canBeAltered()
             .doc(
-                    "The lake table's folder, as a Hadoop URI or an absolute path. By default under the node's warehouse. Fixed once the lake is on.");
+                    "The lake table's folder, as a Hadoop URI or an absolute path. It may not be inside or around another lake. By default under the node's warehouse. Fixed once the lake is on.");
 
-    public static final Option<Duration> LAKE_RETENTION = Option.duration("table.datalake.snapshot.retention")
+    public static final Option<Duration> LAKE_RETENTION = Option.storedDuration(
+                    "table.datalake.snapshot.retention", "0")
             .byDefault("1h")
             .canBeAltered()
             .doc("How long a lake snapshot that Firth no longer needs is kept for other tools' queries.");
@@ -143,7 +146,7 @@ public final class TableOptions {
     public static final Option<Boolean> AUTO_PARTITION = Option.flag("table.auto-partition.enabled")
             .byDefault("false")
             .canBeAltered()
-            .doc("Creates and retires time partitions.");
+            .doc("Creates time partitions ahead. With `num-retention` it also retires old ones.");
     public static final Option<List<String>> AUTO_PARTITION_KEY = Option.list("table.auto-partition.key")
             .canBeAltered()
             .doc("The partition column that holds the time, if there are several.");
@@ -164,7 +167,7 @@ public final class TableOptions {
             .doc("Partitions made ahead, the current one among them.");
     public static final Option<Long> AUTO_PARTITION_RETENTION = Option.number(
                     "table.auto-partition.num-retention", -1, 100_000)
-            .byDefault("7")
+            .byDefault("-1")
             .canBeAltered()
             .doc("Past periods that are kept besides the current one. `-1` keeps all.");
 

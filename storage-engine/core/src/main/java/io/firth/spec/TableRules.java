@@ -60,7 +60,7 @@ public final class TableRules {
                 .setUid(UUID.randomUUID().toString())
                 .addAllColumns(FieldMetas.encode(definition.schema().columns()))
                 .addAllPartitionColumns(definition.partitionColumns())
-                .putAllOptions(definition.options())
+                .putAllOptions(DeclaredOptions.toStore(definition.options()))
                 .setComment(definition.comment())
                 .build();
     }

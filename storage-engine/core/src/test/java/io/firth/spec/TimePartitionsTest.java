@@ -119,7 +119,8 @@ class TimePartitionsTest {
     void severalPartitionColumnsNeedAKeyAndAreNotMadeAhead() {
         TableDefinition two = TableDefinition.of(TestTables.fields("c", Collections.nCopies(3, DataType.STRING)))
                 .partitionedBy("c0", "c1")
-                .withOption("table.auto-partition.enabled", "true");
+                .withOption("table.auto-partition.enabled", "true")
+                .withOption("table.auto-partition.num-retention", "7");
         assertRefused(ErrorCode.INVALID_OPTION, "table.auto-partition.key", () -> TestTables.spec(two));
 
         TableSpec table = TestTables.spec(two.withOption("table.auto-partition.key", "c1"));

@@ -1,7 +1,6 @@
 package io.firth.cli;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
@@ -92,20 +91,18 @@ final class StreamCommand {
 
     @Command(description = "Lists the streams.")
     void list(@Mixin Target target) throws IOException {
-        try (Connection connection = new Connection(target.connect())) {
+        Cluster cluster = target.connect();
+        try (Connection connection = new Connection(cluster)) {
             Main.printTable(
                     List.of("stream", "created", "shards", "retention", "columns"),
                     Lists.transform(connection.streams().list(), stream -> {
                         TableDefinition definition = stream.definition();
+                        TableSpec table = cluster.table(stream.path());
                         return List.of(
                                 stream.path(),
                                 stream.createdAt().truncatedTo(ChronoUnit.SECONDS),
                                 TableOptions.BUCKET_NUM.get(definition.options()),
-                                definition
-                                        .options()
-                                        .getOrDefault(
-                                                TableOptions.LOG_TTL.name(),
-                                                requireNonNull(TableOptions.LOG_TTL.fallback())),
+                                table.logRetention().isPresent() ? table.logTtl() : "for ever",
                                 TableOptions.VALUE_FORMAT
                                         .find(definition.options())
                                         .map(format -> "key, " + Ascii.toLowerCase(format.name()) + " value")
