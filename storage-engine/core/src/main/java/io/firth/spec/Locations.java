@@ -1,16 +1,44 @@
 package io.firth.spec;
 
+import static com.google.common.base.Preconditions.checkState;
 import static io.firth.ErrorCode.INVALID_OPTION;
 
+import com.google.common.base.Ascii;
+import com.google.common.base.Strings;
+import com.google.common.io.Files;
+import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Checks where a lake is to go. A location is stored, shown and logged, so it must hold no secret. */
+/** Checks and compares where lakes are to go. A location is stored, shown and logged, so it must hold no secret. */
 public final class Locations {
     /** A query, or {@code user:password@}. Azure's {@code container@account} has no colon, and a password may have slashes. */
     private static final Pattern WITH_SECRET =
             Pattern.compile("(?is)(?!file:)[a-z][a-z0-9+.-]+:(.*\\?.*|//[^/@:\\[]*:(?![0-9]*/).*@.*)");
 
+    private static final Pattern PARTS = Pattern.compile("(?s)(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/]*))?(.*)");
+
+    /** Schemes that reach the same files as another. */
+    private static final Map<String, String> SAME_STORE =
+            Map.of("", "file", "s3a", "s3", "s3n", "s3", "abfss", "abfs", "wasb", "abfs", "wasbs", "abfs");
+
     private Locations() {}
+
+    /**
+     * One spelling for all that name the same folder. It ends in a slash, so one folder contains another exactly if it is a
+     * prefix of it. Links are not followed.
+     */
+    public static String folder(String location) {
+        Matcher parts = PARTS.matcher(location);
+        checkState(parts.matches());
+        String scheme = Ascii.toLowerCase(Strings.nullToEmpty(parts.group(1)));
+        String store = SAME_STORE.getOrDefault(scheme, scheme);
+        String host = store.equals("file")
+                ? ""
+                : Ascii.toLowerCase(Strings.nullToEmpty(parts.group(2))).replace(".blob.core.", ".dfs.core.");
+        String path = Files.simplifyPath("/" + parts.group(3));
+        return store + "://" + host + (path.equals("/") ? path : path + "/");
+    }
 
     /** Returns the location. A refusal does not quote it. */
     public static String withoutSecret(String option, String location) {

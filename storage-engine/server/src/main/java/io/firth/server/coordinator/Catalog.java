@@ -42,6 +42,8 @@ import java.util.TreeSet;
 final class Catalog {
     static final String DEFAULT_DATABASE = "default";
     private static final int MAX_TABLES = 100_000;
+    /** A log that was written in an earlier protocol may have nested lakes, and must replay as it ran. */
+    private static final int PROTOCOL_OF_SEPARATE_LAKES = 2;
 
     private final SortedMap<String, DatabaseMeta> databases = new TreeMap<>();
     private final SortedMap<Long, TableState> tables = new TreeMap<>();
@@ -51,6 +53,7 @@ final class Catalog {
     private final SortedSet<Long> unpurged = new TreeSet<>();
 
     private final SortedSet<String> abandonedLakes = new TreeSet<>();
+    private final LakeFolders lakes = new LakeFolders();
     private Topology topology;
     private long lastId;
 
@@ -202,6 +205,7 @@ final class Catalog {
 
     private void add(TableState table) {
         tables.put(table.id(), table);
+        lakes.add(table.spec);
         if (table.spec.isView()) {
             views.put(table.id(), table);
         }
@@ -263,6 +267,7 @@ final class Catalog {
             table.partitions.values().forEach(partition -> Partitions.checkFitsLake(altered, partition.getKey()));
         }
         table.spec = altered;
+        lakes.add(altered);
     }
 
     /** Fixes the lake's location when the lake is turned on. */
@@ -271,20 +276,31 @@ final class Catalog {
         if (table.hasLake() || !table.get(TableOptions.LAKE_ENABLED)) {
             return meta;
         }
-        String folder = (meta.getDatabase() + ".db/" + meta.getName()).replaceAll("[^a-z0-9_./-]", "_");
         String location = table.find(TableOptions.LAKE_LOCATION)
-                .orElse(topology.getWarehouse() + "/" + folder + "-" + meta.getId());
+                .orElse(LakeFolders.defaultLocation(topology.getWarehouse(), table));
         if (table.get(TableOptions.LAKE_FORMAT) == TableOptions.Lake.LANCE) {
             LanceRules.checkLocation(location);
         }
-        for (TableState other : tables.values()) {
-            if (other.spec.meta().getLakeLocation().equals(location)) {
-                throw INVALID_OPTION.error(
-                        "table.datalake.location '%s' is the lake of %s. Each table needs a folder of its own.",
-                        location, other.spec);
-            }
+        Optional<TableSpec> other = keepsLakesSeparate()
+                ? lakes.overlapping(location).map(id -> table(id).spec)
+                : tables.values().stream()
+                        .map(state -> state.spec)
+                        .filter(spec -> spec.meta().getLakeLocation().equals(location))
+                        .findFirst();
+        if (other.isPresent()) {
+            throw INVALID_OPTION.error(
+                    "The folder '%s' overlaps the lake of %s. Each table needs a folder of its own, so set table.datalake.location to another.",
+                    location, other.get());
+        }
+        if (keepsLakesSeparate() && table.find(TableOptions.LAKE_LOCATION).isPresent()) {
+            LakeFolders.checkClearOfDefaults(location, topology.getWarehouse());
+            LakeFolders.checkClearOfAbandoned(location, abandonedLakes);
         }
         return meta.toBuilder().setLakeLocation(location).build();
+    }
+
+    private boolean keepsLakesSeparate() {
+        return topology.getProtocol() >= PROTOCOL_OF_SEPARATE_LAKES;
     }
 
     void drop(TableState table) {
@@ -292,11 +308,14 @@ final class Catalog {
         views.remove(table.id());
         named.remove(table.spec.path(), table);
         unpurged.add(table.id());
-        // A lake in the user's own location or catalog is the user's to delete.
+        lakes.remove(table.spec);
+        String lake = table.spec.meta().getLakeLocation();
+        // A lake in the user's own location or catalog is the user's to delete, and so is one with another lake in it.
         if (table.spec.hasLake()
                 && table.spec.find(TableOptions.LAKE_LOCATION).isEmpty()
-                && table.spec.find(TableOptions.ICEBERG_IDENTIFIER).isEmpty()) {
-            abandonedLakes.add(table.spec.meta().getLakeLocation());
+                && table.spec.find(TableOptions.ICEBERG_IDENTIFIER).isEmpty()
+                && !(keepsLakesSeparate() && lakes.within(lake).isPresent())) {
+            abandonedLakes.add(lake);
         }
     }
 }
