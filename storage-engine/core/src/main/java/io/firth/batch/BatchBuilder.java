@@ -15,13 +15,13 @@ public final class BatchBuilder {
     private int rows;
     private long bytes;
 
-    private BatchBuilder(List<Field> fields, boolean checksNulls) {
+    private BatchBuilder(List<Field> fields, boolean checked) {
         columns = fields.stream()
-                .map(field -> new ColumnBuilder(field, field.name(), checksNulls))
+                .map(field -> new ColumnBuilder(field, field.name(), checked))
                 .toArray(ColumnBuilder[]::new);
     }
 
-    /** Refuses a null in a field that is not nullable. */
+    /** Refuses a null in a field that is not nullable, and a map with a repeated key. */
     public static BatchBuilder strict(List<Field> fields) {
         return new BatchBuilder(fields, true);
     }

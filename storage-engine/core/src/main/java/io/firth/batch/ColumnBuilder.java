@@ -2,15 +2,20 @@ package io.firth.batch;
 
 import static io.firth.ErrorCode.INVALID_ROW;
 
+import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.row.ByteSink;
 import io.firth.row.LittleEndian;
+import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.row.Shape;
 import io.firth.row.Slice;
 import io.firth.table.DataType;
 import io.firth.table.Field;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Appends values to the Arrow buffers of one column. Not thread-safe. */
 public final class ColumnBuilder {
@@ -24,6 +29,9 @@ public final class ColumnBuilder {
     private final ByteSink offsets = new ByteSink();
     private final ByteSink values = new ByteSink();
     private final ColumnBuilder[] children;
+    /** Of a map whose keys are checked. An entry's first field is its key. */
+    private final @Nullable RowPacker keyPacker;
+
     private int length;
     private int nullCount;
 
@@ -33,15 +41,18 @@ public final class ColumnBuilder {
     }
 
     /** {@code name} is what errors call the column. */
-    ColumnBuilder(Field field, String name, boolean checksNulls) {
+    ColumnBuilder(Field field, String name, boolean checked) {
         this.type = field.type();
-        this.nullable = field.nullable() || !checksNulls;
+        this.nullable = field.nullable() || !checked;
         this.name = name;
-        checksVariant = checksNulls && type.kind() == DataType.Kind.VARIANT;
+        checksVariant = checked && type.kind() == DataType.Kind.VARIANT;
+        keyPacker = checked && type.kind() == DataType.Kind.MAP
+                ? new RowPacker(type.child(0).children().subList(0, 1))
+                : null;
         shape = Shape.of(type);
         width = (int) ColumnData.fixedBytes(type, 1);
         children = type.children().stream()
-                .map(child -> new ColumnBuilder(child, name + "." + child.name(), checksNulls))
+                .map(child -> new ColumnBuilder(child, name + "." + child.name(), checked))
                 .toArray(ColumnBuilder[]::new);
         offsets.putInt(0);
     }
@@ -124,8 +135,21 @@ public final class ColumnBuilder {
         for (int i = 0, count = elements.size(); i < count; i++) {
             bytes += children[0].append(elements, i);
         }
+        if (keyPacker != null && elements.size() > 1) {
+            checkKeys(elements, keyPacker);
+        }
         offsets.putInt(children[0].length);
         return bytes;
+    }
+
+    /** Readers disagree on which value of a repeated key counts. */
+    private void checkKeys(RowView entries, RowPacker packer) {
+        Set<ByteBuffer> keys = Sets.newHashSetWithExpectedSize(entries.size());
+        for (int i = 0; i < entries.size(); i++) {
+            if (!keys.add(ByteBuffer.wrap(packer.pack(entries.getNested(i))))) {
+                throw INVALID_ROW.error("A map in column '%s' has a key twice. Give each key once.", name);
+            }
+        }
     }
 
     private long appendStruct(RowView fields) {

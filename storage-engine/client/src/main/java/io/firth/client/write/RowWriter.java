@@ -238,6 +238,7 @@ public final class RowWriter {
     private static boolean mayBeInvalid(Field field, ColumnData column) {
         List<Field> children = field.type().children();
         return field.type().kind() == DataType.Kind.VARIANT
+                || field.type().kind() == DataType.Kind.MAP
                 || (!field.nullable() && column.nullCount() > 0)
                 || IntStream.range(0, children.size())
                         .anyMatch(i ->
