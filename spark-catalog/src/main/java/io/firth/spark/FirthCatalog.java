@@ -129,7 +129,7 @@ public final class FirthCatalog extends DatabaseCatalog
     @Override
     public StagedTable stageCreateOrReplace(
             Identifier name, Column[] columns, Transform[] partitioning, Map<String, String> properties) {
-        return tables().stage(path(name), Definitions.of(columns, partitioning, properties), true);
+        return tables().stageReplacement(path(name), columns, partitioning, properties);
     }
 
     @Override

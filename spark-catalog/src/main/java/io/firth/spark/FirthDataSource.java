@@ -2,7 +2,6 @@ package io.firth.spark;
 
 import static io.firth.ErrorCode.UNSUPPORTED;
 
-import com.google.common.collect.Maps;
 import io.firth.spark.catalog.Endpoints;
 import io.firth.spark.catalog.SupportedSpark;
 import io.firth.spark.catalog.Tables;
@@ -40,15 +39,12 @@ public final class FirthDataSource implements TableProvider, DataSourceRegister 
 
     private static Table load(Map<String, String> given) {
         SupportedSpark.check();
-        // Spark only acts on these through a catalog, and passing over them would give the wrong rows.
-        if (given.keySet().stream()
-                .anyMatch(name -> name.equalsIgnoreCase("timestampAsOf") || name.equalsIgnoreCase("versionAsOf"))) {
+        if (SparkOptions.hasTimeTravel(given)) {
             throw UNSUPPORTED.error(
                     "Time travel needs the table to be read through a Firth catalog, not through format(\"firth\").");
         }
-        SortedMap<String, String> options = OPTIONS.and(SparkOptions.READ)
-                .and(SparkOptions.WRITE)
-                .check(Maps.filterKeys(given, name -> !SparkOptions.isSparksOwn(name)));
+        SortedMap<String, String> options =
+                SparkOptions.check(OPTIONS.and(SparkOptions.READ).and(SparkOptions.WRITE), given);
         options.keySet().removeIf(name -> !OPTIONS.has(name));
         return new Tables(Endpoints.of(options), false).load(TablePath.parse(SparkOptions.TABLE.get(options)));
     }

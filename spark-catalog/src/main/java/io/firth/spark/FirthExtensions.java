@@ -1,8 +1,10 @@
 package io.firth.spark;
 
+import io.firth.spark.catalog.MergeInserts;
 import io.firth.spark.catalog.OmittedColumns;
 import io.firth.spark.catalog.PaddedDeletes;
 import io.firth.spark.catalog.Redaction;
+import io.firth.spark.catalog.SchemaEvolution;
 import io.firth.spark.catalog.SupportedSpark;
 import io.firth.spark.join.LookupJoinStrategy;
 import io.firth.spark.view.ViewParser;
@@ -23,7 +25,9 @@ public final class FirthExtensions implements SparkSessionExtensionsProvider {
         // Before Spark resolves a DataFrame's target, and after it has resolved an INSERT's.
         extensions.injectHintResolutionRule(OmittedColumns::new);
         extensions.injectResolutionRule(OmittedColumns::new);
+        extensions.injectResolutionRule(session -> new SchemaEvolution());
         extensions.injectPostHocResolutionRule(session -> new PaddedDeletes());
+        extensions.injectPostHocResolutionRule(session -> new MergeInserts());
         return scala.runtime.BoxedUnit.UNIT;
     }
 }

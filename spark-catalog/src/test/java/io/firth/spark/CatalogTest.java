@@ -44,7 +44,7 @@ class CatalogTest {
         sql(definition);
         assertThat(t.sql("SHOW CREATE TABLE {t}")).containsExactly(definition);
         t.sql("ALTER TABLE {t} UNSET TBLPROPERTIES ('table.log.ttl')");
-        assertThat(t.sql("SHOW TBLPROPERTIES {t}")).hasSize(2);
+        assertThat(t.sql("SHOW TBLPROPERTIES {t}")).contains("table.log.ttl|7d");
     }
 
     @ParameterizedTest

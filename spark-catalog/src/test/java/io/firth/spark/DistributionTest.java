@@ -11,7 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.streaming.StreamingQuery;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class DistributionTest {
     private static final List<Long> ROWS_BY_TASK = new CopyOnWriteArrayList<>();
@@ -27,6 +32,9 @@ class DistributionTest {
     /** Four rows in five are in partition 0, and the rest in eight others. */
     private static final String SKEWED =
             "SELECT id, if(id % 5 > 0, 0, 1 + id % 8), uuid() FROM range(0, 200000, 1, 16)";
+
+    private static final String SORTED_AFTER_SHUFFLE =
+            "(?s)Sort \\[_input_position.*Exchange.*monotonically_increasing_id";
 
     /** The rows that each writing task got. */
     private static List<Long> write(TestTable t, String mode) throws TimeoutException {
@@ -64,6 +72,29 @@ class DistributionTest {
             batches.put(mode, t.run("SELECT * FROM {t} WHERE v = 1").metric("batchesSkipped"));
         }
         assertThat(batches).containsOnly(Map.entry("none", 20L), Map.entry("bucket", 5L));
+    }
+
+    /** By name, since the class moves between Spark's releases. */
+    private static String planOf(StreamingQuery stream) throws ReflectiveOperationException {
+        return (String)
+                stream.getClass().getMethod("explainInternal", boolean.class).invoke(stream, false);
+    }
+
+    /** A local shuffle happens to keep the order, so the plan shows what a cluster relies on. */
+    @ParameterizedTest
+    @ValueSource(strings = {"bucket", "partition_dynamic"})
+    void ofEqualKeysTheLastInInputOrderWinsAfterAShuffleToo(String mode) throws ReflectiveOperationException {
+        TestTable t = TestTable.create("k BIGINT, v BIGINT, p INT / p", "primary.key=k,p");
+        Dataset<Row> write = PlainSession.SPARK.sql("INSERT INTO " + t.name() + " WITH ('sink.distribution-mode' = '"
+                + mode + "') SELECT id % 3, id, 0 FROM range(0, 3000, 1, 7)");
+        assertThat(t.rows()).containsExactly("0|2997|0", "1|2998|0", "2|2999|0");
+        assertThat(write.queryExecution().executedPlan().toString()).containsPattern(SORTED_AFTER_SHUFFLE);
+
+        TestTable copy = TestTable.create("k BIGINT, v BIGINT, p INT / p", "primary.key=k,p");
+        StreamingQuery stream =
+                new Checkpoint().run(t.stream("").writeStream().option("sink.distribution-mode", mode), copy);
+        assertThat(copy.rows()).isEqualTo(t.rows());
+        assertThat(planOf(stream)).containsPattern(SORTED_AFTER_SHUFFLE);
     }
 
     @Test

@@ -19,6 +19,7 @@ import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
 import org.apache.spark.sql.catalyst.analysis.NonEmptyNamespaceException;
 import org.apache.spark.sql.connector.catalog.NamespaceChange;
 import org.apache.spark.sql.connector.catalog.SupportsNamespaces;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import org.jspecify.annotations.Nullable;
 
@@ -89,7 +90,7 @@ public abstract class DatabaseCatalog implements SupportsNamespaces {
     @Override
     public void createNamespace(String[] namespace, Map<String, String> properties)
             throws NamespaceAlreadyExistsException {
-        refuseLocation(properties.keySet());
+        checkClauses(properties.keySet());
         try {
             endpoint()
                     .cluster()
@@ -116,14 +117,18 @@ public abstract class DatabaseCatalog implements SupportsNamespaces {
                 alter.addUnset(((NamespaceChange.RemoveProperty) change).property());
             }
         }
-        refuseLocation(alter.getSetMap().keySet());
+        checkClauses(alter.getSetMap().keySet());
         endpoint().cluster().changeOnce(Change.newBuilder().setAlterDatabase(alter));
     }
 
-    private static void refuseLocation(Set<String> properties) {
+    private static void checkClauses(Set<String> properties) {
         if (properties.contains(PROP_LOCATION)) {
             throw UNSUPPORTED.error(
                     "A Firth database has no LOCATION. To place a table's lake, set table.datalake.location.");
+        }
+        if (properties.contains(TableCatalog.PROP_COLLATION)) {
+            throw UNSUPPORTED.error(
+                    "A Firth database has no DEFAULT COLLATION. Give each string column its own COLLATE.");
         }
     }
 

@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.plans.logical.DeleteFromTable;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
+import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
@@ -16,7 +17,10 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 public final class PaddedDeletes extends Rule<LogicalPlan> {
     @Override
     public LogicalPlan apply(LogicalPlan plan) {
-        return plan instanceof DeleteFromTable ? plan.mapChildren(PaddedDeletes::unpadded) : plan;
+        if (plan instanceof DeleteFromTable) {
+            return plan.mapChildren(PaddedDeletes::unpadded);
+        }
+        return plan instanceof WithCTE ? plan.mapChildren(this::apply) : plan;
     }
 
     private static LogicalPlan unpadded(LogicalPlan target) {

@@ -7,13 +7,13 @@ import io.firth.spark.scan.TableScanBuilder;
 import io.firth.spark.stream.LogStream;
 import io.firth.spark.stream.TableContent;
 import io.firth.spark.types.SparkTypes;
+import io.firth.spec.DeclaredOptions;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import org.apache.spark.sql.connector.catalog.MetadataColumn;
 import org.apache.spark.sql.connector.catalog.SupportsMetadataColumns;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
@@ -82,8 +82,8 @@ class ReadableTable implements SupportsRead, SupportsMetadataColumns {
 
     @Override
     public Map<String, String> properties() {
-        Map<String, String> properties = new TreeMap<>(table.meta().getOptionsMap());
-        properties.put(TableCatalog.PROP_PROVIDER, "firth");
+        Map<String, String> properties = DeclaredOptions.of(table);
+        properties.put(TableCatalog.PROP_PROVIDER, Providers.FIRTH);
         if (table.isView()) {
             properties.keySet().removeAll(List.of(TableOptions.PRIMARY_KEY.name(), TableOptions.BUCKET_KEY.name()));
         }

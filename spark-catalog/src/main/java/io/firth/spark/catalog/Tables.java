@@ -14,6 +14,7 @@ import io.firth.proto.CreateTable;
 import io.firth.proto.TableMeta;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.feed.Feed;
+import io.firth.spark.write.WriteTarget;
 import io.firth.spec.Spelling;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
@@ -23,9 +24,12 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.sql.connector.catalog.Column;
 import org.apache.spark.sql.connector.catalog.StagedTable;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableChange;
+import org.apache.spark.sql.connector.expressions.Transform;
 
 /** Loads and creates the tables of one cluster. */
 public final class Tables {
@@ -42,7 +46,8 @@ public final class Tables {
     }
 
     private Table writable(TableSpec table) {
-        return new WritableTable(endpoint, table, inCatalog);
+        return new WritableTable(
+                endpoint, ScanRequest.everything(table), inCatalog ? WriteTarget.CATALOG : WriteTarget.FORMAT);
     }
 
     public Table load(TablePath path, Version version) {
@@ -86,11 +91,17 @@ public final class Tables {
     }
 
     public Table loadForWriting(TablePath path) {
-        TableSpec table = toChange(path);
+        SaveAsTable.noteLoad();
+        TableSpec table = checkWritable(toChange(path));
+        SchemaEvolution.checkStatement(table);
+        return writable(table);
+    }
+
+    private static TableSpec checkWritable(TableSpec table) {
         if (table.isView()) {
             throw ViewColumns.notWritable(table);
         }
-        return writable(table);
+        return table;
     }
 
     /** With every column, a view's hidden ones too. */
@@ -111,6 +122,15 @@ public final class Tables {
 
     public StagedTable stage(TablePath path, TableDefinition definition, boolean replaces) {
         return new UnnamedTable(endpoint, create(path, definition, true), replaces);
+    }
+
+    /** What CREATE OR REPLACE fills. Spark asks the same for an overwrite by {@code saveAsTable}, which keeps the table. */
+    public StagedTable stageReplacement(
+            TablePath path, Column[] columns, Transform[] partitioning, Map<String, String> properties) {
+        boolean saving = SaveAsTable.isRunning();
+        Optional<TableSpec> kept = saving ? endpoint.cluster().findTable(path) : Optional.empty();
+        return kept.map(table -> OverwrittenTable.of(endpoint, checkWritable(table), columns, partitioning, properties))
+                .orElseGet(() -> stage(path, Definitions.of(columns, partitioning, properties), !saving));
     }
 
     private TableSpec create(TablePath path, TableDefinition definition, boolean staged) {

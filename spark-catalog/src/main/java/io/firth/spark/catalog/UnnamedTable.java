@@ -1,9 +1,11 @@
 package io.firth.spark.catalog;
 
+import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.Change;
 import io.firth.proto.InstallTable;
 import io.firth.proto.TableId;
 import io.firth.spark.connect.Endpoint;
+import io.firth.spark.write.WriteTarget;
 import io.firth.spec.TableSpec;
 import org.apache.spark.sql.connector.catalog.StagedTable;
 import org.apache.spark.sql.connector.metric.CustomTaskMetric;
@@ -13,7 +15,7 @@ final class UnnamedTable extends WritableTable implements StagedTable {
     private final boolean replaces;
 
     UnnamedTable(Endpoint endpoint, TableSpec table, boolean replaces) {
-        super(endpoint, table, true);
+        super(endpoint, ScanRequest.everything(table), replaces ? WriteTarget.REPLACEMENT : WriteTarget.CATALOG);
         this.replaces = replaces;
     }
 

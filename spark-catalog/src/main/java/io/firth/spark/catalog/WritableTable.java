@@ -20,6 +20,7 @@ import io.firth.spark.types.SparkRow;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spark.write.RowLevelOperations;
 import io.firth.spark.write.TableWriteBuilder;
+import io.firth.spark.write.WriteTarget;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import java.util.Arrays;
@@ -29,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.analysis.NoSuchPartitionException;
 import org.apache.spark.sql.connector.catalog.SupportsAtomicPartitionManagement;
 import org.apache.spark.sql.connector.catalog.SupportsDeleteV2;
 import org.apache.spark.sql.connector.catalog.SupportsRowLevelOperations;
@@ -43,11 +45,11 @@ import org.apache.spark.sql.types.StructType;
 /** A log or keyed table. */
 class WritableTable extends ReadableTable
         implements SupportsWrite, SupportsDeleteV2, SupportsRowLevelOperations, SupportsAtomicPartitionManagement {
-    private final boolean inCatalog;
+    private final WriteTarget target;
 
-    WritableTable(Endpoint endpoint, TableSpec table, boolean inCatalog) {
-        super(endpoint, ScanRequest.everything(table));
-        this.inCatalog = inCatalog;
+    WritableTable(Endpoint endpoint, ScanRequest rows, WriteTarget target) {
+        super(endpoint, rows);
+        this.target = target;
     }
 
     @Override
@@ -64,7 +66,7 @@ class WritableTable extends ReadableTable
 
     @Override
     public TableWriteBuilder newWriteBuilder(LogicalWriteInfo info) {
-        return new TableWriteBuilder(endpoint, table, info, inCatalog, EpochSink::new);
+        return new TableWriteBuilder(endpoint, table, info, target, EpochSink::new);
     }
 
     @Override
@@ -125,12 +127,19 @@ class WritableTable extends ReadableTable
     }
 
     @Override
-    public boolean truncatePartitions(InternalRow[] partitions) {
-        return PartitionCommands.clear(endpoint.cluster(), table, keys(partitions), false);
+    public boolean truncatePartitions(InternalRow[] partitions) throws NoSuchPartitionException {
+        if (!PartitionCommands.clear(endpoint.cluster(), table, keys(partitions), false)) {
+            InternalRow missing = Arrays.stream(partitions)
+                    .filter(partition -> !partitionExists(partition))
+                    .findFirst()
+                    .orElse(partitions[0]);
+            throw new NoSuchPartitionException(name(), missing, partitionSchema());
+        }
+        return true;
     }
 
     @Override
-    public boolean truncatePartition(InternalRow partition) {
+    public boolean truncatePartition(InternalRow partition) throws NoSuchPartitionException {
         return truncatePartitions(new InternalRow[] {partition});
     }
 

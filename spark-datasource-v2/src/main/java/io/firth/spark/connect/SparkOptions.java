@@ -9,9 +9,11 @@ import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.read.ReadContext;
 import io.firth.spec.Option;
 import io.firth.spec.OptionSet;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -40,6 +42,12 @@ public final class SparkOptions {
         NONE,
         BUCKET,
         PARTITION_DYNAMIC
+    }
+
+    /** Which partitions an overwrite replaces. */
+    public enum OverwriteMode {
+        STATIC,
+        DYNAMIC
     }
 
     public static final Option<String> PATH = Option.text("path")
@@ -82,7 +90,11 @@ public final class SparkOptions {
                     "sink.distribution-mode", DistributionMode.class)
             .byDefault("none")
             .doc(
-                    "`none` (no shuffle; of equal keys the last in input order wins), `bucket` (each bucket from one task) or `partition_dynamic` (tasks in proportion to each partition's rows).");
+                    "`none` (no shuffle), `bucket` (each bucket from one task) or `partition_dynamic` (tasks in proportion to each partition's rows). In each, the last of equal keys in input order wins.");
+    public static final Option<OverwriteMode> OVERWRITE_MODE = Option.choice(
+                    "partitionOverwriteMode", OverwriteMode.class)
+            .doc(
+                    "Whether an overwrite replaces every partition (`static`), or only those that get rows (`dynamic`). By default as `spark.sql.sources.partitionOverwriteMode` says.");
     public static final Option<String> TXN_APP =
             Option.text("txnAppId").doc("With `txnVersion`, makes a batch write idempotent.");
     public static final Option<Long> TXN_VERSION = Option.number("txnVersion", 0, Long.MAX_VALUE)
@@ -103,11 +115,18 @@ public final class SparkOptions {
                     STREAM_LEASE,
                     INSERT_MISSING)
             .and(SCAN_DEFAULTS);
-    public static final OptionSet WRITE = OptionSet.of(WRITE_COLUMNS, DISTRIBUTION, TXN_APP, TXN_VERSION);
+    public static final OptionSet WRITE =
+            OptionSet.of(WRITE_COLUMNS, DISTRIBUTION, OVERWRITE_MODE, TXN_APP, TXN_VERSION);
 
     /** Spark passes these on, though they are meant for itself. */
     private static final Pattern SPARKS_OWN =
-            Pattern.compile("(?i)__.*|checkpointLocation|queryName|timestampAsOf|versionAsOf|partitionOverwriteMode");
+            Pattern.compile("(?i)__.*|checkpointLocation|queryName|timestampAsOf|versionAsOf");
+
+    /** Delta's options that Firth lacks, in lower case, and what to do instead. */
+    private static final Map<String, String> ALTERNATIVES = Map.of(
+            "mergeschema", "Add the columns with ALTER TABLE ADD COLUMNS first.",
+            "overwriteschema", "Replace the table with writeTo(...).createOrReplace().",
+            "replacewhere", "Use writeTo(...).overwrite(condition), with a condition on partition columns.");
 
     private SparkOptions() {}
 
@@ -115,15 +134,34 @@ public final class SparkOptions {
     public static SortedMap<String, String> ofOperation(
             OptionSet valid, CaseInsensitiveStringMap given, Endpoint endpoint) {
         SortedMap<String, String> options = new TreeMap<>(endpoint.options());
-        // With format("firth") the connection's options come along again.
-        options.putAll(valid.check(Maps.filterKeys(
-                given.asCaseSensitiveMap(),
-                name -> valid.has(name) || !(isSparksOwn(name) || options.containsKey(name)))));
+        // With format("firth") the connection's options come along again. A catalog's cannot be changed here.
+        boolean repeatsConnection = options.containsKey(TABLE.name());
+        options.putAll(check(
+                valid,
+                Maps.filterKeys(
+                        given.asCaseSensitiveMap(),
+                        name -> valid.has(name) || !(repeatsConnection && options.containsKey(name)))));
         return options;
     }
 
-    public static boolean isSparksOwn(String name) {
-        return SPARKS_OWN.matcher(name).matches();
+    /** Like {@link OptionSet#check}, but leaves out those that are meant for Spark. */
+    public static SortedMap<String, String> check(OptionSet valid, Map<String, String> given) {
+        for (String name : given.keySet()) {
+            String alternative = TableOptions.ALL.has(name)
+                    ? "It is a table's option, so give it in TBLPROPERTIES or with writeTo(...).tableProperty."
+                    : ALTERNATIVES.get(name.toLowerCase(Locale.ROOT));
+            if (alternative != null) {
+                throw INVALID_OPTION.error("Option '%s' is not supported on a read or a write. %s", name, alternative);
+            }
+        }
+        return valid.check(
+                Maps.filterKeys(given, name -> !SPARKS_OWN.matcher(name).matches()));
+    }
+
+    /** Spark acts on these options only when it reads a table through a catalog. */
+    public static boolean hasTimeTravel(Map<String, String> given) {
+        return given.keySet().stream()
+                .anyMatch(name -> name.equalsIgnoreCase("timestampAsOf") || name.equalsIgnoreCase("versionAsOf"));
     }
 
     /** Passing over such a start would give other rows than were asked for. */

@@ -11,6 +11,7 @@ import io.firth.table.Field;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.connector.expressions.NamedReference;
@@ -142,6 +143,38 @@ public final class SparkTypes {
                                         && fits(struct.apply(i).dataType(), wanted.child(i)));
             default -> given.equals(PLAIN.get(wanted));
         };
+    }
+
+    /** Whether Spark's cast by position keeps each value, or fails. Others round, cut or move values without a word. */
+    public static boolean castsFaithfully(
+            org.apache.spark.sql.types.DataType from, org.apache.spark.sql.types.DataType to) {
+        if (from instanceof StructType given && to instanceof StructType wanted) {
+            return given.size() == wanted.size()
+                    && IntStream.range(0, given.size())
+                            .allMatch(i -> given.apply(i)
+                                            .name()
+                                            .equalsIgnoreCase(wanted.apply(i).name())
+                                    && castsFaithfully(
+                                            given.apply(i).dataType(),
+                                            wanted.apply(i).dataType()));
+        }
+        if (from instanceof ArrayType given && to instanceof ArrayType wanted) {
+            return castsFaithfully(given.elementType(), wanted.elementType());
+        }
+        if (from instanceof MapType given && to instanceof MapType wanted) {
+            return castsFaithfully(given.keyType(), wanted.keyType())
+                    && castsFaithfully(given.valueType(), wanted.valueType());
+        }
+        if (from instanceof DecimalType given && to instanceof DecimalType wanted) {
+            return given.scale() <= wanted.scale();
+        }
+        if (to instanceof StringType) {
+            return from instanceof StringType || from instanceof NullType;
+        }
+        // A literal such as 1.5 is a decimal to Spark.
+        return (from instanceof IntegralType && (to instanceof IntegralType || to instanceof DecimalType))
+                || (from instanceof DecimalType && to.equals(DataTypes.DoubleType))
+                || Cast.canUpCast(from, to);
     }
 
     /** A column's name as Spark's expression parser wants it. */

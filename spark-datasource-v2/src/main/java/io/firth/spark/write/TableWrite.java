@@ -6,7 +6,7 @@ import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.function.BucketFunction;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;
-import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.spark.sql.connector.distributions.Distribution;
 import org.apache.spark.sql.connector.distributions.Distributions;
@@ -19,10 +19,15 @@ import org.apache.spark.sql.connector.write.RequiresDistributionAndOrdering;
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
 
 /** A planned write, and how it wants its rows spread over tasks. */
-record TableWrite(WriteSpec spec, boolean hasFunctions, Function<WriteSpec, StreamingWrite> sinks)
+record TableWrite(WriteSpec spec, boolean hasFunctions, Supplier<StreamingWrite> sink)
         implements DeltaWrite, RequiresDistributionAndOrdering {
     private SparkOptions.DistributionMode mode() {
         return SparkOptions.DISTRIBUTION.get(spec.options());
+    }
+
+    /** Whether rows whose order matters go through a shuffle. */
+    boolean shufflesKeys() {
+        return mode() != SparkOptions.DistributionMode.NONE && spec.table().bucketKey().length > 0;
     }
 
     @Override
@@ -70,7 +75,7 @@ record TableWrite(WriteSpec spec, boolean hasFunctions, Function<WriteSpec, Stre
 
     @Override
     public StreamingWrite toStreaming() {
-        return sinks.apply(spec);
+        return shufflesKeys() ? new InputOrder.Sink(sink.get()) : sink.get();
     }
 
     @Override

@@ -1,14 +1,10 @@
 package io.firth.spark.write;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
-import static io.firth.ErrorCode.UNSUPPORTED;
 
-import io.firth.proto.Filter;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.SparkOptions;
-import io.firth.spark.types.SparkPredicates;
 import io.firth.spec.TableSpec;
-import java.util.Arrays;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.function.Function;
@@ -20,6 +16,7 @@ import org.apache.spark.sql.connector.write.SupportsDynamicOverwrite;
 import org.apache.spark.sql.connector.write.SupportsOverwriteV2;
 import org.apache.spark.sql.connector.write.WriteBuilder;
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
 
 /** Plans appends, overwrites and row-level writes, for batch jobs and streams. */
@@ -28,53 +25,90 @@ public final class TableWriteBuilder
     private final Endpoint endpoint;
     private final TableSpec table;
     private final LogicalWriteInfo info;
-    private final boolean hasFunctions;
+    private final WriteTarget target;
     private final Function<WriteSpec, StreamingWrite> sinks;
-    private Optional<Filter> overwrite = Optional.empty();
-    private boolean overwritesWritten;
+    private Overwrite planned = Overwrite.NOTHING;
 
-    /** {@code hasFunctions} says that the table came from a catalog, where Spark can look functions up. */
     public TableWriteBuilder(
             Endpoint endpoint,
             TableSpec table,
             LogicalWriteInfo info,
-            boolean hasFunctions,
+            WriteTarget target,
             Function<WriteSpec, StreamingWrite> sinks) {
         this.endpoint = endpoint;
         this.table = table;
         this.info = info;
-        this.hasFunctions = hasFunctions;
+        this.target = target;
         this.sinks = sinks;
     }
 
     @Override
     public WriteBuilder overwrite(Predicate[] predicates) {
-        overwrite = Optional.of(new SparkPredicates(table.schema())
-                .translateAll(predicates, table.partitionColumns())
-                .orElseThrow(() -> UNSUPPORTED.error(
-                        "Only whole partitions of %s can be overwritten, but %s is not a plain condition on its partition columns %s.",
-                        table, Arrays.toString(predicates), table.names(table.partitionColumns()))));
+        planned = Overwrite.where(table, predicates);
         return this;
     }
 
     @Override
     public WriteBuilder overwriteDynamicPartitions() {
-        // As in Spark's own tables, one without partitions is replaced even by no rows.
-        if (table.partitionColumns().length == 0) {
-            return truncate();
-        }
-        overwritesWritten = true;
+        planned = Overwrite.dynamic(table);
         return this;
     }
 
     @Override
     public DeltaWrite build() {
         SortedMap<String, String> options = SparkOptions.ofOperation(SparkOptions.WRITE, info.options(), endpoint);
-        if (SparkOptions.TXN_APP.find(options).isPresent()
-                != SparkOptions.TXN_VERSION.find(options).isPresent()) {
+        check(options);
+        Overwrite ofBatch = SparkOptions.OVERWRITE_MODE
+                .find(options)
+                .or(this::unappliedSetting)
+                .map(mode -> planned.in(mode, table))
+                .orElse(planned);
+        TableWrite write = new TableWrite(spec(options, ofBatch), target != WriteTarget.FORMAT, () -> sink(options));
+        if (write.shufflesKeys()) {
+            InputOrder.install();
+        }
+        return write;
+    }
+
+    private void check(SortedMap<String, String> options) {
+        boolean idempotent = SparkOptions.TXN_APP.find(options).isPresent();
+        if (idempotent != SparkOptions.TXN_VERSION.find(options).isPresent()) {
             throw INVALID_OPTION.error("Give both txnAppId and txnVersion, or neither.");
         }
-        return new TableWrite(
-                new WriteSpec(endpoint, table, info, options, overwrite, overwritesWritten), hasFunctions, sinks);
+        if (SparkOptions.hasTimeTravel(info.options())) {
+            throw INVALID_OPTION.error(
+                    "timestampAsOf and versionAsOf are for reads. A write changes %s as it is now.", table);
+        }
+        if (target == WriteTarget.REPLACEMENT && (idempotent || isDynamic(options))) {
+            throw INVALID_OPTION.error(
+                    "Replacing %s makes a new table, which has none of the old one's partitions or txnVersions. For txnAppId or a dynamic partitionOverwriteMode, overwrite its rows instead.",
+                    table);
+        }
+    }
+
+    private static boolean isDynamic(SortedMap<String, String> options) {
+        return SparkOptions.OVERWRITE_MODE.find(options).equals(Optional.of(SparkOptions.OverwriteMode.DYNAMIC));
+    }
+
+    private Optional<SparkOptions.OverwriteMode> unappliedSetting() {
+        return Optional.of(SQLConf.get().getConfString("spark.sql.sources.partitionOverwriteMode"))
+                .map(SparkOptions.OVERWRITE_MODE::parse)
+                .filter(mode -> mode == SparkOptions.OverwriteMode.DYNAMIC
+                        && target.passesOverSetting()
+                        && !planned.byCondition());
+    }
+
+    /** The output mode {@code complete} replaces every row, whatever the session's setting for batch overwrites. */
+    private StreamingWrite sink(SortedMap<String, String> options) {
+        if (isDynamic(options)) {
+            throw INVALID_OPTION.error(
+                    "A dynamic partitionOverwriteMode is for batch writes. In a stream, write to %s with foreachBatch.",
+                    table);
+        }
+        return sinks.apply(spec(options, planned));
+    }
+
+    private WriteSpec spec(SortedMap<String, String> options, Overwrite overwrite) {
+        return new WriteSpec(endpoint, table, info, options, overwrite.matching(), overwrite.written());
     }
 }

@@ -2,6 +2,7 @@ package io.firth.spark.write;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.INVALID_ROW;
+import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.primitives.Ints;
 import io.firth.spark.types.Scala;
@@ -17,7 +18,10 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.NullType;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -25,8 +29,9 @@ import org.apache.spark.sql.types.StructType;
  *
  * @param ids the table's columns
  * @param positions for each of them, its field in the input
+ * @param plainStrings whether the session takes CHAR and VARCHAR for STRING, and so wants no padding and no limit
  */
-record WriteColumns(StructType input, int[] ids, int[] positions) implements Serializable {
+record WriteColumns(StructType input, int[] ids, int[] positions, boolean plainStrings) implements Serializable {
     /** Matches by name, because Spark hands a stream's rows over as they are. Columns that the input lacks are not set. */
     static WriteColumns match(TableSpec table, StructType input) {
         int[] ids = table.resolve("The data written to " + table, List.of(input.fieldNames()));
@@ -41,13 +46,37 @@ record WriteColumns(StructType input, int[] ids, int[] positions) implements Ser
                         input.apply(i).dataType().sql());
             }
         }
-        return new WriteColumns(input, ids, IntStream.range(0, ids.length).toArray());
+        boolean plainStrings = SQLConf.get().charVarcharAsString();
+        if (plainStrings) {
+            checkNoCharInKey(table);
+        }
+        return new WriteColumns(input, ids, IntStream.range(0, ids.length).toArray(), plainStrings);
+    }
+
+    /** A value without its padding would be another key or partition than the one that other sessions write. */
+    private static void checkNoCharInKey(TableSpec table) {
+        int[] placing =
+                TableSpec.union(table.primaryKey(), TableSpec.union(table.partitionColumns(), table.bucketKey()));
+        for (StructField column : SparkTypes.declared(table.fields(placing)).fields()) {
+            if (column.dataType() instanceof CharType) {
+                throw UNSUPPORTED.error(
+                        "Column '%s' of %s is a CHAR in a key or a partition, so its values must be padded. Set spark.sql.legacy.charVarcharAsString to false.",
+                        column.name(), table);
+            }
+        }
+    }
+
+    /** Makes a row's strings and maps what the table's types and the session's settings ask for. */
+    UnaryOperator<InternalRow> fittingStrings(TableSpec table) {
+        UnaryOperator<InternalRow> strings = padding(table);
+        UnaryOperator<InternalRow> maps = MapKeys.deduplicating(input);
+        return row -> maps.apply(strings.apply(row));
     }
 
     /** Pads CHAR values and checks lengths, which Spark does by itself only for a batch write. */
-    UnaryOperator<InternalRow> fittingStrings(TableSpec table) {
+    private UnaryOperator<InternalRow> padding(TableSpec table) {
         StructType declared = SparkTypes.declared(table.fields(ids));
-        if (!CharVarcharUtils.hasCharVarchar(declared)) {
+        if (plainStrings || !CharVarcharUtils.hasCharVarchar(declared)) {
             return UnaryOperator.identity();
         }
         List<org.apache.spark.sql.catalyst.expressions.Expression> fields = new ArrayList<>();
@@ -72,6 +101,6 @@ record WriteColumns(StructType input, int[] ids, int[] positions) implements Ser
                         table.schema().column(id).name());
             }
         }
-        return new WriteColumns(input, wanted, TableSpec.positions(wanted, ids));
+        return new WriteColumns(input, wanted, TableSpec.positions(wanted, ids), plainStrings);
     }
 }
