@@ -109,7 +109,7 @@ public interface EvolutionContract extends LakeTesting {
 
     @Test
     default void aLateLakeDoesNotAnswerForRowsThatExpiredBeforeIt() throws Exception {
-        TablePath path = CLUSTER.create(TestTables.LOG.withOption("bucket.num", "1"));
+        TablePath path = CLUSTER.create(TestTables.with(TestTables.LOG, "bucket.num=1", "table.log.ttl=7d"));
         CLUSTER.write(path, rows(0, 10, "a"));
         CLUSTER.clock().advance(Duration.ofDays(5));
         CLUSTER.write(path, rows(10, 20, "a"));
