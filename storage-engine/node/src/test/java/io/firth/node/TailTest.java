@@ -8,15 +8,18 @@ import io.firth.ErrorCode;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.gateway.work.Tail;
+import io.firth.proto.TailCursor;
 import io.firth.spec.FeedPath;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
+import io.firth.wire.Framing;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
@@ -45,6 +48,29 @@ class TailTest {
         seen.clear();
         tail.read(tail.await(100, Duration.ZERO), record -> seen.add(record.row()));
         return tail.cursor();
+    }
+
+    @Test
+    void aTailStartsInTheMiddleOfTheLog() {
+        CLUSTER.write(path, rows(0, 10, "a"));
+        Tail tail = tail();
+        tail.start("latest", OptionalLong.empty());
+        CLUSTER.write(path, rows(10, 20, "a"));
+        assertThat(readFrom(tail.cursor())).isNotEqualTo(tail.cursor());
+        assertThat(seen).isEqualTo(rows(10, 20, "a"));
+    }
+
+    @Test
+    void aCursorOfTheFirstReleaseCannotBeInWhatWasWrittenSince() {
+        CLUSTER.write(path, rows(0, 10, "a"));
+        TailCursor unmarked = TailCursor.newBuilder()
+                .setTableUid(CLUSTER.spec(path).meta().getUid())
+                .putOffsets(CLUSTER.admin().listBuckets(path).get(0).id(), 5)
+                .build();
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT,
+                "restored from a backup",
+                () -> readFrom(Base64.getUrlEncoder().encodeToString(new Framing("FCUR", 1).wrap(unmarked))));
     }
 
     @Test

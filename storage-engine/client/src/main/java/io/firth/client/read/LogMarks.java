@@ -40,27 +40,37 @@ public final class LogMarks {
 
     /**
      * Whether a place is after writes that the log of a later cut has lost. It asks the servers only if the table was written
-     * after a restart or an election since then. Without marks, that shows only until the log has grown to those offsets.
+     * after a restart or an election since then. The first release kept no marks, so its places must be in what it wrote.
      */
     public static boolean isLost(Cluster cluster, Cut cut, Map<Long, Long> offsets, Map<Integer, LogMark> marks) {
         if (cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L))) {
             return true;
         }
-        Map<Integer, LogMark> doubtful = beyond(marks, of(cut));
-        if (doubtful.isEmpty()) {
+        Map<Integer, OffsetsRequest.Builder> claims = new TreeMap<>();
+        beyond(marks, of(cut))
+                .forEach((group, mark) ->
+                        claims.put(group, OffsetsRequest.newBuilder().setClaimed(mark)));
+        for (Cut.Entry entry : cut.buckets()) {
+            int group = entry.bucket().group();
+            long offset = offsets.getOrDefault(entry.id(), 0L);
+            if (offset > 0 && entry.offsets().hasMark() && !marks.containsKey(group)) {
+                claims.computeIfAbsent(group, absent -> OffsetsRequest.newBuilder())
+                        .putClaimedOffsets(entry.id(), offset);
+            }
+        }
+        if (claims.isEmpty()) {
             return false;
         }
         int groups = cluster.view().getGroupsCount();
-        if (doubtful.keySet().stream().anyMatch(group -> group < 1 || group >= groups)) {
+        if (claims.keySet().stream().anyMatch(group -> group < 1 || group >= groups)) {
             return true;
         }
-        List<CompletableFuture<OffsetsReply>> replies = doubtful.entrySet().stream()
-                .map(mark -> cluster.send(
-                        mark.getKey(),
+        List<CompletableFuture<OffsetsReply>> replies = claims.entrySet().stream()
+                .map(claim -> cluster.send(
+                        claim.getKey(),
                         StorageServiceGrpc.getOffsetsMethod(),
-                        OffsetsRequest.newBuilder()
-                                .setRoute(cluster.route(cut.table().id(), mark.getKey()))
-                                .setClaimed(mark.getValue())
+                        claim.getValue()
+                                .setRoute(cluster.route(cut.table().id(), claim.getKey()))
                                 .build()))
                 .toList();
         return replies.stream().anyMatch(reply -> Threads.join(reply).getDisowned());

@@ -63,16 +63,18 @@ public final class Tail {
         if (!RecordId.looksLikeOne(from)) {
             cursor.putAllOffsets(Maps.filterKeys(
                     Cut.startingAt(cluster, table.id(), FROM.parse(from)), bucket -> shard.orElse(bucket) == bucket));
+            cursor.putAllMarks(LogMarks.of(cut()));
             return;
         }
         RecordId id = RecordId.parse(from);
         keepTo(id.bucketId());
+        Cut cut = cut();
         if (shard.orElse(id.bucketId()) != id.bucketId()
-                || id.offset() >= cut().buckets().get(0).end()) {
+                || id.offset() >= cut.buckets().get(0).end()) {
             throw INVALID_ARGUMENT.error(
                     "%s has no record %s%s.", table, id, shard.isPresent() ? " in that shard" : "");
         }
-        cursor.putOffsets(id.bucketId(), id.offset());
+        cursor.putOffsets(id.bucketId(), id.offset()).putAllMarks(LogMarks.of(cut));
     }
 
     private void keepTo(long bucket) {

@@ -34,7 +34,7 @@ final class GroupStore implements Closeable {
     private final Path folder;
     private final LogFiles files;
     private final RunningDigest digest = new RunningDigest();
-    private final Incarnations incarnations = new Incarnations();
+    private final Incarnations incarnations = new Incarnations(this::buckets);
     private final KvStore kv;
     private final NavigableMap<Long, TableSpec> tables = new ConcurrentSkipListMap<>();
     private final Set<Long> droppedTables = new ConcurrentSkipListSet<>();

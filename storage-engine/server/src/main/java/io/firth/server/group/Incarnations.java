@@ -6,9 +6,11 @@ import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.StoredIncarnations;
 import java.security.SecureRandom;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /**
  * Whose writes a group has applied, and how many. Offsets cannot tell a log that was put back from a copy from the one that
@@ -25,6 +27,14 @@ final class Incarnations {
     private final Map<Long, Long> writes = new LinkedHashMap<>();
     /** By table id. */
     private final Map<Long, LogMark> lastWrites = new HashMap<>();
+    /** By bucket id. */
+    private final Map<Long, Long> unmarkedEnds = new HashMap<>();
+
+    private final Supplier<Collection<HostedBucket>> buckets;
+
+    Incarnations(Supplier<Collection<HostedBucket>> buckets) {
+        this.buckets = buckets;
+    }
 
     long own() {
         return own;
@@ -43,6 +53,12 @@ final class Incarnations {
 
     private void count(long incarnation, long tableId) {
         if (incarnation != 0) {
+            if (writes.isEmpty()) {
+                buckets.get().stream()
+                        .filter(bucket -> bucket.log().end() > 0)
+                        .forEach(bucket ->
+                                unmarkedEnds.put(bucket.id(), bucket.log().end()));
+            }
             lastWrites.put(tableId, mark(incarnation, writes.merge(incarnation, 1L, Long::sum)));
             if (writes.size() > REMEMBERED) {
                 writes.remove(writes.keySet().iterator().next());
@@ -59,12 +75,11 @@ final class Incarnations {
 
     /** Completes a reply whose offsets have been read. */
     OffsetsReply marked(OffsetsRequest request, OffsetsReply.Builder reply) {
-        LogMark claimed = request.getClaimed();
         LogMark last;
         synchronized (this) {
             last = lastWrites.get(request.getRoute().getTableId());
-            reply.setDisowned(
-                    !claimed.equals(last) && claimed.getWrites() > writes.getOrDefault(claimed.getIncarnation(), 0L));
+            reply.setDisowned(!(request.getClaimed().equals(last) || has(request.getClaimed()))
+                    || !hasUnmarked(request.getClaimedOffsetsMap()));
         }
         reply.getBucketsBuilderList().forEach(bucket -> {
             bucket.setDisowned(reply.getDisowned());
@@ -75,8 +90,18 @@ final class Incarnations {
         return reply.build();
     }
 
+    private boolean has(LogMark mark) {
+        return mark.getWrites() <= writes.getOrDefault(mark.getIncarnation(), 0L);
+    }
+
+    private boolean hasUnmarked(Map<Long, Long> offsets) {
+        return offsets.entrySet().stream()
+                .allMatch(offset -> offset.getValue() <= unmarkedEnds.getOrDefault(offset.getKey(), 0L));
+    }
+
     synchronized StoredIncarnations save() {
-        StoredIncarnations.Builder stored = StoredIncarnations.newBuilder().putAllTables(lastWrites);
+        StoredIncarnations.Builder stored =
+                StoredIncarnations.newBuilder().putAllTables(lastWrites).putAllUnmarkedEnds(unmarkedEnds);
         writes.forEach((incarnation, count) -> stored.addEnds(mark(incarnation, count)));
         return stored.build();
     }
@@ -84,5 +109,6 @@ final class Incarnations {
     synchronized void restore(StoredIncarnations stored) {
         stored.getEndsList().forEach(end -> writes.put(end.getIncarnation(), end.getWrites()));
         lastWrites.putAll(stored.getTablesMap());
+        unmarkedEnds.putAll(stored.getUnmarkedEndsMap());
     }
 }
