@@ -6,6 +6,8 @@ import static io.firth.spark.TestSpark.sql;
 import static io.firth.spark.TestTable.KEYED;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.spark.view.ViewRunner;
+import io.firth.spark.view.Views;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -66,6 +68,17 @@ class CacheTest {
         view.sql("CREATE OR REPLACE MATERIALIZED VIEW {t} AS SELECT 7 AS v");
         assertThat(view.rows()).containsExactly("7");
         assertThat(SPARK.sharedState().cacheManager().isEmpty()).isTrue();
+        view.sql("DROP MATERIALIZED VIEW {t}");
+    }
+
+    @Test
+    void aRefreshByARunnerShowsToo() {
+        TestTable source = TestTable.create("v INT");
+        TestTable view = sumOf(source);
+        view.sql("CACHE TABLE {t}");
+        source.insert("VALUES (5)");
+        new ViewRunner(Views.in(SPARK, "firth"), report -> {}).runOnce();
+        assertThat(cached(view, "SELECT * FROM {t}")).containsExactly("5");
         view.sql("DROP MATERIALIZED VIEW {t}");
     }
 }

@@ -171,7 +171,7 @@ final class GroupState {
     /** A condition on merged parts: the group has to be computed from its rows. */
     String lostAnExtreme() {
         return removed.keySet().stream()
-                .map(kept -> "coalesce(removed%d = p%<d, false)".formatted(kept))
+                .map(kept -> "coalesce(removed%s = p%<s, false)".formatted(kept))
                 .collect(joining(" OR ", "(", removed.isEmpty() ? "false)" : ")"));
     }
 

@@ -113,7 +113,7 @@ public final class ViewRunner {
             if (!status.state().getPaused()
                     && (old || status.isBehind() || !status.state().getError().isEmpty())) {
                 Refresh.Outcome outcome =
-                        new Refresh(views.user(), views.catalog(), views.endpoint(), view.getId()).run(false);
+                        views.refresh(views.endpoint().cluster().spec(view), false);
                 report.accept(String.format(
                         Locale.ROOT, "%s: %s refresh, %,d rows read", name, outcome.mode(), outcome.rowsRead()));
             }

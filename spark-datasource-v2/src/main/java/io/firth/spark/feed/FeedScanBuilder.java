@@ -111,8 +111,7 @@ public final class FeedScanBuilder implements SupportsPushDownV2Filters, Support
                 endpoint,
                 ScanRequest.everything(table).select(output.stored().columns()).where(rows),
                 options,
-                output.stored(),
-                List.of());
+                output.stored());
         return new FeedScan(
                 new FeedTasks(scan, output),
                 output.schema(),

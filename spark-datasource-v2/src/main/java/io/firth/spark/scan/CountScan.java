@@ -6,11 +6,9 @@ import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.types.SparkTypes;
 import io.firth.table.DataType;
 import io.firth.table.Field;
-import java.util.Collections;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.connector.read.LocalScan;
 import org.apache.spark.sql.types.StructType;
 
@@ -37,9 +35,7 @@ final class CountScan implements LocalScan {
 
     @Override
     public InternalRow[] rows() {
-        return new InternalRow[] {
-            new GenericInternalRow(Collections.nCopies(copies, count.get()).toArray())
-        };
+        return PartialCounts.of(count.get(), copies);
     }
 
     @Override

@@ -10,17 +10,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
 
-/**
- * One read of a table, after Spark has pushed down what it could.
- *
- * @param fileFilters those of Spark's predicates that are safe to give its Parquet reader
- */
-public record ScanSpec(
-        Endpoint endpoint,
-        ScanRequest request,
-        SortedMap<String, String> options,
-        ScanOutput output,
-        List<org.apache.spark.sql.connector.expressions.filter.Predicate> fileFilters) {
+/** One read of a table, after Spark has pushed down what it could. */
+public record ScanSpec(Endpoint endpoint, ScanRequest request, SortedMap<String, String> options, ScanOutput output) {
     /** A stream plans its static tables anew many times a second, and never comes back to a plan. */
     private static final Duration MICRO_BATCH_LEASE = Duration.ofSeconds(30);
 

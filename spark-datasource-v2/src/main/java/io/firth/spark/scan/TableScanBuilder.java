@@ -107,8 +107,7 @@ public final class TableScanBuilder
     @Override
     public Scan build() {
         ScanOutput output = ScanOutput.of(table, columns);
-        ScanSpec spec =
-                new ScanSpec(endpoint, whole.select(output.columns()).where(filter), options, output, List.of());
+        ScanSpec spec = new ScanSpec(endpoint, whole.select(output.columns()).where(filter), options, output);
         return counts > 0 ? new CountScan(spec, counts) : new TableScan(spec, limit, pushed.toString(), streams);
     }
 }

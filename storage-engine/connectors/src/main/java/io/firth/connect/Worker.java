@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TimeZone;
@@ -48,6 +49,7 @@ public final class Worker {
         java.util.logging.Logger.getLogger("").setLevel(java.util.logging.Level.WARNING);
         // Drivers pass dates and times through the default zone, where some do not exist.
         TimeZone.setDefault(TimeZone.getTimeZone("UTC"));
+        Locale.setDefault(Locale.US);
         WorkerOrder order = WorkerOrder.parseDelimitedFrom(System.in);
         Threads.named("orphan").newThread(Worker::endWithTheServer).start();
         perform(order).writeDelimitedTo(answer);
