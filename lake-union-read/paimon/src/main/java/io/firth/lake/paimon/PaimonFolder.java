@@ -7,6 +7,8 @@ import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.catalog.CatalogContext;
@@ -63,7 +65,11 @@ final class PaimonFolder {
             return;
         }
         Path partial = second.createTempPath();
-        files.copyFile(existing, partial, true);
+        // Paimon's own copy needs a library that it does not bring.
+        try (InputStream in = files.newInputStream(existing);
+                OutputStream out = files.newOutputStream(partial, false)) {
+            in.transferTo(out);
+        }
         if (!files.rename(partial, second) && !files.exists(second)) {
             throw new IOException("Cannot rename " + partial + " to " + second);
         }

@@ -2,6 +2,7 @@ package io.firth.lake.paimon;
 
 import static io.firth.testing.Rows.assertSameRows;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firth.lake.Plan;
 import io.firth.lake.format.LakeFixture;
@@ -11,6 +12,7 @@ import io.firth.lake.format.TimedRows;
 import io.firth.lake.plan.NamedLeases;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
+import io.firth.testing.FaultyFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,6 +25,8 @@ import org.apache.paimon.Snapshot;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.FileStorePathFactory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -43,6 +47,7 @@ class PartitionFoldersTest implements LakeTesting {
             for (Snapshot snapshot : folder.snapshots().safelyGetAllSnapshots()) {
                 for (ManifestEntry entry :
                         lake.store().newScan().withSnapshot(snapshot).plan().files()) {
+                    folder.files().mkdirs(then.bucketPath(entry.partition(), entry.bucket()));
                     folder.files()
                             .rename(
                                     now.createDataFilePathFactory(entry.partition(), entry.bucket())
@@ -106,5 +111,26 @@ class PartitionFoldersTest implements LakeTesting {
         lake(path).removeOrphans(Long.MAX_VALUE);
         assertThat(liveFilesInZonedFolders(folder)).isEmpty();
         assertTiered(path, rows);
+    }
+
+    /** On a file system without links, where the files are copied. */
+    @Test
+    void aMigrationThatIsKilledIsFinishedByTheNextRound(@TempDir Path root) throws Exception {
+        try (FaultyFolder store = FaultyFolder.in(root)) {
+            TablePath path = create(TimedRows.LOG.withOption("table.datalake.location", store.location()));
+            List<Row> rows = TimedRows.withId(1);
+            writeAndTier(path, rows);
+            PaimonFolder folder = PaimonFixture.folder(CLUSTER.spec(path));
+            nameInZone(folder, "America/New_York");
+
+            store.failAt(4, FaultyFolder.Fault.KILL);
+            assertThatThrownBy(() -> tier(path)).isInstanceOf(FaultyFolder.Killed.class);
+            store.mend();
+            assertThat(store.sprungAt()).get().asString().contains(".parquet");
+            assertSameRows(lakeOnly(path), rows);
+
+            tier(path);
+            assertTiered(path, rows);
+        }
     }
 }
