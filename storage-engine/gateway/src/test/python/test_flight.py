@@ -93,6 +93,7 @@ def test_duckdb_and_datafusion_run_sql_over_it(node: Node, orders: str) -> None:
 
     assert (names["duckdb"], names["datafusion"]) == (duckdb, datafusion)
     assert dict(names["from_duckdb"]) == totals
+    assert dict(duckdb.sql(names["query"]).fetchall()) == totals
     assert {row["city"]: row["total"] for row in names["from_datafusion"]} == totals
 
 
@@ -194,6 +195,14 @@ def test_the_manuals_write_commits(node: Node) -> None:
     example = re.findall(r"```python\n(.*?)```", (HOME / "docs/flight.md").read_text(), re.DOTALL)[1]
     exec(example.replace("default.orders", table), {"pa": pa, "flight": flight, "client": flight.connect(node.flight)})
     assert by_id(read(node, command(table=table))) == [{"id": 1, "city": "Oslo", "total": 20}]
+
+
+def test_a_map_with_a_repeated_key_is_refused(node: Node) -> None:
+    table = node.create({"id": "BIGINT", "m": "ARRAY<MAP<STRING, INT>>"}, {})
+    maps = pa.array([[[("a", 1), ("b", 2)]], [[("a", 1), ("a", 2)]]], pa.list_(pa.map_(pa.string(), pa.int32())))
+    with pytest.raises(pa.ArrowInvalid, match="has a key twice"):
+        put(node, command(table=table), pa.table({"id": [1, 2], "m": maps}))
+    assert read(node, command(table=table)).num_rows == 0
 
 
 @pytest.mark.parametrize(
