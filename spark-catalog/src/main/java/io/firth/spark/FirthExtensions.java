@@ -25,7 +25,8 @@ public final class FirthExtensions implements SparkSessionExtensionsProvider {
         // Before Spark resolves a DataFrame's target, and after it has resolved an INSERT's.
         extensions.injectHintResolutionRule(OmittedColumns::new);
         extensions.injectResolutionRule(OmittedColumns::new);
-        extensions.injectResolutionRule(session -> new SchemaEvolution());
+        // Early, since Spark 4.3 has rewritten a MERGE before a resolution rule sees it.
+        extensions.injectHintResolutionRule(SchemaEvolution::new);
         extensions.injectPostHocResolutionRule(session -> new PaddedDeletes());
         extensions.injectPostHocResolutionRule(session -> new MergeInserts());
         return scala.runtime.BoxedUnit.UNIT;

@@ -11,8 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
-import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.plans.logical.InsertIntoStatement;
@@ -20,8 +18,6 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.connector.catalog.Identifier;
-import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.StructField;
 import scala.jdk.javaapi.CollectionConverters;
@@ -82,38 +78,12 @@ public final class OmittedColumns extends Rule<LogicalPlan> {
     private LogicalPlan fill(V2WriteCommand write) {
         List<Field> omitted = List.of();
         if (write.isByName() && write.query().resolved()) {
-            Optional<TableSpec> target = write.table() instanceof UnresolvedRelation name
-                    ? find(CollectionConverters.asJava(name.multipartIdentifier()))
-                    : write.table() instanceof DataSourceV2Relation relation
-                                    && relation.table() instanceof WritableTable known
-                            ? Optional.of(known.table)
-                            : Optional.empty();
+            Optional<TableSpec> target = TargetTables.find(session, (LogicalPlan) write.table());
             omitted = target.map(table ->
                             omitted(table, List.of(write.query().schema().fieldNames())))
                     .orElse(omitted);
         }
         return (LogicalPlan) (omitted.isEmpty() ? write : write.withNewQuery(withNulls(write.query(), omitted)));
-    }
-
-    private Optional<TableSpec> find(List<String> name) {
-        boolean qualified = name.size() > 1
-                && (name.get(0).equalsIgnoreCase("spark_catalog")
-                        || session.conf().contains("spark.sql.catalog." + name.get(0)));
-        String catalog = qualified ? name.get(0) : session.catalog().currentCatalog();
-        // The name of a Firth database has no dot or backtick of its own.
-        String[] namespace = name.size() == 1
-                ? new String[] {session.catalog().currentDatabase().replace("`", "")}
-                : name.subList(qualified ? 1 : 0, name.size() - 1).toArray(String[]::new);
-        try {
-            return SparkReleases.catalog(session, catalog) instanceof DatabaseCatalog own
-                            && own instanceof TableCatalog tables
-                            && tables.loadTable(Identifier.of(namespace, name.get(name.size() - 1)))
-                                    instanceof WritableTable target
-                    ? Optional.of(target.table)
-                    : Optional.empty();
-        } catch (NoSuchTableException leftToSpark) {
-            return Optional.empty();
-        }
     }
 
     private static List<Field> omitted(TableSpec table, List<String> given) {

@@ -5,25 +5,30 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 import io.firth.FirthException;
 import io.firth.spec.TableSpec;
 import java.util.regex.Pattern;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable;
 import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.CurrentOrigin;
 import org.apache.spark.sql.catalyst.trees.Origin;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /** Refuses a MERGE with schema evolution, which Spark would run without it, dropping the source's new columns. */
 public final class SchemaEvolution extends Rule<LogicalPlan> {
     private static final Pattern BEFORE_TARGET = Pattern.compile("(?i)\\bSCHEMA\\s+EVOLUTION\\s+INTO\\s*$");
 
+    private final SparkSession session;
+
+    public SchemaEvolution(SparkSession session) {
+        this.session = session;
+    }
+
     @Override
     public LogicalPlan apply(LogicalPlan plan) {
-        if (plan instanceof MergeIntoTable merge
-                && merge.withSchemaEvolution()
-                && merge.targetTable().collectLeaves().head() instanceof DataSourceV2Relation relation
-                && relation.table() instanceof WritableTable target) {
-            throw refusal(target.table);
+        if (plan instanceof MergeIntoTable merge && merge.withSchemaEvolution()) {
+            TargetTables.find(session, merge.targetTable()).ifPresent(table -> {
+                throw refusal(table);
+            });
         }
         return plan instanceof WithCTE ? plan.mapChildren(this::apply) : plan;
     }
