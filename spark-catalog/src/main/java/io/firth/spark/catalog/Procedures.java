@@ -103,20 +103,30 @@ public final class Procedures {
                         Field.required("location", DataType.STRING)),
                 arguments -> {
                     TieringResult round = admin().tier(path(arguments.get(0)));
+                    CachedQueries.refreshLake(endpoint.cluster().table(path(arguments.get(0))));
                     return List.of(Row.of(round.snapshotId(), round.rows(), round.location()));
                 });
-        act("expire", "Applies retention now.", List.of("table"), arguments -> admin().expire(path(arguments.get(0))));
+        act("expire", "Applies retention now.", List.of("table"), arguments -> {
+            admin().expire(path(arguments.get(0)));
+            CachedQueries.refresh(endpoint.cluster().table(path(arguments.get(0))));
+        });
         act(
                 "acquire_lease",
                 "Pins a table as it is now, for VERSION AS OF.",
                 List.of("table", "name", "duration"),
-                arguments -> NamedLeases.acquire(
-                        endpoint.cluster(),
-                        endpoint.cluster().table(path(arguments.get(0))),
-                        arguments.get(1),
-                        LEASE_DURATION.parse(arguments.get(2)),
-                        endpoint::hadoop));
-        act("release_lease", "Ends a lease.", List.of("name"), arguments -> admin().releaseLease(arguments.get(0)));
+                arguments -> {
+                    NamedLeases.acquire(
+                            endpoint.cluster(),
+                            endpoint.cluster().table(path(arguments.get(0))),
+                            arguments.get(1),
+                            LEASE_DURATION.parse(arguments.get(2)),
+                            endpoint::hadoop);
+                    CachedQueries.refreshLease(arguments.get(1));
+                });
+        act("release_lease", "Ends a lease.", List.of("name"), arguments -> {
+            admin().releaseLease(arguments.get(0));
+            CachedQueries.refreshLease(arguments.get(0));
+        });
         addOperations();
         ConnectorProcedures.addTo(this, endpoint);
         ViewProcedures.addTo(this, catalog, endpoint);
