@@ -55,9 +55,8 @@ record WriteColumns(StructType input, int[] ids, int[] positions, boolean plainS
 
     /** A value without its padding would be another key or partition than the one that other sessions write. */
     private static void checkNoCharInKey(TableSpec table) {
-        int[] placing =
-                TableSpec.union(table.primaryKey(), TableSpec.union(table.partitionColumns(), table.bucketKey()));
-        for (StructField column : SparkTypes.declared(table.fields(placing)).fields()) {
+        for (StructField column :
+                SparkTypes.declared(table.fields(table.placingColumns())).fields()) {
             if (column.dataType() instanceof CharType) {
                 throw UNSUPPORTED.error(
                         "Column '%s' of %s is a CHAR in a key or a partition, so its values must be padded. Set spark.sql.legacy.charVarcharAsString to false.",

@@ -173,6 +173,11 @@ public final class TableSpec {
         return bucketKey;
     }
 
+    /** The columns that say which row a write is for and where it goes: the primary key, the partition and the bucket key. */
+    public int[] placingColumns() {
+        return union(primaryKey, union(partitionColumns, bucketKey));
+    }
+
     /** What tells rows apart inside a bucket. The bucket key comes first, so that it is a prefix of the stored key. */
     public int[] storedKey() {
         return storedKey;

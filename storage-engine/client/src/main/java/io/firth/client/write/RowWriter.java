@@ -24,6 +24,7 @@ import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.Bucket;
+import io.firth.spec.CharKeys;
 import io.firth.spec.RecordRules;
 import io.firth.spec.TableSpec;
 import io.firth.spec.Vectors;
@@ -72,6 +73,7 @@ public final class RowWriter {
 
     private final Vectors vectors;
     private final RecordRules rules;
+    private final CharKeys charKeys;
     private final Sender sender;
     private final PartitionDirectory directory;
     private final PayloadWriter encoder;
@@ -104,6 +106,7 @@ public final class RowWriter {
         keyPositions = TableSpec.positions(table.primaryKey(), columns);
         vectors = new Vectors(table, columns);
         rules = new RecordRules(table, columns);
+        charKeys = new CharKeys(table, columns);
         sender = new Sender(cluster, table, commitId, attempt);
         directory = new PartitionDirectory(cluster, table.id(), commitId);
         encoder = table.keyed() ? PayloadWriter.forTransfer(table, columns) : PayloadWriter.forLog(table, columns);
@@ -116,8 +119,7 @@ public final class RowWriter {
 
     /** Fails unless rows with these columns can be placed. */
     public static void checkColumns(TableSpec table, int[] columns) {
-        for (int id :
-                TableSpec.union(table.primaryKey(), TableSpec.union(table.partitionColumns(), table.bucketKey()))) {
+        for (int id : table.placingColumns()) {
             if (!Ints.contains(columns, id)) {
                 throw INVALID_ARGUMENT.error(
                         "A write to %s must set the column '%s', which is in its primary key, bucket key or partition columns.",
@@ -225,6 +227,7 @@ public final class RowWriter {
         boolean suspect =
                 (autoIncrement >= 0 && batch.columns().get(autoIncrement).nullCount() < batch.rows())
                         || unsetRequired >= 0
+                        || charKeys.hasAny()
                         || batch.bytesOf(0, batch.rows()) > Limits.MAX_ROW_BYTES / 2;
         for (int i = 0; i < fields.size(); i++) {
             suspect |= mayBeInvalid(fields.get(i), batch.columns().get(i));
@@ -266,6 +269,7 @@ public final class RowWriter {
         }
         vectors.check(row);
         rules.check(row);
+        charKeys.check(row);
     }
 
     private void checkKey(RowView row) {
