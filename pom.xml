@@ -55,7 +55,7 @@
     <delta-spark.version>4.0.1</delta-spark.version>
     <errorprone.checks>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-sources/.* -Xep:StringSplitter:OFF -Xep:ArrayRecordComponent:OFF</errorprone.checks>
     <!-- Tests end before the optimizing compiler has paid for the core that it takes. -->
-    <test.jvm>-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Duser.timezone=UTC -Dfirth.fork=${surefire.forkNumber} --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.jvm>
+    <test.jvm>-Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Duser.timezone=UTC -Dfirth.fork=${surefire.forkNumber} --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.jvm>
     <test.groups>any() | none()</test.groups>
     <!-- A profile lets its tag in by putting one here that no test has. -->
     <test.soak>soak</test.soak>

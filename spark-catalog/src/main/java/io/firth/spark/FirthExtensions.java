@@ -8,10 +8,11 @@ import io.firth.spark.catalog.SchemaEvolution;
 import io.firth.spark.catalog.SupportedSpark;
 import io.firth.spark.join.LookupJoinStrategy;
 import io.firth.spark.view.ViewParser;
+import io.firth.spark.write.Statement;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
 
-/** Adds the statements about materialized views, lookup joins, and writes that leave columns out, to a session. Name it in {@code spark.sql.extensions}. */
+/** Adds materialized views, lookup joins, writes that leave columns out, and reruns of statements that lose a race, to a session. Name it in {@code spark.sql.extensions}. */
 public final class FirthExtensions implements SparkSessionExtensionsProvider {
     @Override
     public scala.runtime.BoxedUnit apply(SparkSessionExtensions extensions) {
@@ -29,6 +30,7 @@ public final class FirthExtensions implements SparkSessionExtensionsProvider {
         extensions.injectHintResolutionRule(SchemaEvolution::new);
         extensions.injectPostHocResolutionRule(session -> new PaddedDeletes());
         extensions.injectPostHocResolutionRule(session -> new MergeInserts());
+        extensions.injectCheckRule(session -> new Statement.Reruns());
         return scala.runtime.BoxedUnit.UNIT;
     }
 }

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Throwables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.client.Connection;
 import io.firth.node.EmbeddedNodes;
+import io.firth.spark.view.Views;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -64,6 +66,11 @@ final class TestSpark {
     @CanIgnoreReturnValue
     static List<String> sql(String text) {
         return rows(SPARK.sql(text));
+    }
+
+    /** To the session's node. It must not be closed. */
+    static Connection connection() {
+        return new Connection(Views.in(SPARK, "firth").endpoint().cluster());
     }
 
     /** The next call starts the node again. */

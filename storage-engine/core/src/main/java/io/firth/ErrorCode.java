@@ -53,7 +53,13 @@ public enum ErrorCode {
     /** Another refresh of a materialized view committed first. */
     REFRESH_CONFLICT,
     CONNECTOR_NOT_FOUND,
-    CONNECTOR_EXISTS;
+    CONNECTOR_EXISTS,
+    /** Another write changed what a statement or a conditional write had read. It changed nothing, and can be run again. */
+    WRITE_CONFLICT,
+    /** An update moved a row onto the key of another. It changed nothing. */
+    DUPLICATE_KEY,
+    /** The table is held for a statement. Clients wait for as long as that lasts, and do not report it. */
+    TABLE_BUSY;
 
     @Internal
     @FormatMethod

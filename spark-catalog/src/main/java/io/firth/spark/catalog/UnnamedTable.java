@@ -5,6 +5,7 @@ import io.firth.proto.Change;
 import io.firth.proto.InstallTable;
 import io.firth.proto.TableId;
 import io.firth.spark.connect.Endpoint;
+import io.firth.spark.write.Replacements;
 import io.firth.spark.write.WriteTarget;
 import io.firth.spec.TableSpec;
 import org.apache.spark.sql.connector.catalog.StagedTable;
@@ -23,13 +24,17 @@ final class UnnamedTable extends WritableTable implements StagedTable {
     public void commitStagedChanges() {
         endpoint.cluster()
                 .change(Change.newBuilder()
-                        .setInstallTable(
-                                InstallTable.newBuilder().setTableId(table.id()).setReplace(replaces)));
+                        .setInstallTable(InstallTable.newBuilder()
+                                .setTableId(table.id())
+                                .setReplace(replaces)
+                                .setTurn(Replacements.turnOf(table))));
+        Replacements.end(table);
     }
 
     /** Spark also calls this when the answer to the installation was lost, so it must not drop a table that has its name. */
     @Override
     public void abortStagedChanges() {
+        Replacements.end(table);
         endpoint.cluster()
                 .changeIfReachable(Change.newBuilder()
                         .setAbandonTable(TableId.newBuilder().setId(table.id()))

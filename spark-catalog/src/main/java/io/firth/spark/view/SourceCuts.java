@@ -3,7 +3,9 @@ package io.firth.spark.view;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
+import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
+import io.firth.client.read.Moment;
 import io.firth.lake.plan.FrozenPlan;
 import io.firth.lake.plan.NamedLeases;
 import io.firth.lake.plan.Planner;
@@ -56,21 +58,32 @@ final class SourceCuts implements AutoCloseable {
         this.endpoint = endpoint;
         Map<Long, LeaseMeta> byTable = Maps.uniqueIndex(earlier, LeaseMeta::getTableId);
         try {
-            sources.forEach(source -> freeze(
-                    source.table(),
-                    byTable.getOrDefault(source.table().id(), LeaseMeta.getDefaultInstance())
-                            .getFrozen()));
+            Map<Long, Lease> leases = new HashMap<>();
+            for (SourceTable source : sources) {
+                Lease lease = Lease.named(
+                        endpoint.cluster(), source.table().id(), "view", ScanRequest.LEASE_DURATION.get(Map.of()));
+                releases.add(lease.holdAllForNow()::close);
+                leases.put(source.table().id(), lease);
+            }
+            Moment moment = Moment.of(endpoint.cluster(), leases.keySet());
+            for (SourceTable source : sources) {
+                long id = source.table().id();
+                freeze(
+                        source.table(),
+                        moment.cut(id),
+                        requireNonNull(leases.get(id)),
+                        byTable.getOrDefault(id, LeaseMeta.getDefaultInstance()).getFrozen());
+            }
         } catch (RuntimeException e) {
             close();
             throw e;
         }
     }
 
-    private void freeze(TableSpec table, FrozenTable before) {
-        Lease lease = Lease.named(endpoint.cluster(), table.id(), "view", ScanRequest.LEASE_DURATION.get(Map.of()));
-        FrozenPlan plan = new Planner(ScanRequest.everything(table), lease, endpoint::hadoop).planHoldingAll();
-        releases.add(lease.keepAlive(true)::close);
-        releases.add(lease::release);
+    private void freeze(TableSpec table, Cut cut, Lease lease, FrozenTable before) {
+        FrozenPlan plan = new Planner(
+                        ScanRequest.everything(table).at(new Version.AtMoment(cut)), lease, endpoint::hadoop)
+                .planHoldingAll();
         lease.put(NamedLeases.holding(plan).clearFrozen().setHoldsOtherBuckets(true));
         LeaseMeta.Builder held =
                 NamedLeases.holding(plan).setTableId(table.id()).setHoldsOtherBuckets(true);

@@ -1,10 +1,13 @@
 package io.firth.spark.connect;
 
 import java.time.ZoneId;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.jspecify.annotations.Nullable;
 
 /** What Firth needs of the driver's Spark session. Much of it is Spark's internal API, so it is kept here. */
 public final class Sessions {
@@ -32,12 +35,25 @@ public final class Sessions {
         return SparkSession.active().sparkContext().getLocalProperty("sql.streaming.queryId") != null;
     }
 
+    /** The one that the calling thread runs, or works for. */
+    public static Optional<QueryExecution> runningQuery() {
+        return query(executionId());
+    }
+
     /** Tells, from any thread, whether the query that the calling thread runs is still running. */
     public static BooleanSupplier currentQuery() {
-        String id = SparkSession.active()
+        String id = executionId();
+        return () -> query(id).isPresent();
+    }
+
+    private static @Nullable String executionId() {
+        return SparkSession.active()
                 .sparkContext()
                 .getLocalProperty(org.apache.spark.sql.execution.SQLExecution.EXECUTION_ID_KEY());
-        return () ->
-                id != null && org.apache.spark.sql.execution.SQLExecution.getQueryExecution(Long.parseLong(id)) != null;
+    }
+
+    private static Optional<QueryExecution> query(@Nullable String id) {
+        return Optional.ofNullable(id)
+                .map(known -> org.apache.spark.sql.execution.SQLExecution.getQueryExecution(Long.parseLong(known)));
     }
 }

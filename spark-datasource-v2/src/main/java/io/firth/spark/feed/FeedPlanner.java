@@ -8,10 +8,11 @@ import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.plan.Pruning;
+import io.firth.lake.plan.ScanRequest;
+import io.firth.lake.plan.Version;
 import io.firth.proto.BucketRange;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.TableView;
-import io.firth.spark.scan.ScanSpec;
 import io.firth.spec.Bucket;
 import java.math.RoundingMode;
 import java.util.ArrayList;
@@ -20,32 +21,29 @@ import java.util.Map;
 import java.util.OptionalLong;
 
 /** Finds the part of each bucket's log that a batch read of a feed wants. Asking for what has expired is an error. */
-record FeedPlanner(ScanSpec scan, Bounds offsets, Bounds micros) {
+record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
     List<BucketRange> plan(Lease lease) {
-        lease.holdAll();
-        try {
-            List<BucketRange> ranges = ranges(lease.cluster());
-            LeaseMeta.Builder held = LeaseMeta.newBuilder();
-            ranges.forEach(range -> held.putPins(range.getBucket(), range.getFrom()));
-            lease.put(held);
-            return ranges;
-        } catch (RuntimeException e) {
-            lease.release();
-            throw e;
-        }
+        List<BucketRange> ranges = ranges(lease.cluster());
+        LeaseMeta.Builder held = LeaseMeta.newBuilder();
+        ranges.forEach(range -> held.putPins(range.getBucket(), range.getFrom()));
+        lease.put(held);
+        return ranges;
     }
 
     private List<BucketRange> ranges(Cluster cluster) {
-        TableView view = cluster.describe(scan.table().id());
-        List<Bucket> buckets = new Pruning(scan.table(), scan.request().filter()).buckets(view.getPartitionsList());
-        Cut cut = Cut.take(
-                cluster,
-                view,
-                buckets,
-                micros.hasMin()
-                        ? OptionalLong.of(LongMath.divide(micros.min(), 1000, RoundingMode.CEILING))
-                        : OptionalLong.empty());
-        Map<Long, Long> first = micros.hasMin() ? cut.sought() : Map.of();
+        // A feed has no time travel, so it is planned at its query's moment.
+        Cut moment = ((Version.AtMoment) scan.version()).cut();
+        TableView view = moment.view();
+        List<Bucket> buckets = new Pruning(scan.table(), scan.filter()).buckets(view.getPartitionsList());
+        Cut cut = moment.only(buckets);
+        Map<Long, Long> first = micros.hasMin()
+                ? Cut.take(
+                                cluster,
+                                view,
+                                buckets,
+                                OptionalLong.of(LongMath.divide(micros.min(), 1000, RoundingMode.CEILING)))
+                        .sought()
+                : Map.of();
         Map<Long, Long> last = micros.hasMax()
                 ? Cut.take(cluster, view, buckets, OptionalLong.of(Math.floorDiv(micros.max(), 1000) + 1))
                         .sought()

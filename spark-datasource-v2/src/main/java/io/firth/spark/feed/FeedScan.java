@@ -3,9 +3,11 @@ package io.firth.spark.feed;
 import com.google.common.math.LongMath;
 import io.firth.client.read.Lease;
 import io.firth.lake.plan.Planner;
+import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.plan.Splits;
 import io.firth.proto.BucketRange;
 import io.firth.proto.Filter;
+import io.firth.proto.LeaseMeta;
 import io.firth.proto.SplitMeta;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.connect.StartupPoint;
@@ -50,13 +52,12 @@ final class FeedScan extends FreezingScan {
     }
 
     @Override
-    protected void freeze(Lease lease) {
+    protected void freeze(ScanRequest request, Lease lease) {
         StartupPoint start = StartupPoint.of(tasks.scan().options(), SparkOptions.StartupMode.EARLIEST);
         if (given != null) {
             ranges = given;
         } else if (start.mode() == SparkOptions.StartupMode.FULL) {
-            currentRows = new Planner(
-                            tasks.scan().request(), lease, tasks.scan().endpoint()::hadoop)
+            currentRows = new Planner(request, lease, tasks.scan().endpoint()::hadoop)
                     .plan()
                     .splits();
         } else if (start.mode() != SparkOptions.StartupMode.LATEST) {
@@ -64,11 +65,13 @@ final class FeedScan extends FreezingScan {
                     ? new Bounds(LongMath.saturatedMultiply(start.time().getAsLong(), 1000), Long.MAX_VALUE)
                     : Bounds.ANY;
             ranges = new FeedPlanner(
-                            tasks.scan(),
+                            request,
                             Bounds.of(position, 0),
                             Bounds.of(position, 1).and(since))
                     .plan(lease);
             logLease = Optional.of(lease);
+        } else {
+            lease.put(LeaseMeta.newBuilder());
         }
     }
 

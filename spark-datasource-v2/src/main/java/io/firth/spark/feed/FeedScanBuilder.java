@@ -3,8 +3,10 @@ package io.firth.spark.feed;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.filter.Filters;
 import io.firth.lake.plan.ScanRequest;
+import io.firth.lake.plan.Version;
 import io.firth.proto.BucketRange;
 import io.firth.proto.Filter;
+import io.firth.proto.FrozenTable;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.scan.ScanOutput;
@@ -109,7 +111,10 @@ public final class FeedScanBuilder implements SupportsPushDownV2Filters, Support
         FeedOutput output = FeedOutput.of(feed, table, wanted);
         ScanSpec scan = new ScanSpec(
                 endpoint,
-                ScanRequest.everything(table).select(output.stored().columns()).where(rows),
+                ScanRequest.everything(table)
+                        .select(output.stored().columns())
+                        .where(rows)
+                        .at(given == null ? Version.NOW : new Version.AtCut(FrozenTable.getDefaultInstance())),
                 options,
                 output.stored());
         return new FeedScan(

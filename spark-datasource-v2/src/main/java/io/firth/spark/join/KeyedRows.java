@@ -1,7 +1,5 @@
 package io.firth.spark.join;
 
-import static io.firth.ErrorCode.INVALID_OPTION;
-
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
@@ -19,10 +17,7 @@ import io.firth.client.read.Lease;
 import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Renewals;
-import io.firth.lake.plan.FrozenPlan;
-import io.firth.lake.plan.Planner;
-import io.firth.lake.plan.ScanRequest;
-import io.firth.lake.plan.Version;
+import io.firth.commit.KeyHasher;
 import io.firth.lake.read.KeyRangeReader;
 import io.firth.lake.read.ReadContext;
 import io.firth.proto.Filter;
@@ -32,10 +27,7 @@ import io.firth.row.KeyEncoder;
 import io.firth.row.RowView;
 import io.firth.row.Shape;
 import io.firth.spark.connect.Endpoint;
-import io.firth.spark.connect.Sessions;
-import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.scan.ScanOutput;
-import io.firth.spark.scan.ScanSpec;
 import io.firth.spark.types.SparkRow;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
@@ -61,6 +53,7 @@ final class KeyedRows implements AutoCloseable {
      * A table frozen for a join, as tasks carry it.
      *
      * @param ends by bucket id; a bucket that is not here has no rows that the join may see
+     * @param lookedUp null unless the query writes
      */
     record Source(
             Endpoint endpoint,
@@ -73,32 +66,9 @@ final class KeyedRows implements AutoCloseable {
             String lease,
             Duration leaseDuration,
             long overlayBytes,
-            boolean inserts)
-            implements Serializable {
-        static Source freeze(ScanSpec scan, int[] keyColumns) {
-            boolean inserts = SparkOptions.INSERT_MISSING.get(scan.options());
-            if (inserts && !scan.request().version().equals(Version.NOW)) {
-                throw INVALID_OPTION.error(
-                        "lookup.insert-if-not-exists cannot insert into a past version of %s.", scan.table());
-            }
-            Lease lease = scan.newLease();
-            Planner planner = new Planner(scan.request().from(ScanRequest.Base.KEYS), lease, scan.endpoint()::hadoop);
-            FrozenPlan plan = inserts ? planner.planHoldingAll() : planner.plan();
-            lease.keepAliveWhile(Sessions.currentQuery());
-            return new Source(
-                    scan.endpoint(),
-                    scan.table().id(),
-                    scan.table().meta().getRevision(),
-                    keyColumns,
-                    scan.output(),
-                    scan.request().filter(),
-                    new HashMap<>(plan.cut().offsets(Cut.Entry::end)),
-                    lease.name(),
-                    lease.duration(),
-                    ReadContext.OVERLAY_MEMORY.get(scan.options()),
-                    inserts);
-        }
-    }
+            boolean inserts,
+            @Nullable LookedUpKeys lookedUp)
+            implements Serializable {}
 
     private final Source source;
     private final ReadContext context;
@@ -107,6 +77,7 @@ final class KeyedRows implements AutoCloseable {
     private final KeyLocator locator;
     private final int[] readColumns;
     private final KeyEncoder prefixOfRow;
+    private final KeyHasher hasher;
     private final Renewals.Hold lease;
     private final @Nullable KeyLookup inserter;
 
@@ -117,6 +88,7 @@ final class KeyedRows implements AutoCloseable {
         context = new ReadContext(cluster, table, source.overlayBytes(), new ReadCounters());
         keyFields = table.fields(source.keyColumns());
         locator = new KeyLocator(cluster, table, source.keyColumns());
+        hasher = new KeyHasher(table, source.keyColumns(), source.keyColumns());
         int[] prefix = KeyLocator.prefixOf(table, source.keyColumns());
         readColumns = TableSpec.union(source.output().columns(), prefix);
         prefixOfRow = new KeyEncoder(table.fields(prefix), TableSpec.positions(prefix, readColumns));
@@ -137,8 +109,16 @@ final class KeyedRows implements AutoCloseable {
         }
         locator.beginBatch();
         List<KeyLocator.@Nullable Location> locations = new ArrayList<>(keys.size());
-        keys.forEach(key -> locations.add(isPossible(view.of(key)) ? locator.locate(view) : null));
+        keys.forEach(key -> locations.add(isPossible(view.of(key)) ? locate(view) : null));
         return locations;
+    }
+
+    private KeyLocator.@Nullable Location locate(RowView key) {
+        LookedUpKeys lookedUp = source.lookedUp();
+        if (lookedUp != null && !lookedUp.isFull()) {
+            lookedUp.add(hasher.hash(key));
+        }
+        return locator.locate(key);
     }
 
     private boolean isPossible(RowView key) {

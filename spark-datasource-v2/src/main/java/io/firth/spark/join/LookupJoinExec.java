@@ -28,7 +28,7 @@ public final class LookupJoinExec extends SparkPlan {
      * @param keyColumns the ids of the columns that {@code rows} has key expressions for
      * @param together what the child must be shuffled by, if anything: a MERGE looks for double matches within each task
      */
-    public record Spec(ScanSpec scan, int[] keyColumns, JoinRows rows, List<Expression> together) {
+    public record Spec(ScanSpec scan, LookupRead read, int[] keyColumns, JoinRows rows, List<Expression> together) {
         @Override
         public String toString() {
             return scan.table() + ", " + rows.kind() + ", by " + scan.table().names(keyColumns);
@@ -57,7 +57,7 @@ public final class LookupJoinExec extends SparkPlan {
 
     @Override
     public RDD<InternalRow> doExecute() {
-        KeyedRows.Source table = KeyedRows.Source.freeze(spec.scan(), spec.keyColumns());
+        KeyedRows.Source table = spec.read().freeze(spec.keyColumns());
         JoinRows rows = spec.rows();
         JoinRows.Metrics counted = new JoinRows.Metrics(outputRows, probedKeys, fetchedRows);
         return child.execute()

@@ -78,7 +78,8 @@ public final class LookupJoinStrategy extends SparkStrategy {
                 join.condition().get(),
                 Scala.list(join.output()));
         return Optional.of(new LookupJoinExec(
-                new LookupJoinExec.Spec(scan, columns, rows, side.numbered() ? probeKeys : List.of()),
+                new LookupJoinExec.Spec(
+                        scan, LookupRead.of(side.scan()), columns, rows, side.numbered() ? probeKeys : List.of()),
                 planLater(probe)));
     }
 

@@ -1,29 +1,36 @@
 package io.firth.spark.scan;
 
-import com.google.common.base.Suppliers;
 import io.firth.lake.plan.RowCounts;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.types.SparkTypes;
 import io.firth.table.DataType;
 import io.firth.table.Field;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.LocalScan;
 import org.apache.spark.sql.types.StructType;
 
 /** {@code count(*)}, answered on the driver from metadata. */
-final class CountScan implements LocalScan {
+final class CountScan implements FirthScan, LocalScan {
     private final ScanSpec spec;
     private final int copies;
-    private final Supplier<Long> count;
+    private final FrozenRead read;
+    private long count;
 
     /** A query may ask for the count more than once. */
     CountScan(ScanSpec spec, int copies) {
         SparkOptions.checkBatchOfTable(spec.options(), spec.table());
         this.spec = spec;
         this.copies = copies;
-        count = Suppliers.memoize(() -> RowCounts.count(spec.request(), spec.newLease(), spec.endpoint()::hadoop));
+        read = FrozenRead.of(spec, (request, lease) -> {
+            count = RowCounts.count(request, lease, spec.endpoint()::hadoop);
+            return false;
+        });
+    }
+
+    @Override
+    public FrozenRead read() {
+        return read;
     }
 
     @Override
@@ -35,7 +42,8 @@ final class CountScan implements LocalScan {
 
     @Override
     public InternalRow[] rows() {
-        return PartialCounts.of(count.get(), copies);
+        read.freezeForGood();
+        return PartialCounts.of(count, copies);
     }
 
     @Override

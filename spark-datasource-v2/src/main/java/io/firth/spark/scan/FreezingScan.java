@@ -1,7 +1,7 @@
 package io.firth.spark.scan;
 
 import io.firth.client.read.Lease;
-import io.firth.spark.connect.Sessions;
+import io.firth.lake.plan.ScanRequest;
 import java.util.OptionalLong;
 import org.apache.spark.sql.connector.metric.CustomMetric;
 import org.apache.spark.sql.connector.metric.CustomTaskMetric;
@@ -11,25 +11,23 @@ import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.connector.read.Statistics;
 import org.apache.spark.sql.connector.read.SupportsReportStatistics;
 import org.apache.spark.sql.connector.read.streaming.MicroBatchStream;
-import org.jspecify.annotations.Nullable;
 
-/**
- * A scan that, as a batch, is frozen when Spark first asks about it. Spark never closes a scan, so its lease is renewed
- * while a query runs and lapses afterwards.
- */
-public abstract class FreezingScan implements SupportsReportStatistics, Batch {
+/** A scan that, as a batch, is frozen with the others of its query when Spark first asks about any of them. */
+public abstract class FreezingScan implements FirthScan, SupportsReportStatistics, Batch {
     private record Estimate(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}
 
-    private final ScanSpec spec;
-    private @Nullable Lease lease;
+    private final FrozenRead read;
     private volatile boolean streaming;
 
     protected FreezingScan(ScanSpec spec) {
-        this.spec = spec;
+        read = FrozenRead.of(spec, (request, lease) -> {
+            freeze(request, lease);
+            return true;
+        });
     }
 
-    /** Called once, before any of the next three. */
-    protected abstract void freeze(Lease held);
+    /** Called before any of the next three, with the scan's request at its query's moment. */
+    protected abstract void freeze(ScanRequest request, Lease held);
 
     protected abstract long estimatedRows();
 
@@ -39,13 +37,9 @@ public abstract class FreezingScan implements SupportsReportStatistics, Batch {
 
     protected abstract MicroBatchStream stream(String checkpointLocation);
 
-    protected final synchronized void ensureFrozen() {
-        if (lease == null) {
-            Lease taken = spec.newLease();
-            freeze(taken);
-            lease = taken;
-        }
-        lease.keepAliveWhile(Sessions.currentQuery());
+    @Override
+    public final FrozenRead read() {
+        return read;
     }
 
     @Override
@@ -53,7 +47,7 @@ public abstract class FreezingScan implements SupportsReportStatistics, Batch {
         if (streaming) {
             return new Estimate(OptionalLong.empty(), OptionalLong.empty());
         }
-        ensureFrozen();
+        read.freeze();
         long rows = estimatedRows();
         return new Estimate(OptionalLong.of(rows * (8L + readSchema().defaultSize())), OptionalLong.of(rows));
     }
@@ -70,7 +64,7 @@ public abstract class FreezingScan implements SupportsReportStatistics, Batch {
 
     @Override
     public final InputPartition[] planInputPartitions() {
-        ensureFrozen();
+        read.freezeForGood();
         return tasks();
     }
 
@@ -96,7 +90,7 @@ public abstract class FreezingScan implements SupportsReportStatistics, Batch {
         if (streaming) {
             return new CustomTaskMetric[0];
         }
-        ensureFrozen();
+        read.freezeForGood();
         return planMetrics();
     }
 }

@@ -9,6 +9,7 @@ import io.firth.filter.Filters;
 import io.firth.lake.plan.FrozenPlan;
 import io.firth.lake.plan.Planner;
 import io.firth.lake.plan.Pruning;
+import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.plan.Splits;
 import io.firth.proto.Filter;
 import io.firth.proto.SplitMeta;
@@ -65,9 +66,9 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
     }
 
     @Override
-    protected void freeze(Lease lease) {
+    protected void freeze(ScanRequest request, Lease lease) {
         SparkOptions.checkBatchOfTable(spec.options(), spec.table());
-        plan = new Planner(spec.request(), lease, spec.endpoint()::hadoop).plan();
+        plan = new Planner(request, lease, spec.endpoint()::hadoop).plan();
     }
 
     private FrozenPlan plan() {
@@ -87,6 +88,7 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
                     spec.table());
         }
         List<SplitMeta> splits = runtimeFilter.equals(Filters.ALL) ? plan().splits() : plan().narrow(runtimeFilter);
+        read().read(runtimeFilter);
         // Spark may share this scan with another part of the query, which must not inherit the filter.
         runtimeFilter = Filters.ALL;
         SplitTasks tasks = new SplitTasks(spec);
@@ -167,7 +169,7 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
         if (limit.isPresent()) {
             return false;
         }
-        ensureFrozen();
+        read().freeze();
         TableSpec table = spec.table();
         return SplitTasks.busyCores(estimatedRows()) <= (long) SHUFFLE_COST * table.bucketCount()
                 && plan().splits().stream()

@@ -1,6 +1,8 @@
 package io.firth.spark.write;
 
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
+import io.firth.proto.CommitRequest;
 import io.firth.proto.ViewState;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spec.TableSpec;
@@ -58,7 +60,9 @@ public final class ChangeWrite implements AutoCloseable {
     }
 
     public void commit(ViewState state) {
-        commit.commit(CommitJob.request(tasks).setView(state));
+        CommitRequest.Builder request = CommitJob.request(tasks).setOperation("REFRESH");
+        Conditions.refresh(table, state, request);
+        commit.commit(request);
         committed = true;
     }
 

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.Property;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spec.TableSpec;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
+import java.util.OptionalLong;
 import org.apache.spark.sql.connector.write.DeltaBatchWrite;
 import org.apache.spark.sql.connector.write.DeltaWriterFactory;
 import org.apache.spark.sql.connector.write.PhysicalWriteInfo;
@@ -19,8 +21,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One run of a write, on the driver: a batch job or one epoch of a stream. */
 public final class CommitJob implements DeltaBatchWrite {
-    /** What makes a commit idempotent: it has no effect unless its number is above the last of the same writer. */
-    public record Epoch(String writer, long number) {}
 
     private final WriteSpec write;
     private final WriteColumns rows;
@@ -58,15 +58,30 @@ public final class CommitJob implements DeltaBatchWrite {
 
     @Override
     public void commit(WriterCommitMessage[] messages) {
-        commit(
-                messages,
-                SparkOptions.TXN_APP
-                        .find(write.options())
-                        .map(app -> new Epoch("app:" + app, SparkOptions.TXN_VERSION.get(write.options()))));
+        CommitRequest.Builder request = request(messages);
+        SparkOptions.TXN_APP
+                .find(write.options())
+                .ifPresent(app -> request.addProperties(Conditions.epoch(
+                        write.table().id(), "app:" + app, SparkOptions.TXN_VERSION.get(write.options()))));
+        new Statement(write).commit(requireNonNull(commit), request);
+    }
+
+    /** Has no effect unless the epoch is above the writer's last. It never conflicts, whatever the stream has read. */
+    public void commitEpoch(WriterCommitMessage[] messages, String writer, long epoch) {
+        requireNonNull(commit)
+                .commit(request(messages)
+                        .setOperation("STREAM")
+                        .addProperties(Conditions.epoch(write.table().id(), writer, epoch)));
+    }
+
+    public OptionalLong lastEpoch(String writer) {
+        return write.endpoint().cluster().property(write.table().id(), writer).stream()
+                .mapToLong(Property::getNumber)
+                .findFirst();
     }
 
     /** The messages are in the order of Spark's partitions, which is the order that their rows are published in. */
-    public void commit(WriterCommitMessage[] messages, Optional<Epoch> epoch) {
+    private CommitRequest.Builder request(WriterCommitMessage[] messages) {
         CommitRequest.Builder request =
                 request(Arrays.stream(messages).map(StagedTask.class::cast).toList());
         write.overwrite()
@@ -75,25 +90,24 @@ public final class CommitJob implements DeltaBatchWrite {
         if (write.overwritesWritten()) {
             request.getClearingBuilder().addAllPartitions(request.getWrittenPartitionsList());
         }
-        epoch.ifPresent(once -> request.setQueryId(once.writer()).setEpoch(once.number()));
-        requireNonNull(commit).commit(request);
+        return request;
     }
 
     static CommitRequest.Builder request(List<StagedTask> tasks) {
         CommitRequest.Builder request = CommitRequest.newBuilder();
-        tasks.forEach(task -> add(request, StagedTask.deletesOf(task.attempt), task.deleteBatches));
-        tasks.forEach(task -> add(request, StagedTask.rowsOf(task.attempt), task.rowBatches));
+        for (StagedTask.Part part : StagedTask.Part.values()) {
+            tasks.stream()
+                    .filter(task -> task.batches.getOrDefault(part, 0L) > 0)
+                    .forEach(task -> request.addAttemptsBuilder()
+                            .setAttempt(part.stagedAs(task.attempt))
+                            .setBatches(task.batches.getOrDefault(part, 0L))
+                            .setMoved(part == StagedTask.Part.MOVED));
+        }
         return request.addAllWrittenPartitions(tasks.stream()
                 .flatMapToLong(task -> Arrays.stream(task.partitions))
                 .distinct()
                 .boxed()
                 .toList());
-    }
-
-    private static void add(CommitRequest.Builder request, long attempt, long batches) {
-        if (batches > 0) {
-            request.addAttemptsBuilder().setAttempt(attempt).setBatches(batches);
-        }
     }
 
     @Override

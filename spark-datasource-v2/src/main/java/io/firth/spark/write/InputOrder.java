@@ -3,7 +3,6 @@ package io.firth.spark.write;
 import io.firth.spark.connect.SparkReleases;
 import io.firth.spark.types.Scala;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.ExperimentalMethods;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Alias;
@@ -86,12 +85,8 @@ final class InputOrder extends SparkStrategy {
         if (plan instanceof WriteToDataSourceV2 stream) {
             return stream.batchWrite() instanceof MicroBatchWrite batch && batch.writeSupport() instanceof Sink;
         }
-        // Each kind of write command has its own field for the write.
         return plan instanceof V2WriteCommand
-                && IntStream.range(0, plan.productArity())
-                        .anyMatch(i -> plan.productElement(i) instanceof scala.Some<?> field
-                                && field.get() instanceof TableWrite write
-                                && write.shufflesKeys());
+                && TableWrite.of(plan).filter(TableWrite::shufflesKeys).isPresent();
     }
 
     private static LogicalPlan ordered(LogicalPlan shuffle) {

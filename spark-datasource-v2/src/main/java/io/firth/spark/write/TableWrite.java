@@ -6,8 +6,12 @@ import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.function.BucketFunction;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.connector.distributions.Distribution;
 import org.apache.spark.sql.connector.distributions.Distributions;
 import org.apache.spark.sql.connector.expressions.Expression;
@@ -21,6 +25,17 @@ import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
 /** A planned write, and how it wants its rows spread over tasks. */
 record TableWrite(WriteSpec spec, boolean hasFunctions, Supplier<StreamingWrite> sink)
         implements DeltaWrite, RequiresDistributionAndOrdering {
+    /** The write of a planned command. Each kind of command has its own field for it. */
+    static Optional<TableWrite> of(LogicalPlan command) {
+        return IntStream.range(0, command.productArity())
+                .mapToObj(i -> command.productElement(i) instanceof scala.Some<?> field
+                                && field.get() instanceof TableWrite write
+                        ? write
+                        : null)
+                .filter(Objects::nonNull)
+                .findFirst();
+    }
+
     private SparkOptions.DistributionMode mode() {
         return SparkOptions.DISTRIBUTION.get(spec.options());
     }

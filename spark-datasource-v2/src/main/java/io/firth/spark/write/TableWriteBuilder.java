@@ -109,6 +109,6 @@ public final class TableWriteBuilder
     }
 
     private WriteSpec spec(SortedMap<String, String> options, Overwrite overwrite) {
-        return new WriteSpec(endpoint, table, info, options, overwrite.matching(), overwrite.written());
+        return new WriteSpec(endpoint, table, target, info, options, overwrite.matching(), overwrite.written());
     }
 }

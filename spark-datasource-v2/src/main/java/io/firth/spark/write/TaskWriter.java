@@ -13,6 +13,7 @@ import io.firth.spark.types.SparkRow;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.ToLongFunction;
 import java.util.function.UnaryOperator;
@@ -33,9 +34,10 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
     private final ChangeType insertion;
     private final int autoIncrement;
     private final Side rows;
+    private final Side moved;
     private final Side deletes;
 
-    /** The rows, or the keys to delete. Its writer is made for the first of them. */
+    /** One part of what the task stages. Its writer is made for its first row. */
     private final class Side {
         final WriteColumns columns;
         final long stagedAs;
@@ -53,7 +55,7 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
             this.columns = columns;
             this.stagedAs = stagedAs;
             input = new SparkRow(columns.input());
-            fitting = columns.fittingStrings(table);
+            fitting = columns.fitting(table);
             view = new Projection(columns.positions()).of(input);
         }
 
@@ -89,8 +91,9 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
         int column = Ints.indexOf(job.rows().ids(), table.merging().autoIncrement());
         autoIncrement = column < 0 ? -1 : job.rows().positions()[column];
         insertion = job.keys().ids().length > 0 ? ChangeType.UPDATE_AFTER : ChangeType.INSERT;
-        rows = new Side(job.rows(), StagedTask.rowsOf(attempt));
-        deletes = new Side(job.keys(), StagedTask.deletesOf(attempt));
+        rows = new Side(job.rows(), StagedTask.Part.ROWS.stagedAs(attempt));
+        moved = new Side(job.rows(), StagedTask.Part.MOVED.stagedAs(attempt));
+        deletes = new Side(job.keys(), StagedTask.Part.DELETES.stagedAs(attempt));
     }
 
     @Override
@@ -109,7 +112,6 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
 
     @Override
     public void update(InternalRow metadata, InternalRow key, InternalRow row) {
-        rows.write(row, insertion);
         ByteSink before = deletes.key(key);
         ByteSink after = rows.key(row);
         if (before == null
@@ -121,11 +123,14 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
                         table);
             }
             delete(metadata, key);
+            moved.write(row, insertion);
+        } else {
+            rows.write(row, insertion);
         }
     }
 
     private Stream<RowWriter> writers() {
-        return Stream.of(rows.writer, deletes.writer).filter(Objects::nonNull);
+        return Stream.of(rows.writer, moved.writer, deletes.writer).filter(Objects::nonNull);
     }
 
     @Override
@@ -133,8 +138,13 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
         writers().forEach(RowWriter::flush);
         return new StagedTask(
                 attempt,
-                deletes.count(RowWriter::batchesSent),
-                rows.count(RowWriter::batchesSent),
+                Map.of(
+                        StagedTask.Part.DELETES,
+                        deletes.count(RowWriter::batchesSent),
+                        StagedTask.Part.ROWS,
+                        rows.count(RowWriter::batchesSent),
+                        StagedTask.Part.MOVED,
+                        moved.count(RowWriter::batchesSent)),
                 writers()
                         .flatMap(writer -> writer.partitionIds().stream())
                         .mapToLong(Long::longValue)
@@ -152,7 +162,7 @@ final class TaskWriter implements DeltaWriter<InternalRow> {
     @Override
     public CustomTaskMetric[] currentMetricsValues() {
         return new CustomTaskMetric[] {
-            new WriteMetrics.RowsWritten().of(rows.count(RowWriter::rows)),
+            new WriteMetrics.RowsWritten().of(rows.count(RowWriter::rows) + moved.count(RowWriter::rows)),
             new WriteMetrics.RowsDeleted().of(deletes.count(RowWriter::rows)),
             new WriteMetrics.BytesSent()
                     .of(writers().mapToLong(RowWriter::bytesSent).sum())

@@ -66,7 +66,7 @@ record WriteColumns(StructType input, int[] ids, int[] positions, boolean plainS
     }
 
     /** Makes a row's strings and maps what the table's types and the session's settings ask for. */
-    UnaryOperator<InternalRow> fittingStrings(TableSpec table) {
+    UnaryOperator<InternalRow> fitting(TableSpec table) {
         UnaryOperator<InternalRow> strings = padding(table);
         UnaryOperator<InternalRow> maps = MapKeys.deduplicating(input);
         return row -> maps.apply(strings.apply(row));

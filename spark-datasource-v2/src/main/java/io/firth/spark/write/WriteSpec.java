@@ -16,6 +16,7 @@ import org.apache.spark.sql.connector.write.LogicalWriteInfo;
 public record WriteSpec(
         Endpoint endpoint,
         TableSpec table,
+        WriteTarget target,
         LogicalWriteInfo info,
         SortedMap<String, String> options,
         Optional<Filter> overwrite,

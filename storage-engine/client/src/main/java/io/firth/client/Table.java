@@ -2,12 +2,15 @@ package io.firth.client;
 
 import static io.firth.ErrorCode.UNSUPPORTED;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.arrow.ArrowTypes;
 import io.firth.client.rpc.Cluster;
 import io.firth.spec.TableSpec;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One table, with the columns that it had when the handle was made. Thread-safe. */
 public final class Table {
@@ -72,6 +75,20 @@ public final class Table {
     /** For a keyed table. */
     public KeyLookup newLookup() {
         return new KeyLookup(cluster, keyed("Scan it instead."));
+    }
+
+    /** For a keyed table: one attempt at reading keys and writing what follows from them. */
+    public ConditionalWrite newConditionalWrite() {
+        return new ConditionalWrite(cluster, keyed("Use an append writer."), null);
+    }
+
+    /**
+     * Runs {@code work} on a conditional write and commits that. If it loses a race it is run again, while the table's other writers wait,
+     * so it should be quick, and have no other effect. Returns what the run that committed returned.
+     */
+    @CanIgnoreReturnValue
+    public <T extends @Nullable Object> T readModifyWrite(Function<ConditionalWrite, T> work) {
+        return ConditionalWrite.untilCommitted(cluster, keyed("Use an append writer."), work);
     }
 
     private TableSpec log() {

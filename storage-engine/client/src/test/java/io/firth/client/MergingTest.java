@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.firth.ErrorCode;
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
 import io.firth.filter.Filters;
 import io.firth.merge.BitmapFormat;
 import io.firth.proto.Clearing;
@@ -159,7 +160,8 @@ class MergingTest {
             SERVER.commit(
                     table,
                     List.of(Row.of(1L, 100L, null)),
-                    CommitRequest.newBuilder().setQueryId("q").setEpoch(0));
+                    CommitRequest.newBuilder()
+                            .addProperties(Conditions.epoch(SERVER.spec(table).id(), "q", 0)));
             SERVER.crash();
             SERVER.start();
         }

@@ -3,12 +3,14 @@ package io.firth.connect;
 import com.google.protobuf.ByteString;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
+import io.firth.commit.Conditions;
 import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
+import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.WorkerOrder;
 import java.time.Duration;
 import java.util.HashMap;
@@ -24,6 +26,7 @@ public final class Assignment {
 
     private final ConnectorState claimed;
     private final Cluster cluster;
+    private long saves;
 
     Assignment(WorkerOrder order) {
         claimed = order.getConnector();
@@ -49,17 +52,32 @@ public final class Assignment {
         return claimed.getPositionMap().keySet();
     }
 
-    /** Fails with {@code IN_USE} once the connector is stopped or taken over. Then none of the commits takes effect. */
-    public void report(ConnectorProgress.Builder progress, List<CommitRequest> commits) {
+    /** Merges entries into the position, in a commit that has no rows. An empty value removes its entry. */
+    public synchronized void save(Map<String, ByteString> position) {
+        cluster.ask(
+                CoordinatorServiceGrpc.getCommitMethod(),
+                saving(position, CommitRequest.newBuilder()).build());
+    }
+
+    /** Adds the position to a commit, which then fails with {@code IN_USE} once the connector is stopped or taken over. */
+    public synchronized CommitRequest.Builder saving(Map<String, ByteString> position, CommitRequest.Builder commit) {
+        commit.setOperation("MIRROR")
+                .addProperties(Conditions.claim(meta(), claimed.getEpoch()))
+                .addProperties(Conditions.save(meta(), ++saves));
+        position.forEach((key, value) -> commit.addProperties(Conditions.position(meta(), key, value)));
+        return commit;
+    }
+
+    /** Fails with {@code IN_USE} once the connector is stopped or taken over. */
+    public void report(ConnectorProgress.Builder progress) {
         cluster.changeOnce(Change.newBuilder()
                 .setConnector(ConnectorChange.newBuilder()
                         .setName(meta().getName())
                         .setEpoch(claimed.getEpoch())
-                        .setProgress(progress))
-                .addAllCommits(commits));
+                        .setProgress(progress)));
     }
 
     public void report(ConnectorState.Phase phase) {
-        report(ConnectorProgress.newBuilder().setPhase(phase), List.of());
+        report(ConnectorProgress.newBuilder().setPhase(phase));
     }
 }

@@ -9,5 +9,5 @@ public interface Job {
     void run() throws Exception;
 
     /** Releases what it holds, here and in the other database. */
-    void cleanUp() throws Exception;
+    default void cleanUp() throws Exception {}
 }

@@ -97,6 +97,7 @@ public final class Router implements AutoCloseable {
         private final Supplier<CompletableFuture<R>> attempt;
         private final Duration patience;
         private long pauseMillis = FIRST_PAUSE_MILLIS;
+        private boolean failing;
         private long firstFailure;
 
         Attempts(Supplier<CompletableFuture<R>> attempt, Duration patience) {
@@ -117,16 +118,23 @@ public final class Router implements AutoCloseable {
 
         @CanIgnoreReturnValue
         private boolean retryOrFail(FirthException failure) {
-            firstFailure = pauseMillis == FIRST_PAUSE_MILLIS ? System.nanoTime() : firstFailure;
-            if (failure.code() != ErrorCode.UNAVAILABLE && failure.code() != ErrorCode.BUCKET_MOVED) {
+            if (failure.code() == ErrorCode.TABLE_BUSY) {
+                // The server is there, and lets the call through once a living statement is done.
+                failing = false;
+            } else if (failure.code() != ErrorCode.UNAVAILABLE && failure.code() != ErrorCode.BUCKET_MOVED) {
                 return result.completeExceptionally(failure);
+            } else {
+                firstFailure = failing ? firstFailure : System.nanoTime();
+                failing = true;
+                leaders.doubt();
+                if (Duration.ofNanos(System.nanoTime() - firstFailure).compareTo(patience) >= 0) {
+                    return result.completeExceptionally(failure);
+                }
+                channels.reconnectNow();
             }
-            leaders.doubt();
-            if (result.isDone()
-                    || Duration.ofNanos(System.nanoTime() - firstFailure).compareTo(patience) >= 0) {
-                return result.completeExceptionally(failure);
+            if (result.isDone()) {
+                return false;
             }
-            channels.reconnectNow();
             long pause = pauseMillis;
             pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
             // Not on the timer, which would drop the attempt when it is closed, and leave its caller waiting.

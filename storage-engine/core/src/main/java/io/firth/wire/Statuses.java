@@ -41,7 +41,8 @@ public final class Statuses {
 
     public static StatusRuntimeException encode(FirthException failure) {
         Status status = switch (failure.code()) {
-            case UNAVAILABLE, BUCKET_MOVED -> Status.UNAVAILABLE;
+            case UNAVAILABLE, BUCKET_MOVED, TABLE_BUSY -> Status.UNAVAILABLE;
+            case WRITE_CONFLICT -> Status.ABORTED;
             case DATABASE_NOT_FOUND, TABLE_NOT_FOUND, LEASE_NOT_FOUND, SUBSCRIPTION_NOT_FOUND, CONNECTOR_NOT_FOUND ->
                 Status.NOT_FOUND;
             case DATABASE_EXISTS, TABLE_EXISTS, PARTITION_EXISTS, SUBSCRIPTION_EXISTS, CONNECTOR_EXISTS ->

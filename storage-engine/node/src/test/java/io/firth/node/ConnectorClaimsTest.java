@@ -6,16 +6,21 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
+import io.firth.client.read.Lease;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Connectors;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
+import io.firth.commit.Owners;
 import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.proto.LeaseMeta;
 import io.firth.proto.StagedAttempt;
 import io.firth.proto.WorkerOutcome;
 import io.firth.row.JavaRow;
@@ -53,12 +58,18 @@ class ConnectorClaimsTest {
                 .build();
     }
 
+    private static final ConnectorMeta SHOP = ConnectorMeta.newBuilder()
+            .setName("Shop")
+            .setUid("0".repeat(32))
+            .setUrl("mysql://app@127.0.0.1/shop")
+            .addTables("t")
+            .build();
+
     private static void advance(Cluster cluster, long epoch, String position, CommitRequest... commits) {
-        ConnectorProgress.Builder progress =
-                ConnectorProgress.newBuilder().putPosition("at", ByteString.copyFromUtf8(position));
-        cluster.changeOnce(Change.newBuilder()
-                .setConnector(change(epoch).setProgress(progress))
-                .addAllCommits(List.of(commits)));
+        CommitRequest.Builder commit = Conditions.together(List.of(commits))
+                .addProperties(Conditions.claim(SHOP, epoch))
+                .addProperties(Conditions.position(SHOP, "at", ByteString.copyFromUtf8(position)));
+        cluster.ask(CoordinatorServiceGrpc.getCommitMethod(), commit.build());
     }
 
     @Test
@@ -69,12 +80,7 @@ class ConnectorClaimsTest {
             Connectors connectors = new Connectors(cluster);
             TablePath one = nodes.create(TableDefinition.of(Field.of("n", DataType.INT)));
             TablePath two = nodes.create(TableDefinition.of(Field.of("n", DataType.INT)));
-            connectors.change(change(0)
-                    .setCreate(ConnectorMeta.newBuilder()
-                            .setName("Shop")
-                            .setUid("0".repeat(32))
-                            .setUrl("mysql://app@127.0.0.1/shop")
-                            .addTables("t")));
+            connectors.change(change(0).setCreate(SHOP));
             long first = connectors.change(change(0).setClaim("a"));
             assertRefused(
                     ErrorCode.IN_USE,
@@ -103,6 +109,13 @@ class ConnectorClaimsTest {
             connectors.pause("shop");
             assertRefused(
                     ErrorCode.IN_USE, "stopped", () -> advance(cluster, second, "paused", staged(cluster, one, 4)));
+            Lease lease = new Lease(cluster, cluster.table(one).id(), "connector-shop", Duration.ofMillis(1));
+            lease.put(LeaseMeta.newBuilder().setOwner(Owners.connector(SHOP)));
+            lease.holdAll();
+            assertRefused(
+                    ErrorCode.IN_USE,
+                    "belongs to",
+                    () -> cluster.change(Change.newBuilder().setReleaseLease(lease.name())));
             node.stop();
             node.start();
 
@@ -116,6 +129,9 @@ class ConnectorClaimsTest {
             await().atMost(Duration.ofMinutes(1))
                     .untilAsserted(() -> assertThat(List.of(nodes.read(one), nodes.read(two)))
                             .containsOnly(List.of(Row.of(3))));
+            assertThat(cluster.leases()).extracting(LeaseMeta::getName).contains(lease.name());
+            connectors.change(change(0).setDelete(SHOP.getUid()));
+            assertThat(cluster.leases()).extracting(LeaseMeta::getName).doesNotContain(lease.name());
         }
     }
 }

@@ -3,6 +3,7 @@ package io.firth.node;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
 import io.firth.filter.Filters;
 import io.firth.proto.CommitRequest;
 import io.firth.table.Predicate;
@@ -45,7 +46,8 @@ final class ModelCommit {
                     .setDrop(random.nextBoolean());
         }
         if (random.nextBoolean()) {
-            request.setQueryId(QUERY).setEpoch(Math.max(0, table.epoch + random.nextInt(-1, 3)));
+            request.addProperties(
+                    Conditions.epoch(table.spec.id(), QUERY, Math.max(0, table.epoch + random.nextInt(-1, 3))));
         }
     }
 
@@ -55,8 +57,11 @@ final class ModelCommit {
 
     void commit(long now) {
         commit.commit(request);
-        if (request.getQueryId().isEmpty() || request.getEpoch() > table.epoch) {
-            table.epoch = request.getQueryId().isEmpty() ? table.epoch : request.getEpoch();
+        long epoch = request.getPropertiesCount() == 0
+                ? table.epoch
+                : request.getProperties(0).getProperty().getNumber();
+        if (request.getPropertiesCount() == 0 || epoch > table.epoch) {
+            table.epoch = epoch;
             table.clear(cleared);
             table.apply(changes, now);
         }

@@ -5,7 +5,6 @@ import static io.firth.ErrorCode.INVALID_OPTION;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.write.CommitJob;
 import io.firth.spark.write.WriteSpec;
-import java.util.Optional;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.DataWriter;
 import org.apache.spark.sql.connector.write.DataWriterFactory;
@@ -46,7 +45,7 @@ public final class EpochSink implements StreamingWrite {
 
     @Override
     public void commit(long epochId, WriterCommitMessage[] messages) {
-        job.commit(messages, Optional.of(new CommitJob.Epoch("stream:" + queryId, epochId)));
+        job.commitEpoch(messages, "stream:" + queryId, epochId);
     }
 
     @Override

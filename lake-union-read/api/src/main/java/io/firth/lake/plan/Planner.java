@@ -7,10 +7,12 @@ import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.Maps;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
+import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Renewals;
 import io.firth.lake.format.LakeFormat;
@@ -26,13 +28,12 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Freezes a scan: lease first, then the lake snapshot, then the cut, so that the log between them is there and stays. */
+/** Freezes a scan: lease first, then the cut, then a lake snapshot before it, so that the log between them is there and stays. */
 public final class Planner {
     private static final Logger log = LoggerFactory.getLogger(Planner.class);
 
@@ -69,10 +70,11 @@ public final class Planner {
             throw UNSUPPORTED.error(
                     "The lake of %s alone cannot be read at another time. Read the table itself.", table);
         }
-        lease.holdAll();
+        if (!(request.version() instanceof Version.AtMoment)) {
+            lease.holdAll();
+        }
         try (Renewals.Hold planning = lease.keepAlive(true)) {
-            TableView view = cluster.describe(table.id());
-            FrozenPlan plan = planAtVersion(view);
+            FrozenPlan plan = planAtVersion();
             if (narrows) {
                 lease.put(plan.needs());
             }
@@ -83,14 +85,21 @@ public final class Planner {
         }
     }
 
-    private FrozenPlan planAtVersion(TableView view) throws IOException {
+    private FrozenPlan planAtVersion() throws IOException {
         if (request.version() instanceof Version.AtTime time) {
-            return atTime(view, time.millis());
+            return atTime(cluster.describe(table.id()), time.millis());
         }
         if (request.version() instanceof Version.AtCut held) {
-            return atCut(view, held.cut(), "a view");
+            return atCut(cluster.describe(table.id()), held.cut(), "a view");
         }
-        return request.version() instanceof Version.AtLease named ? atLease(view, named.name()) : now(view);
+        if (request.version() instanceof Version.AtLease named) {
+            return atLease(cluster.describe(table.id()), named.name());
+        }
+        Cut cut = request.version() instanceof Version.AtMoment shared
+                ? shared.cut()
+                : Moment.of(cluster, ImmutableListMultimap.of(table.id(), request.filter()))
+                        .cut(table.id());
+        return atMoment(cut.only(pruning.buckets(cut.view().getPartitionsList())));
     }
 
     private boolean usesLake(TableView view) {
@@ -104,10 +113,6 @@ public final class Planner {
         return LakeFormat.openLakeOf(cluster.spec(view.getTable()), hadoop.get());
     }
 
-    private Cut cut(TableView view) {
-        return Cut.take(cluster, view, pruning.buckets(view.getPartitionsList()), OptionalLong.empty());
-    }
-
     /** The buckets of a log table that have rows which are no longer in the log. */
     private static List<Cut.Entry> trimmed(Cut cut) {
         return cut.buckets().stream()
@@ -115,24 +120,25 @@ public final class Planner {
                 .toList();
     }
 
-    private FrozenPlan now(TableView view) {
+    private FrozenPlan atMoment(Cut cut) {
+        TableView view = cut.view();
         if (request.lakeOnly() && !usesLake(view)) {
             throw UNSUPPORTED.error("%s has no lake. Set table.datalake.enabled to true.", table);
         }
-        if (request.base() == ScanRequest.Base.KEYS && !table.keyed()) {
-            Cut cut = cut(view);
-            if (trimmed(cut).isEmpty()) {
-                return splits.withoutLake(cut);
-            }
+        if (request.base() == ScanRequest.Base.KEYS
+                && !table.keyed()
+                && trimmed(cut).isEmpty()) {
+            return splits.withoutLake(cut);
         }
         try {
             if (usesLake(view)) {
                 LakeTable lake = lake(view);
-                Optional<LakeSnapshot> found = lake.current();
-                LakeSnapshot.check(table, found, view);
-                // Described again, because the snapshot may be newer than the first description.
+                Optional<LakeSnapshot> found = LakeSnapshot.upTo(table, lake, view, cut);
                 if (found.isPresent()) {
-                    return splits.onLake(cut(cluster.describe(table.id())), lake, found.get());
+                    return splits.onLake(cut, lake, found.get());
+                }
+                if (view.hasSeam() && (request.lakeOnly() || !trimmed(cut).isEmpty())) {
+                    throw LAKE_DIVERGED.error("The lake of %s has no snapshot that its log goes on from.", table);
                 }
             }
         } catch (IOException | RuntimeException e) {
@@ -142,7 +148,7 @@ public final class Planner {
             }
             log.warn("Reading {} without its lake: {}", table, e.getMessage());
         }
-        return splits.withoutLake(cut(view));
+        return splits.withoutLake(cut);
     }
 
     private FrozenPlan atTime(TableView view, long time) throws IOException {
@@ -160,10 +166,7 @@ public final class Planner {
         }
         if (view.hasSeam()) {
             LakeTable lake = lake(view);
-            Optional<LakeSnapshot> found = lake.newest(seam -> cut.buckets().stream()
-                    .allMatch(entry -> seam.getEndsOrDefault(entry.id(), 0) <= entry.end()
-                            && seam.getVisibleStartsOrDefault(entry.id(), 0)
-                                    <= entry.offsets().getVisibleStart()));
+            Optional<LakeSnapshot> found = LakeSnapshot.upTo(table, lake, view, cut);
             if (found.isPresent() && found.get().seam().getExpiredAt() <= time) {
                 return splits.onLake(cut, lake, found.get());
             }

@@ -1,5 +1,6 @@
 package io.firth.lake.plan;
 
+import io.firth.client.read.Cut;
 import io.firth.proto.FrozenTable;
 
 /** The moment at which a table is read. */
@@ -8,6 +9,9 @@ public sealed interface Version {
 
     /** When the scan is planned. */
     record Now() implements Version {}
+
+    /** At a moment that other scans share. The scan's lease has held everything since before it was taken. */
+    record AtMoment(Cut cut) implements Version {}
 
     /** Commits count from their decision, and direct writes from their arrival. */
     record AtTime(long millis) implements Version {}

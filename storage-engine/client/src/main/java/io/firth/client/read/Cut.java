@@ -3,12 +3,15 @@ package io.firth.client.read;
 import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.BucketOffsets;
 import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
+import io.firth.proto.Read;
+import io.firth.proto.Selection;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
@@ -16,10 +19,10 @@ import io.firth.spec.StartPoint;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.ToLongFunction;
@@ -93,18 +96,46 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
 
             replies.add(cluster.send(group, StorageServiceGrpc.getOffsetsMethod(), request.build()));
         });
-        Map<Long, BucketOffsets> offsets = new HashMap<>();
-        replies.forEach(reply ->
-                Threads.join(reply).getBucketsList().forEach(bucket -> offsets.put(bucket.getBucket(), bucket)));
-        return new Cut(
+        return of(
                 cluster.spec(view.getTable()),
                 view,
-                buckets.stream()
-                        .map(bucket -> new Entry(
-                                bucket,
-                                requireNonNull(offsets.get(bucket.id())),
-                                view.getFloorsOrDefault(bucket.id(), 0)))
+                buckets,
+                replies.stream()
+                        .flatMap(reply -> Threads.join(reply).getBucketsList().stream())
                         .toList());
+    }
+
+    /** Of those of the buckets that have offsets. */
+    public static Cut of(TableSpec table, TableView view, List<Bucket> buckets, List<BucketOffsets> offsets) {
+        Map<Long, BucketOffsets> byId = Maps.uniqueIndex(offsets, BucketOffsets::getBucket);
+        return new Cut(
+                table,
+                view,
+                buckets.stream()
+                        .filter(bucket -> byId.containsKey(bucket.id()))
+                        .map(bucket -> new Entry(
+                                bucket, requireNonNull(byId.get(bucket.id())), view.getFloorsOrDefault(bucket.id(), 0)))
+                        .toList());
+    }
+
+    public Cut only(List<Bucket> wanted) {
+        Set<Bucket> kept = Set.copyOf(wanted);
+        return new Cut(
+                table,
+                view,
+                buckets.stream().filter(entry -> kept.contains(entry.bucket())).toList());
+    }
+
+    /** For a commit that depends on some rows of this cut. It must have all the partitions that they can be in. */
+    public Read read(List<Selection> selections) {
+        return Read.newBuilder()
+                .setTableId(table.id())
+                .setTableUid(table.meta().getUid())
+                .setCommit(view.getCommit())
+                .setStatementReads(view.getStatementReads())
+                .putAllEnds(offsets(Entry::end))
+                .addAllSelections(selections)
+                .build();
     }
 
     /** By bucket id. Buckets at offset 0 are left out. */

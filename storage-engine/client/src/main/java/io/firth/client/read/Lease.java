@@ -20,6 +20,16 @@ public record Lease(Cluster cluster, long tableId, String name, Duration duratio
         put(LeaseMeta.newBuilder().setHoldsOtherBuckets(true).setSnapshotId(0));
     }
 
+    /** As {@link #holdAll}, until the hold is closed. */
+    public Renewals.Hold holdAllForNow() {
+        holdAll();
+        Renewals.Hold renewing = keepAlive(true);
+        return () -> {
+            renewing.close();
+            release();
+        };
+    }
+
     /** Takes the lease, or replaces what it holds. Fails if a pinned offset has expired. */
     public void put(LeaseMeta.Builder held) {
         cluster.change(Change.newBuilder()

@@ -20,10 +20,12 @@ import io.firth.proto.LeaseMeta;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
 import io.firth.proto.Nothing;
+import io.firth.proto.Property;
 import io.firth.proto.Route;
 import io.firth.proto.TableId;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
+import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
 import io.firth.proto.TierResult;
 import io.firth.proto.TieringStatus;
@@ -203,6 +205,17 @@ public final class Cluster implements AutoCloseable {
                 .filter(lease -> lease.getName().equals(name))
                 .findFirst()
                 .orElseThrow(() -> LEASE_NOT_FOUND.error("There is no lease '%s'. It may have lapsed.", name));
+    }
+
+    /** Empty if no commit to the table has set it. */
+    public Optional<Property> property(long tableId, String name) {
+        return Optional.of(ask(
+                        CoordinatorServiceGrpc.getGetPropertyMethod(),
+                        TableProperty.newBuilder()
+                                .setTableId(tableId)
+                                .setName(name)
+                                .build()))
+                .filter(property -> !property.getName().isEmpty());
     }
 
     public TableSpec table(TablePath path) {

@@ -38,7 +38,13 @@ public final class StagedCommit {
 
     /** Empties partitions in a commit of its own. */
     public static void clear(Cluster cluster, TableSpec table, Clearing.Builder clearing) {
-        new StagedCommit(cluster, table).commit(CommitRequest.newBuilder().setClearing(clearing));
+        StagedCommit commit = new StagedCommit(cluster, table);
+        try {
+            commit.commit(CommitRequest.newBuilder().setOperation("DELETE").setClearing(clearing));
+        } catch (FirthException e) {
+            commit.abort();
+            throw e;
+        }
     }
 
     public long id() {
@@ -72,6 +78,11 @@ public final class StagedCommit {
             }
             throw e;
         }
+    }
+
+    /** For one that was committed together with another table's. */
+    public void forget() {
+        hold.close();
     }
 
     /** Has no effect once the commit is decided. If the server is away, the commit times out there instead. */

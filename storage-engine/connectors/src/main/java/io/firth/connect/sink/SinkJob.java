@@ -7,10 +7,8 @@ import io.firth.connect.Assignment;
 import io.firth.connect.Database;
 import io.firth.connect.Job;
 import io.firth.lake.format.HadoopSettings;
-import io.firth.proto.Change;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
-import io.firth.proto.LeaseMeta;
 import io.firth.spec.DatabaseUrl;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
@@ -68,17 +66,13 @@ public final class SinkJob implements Job {
     @Override
     public void run() throws SQLException, InterruptedException, ExecutionException {
         List<TableExport> exports = exports();
-        Consumer<ConnectorProgress.Builder> report = progress -> assignment.report(
-                progress.setPhase(
-                                exports.stream().allMatch(TableExport::isCopied)
-                                        ? ConnectorState.Phase.RUNNING
-                                        : ConnectorState.Phase.COPYING)
-                        .setCaughtUp(exports.stream().allMatch(TableExport::isCaughtUp))
-                        .setReached(exports.stream()
-                                .mapToLong(TableExport::reached)
-                                .min()
-                                .orElseThrow()),
-                List.of());
+        Consumer<ConnectorProgress.Builder> report = progress -> assignment.report(progress.setPhase(
+                        exports.stream().allMatch(TableExport::isCopied)
+                                ? ConnectorState.Phase.RUNNING
+                                : ConnectorState.Phase.COPYING)
+                .setCaughtUp(exports.stream().allMatch(TableExport::isCaughtUp))
+                .setReached(
+                        exports.stream().mapToLong(TableExport::reached).min().orElseThrow()));
         java.util.concurrent.CompletionService<TableExport> threads =
                 new java.util.concurrent.ExecutorCompletionService<>(Threads.pool("sink", exports.size()));
         for (TableExport export : exports) {
@@ -88,15 +82,5 @@ public final class SinkJob implements Job {
             });
         }
         threads.take().get();
-    }
-
-    @Override
-    public void cleanUp() {
-        String ours = TableExport.lease(assignment, 0).name().replaceFirst("0$", "");
-        for (LeaseMeta lease : assignment.cluster().leases()) {
-            if (lease.getName().startsWith(ours)) {
-                assignment.cluster().change(Change.newBuilder().setReleaseLease(lease.getName()));
-            }
-        }
     }
 }

@@ -9,12 +9,14 @@ import io.firth.batch.RowBatch;
 import io.firth.client.read.Lease;
 import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
+import io.firth.commit.Owners;
 import io.firth.connect.Assignment;
 import io.firth.lake.follow.Following;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.read.SplitParts;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.FollowPosition;
+import io.firth.proto.LeaseMeta;
 import io.firth.row.JavaValues;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
@@ -37,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 final class TableExport {
     private static final Framing POSITION = new Framing("FSNK", 1);
 
-    /** The lease is released when the connector is dropped, however long it has been paused. */
+    /** Only sets how often it is renewed: the connector owns the lease, which ends when that is dropped. */
     private static final Duration LEASE = Duration.ofDays(36_500);
 
     private static final Duration SAVES = Duration.ofSeconds(1);
@@ -73,9 +75,14 @@ final class TableExport {
                 });
     }
 
-    static Lease lease(Assignment assignment, long tableId) {
-        return new Lease(
-                assignment.cluster(), tableId, "connector-" + assignment.meta().getUid() + "-" + tableId, LEASE);
+    private Lease ownedLease() {
+        Lease lease = new Lease(
+                assignment.cluster(),
+                table.id(),
+                "connector-" + assignment.meta().getUid() + "-" + table.id(),
+                LEASE);
+        lease.put(LeaseMeta.newBuilder().setOwner(Owners.connector(assignment.meta())));
+        return lease;
     }
 
     void check() throws SQLException {
@@ -109,12 +116,11 @@ final class TableExport {
                 .position(key(table))
                 .map(stored ->
                         POSITION.unwrap(stored.toByteArray(), FollowPosition.parser(), "The connector's position"))
-                .orElseGet(() -> Following.begin(
-                        ScanRequest.everything(table).select(columns), lease(assignment, table.id()), hadoop))
+                .orElseGet(() -> Following.begin(ScanRequest.everything(table).select(columns), ownedLease(), hadoop))
                 .toBuilder();
         from.getScanBuilder().clearColumns().addAllColumns(Ints.asList(columns));
         FollowPosition saved = from.build();
-        progress.accept(saving(saved));
+        save(saved);
         try (Following following = new Following(
                 cluster, saved, part -> new SplitParts(cluster, part, hadoop, 64 << 20, new ReadCounters()))) {
             follow(following, saved, progress);
@@ -150,11 +156,12 @@ final class TableExport {
             copied |= justCopied;
             reached = following.isAtCut() ? cutAt : reached;
             if (justCopied || System.nanoTime() - savedAt > (moved ? SAVES : Assignment.REPORTS).toNanos()) {
-                progress.accept((moved ? saving(after) : ConnectorProgress.newBuilder()).setRows(unreportedRows));
                 if (moved) {
+                    save(after);
                     following.keepFrom(after);
                     saved = after;
                 }
+                progress.accept(ConnectorProgress.newBuilder().setRows(unreportedRows));
                 unreportedRows = 0;
                 savedAt = System.nanoTime();
             }
@@ -166,8 +173,8 @@ final class TableExport {
         return table + " " + table.id();
     }
 
-    private ConnectorProgress.Builder saving(FollowPosition position) {
-        return ConnectorProgress.newBuilder().putPosition(key(table), ByteString.copyFrom(POSITION.wrap(position)));
+    private void save(FollowPosition position) {
+        assignment.save(Map.of(key(table), ByteString.copyFrom(POSITION.wrap(position))));
     }
 
     private void write(RowBatch batch, FollowPosition before, FollowPosition after) throws SQLException {

@@ -227,15 +227,12 @@ final class Capture {
             });
         }
         List<TableWrite> writes = writes();
-        assignment.report(
-                ConnectorProgress.newBuilder()
-                        .setPhase(ConnectorState.Phase.RUNNING)
-                        .setRows(rows)
-                        .setReached(reached)
-                        .setCaughtUp(rows == 0 || reached == 0 || copying)
-                        .putAllPosition(rereading ? Map.of() : position.changesUpTo(boundary.sourceOffset())),
-                writes.stream().flatMap(write -> write.finish().stream()).toList());
-        writes.forEach(TableWrite::awaitPublication);
+        TableWrite.commitAll(writes, assignment, rereading ? Map.of() : position.changesUpTo(boundary.sourceOffset()));
+        assignment.report(ConnectorProgress.newBuilder()
+                .setPhase(ConnectorState.Phase.RUNNING)
+                .setRows(rows)
+                .setReached(reached)
+                .setCaughtUp(rows == 0 || reached == 0 || copying));
         unchanged.forget();
         copying = false;
         rows = 0;

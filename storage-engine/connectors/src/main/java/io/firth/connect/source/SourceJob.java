@@ -13,7 +13,6 @@ import io.firth.connect.Assignment;
 import io.firth.connect.Database;
 import io.firth.connect.Job;
 import io.firth.connect.Sql;
-import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
 import io.firth.proto.UpstreamColumn;
 import io.firth.proto.UpstreamTable;
@@ -158,11 +157,8 @@ public final class SourceJob implements Job {
     }
 
     private void forgetPosition() {
-        assignment.report(
-                ConnectorProgress.newBuilder()
-                        .setPhase(ConnectorState.Phase.COPYING)
-                        .putAllPosition(SourcePosition.ERASED),
-                List.of());
+        assignment.save(SourcePosition.ERASED);
+        assignment.report(ConnectorState.Phase.COPYING);
     }
 
     /** Whether the log has all that it takes to get from the one to the other. A table that has gone just stays as it was. */

@@ -1,8 +1,11 @@
 package io.firth.connect.source;
 
+import com.google.protobuf.ByteString;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
+import io.firth.connect.Assignment;
 import io.firth.filter.Filters;
 import io.firth.proto.CommitRequest;
 import io.firth.row.JavaRow;
@@ -10,7 +13,9 @@ import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.Row;
-import java.util.Optional;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One table's part of a connector's next commit. It opens that with its first change. Not thread-safe. */
@@ -79,19 +84,23 @@ final class TableWrite {
         }
     }
 
-    /** Empty if the table has not changed. */
-    Optional<CommitRequest> finish() {
-        endAttempt();
-        return Optional.ofNullable(commit)
-                .map(open -> request.setCommitId(open.id()).build());
-    }
-
-    /** Once the commit is decided. */
-    void awaitPublication() {
-        if (commit != null) {
-            commit.commit(request);
-            commit = null;
-            request = CommitRequest.newBuilder();
+    /** Commits the tables that have changed and the position at once, and returns when reads see them. */
+    static void commitAll(Collection<TableWrite> writes, Assignment assignment, Map<String, ByteString> position) {
+        List<TableWrite> changed =
+                writes.stream().filter(write -> write.commit != null).toList();
+        if (!changed.isEmpty()) {
+            changed.forEach(TableWrite::endAttempt);
+            List<CommitRequest> parts = changed.stream()
+                    .map(write -> write.request.setCommitId(write.commit().id()).build())
+                    .toList();
+            changed.get(0).commit().commit(assignment.saving(position, Conditions.together(parts)));
+        } else if (!position.isEmpty()) {
+            assignment.save(position);
+        }
+        for (TableWrite write : changed) {
+            write.commit().forget();
+            write.commit = null;
+            write.request = CommitRequest.newBuilder();
         }
     }
 }

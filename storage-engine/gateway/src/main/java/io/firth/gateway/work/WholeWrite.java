@@ -12,6 +12,7 @@ import io.firth.batch.RowBatch;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
 import io.firth.merge.Aggregate;
 import io.firth.proto.CommitRequest;
 import io.firth.row.JavaRow;
@@ -105,9 +106,8 @@ public final class WholeWrite implements AutoCloseable {
                     .putInt(principal.length())
                     .putUnencodedChars(principal + key)
                     .hash();
-            request.getIdempotencyBuilder()
-                    .setKey(ByteString.copyFrom(scoped.asBytes(), 0, 16))
-                    .setContent(content.asLong() + change.code());
+            request.addProperties(Conditions.idempotencyKey(
+                    ByteString.copyFrom(scoped.asBytes(), 0, 16), content.asLong() + change.code()));
         }
     }
 

@@ -9,6 +9,7 @@ import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.PartitionMeta;
@@ -31,11 +32,11 @@ import java.util.stream.Stream;
 /** Creates time partitions ahead, and retires those that are past their time. */
 final class AutoPartitioning {
     private final MetadataLog metadata;
-    private final Publisher publisher;
+    private final Committer committer;
 
-    AutoPartitioning(MetadataLog metadata, Publisher publisher) {
+    AutoPartitioning(MetadataLog metadata, Committer committer) {
         this.metadata = metadata;
-        this.publisher = publisher;
+        this.committer = committer;
     }
 
     void precreate(long tableId) {
@@ -83,6 +84,12 @@ final class AutoPartitioning {
         if (!due.isEmpty() && table.hasLake()) {
             metadata.propose(CoordinatorCommand.newBuilder()
                     .setRetire(Retire.newBuilder().setTableId(table.id()).addAllPartitions(due)));
+        } else if (!due.isEmpty()
+                && metadata.peek(state -> state.turns.all().stream()
+                        .anyMatch(turn -> turn.getWritesList().contains(table.id())
+                                || turn.getReadsList().contains(table.id())))) {
+            // Other tables' retention must not wait for a statement.
+            return Set.of();
         } else if (!due.isEmpty()) {
             long commitId = change(Change.newBuilder()
                             .setBeginCommit(TableId.newBuilder().setId(table.id())))
@@ -90,13 +97,14 @@ final class AutoPartitioning {
                     .getCommitId();
             CommitRequest.Builder commit = CommitRequest.newBuilder()
                     .setCommitId(commitId)
+                    .setOperation("RETENTION")
                     .setClearing(Clearing.newBuilder()
                             .addAllPartitions(due)
                             .setDrop(true)
                             .setRetention(true));
-            Threads.join(publisher.whenFinished(
-                    metadata.propose(CoordinatorCommand.newBuilder().setDecide(commit))
-                            .getCommit()));
+            if (Threads.join(committer.commit(commit.build(), "")).getState() != CommitStatus.State.PUBLISHED) {
+                return Set.of();
+            }
         }
         // A keyed table's changelog keeps to table.log.ttl, so that its readers get to see the deletes.
         return table.keyed()

@@ -4,11 +4,15 @@ import static io.firth.proto.Grant.Right.ADMIN;
 import static io.firth.proto.Grant.Right.READ;
 import static io.firth.proto.Grant.Right.WRITE;
 
+import io.firth.commit.Owners;
 import io.firth.proto.Change;
+import io.firth.proto.CommitRequest;
 import io.firth.proto.Grant;
 import io.firth.proto.LeaseMeta;
+import io.firth.proto.PropertyUpdate;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.TableMeta;
+import io.firth.proto.Turn;
 import io.firth.server.security.Caller;
 import java.util.Optional;
 
@@ -60,6 +64,8 @@ record ChangeRights(Caller caller, Metadata state) {
             case BEGIN_COMMIT -> table(WRITE, change.getBeginCommit().getId());
             case RENEW_COMMIT -> commit(change.getRenewCommit());
             case ABORT_COMMIT -> commit(change.getAbortCommit());
+            case RENEW_TURN -> state.turns.find(change.getRenewTurn()).ifPresent(this::turn);
+            case END_TURN -> state.turns.find(change.getEndTurn()).ifPresent(this::turn);
             case PUT_LEASE -> {
                 lease(change.getPutLease());
                 existingLease(change.getPutLease().getName()).ifPresent(this::lease);
@@ -92,7 +98,31 @@ record ChangeRights(Caller caller, Metadata state) {
         caller.check(right, state.catalog.table(id).spec);
     }
 
-    void commit(long id) {
+    void turn(Turn turn) {
+        turn.getWritesList().stream().filter(state.catalog::exists).forEach(id -> table(WRITE, id));
+        turn.getReadsList().stream().filter(state.catalog::exists).forEach(id -> table(READ, id));
+    }
+
+    /** A commit may set its table's properties and holds, and short-lived numbers. Any other owner's take an administrator. */
+    void commit(CommitRequest request) {
+        Commits.parts(request).forEach(part -> commit(part.getCommitId()));
+        CommitRules.readsHere(state, request).forEach(read -> table(READ, read.getTableId()));
+        String own = request.getCommitId() == 0
+                ? "none"
+                : Owners.table(state.commits.status(request.getCommitId()).getTableId());
+        if (request.getCommitId() == 0
+                || request.getHoldsList().stream()
+                        .anyMatch(hold -> !hold.getOwner().equals(own))
+                || request.getPropertiesList().stream()
+                        .map(PropertyUpdate::getProperty)
+                        .anyMatch(given -> given.getOwner().isEmpty()
+                                ? !given.getValue().isEmpty()
+                                : !given.getOwner().equals(own))) {
+            database("");
+        }
+    }
+
+    private void commit(long id) {
         long tableId = state.commits.status(id).getTableId();
         if (state.catalog.exists(tableId)) {
             table(WRITE, tableId);
@@ -102,9 +132,12 @@ record ChangeRights(Caller caller, Metadata state) {
     /** A named lease is part of the table's history. The others are what any read takes. */
     private void lease(LeaseMeta lease) {
         table(lease.hasFrozen() ? WRITE : READ, lease.getTableId());
+        if (!lease.getOwner().isEmpty()) {
+            database("");
+        }
     }
 
     private Optional<LeaseMeta> existingLease(String name) {
-        return state.leases.find(name);
+        return state.holds.find(name);
     }
 }

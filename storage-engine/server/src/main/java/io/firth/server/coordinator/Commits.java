@@ -7,25 +7,36 @@ import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multimaps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.FirthException;
 import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.DecidedCommit;
+import io.firth.proto.Decision;
+import io.firth.proto.LeaseMeta;
 import io.firth.proto.OpenCommit;
 import io.firth.proto.PartitionMeta;
+import io.firth.proto.Refusal;
+import io.firth.proto.StagedAttempt;
+import io.firth.proto.Turn;
 import io.firth.spec.Partitions;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** Every commit's way from open, to decided or aborted, to published. */
 final class Commits {
@@ -34,19 +45,22 @@ final class Commits {
 
     private static final int MAX_UNFINISHED = 100_000;
     private static final int REMEMBERED_OUTCOMES = 50_000;
-    private static final int MAX_QUERIES_PER_TABLE = 100_000;
 
     private final Catalog catalog;
-    private final IdempotencyKeys keys;
+    private final CommitProperties properties;
+    private final Holds holds;
+    private final Turns turns;
     private final SortedMap<Long, OpenCommit> open = new TreeMap<>();
     /** In order of decision. */
     private final Map<Long, DecidedCommit> decided = new LinkedHashMap<>();
 
     private final Map<Long, CommitStatus> finished = new LinkedHashMap<>();
 
-    Commits(Catalog catalog, CoordinatorState saved) {
+    Commits(Catalog catalog, CommitProperties properties, Holds holds, Turns turns, CoordinatorState saved) {
         this.catalog = catalog;
-        keys = new IdempotencyKeys(saved);
+        this.properties = properties;
+        this.holds = holds;
+        this.turns = turns;
         saved.getOpenCommitsList().forEach(commit -> open.put(commit.getId(), commit));
         saved.getDecidedCommitsList().forEach(commit -> decided.put(commit.getId(), commit));
         saved.getFinishedCommitsList().forEach(commit -> finished.put(commit.getCommitId(), commit));
@@ -54,7 +68,6 @@ final class Commits {
 
     void saveTo(CoordinatorState.Builder state) {
         state.addAllOpenCommits(open.values())
-                .addAllIdempotencyKeys(keys.all())
                 .addAllDecidedCommits(decided.values())
                 .addAllFinishedCommits(finished.values());
     }
@@ -84,6 +97,10 @@ final class Commits {
         return outcome;
     }
 
+    boolean isOpen(long id) {
+        return open.containsKey(id);
+    }
+
     boolean isUnfinished(long id) {
         return open.containsKey(id) || decided.containsKey(id);
     }
@@ -91,8 +108,12 @@ final class Commits {
     void checkOpen(long id, long tableId) {
         OpenCommit commit = open.get(id);
         if (commit == null || commit.getTableId() != tableId) {
-            throw COMMIT_ABORTED.error("Commit %d is no longer open: it was aborted, timed out, or is decided.", id);
+            throw notOpen(id);
         }
+    }
+
+    static FirthException notOpen(long id) {
+        return COMMIT_ABORTED.error("Commit %d is no longer open: it was aborted, timed out, or is decided.", id);
     }
 
     Collection<DecidedCommit> decided() {
@@ -119,90 +140,138 @@ final class Commits {
     /** Does nothing to a commit that is decided. */
     @CanIgnoreReturnValue
     CommitStatus abort(long id) {
-        OpenCommit commit = open.remove(id);
-        if (commit != null) {
-            finish(status(id, CommitStatus.State.ABORTED, commit.getTableId(), 0));
-            removeUnusedPartitions(commit.getTableId());
-        }
+        abort(id, Refusal.getDefaultInstance());
         return status(id);
     }
 
+    private void abort(long id, Refusal reason) {
+        OpenCommit commit = open.remove(id);
+        if (commit != null) {
+            CommitStatus aborted = status(id, CommitStatus.State.ABORTED, commit.getTableId(), 0);
+            finish(
+                    reason.getCode().isEmpty()
+                            ? aborted
+                            : aborted.toBuilder().setRefusal(reason).build());
+            removeUnusedPartitions(commit.getTableId());
+        }
+    }
+
+    /** One for each table that a commit changes. */
+    static List<CommitRequest> parts(CommitRequest request) {
+        return request.getCommitId() == 0
+                ? List.of()
+                : ImmutableList.copyOf(Iterables.concat(List.of(request), request.getTogetherList()));
+    }
+
+    /** A refusal changes nothing. The commit stays open, to be decided again, if a turn is in its way. */
     @CanIgnoreReturnValue
-    CommitStatus decide(CommitRequest request, long now) {
-        OpenCommit commit = open.get(request.getCommitId());
-        if (commit == null) {
-            return status(request.getCommitId());
+    CommitStatus decide(Decision decision, long now) {
+        CommitRequest request = decision.getRequest();
+        long id = request.getCommitId();
+        if (decision.hasRefusal()) {
+            parts(request).forEach(part -> abort(part.getCommitId(), decision.getRefusal()));
+        } else if (id == 0 || (isOpen(id) && isItsTurn(decision))) {
+            takeEffect(decision, now);
         }
-        TableState table = catalog.table(commit.getTableId());
-        DecidedCommit.Builder decision = DecidedCommit.newBuilder()
-                .setId(commit.getId())
-                .setTableId(table.id())
-                .setDecidedAt(now);
-        // A replay becomes an empty commit, so it returns only after the first one is published.
-        boolean replayed = (request.hasIdempotency() && keys.isRepeated(request.getIdempotency(), now))
-                || (!request.getQueryId().isEmpty()
-                        && request.getEpoch() <= table.epochs.getOrDefault(request.getQueryId(), Long.MIN_VALUE));
-        if (!replayed) {
-            ViewRules.checkCommit(table, request);
-            takeEffect(table, request, decision);
-            if (request.hasView()) {
-                ViewRules.refreshed(table, request.getView(), table.lastDecided + 1, now);
-            }
-            if (request.hasIdempotency()) {
-                keys.add(request.getIdempotency(), now);
-            }
-        }
-        open.remove(commit.getId());
-        decided.put(commit.getId(), decision.setNumber(++table.lastDecided).build());
-        removeUnusedPartitions(table.id());
-        return status(commit.getId());
+        return id == 0 ? status(0, CommitStatus.State.PUBLISHED, 0, 0) : status(id);
     }
 
-    /** Decides all of them or none. Only their rows and what they clear count, since the rest could be refused half-way. */
-    void decideAll(List<CommitRequest> requests, long now) {
-        List<CommitRequest> plain = new ArrayList<>();
-        for (CommitRequest request : requests) {
-            long tableId = status(request.getCommitId()).getTableId();
-            checkOpen(request.getCommitId(), tableId);
-            CommitRequest rows = CommitRequest.newBuilder()
-                    .setCommitId(request.getCommitId())
-                    .addAllAttempts(request.getAttemptsList())
-                    .addAllWrittenPartitions(request.getWrittenPartitionsList())
-                    .setClearing(request.getClearing())
-                    .build();
-            TableState table = catalog.table(tableId);
-            ViewRules.checkCommit(table, rows);
-            List<PartitionMeta> unused = partitions(
-                    table,
-                    ImmutableList.copyOf(Iterables.concat(
-                            rows.getWrittenPartitionsList(), rows.getClearing().getPartitionsList())));
-            plain.add(rows);
-        }
-        plain.forEach(request -> decide(request, now));
+    private TableState tableOf(CommitRequest part) {
+        long tableId = status(part.getCommitId()).getTableId();
+        checkOpen(part.getCommitId(), tableId);
+        return catalog.table(tableId);
     }
 
-    private static void takeEffect(TableState table, CommitRequest request, DecidedCommit.Builder decision) {
-        if (table.epochs.size() >= MAX_QUERIES_PER_TABLE
-                && !request.getQueryId().isEmpty()
-                && !table.epochs.containsKey(request.getQueryId())) {
-            throw LIMIT_EXCEEDED.error(
-                    "%s remembers its limit of %,d streams and txnAppIds.", table.spec, MAX_QUERIES_PER_TABLE);
-        }
-        List<PartitionMeta> written = partitions(table, request.getWrittenPartitionsList());
-        Clearing clearing = request.getClearing();
+    private Optional<Turn> turnOf(Decision decision) {
+        return turns.all().stream()
+                .filter(turn -> Turns.isRunning(turn) && turn.getVersion() == decision.getTurnVersion())
+                .findFirst();
+    }
+
+    private boolean isItsTurn(Decision decision) {
+        return decision.getTurnVersion() > 0
+                ? turnOf(decision).isPresent()
+                : parts(decision.getRequest()).stream()
+                        .noneMatch(part -> turns.holds(tableOf(part).id()));
+    }
+
+    private record Effect(
+            CommitRequest part, TableState table, List<PartitionMeta> written, Set<PartitionMeta> cleared) {}
+
+    private Effect effectOf(CommitRequest part) {
+        TableState table = tableOf(part);
+        Clearing clearing = part.getClearing();
         Set<PartitionMeta> cleared = new LinkedHashSet<>(partitions(table, clearing.getPartitionsList()));
         if (clearing.hasMatching()) {
             cleared.addAll(Partitions.matching(table.spec, table.usedPartitions(), clearing.getMatching()));
         }
-        if (clearing.getDrop() && table.spec.partitionColumns().length > 0) {
-            cleared.forEach(partition -> table.setState(partition, PartitionMeta.State.DROPPED));
+        return new Effect(part, table, partitions(table, part.getWrittenPartitionsList()), cleared);
+    }
+
+    private void takeEffect(Decision decision, long now) {
+        CommitRequest given = decision.getRequest();
+        // A repeat becomes an empty commit, so it returns only after the first one is published.
+        CommitRequest request = properties.areRepeated(given.getPropertiesList(), now) ? emptied(given) : given;
+        properties.checkRoom(request.getPropertiesList());
+        for (LeaseMeta hold : request.getHoldsList()) {
+            if (holds.find(hold.getOwner(), hold.getTableId()).isEmpty()) {
+                throw INVALID_ARGUMENT.error("A commit moves a hold that its table does not have.");
+            }
         }
-        written.forEach(partition -> table.setState(partition, PartitionMeta.State.LIVE));
-        if (!request.getQueryId().isEmpty()) {
-            table.epochs.put(request.getQueryId(), request.getEpoch());
+        List<Effect> effects = parts(request).stream().map(this::effectOf).toList();
+
+        effects.forEach(effect -> apply(effect, decision, now));
+        properties.set(
+                request.getPropertiesList(),
+                effects.isEmpty() ? 0 : effects.get(0).table().lastDecided,
+                now);
+        request.getHoldsList()
+                .forEach(hold -> holds.set(hold.toBuilder().clearName().build()));
+        request.getReadsList().stream()
+                .filter(read -> catalog.exists(read.getTableId()))
+                .forEach(read -> catalog.table(read.getTableId()).statementReads++);
+        turnOf(decision)
+                .filter(turn -> !given.getReplaced())
+                .ifPresent(turn -> turns.decided(turn, request.getCommitId()));
+    }
+
+    private static CommitRequest emptied(CommitRequest request) {
+        return CommitRequest.newBuilder()
+                .setCommitId(request.getCommitId())
+                .addAllTogether(Lists.transform(request.getTogetherList(), Commits::emptied))
+                .build();
+    }
+
+    private void apply(Effect effect, Decision decision, long now) {
+        TableState table = effect.table();
+        CommitRequest part = effect.part();
+        if (part.getClearing().getDrop() && table.spec.partitionColumns().length > 0) {
+            effect.cleared().forEach(partition -> table.setState(partition, PartitionMeta.State.DROPPED));
         }
-        request.getAttemptsList().forEach(attempt -> decision.addAttempts(attempt.getAttempt()));
-        decision.addAllCleared(cleared).setRetention(clearing.getRetention());
+        effect.written().forEach(partition -> table.setState(partition, PartitionMeta.State.LIVE));
+        long number = table.record(decision, now);
+        SortedSet<Integer> groups = new TreeSet<>(decision.getGroupsList());
+        effect.cleared().forEach(partition -> groups.addAll(partition.getGroupsList()));
+        open.remove(part.getCommitId());
+        decided.put(
+                part.getCommitId(),
+                DecidedCommit.newBuilder()
+                        .setId(part.getCommitId())
+                        .setTableId(table.id())
+                        .setNumber(number)
+                        .setDecidedAt(now)
+                        .addAllAttempts(Lists.transform(part.getAttemptsList(), StagedAttempt::getAttempt))
+                        .addAllCleared(effect.cleared())
+                        .setRetention(part.getClearing().getRetention())
+                        .addAllGroups(groups)
+                        .setUnit(decision.getRequest().getCommitId())
+                        .setWatchedBy(turns.writing(table.id())
+                                .filter(turn -> turn.getMode() == Turn.Mode.WATCH)
+                                .map(Turn::getNumber)
+                                .orElse(0L))
+                        .setYields(decision.getYields())
+                        .build());
+        removeUnusedPartitions(table.id());
     }
 
     private static List<PartitionMeta> partitions(TableState table, List<Long> ids) {
@@ -226,11 +295,29 @@ final class Commits {
         return hasOpen(tableId) || decided.values().stream().anyMatch(commit -> commit.getTableId() == tableId);
     }
 
+    /** Its groups have it. */
     void markPublished(long id) {
-        DecidedCommit commit = decided.remove(id);
-        if (commit != null) {
-            catalog.table(commit.getTableId()).lastPublished = commit.getNumber();
-            finish(status(id, CommitStatus.State.PUBLISHED, commit.getTableId(), commit.getNumber()));
+        decided.computeIfPresent(
+                id, (same, commit) -> commit.toBuilder().setInGroups(true).build());
+        showWholeUnits();
+    }
+
+    /** Cuts go by each table's last published commit, so those of a unit's tables rise in one step. */
+    private void showWholeUnits() {
+        Set<Long> waiting = new HashSet<>();
+        for (Collection<DecidedCommit> unit : Multimaps.index(decided.values(), DecidedCommit::getUnit)
+                .asMap()
+                .values()) {
+            if (unit.stream().allMatch(commit -> commit.getInGroups() && !waiting.contains(commit.getTableId()))) {
+                for (DecidedCommit commit : unit) {
+                    decided.remove(commit.getId());
+                    catalog.table(commit.getTableId()).lastPublished = commit.getNumber();
+                    finish(status(
+                            commit.getId(), CommitStatus.State.PUBLISHED, commit.getTableId(), commit.getNumber()));
+                }
+            } else {
+                unit.forEach(commit -> waiting.add(commit.getTableId()));
+            }
         }
     }
 
@@ -252,9 +339,11 @@ final class Commits {
                 finish(status(commit.getId(), CommitStatus.State.ABORTED, commit.getTableId(), 0));
             }
         }
+        showWholeUnits();
     }
 
     private void finish(CommitStatus outcome) {
+        turns.commitFinished(outcome.getCommitId());
         finished.put(outcome.getCommitId(), outcome);
         if (finished.size() > REMEMBERED_OUTCOMES) {
             finished.remove(finished.keySet().iterator().next());

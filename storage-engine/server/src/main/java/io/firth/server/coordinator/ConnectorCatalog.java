@@ -8,16 +8,18 @@ import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.base.Ascii;
-import io.firth.proto.CommitRequest;
+import io.firth.commit.Conditions;
+import io.firth.commit.Owners;
 import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
+import io.firth.proto.ConnectorStateOrBuilder;
 import io.firth.proto.CoordinatorState;
+import io.firth.proto.Property;
 import io.firth.proto.WorkerOutcome;
 import io.firth.spec.ConnectorRules;
 import java.util.Collection;
-import java.util.List;
 import java.util.Locale;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -25,7 +27,7 @@ import java.util.TreeMap;
 /** The connectors, who runs each, and how far it has come. */
 final class ConnectorCatalog {
     private static final int MAX_CONNECTORS = 256;
-    private static final int MAX_POSITION_BYTES = 8 << 20;
+
     private static final int MAX_ERROR_CHARS = 2000;
     private static final long CLAIM_MILLIS = 15_000;
     private static final long LONGEST_BACKOFF_MILLIS = 30_000;
@@ -34,12 +36,14 @@ final class ConnectorCatalog {
     private static final int MAX_FAILURES = 2500;
 
     private final Catalog catalog;
-    private final Commits commits;
+    private final CommitProperties properties;
+    private final Holds holds;
     private final SortedMap<String, ConnectorState> named = new TreeMap<>();
 
-    ConnectorCatalog(Catalog catalog, Commits commits, CoordinatorState saved) {
+    ConnectorCatalog(Catalog catalog, CommitProperties properties, Holds holds, CoordinatorState saved) {
         this.catalog = catalog;
-        this.commits = commits;
+        this.properties = properties;
+        this.holds = holds;
         saved.getConnectorsList()
                 .forEach(connector -> named.put(connector.getMeta().getName(), connector));
     }
@@ -56,14 +60,40 @@ final class ConnectorCatalog {
         return found;
     }
 
+    boolean isOwner(String owner) {
+        return named.values().stream()
+                .anyMatch(connector -> Owners.connector(connector.getMeta()).equals(owner));
+    }
+
+    ConnectorState withPosition(String name) {
+        ConnectorState.Builder state = get(name).toBuilder();
+        properties.of(Owners.connector(state.getMeta())).forEach((key, property) -> {
+            if (!property.getValue().isEmpty()) {
+                state.putPosition(key, property.getValue());
+            }
+        });
+        return state.build();
+    }
+
+    /** What {@link Conditions#claim} is tested against. */
+    static Property claim(ConnectorStateOrBuilder state) {
+        boolean claimed = !state.getOwner().isEmpty() && ConnectorRules.shouldRun(state);
+        return Conditions.claim(state.getMeta(), claimed ? state.getEpoch() : -1)
+                .getProperty();
+    }
+
     /** Returns the connector's epoch. */
-    long apply(ConnectorChange change, List<CommitRequest> together, long now) {
+    long apply(ConnectorChange change, long now) {
         if (change.hasCreate()) {
             create(ConnectorRules.check(change.getCreate()), now);
             return 0;
         }
         if (change.hasDelete()) {
             named.values().removeIf(connector -> connector.getMeta().getUid().equals(change.getDelete()));
+            String owner = Owners.connector(
+                    ConnectorMeta.newBuilder().setUid(change.getDelete()).build());
+            properties.forget(owner);
+            holds.forget(owner);
             return 0;
         }
         ConnectorState.Builder state = get(change.getName()).toBuilder();
@@ -74,10 +104,11 @@ final class ConnectorCatalog {
             case CLAIM -> claim(state, change.getClaim(), now);
             case RENEW -> owned(state, change).setHeldUntil(now + CLAIM_MILLIS);
             case RELEASE -> release(owned(state, change), change.getRelease(), now);
-            case PROGRESS -> advance(owned(state, change), change.getProgress(), together, now);
+            case PROGRESS -> advance(owned(state, change), change.getProgress(), now);
             default -> throw UNSUPPORTED.error("This server does not know the requested change to a connector.");
         }
         named.put(state.getMeta().getName(), state.build());
+        properties.put(claim(state));
         return state.getEpoch();
     }
 
@@ -115,7 +146,8 @@ final class ConnectorCatalog {
                     "A new copy would not delete rows from a sink. Empty its tables, and make the connector anew.");
         }
         setPaused(state, false);
-        state.clearPosition().clearPhase().setEpoch(catalog.allocateIds(1));
+        properties.forget(Owners.connector(state.getMeta()));
+        state.clearPhase().setEpoch(catalog.allocateIds(1));
     }
 
     private void claim(ConnectorState.Builder state, String server, long now) {
@@ -123,6 +155,7 @@ final class ConnectorCatalog {
             throw IN_USE.error(
                     "Connector '%s' cannot be claimed now.", state.getMeta().getName());
         }
+        properties.remove(Owners.connector(state.getMeta()), Conditions.SAVES);
         state.setOwner(server)
                 .setEpoch(catalog.allocateIds(1))
                 .setHeldUntil(now + CLAIM_MILLIS)
@@ -133,9 +166,7 @@ final class ConnectorCatalog {
         if (state.getOwner().isEmpty()
                 || state.getEpoch() != change.getEpoch()
                 || (change.hasProgress() && !ConnectorRules.shouldRun(state))) {
-            throw IN_USE.error(
-                    "Connector '%s' is stopped, or another server has taken it over.",
-                    state.getMeta().getName());
+            throw Conditions.notClaimed(state.getMeta());
         }
         return state;
     }
@@ -150,25 +181,7 @@ final class ConnectorCatalog {
         }
     }
 
-    private void advance(
-            ConnectorState.Builder state, ConnectorProgress progress, List<CommitRequest> together, long now) {
-        progress.getPositionMap().forEach((key, value) -> {
-            if (value.isEmpty()) {
-                state.removePosition(key);
-            } else {
-                state.putPosition(key, value);
-            }
-        });
-        if (state.getPositionMap().entrySet().stream()
-                        .mapToLong(entry -> (long) entry.getKey().length()
-                                + entry.getValue().size())
-                        .sum()
-                > MAX_POSITION_BYTES) {
-            throw LIMIT_EXCEEDED.error(
-                    "The position of connector '%s' would pass its limit of 8 MiB.",
-                    state.getMeta().getName());
-        }
-        commits.decideAll(together, now);
+    private static void advance(ConnectorState.Builder state, ConnectorProgress progress, long now) {
         state.setPhase(progress.getPhase()).setRows(state.getRows() + progress.getRows());
         if (progress.getCaughtUp() || progress.getReached() > 0) {
             state.setReached(progress.getCaughtUp() ? now : progress.getReached())

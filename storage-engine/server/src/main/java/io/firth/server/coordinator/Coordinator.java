@@ -1,7 +1,6 @@
 package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.BUCKET_MOVED;
-import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.PERMISSION_DENIED;
@@ -10,9 +9,8 @@ import static io.firth.proto.Grant.Right.ADMIN;
 import static io.firth.proto.Grant.Right.READ;
 import static io.firth.proto.Grant.Right.WRITE;
 
-import com.google.common.primitives.Ints;
 import io.firth.FirthException;
-import io.firth.filter.Filters;
+import io.firth.commit.Owners;
 import io.firth.proto.AllocateIds;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
@@ -22,17 +20,20 @@ import io.firth.proto.ConnectorList;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.DatabaseList;
 import io.firth.proto.DescribeTableRequest;
-import io.firth.proto.GroupOrder;
 import io.firth.proto.IdRange;
 import io.firth.proto.LeaseList;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
+import io.firth.proto.MomentReply;
+import io.firth.proto.MomentRequest;
+import io.firth.proto.Property;
 import io.firth.proto.ResolveRequest;
 import io.firth.proto.Route;
-import io.firth.proto.StagedAttempt;
 import io.firth.proto.TableList;
+import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
+import io.firth.proto.Turn;
 import io.firth.server.cluster.Peers;
 import io.firth.server.raft.RaftGroupHandle;
 import io.firth.server.security.Caller;
@@ -43,13 +44,10 @@ import io.firth.table.TablePath;
 import io.firth.wire.Threads;
 import java.time.Clock;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -59,13 +57,14 @@ import org.slf4j.LoggerFactory;
 /** What can be asked of the coordinator's leader, and the work that it does by itself. Thread-safe. */
 public final class Coordinator implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Coordinator.class);
-    private static final long COMMIT_WAIT_SECONDS = 10;
-    private static final int MAX_ID_CHARS = 1024;
 
     private final MetadataLog metadata;
     private final Groups groups;
     private final Steward steward;
     private final Publisher publisher;
+    private final TurnKeeper turns;
+    private final Committer committer;
+    private final Moments moments;
     private final AutoPartitioning partitioning;
     private final Housekeeping housekeeping;
     private final Dispatcher dispatcher;
@@ -87,10 +86,17 @@ public final class Coordinator implements AutoCloseable {
         this.groups = groups;
         steward = new Steward(metadata, peers, settings);
         publisher = new Publisher(metadata, groups);
+        turns = new TurnKeeper(metadata, groups);
+        committer = new Committer(metadata, groups, turns, publisher);
+        moments = new Moments(metadata, groups);
         dispatcher = new Dispatcher(metadata, groups);
-        partitioning = new AutoPartitioning(metadata, publisher);
+        partitioning = new AutoPartitioning(metadata, committer);
         housekeeping = new Housekeeping(metadata, groups, partitioning);
         Threads.repeat(timer, Duration.ofMillis(250), "Publishing", publisher::resume);
+        Threads.repeat(timer, Duration.ofMillis(250), "Looking after turns", () -> {
+            committer.renewTurns();
+            turns.resume();
+        });
         Threads.repeat(timer, Duration.ofMillis(250), "Looking after the cluster", steward::run);
         Threads.repeat(chores, settings.housekeeping(), "Housekeeping", () -> {
             if (isReady()) {
@@ -162,27 +168,52 @@ public final class Coordinator implements AutoCloseable {
     public TableView describe(Caller caller, DescribeTableRequest request) {
         return metadata.read(state -> {
             TableState table = request.getId() != 0
-                    ? state.catalog.table(request.getId())
+                    ? readable(caller, state, request.getId())
                     : state.catalog.table(new TablePath(request.getDatabase(), request.getName()));
-            if (request.getId() != 0 && !caller.may(READ, table.spec)) {
-                // Without its name, or counting through the ids would list every table.
-                throw PERMISSION_DENIED.error(
-                        "'%s' needs the read grant on the table with id %d.", caller.name(), table.id());
-            }
             caller.check(READ, table.spec);
-            return table.view(request.getWithPartitions()).toBuilder()
+            return state.view(table, request.getWithPartitions()).toBuilder()
                     .setTiering(TieringClaims.status(table, metadata.clock().millis()))
                     .build();
         });
+    }
+
+    private static TableState readable(Caller caller, Metadata state, long tableId) {
+        TableState table = state.catalog.table(tableId);
+        if (!caller.may(READ, table.spec)) {
+            // Without its name, or counting through the ids would list every table.
+            throw PERMISSION_DENIED.error(
+                    "'%s' needs the read grant on the table with id %d.", caller.name(), table.id());
+        }
+        return table;
+    }
+
+    public CompletableFuture<MomentReply> takeMoment(Caller caller, MomentRequest request) {
+        if (request.getTablesList().stream()
+                        .map(MomentRequest.Table::getId)
+                        .distinct()
+                        .count()
+                < request.getTablesCount()) {
+            throw INVALID_ARGUMENT.error("A request names a table twice.");
+        }
+        authorize(
+                caller,
+                rights -> request.getTablesList().forEach(table -> readable(caller, rights.state(), table.getId())));
+        return moments.take(request);
+    }
+
+    /** Of a table. */
+    public Property property(Caller caller, TableProperty wanted) {
+        return metadata.read(state -> state.properties.get(
+                Owners.table(readable(caller, state, wanted.getTableId()).id()), wanted.getName()));
     }
 
     public LeaseList leases(Caller caller, ListLeasesRequest request) {
         long now = metadata.clock().millis();
         return metadata.read(state -> LeaseList.newBuilder()
                 .addAllLeases((request.getName().isEmpty()
-                                ? state.leases.all().stream()
-                                : Stream.of(state.leases.get(request.getName())))
-                        .filter(lease -> lease.getExpiresAt() > now
+                                ? state.holds.leases().stream()
+                                : Stream.of(state.holds.get(request.getName())))
+                        .filter(lease -> !Holds.hasLapsed(lease, now)
                                 && caller.may(READ, state.catalog.table(lease.getTableId()).spec))
                         .toList())
                 .build());
@@ -194,19 +225,15 @@ public final class Coordinator implements AutoCloseable {
                 .setNow(metadata.clock().millis())
                 .addAllConnectors(
                         request.getName().isEmpty()
-                                ? state.connectors.all().stream()
-                                        .map(connector -> connector.toBuilder()
-                                                .clearPosition()
-                                                .build())
-                                        .toList()
-                                : List.of(state.connectors.get(request.getName())))
+                                ? state.connectors.all()
+                                : List.of(state.connectors.withPosition(request.getName())))
                 .build();
         return request.getMayBeStale() && isReady() ? metadata.peek(list) : metadata.read(list);
     }
 
     public ChangeResult apply(Caller caller, Change change) {
-        if (change.getRequestId().length() > MAX_ID_CHARS) {
-            throw LIMIT_EXCEEDED.error("A request's id may have %,d characters.", MAX_ID_CHARS);
+        if (change.getRequestId().length() > CommitRules.MAX_ID_CHARS) {
+            throw LIMIT_EXCEEDED.error("A request's id may have %,d characters.", CommitRules.MAX_ID_CHARS);
         }
         if (caller.unrestricted()) {
             return apply(change);
@@ -226,24 +253,24 @@ public final class Coordinator implements AutoCloseable {
         if (change.getKindCase() == Change.KindCase.KIND_NOT_SET) {
             throw UNSUPPORTED.error("This server does not know the requested change. It may be older than the client.");
         }
+        if (change.hasRenewTurn()) {
+            turns.renew(change.getRenewTurn());
+            return ChangeResult.getDefaultInstance();
+        }
         if (change.hasReportSeam()) {
             SeamChecks.checkOwn(groups, change.getReportSeam());
         }
         if (change.hasDeleteSubscription() && !change.getForce()) {
             dispatcher.checkUnused(change.getDeleteSubscription());
         }
-        for (CommitRequest commit : change.getCommitsList()) {
-            CommitStatus status = metadata.read(state -> state.commits.status(commit.getCommitId()));
-            if (status.getState() == CommitStatus.State.OPEN) {
-                check(commit, status.getTableId());
-            }
-        }
         ChangeResult result = metadata.propose(CoordinatorCommand.newBuilder().setChange(change));
-        if (result.hasTable()) {
-            partitioning.precreate(result.getTable().getId());
-        }
+        // The change is made, so it must not be reported as failed.
         try {
-            if (change.hasAbortCommit()) {
+            if (result.hasTable()) {
+                partitioning.precreate(result.getTable().getId());
+            } else if (change.hasEndTurn()) {
+                turns.liftFences();
+            } else if (change.hasAbortCommit()) {
                 housekeeping.discardOrphanedBatches();
             } else if (change.hasDropTable()
                     || change.hasDropDatabase()
@@ -252,57 +279,34 @@ public final class Coordinator implements AutoCloseable {
                 housekeeping.purgeDroppedTables();
             }
         } catch (FirthException e) {
-            log.warn("Housekeeping will clean up after {} later: {}", change.getKindCase(), e.getMessage());
+            log.warn("Housekeeping will finish {} later: {}", change.getKindCase(), e.getMessage());
         }
         return result;
     }
 
-    /** Decides the commit if it is open, and waits a while for its publication. */
+    /** Waits a while for the commit to be decided and published. */
     public CompletableFuture<CommitStatus> commit(Caller caller, CommitRequest request) {
-        long id = request.getCommitId();
-        authorize(caller, rights -> rights.commit(id));
-        CommitStatus status = metadata.read(state -> state.commits.status(id));
-        if (status.getState() == CommitStatus.State.OPEN) {
-            check(request, status.getTableId());
-            status = metadata.propose(CoordinatorCommand.newBuilder().setDecide(request))
-                    .getCommit();
-        }
-        return publisher
-                .whenFinished(status)
-                .completeOnTimeout(null, COMMIT_WAIT_SECONDS, TimeUnit.SECONDS)
-                .thenApply(waited -> metadata.peek(state -> state.commits.status(id)));
+        authorize(caller, rights -> rights.commit(request));
+        return committer.commit(request, caller.name());
     }
 
-    private void check(CommitRequest request, long tableId) {
-        TableSpec table = metadata.peek(state -> state.catalog.table(tableId).spec);
-        if (request.getQueryId().length() > MAX_ID_CHARS) {
-            throw LIMIT_EXCEEDED.error("A txnAppId may have %,d characters.", MAX_ID_CHARS);
+    /** The answer has no number if the turn has to wait on. */
+    public CompletableFuture<Turn> takeTurn(Caller caller, Turn wanted) {
+        if (wanted.getId().isEmpty()
+                || wanted.getId().length() > CommitRules.MAX_ID_CHARS
+                || wanted.getWritesCount() != 1
+                || wanted.getReadsCount() > CommitRules.MAX_ID_CHARS
+                || (wanted.getMode() != Turn.Mode.HOLD && wanted.getMode() != Turn.Mode.WATCH)) {
+            throw INVALID_ARGUMENT.error(
+                    "A turn needs a short id, one table to write, at most 1,024 to read, and to hold or to watch.");
         }
-        for (int column : Filters.columns(request.getClearing().getMatching())) {
-            if (!Ints.contains(table.partitionColumns(), column)) {
-                throw INVALID_ARGUMENT.error("Only whole partitions of %s can be overwritten.", table);
-            }
-        }
-        Map<Long, Long> staged = new HashMap<>();
-        groups.askAll(GroupOrder.newBuilder().setCountStaged(request.getCommitId()))
-                .values()
-                .forEach(answer -> answer.getStagedBatchesMap()
-                        .forEach((attempt, batches) -> staged.merge(attempt, batches, Long::sum)));
-        for (StagedAttempt attempt : request.getAttemptsList()) {
-            long found = staged.getOrDefault(attempt.getAttempt(), 0L);
-            // The counts also vanish once a repeated request has published the commit; then the decision stands.
-            if (found != attempt.getBatches()
-                    && apply(Change.newBuilder()
-                                            .setAbortCommit(request.getCommitId())
-                                            .build())
-                                    .getCommit()
-                                    .getState()
-                            == CommitStatus.State.ABORTED) {
-                throw COMMIT_ABORTED.error(
-                        "Commit %d to %s is aborted: attempt %d has %d staged batches instead of %d.",
-                        request.getCommitId(), table, attempt.getAttempt(), found, attempt.getBatches());
-            }
-        }
+        authorize(caller, rights -> {
+            rights.turn(wanted);
+            rights.state().turns.find(wanted.getId()).ifPresent(rights::turn);
+        });
+        TableState unused = metadata.read(state -> state.catalog.table(wanted.getWrites(0)));
+        return turns.take(wanted)
+                .thenApply(taken -> taken.map(TurnKeeper.Taken::turn).orElse(Turn.getDefaultInstance()));
     }
 
     public IdRange takeIds(AllocateIds request) {
@@ -359,6 +363,9 @@ public final class Coordinator implements AutoCloseable {
     public void close() {
         Threads.stop(timer);
         Threads.stop(chores);
+        committer.close();
+        turns.close();
+        moments.close();
         publisher.close();
         dispatcher.close();
     }

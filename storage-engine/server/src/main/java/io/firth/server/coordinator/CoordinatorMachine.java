@@ -2,6 +2,7 @@ package io.firth.server.coordinator;
 
 import com.google.protobuf.CodedInputStream;
 import io.firth.FirthException;
+import io.firth.commit.RefusalMessages;
 import io.firth.disk.Disk;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorOutcome;
@@ -12,16 +13,22 @@ import io.firth.wire.Framing;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The state machine of the coordinator's group. One lock orders its commands and its readers. */
 public final class CoordinatorMachine implements ReplicatedState {
-    private static final Framing FILE = new Framing("FCRD", 1);
+    private static final Framing FILE = new Framing("FCRD", 2);
     private static final long CHECKPOINT_BYTES = 16 << 20;
 
     private Metadata metadata = new Metadata(CoordinatorState.getDefaultInstance());
     private long bytesSinceCheckpoint;
+
+    /** Each future completes once its condition holds. */
+    private final Map<CompletableFuture<Boolean>, java.util.function.Predicate<Metadata>> awaited = new HashMap<>();
 
     @Override
     public synchronized void restore(@Nullable Path checkpoint) throws IOException {
@@ -44,9 +51,26 @@ public final class CoordinatorMachine implements ReplicatedState {
                     .build();
         } catch (FirthException refused) {
             return CoordinatorOutcome.newBuilder()
-                    .setRefusal(Commands.refusal(refused))
+                    .setRefusal(RefusalMessages.of(refused))
                     .build();
+        } finally {
+            awaited.entrySet()
+                    .removeIf(waiter -> waiter.getKey().isDone()
+                            || (waiter.getValue().test(metadata)
+                                    && waiter.getKey().complete(true)));
         }
+    }
+
+    /** The condition is tested after each command, and must not throw. What follows the result must run on another thread. */
+    synchronized CompletableFuture<Boolean> when(java.util.function.Predicate<Metadata> condition) {
+        CompletableFuture<Boolean> met = new CompletableFuture<>();
+        if (condition.test(metadata)) {
+            met.complete(true);
+        } else {
+            awaited.keySet().removeIf(CompletableFuture::isDone);
+            awaited.put(met, condition);
+        }
+        return met;
     }
 
     synchronized <T> T read(Function<Metadata, T> reader) {

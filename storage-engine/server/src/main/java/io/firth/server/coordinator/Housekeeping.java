@@ -51,7 +51,7 @@ final class Housekeeping {
                 .map(t -> t.spec)
                 .toList())) {
             try {
-                expire(table.id(), Leases.SEAM_GRACE_MILLIS);
+                expire(table.id(), Floors.SEAM_GRACE_MILLIS);
             } catch (FirthException e) {
                 if (e.code() == ErrorCode.INTERRUPTED || !metadata.raft().isLeader()) {
                     throw e;
@@ -90,6 +90,12 @@ final class Housekeeping {
 
         TableView view = metadata.read(state -> state.catalog.table(tableId).view(true));
         SeamChecks.checkOwn(groups, view.getSeam());
+        if (metadata.peek(
+                state -> state.catalog.table(tableId).tiering.getErrorCode().equals(ErrorCode.LAKE_DIVERGED.name()))) {
+            // The log before the seam may be the only copy that is left.
+            partitioning.precreate(tableId);
+            return;
+        }
         long keepFrom = new TableSpec(view.getTable())
                 .logRetention()
                 .map(ttl -> metadata.clock().millis() - ttl.toMillis() + 1)

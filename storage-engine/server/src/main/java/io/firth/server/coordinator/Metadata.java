@@ -1,5 +1,10 @@
 package io.firth.server.coordinator;
 
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.WRITE_CONFLICT;
+import static java.util.stream.Collectors.toSet;
+
+import io.firth.commit.Owners;
 import io.firth.proto.AllocateIds;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
@@ -9,50 +14,59 @@ import io.firth.proto.CoordinatorState;
 import io.firth.proto.CreateTable;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.InstallTable;
+import io.firth.proto.LeaseMeta;
 import io.firth.proto.SeamReport;
+import io.firth.proto.TableView;
 import io.firth.row.Cells;
-import io.firth.server.cluster.Topologies;
 import io.firth.spec.Partitions;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** The coordinator's whole state, and what each command does to it. It touches no clock, thread or socket. */
 final class Metadata {
+    private static final int FORMAT = 2;
     private static final int REMEMBERED_ANSWERS = 1024;
     private static final ChangeResult DONE = ChangeResult.getDefaultInstance();
 
     final Catalog catalog;
     final Commits commits;
-    final Leases leases;
+    final CommitProperties properties;
+    final Holds holds;
+    final Turns turns;
     final SubscriptionCatalog subscriptions;
     final ConnectorCatalog connectors;
 
+    private final Floors floors;
     private final Map<String, ChangeResult> answered = new LinkedHashMap<>();
     /** Never falls, even if a leader's clock does. */
     private long now;
 
-    Metadata(CoordinatorState saved) {
-        catalog = new Catalog(saved.toBuilder()
-                .setTopology(Topologies.upgraded(saved.getTopology()))
-                .build());
-        commits = new Commits(catalog, saved);
-        subscriptions = new SubscriptionCatalog(catalog, saved);
-        leases = new Leases(saved, catalog, subscriptions);
-        connectors = new ConnectorCatalog(catalog, commits, saved);
+    Metadata(CoordinatorState stored) {
+        CoordinatorState saved = stored.getFormat() < FORMAT ? Format1.upgrade(stored) : stored;
+        catalog = new Catalog(saved);
+        properties = new CommitProperties(saved);
+        holds = new Holds(saved);
+        floors = new Floors(holds);
+        turns = new Turns(saved);
+        commits = new Commits(catalog, properties, holds, turns, saved);
+        subscriptions = new SubscriptionCatalog(catalog, holds, saved);
+        connectors = new ConnectorCatalog(catalog, properties, holds, saved);
         saved.getAnsweredList().forEach(answer -> answered.put(answer.getRequestId(), answer.getResult()));
         now = saved.getTime();
     }
 
     CoordinatorState save() {
-        CoordinatorState.Builder state = CoordinatorState.newBuilder()
-                .setTime(now)
-                .addAllLeases(leases.all())
-                .addAllConnectors(connectors.all());
+        CoordinatorState.Builder state =
+                CoordinatorState.newBuilder().setTime(now).setFormat(FORMAT).addAllConnectors(connectors.all());
         catalog.saveTo(state);
         commits.saveTo(state);
+        properties.saveTo(state);
+        holds.saveTo(state);
+        turns.saveTo(state);
         subscriptions.all().forEach(subscription -> state.addSubscriptions(subscription.save()));
         answered.forEach(
                 (id, result) -> state.addAnsweredBuilder().setRequestId(id).setResult(result));
@@ -62,6 +76,12 @@ final class Metadata {
     /** A {@link FirthException} is a refusal. */
     ChangeResult apply(CoordinatorCommand command) {
         now = Math.max(now, command.getTime());
+        return command.getSemantics() == Format1.SEMANTICS
+                ? Format1.upgrade(command, this, now).map(this::applyCurrent).orElse(DONE)
+                : applyCurrent(command);
+    }
+
+    private ChangeResult applyCurrent(CoordinatorCommand command) {
         switch (command.getKindCase()) {
             case CHANGE -> {
                 return changeOnce(command.getChange());
@@ -69,13 +89,14 @@ final class Metadata {
             case DECIDE -> {
                 return result(commits.decide(command.getDecide(), now));
             }
-            case SET_TOPOLOGY -> catalog.setTopology(Topologies.upgraded(command.getSetTopology()));
+            case SET_TOPOLOGY -> catalog.setTopology(command.getSetTopology());
             case PUBLISHED_COMMIT -> commits.markPublished(command.getPublishedCommit());
             case RAISE_FLOORS ->
-                leases.raiseFloors(catalog.table(command.getRaiseFloors().getTableId()), command.getRaiseFloors(), now);
+                floors.raise(catalog.table(command.getRaiseFloors().getTableId()), command.getRaiseFloors(), now);
             case LAPSE -> lapse();
-            case ACKNOWLEDGE ->
-                subscriptions.get(command.getAcknowledge().getSubscription()).acknowledge(command.getAcknowledge());
+            case ACKNOWLEDGE -> subscriptions.acknowledge(command.getAcknowledge());
+            case TAKE_TURN -> turns.take(command.getTakeTurn());
+            case FORGET_TURN -> turns.forget(command.getForgetTurn());
             case RETIRE ->
                 catalog.table(command.getRetire().getTableId())
                         .retire(command.getRetire().getPartitionsList());
@@ -90,6 +111,15 @@ final class Metadata {
             case KIND_NOT_SET -> throw new IllegalStateException("A command has no kind.");
         }
         return DONE;
+    }
+
+    TableView view(TableState table, boolean withPartitions) {
+        TableView view = table.view(withPartitions);
+        return withPartitions && table.spec.isView()
+                ? view.toBuilder()
+                        .setView(ViewRules.state(table, properties, holds))
+                        .build()
+                : view;
     }
 
     Optional<ChangeResult> answer(Change change) {
@@ -139,9 +169,11 @@ final class Metadata {
             case ENSURE_PARTITIONS -> {
                 return ensure(change.getEnsurePartitions());
             }
-            case PUT_LEASE -> leases.put(catalog.table(change.getPutLease().getTableId()), change.getPutLease(), now);
-            case RENEW_LEASE -> leases.renew(change.getRenewLease(), now);
-            case RELEASE_LEASE -> leases.release(change.getReleaseLease());
+            case PUT_LEASE -> putLease(change.getPutLease());
+            case RENEW_LEASE -> holds.renew(change.getRenewLease(), now);
+            case RELEASE_LEASE -> holds.release(change.getReleaseLease());
+            case RENEW_TURN -> {}
+            case END_TURN -> turns.end(change.getEndTurn());
             case BEGIN_COMMIT -> {
                 return result(
                         commits.begin(catalog.table(change.getBeginCommit().getId()), now));
@@ -155,7 +187,7 @@ final class Metadata {
             case REPORT_SEAM -> {
                 SeamReport report = change.getReportSeam();
                 return ChangeResult.newBuilder()
-                        .setOldestSnapshot(leases.reportSeam(catalog.table(report.getTableId()), report, now))
+                        .setOldestSnapshot(floors.reportSeam(catalog.table(report.getTableId()), report, now))
                         .build();
             }
             case CLAIM_TIERING -> TieringClaims.claim(catalog, change.getClaimTiering(), now);
@@ -168,10 +200,11 @@ final class Metadata {
             case REPORT_TIERING ->
                 TieringClaims.report(
                         catalog.table(change.getReportTiering().getTableId()), change.getReportTiering(), now);
-            case MARK_VIEW -> ViewRules.mark(catalog.table(change.getMarkView().getTableId()), change.getMarkView());
+            case MARK_VIEW ->
+                ViewRules.mark(catalog.table(change.getMarkView().getTableId()), change.getMarkView(), properties);
             case CONNECTOR -> {
                 return ChangeResult.newBuilder()
-                        .setEpoch(connectors.apply(change.getConnector(), change.getCommitsList(), now))
+                        .setEpoch(connectors.apply(change.getConnector(), now))
                         .build();
             }
             case FORGET_LAKE -> catalog.abandonedLakes().remove(change.getForgetLake());
@@ -193,13 +226,27 @@ final class Metadata {
                             .addKeys(Partitions.key(table.spec, new Cells(0)))
                             .build());
         }
+        ViewRules.firstHolds(table.spec.meta()).forEach(holds::set);
         return table;
+    }
+
+    private void putLease(LeaseMeta lease) {
+        if (!lease.getOwner().isEmpty() && !connectors.isOwner(lease.getOwner())) {
+            throw INVALID_ARGUMENT.error("There is no %s to own lease '%s'.", lease.getOwner(), lease.getName());
+        }
+        holds.put(catalog.table(lease.getTableId()), lease, now);
     }
 
     private void install(InstallTable request) {
         TableState table = catalog.table(request.getTableId());
         if (request.getReplace() && table.isStaged()) {
             catalog.find(table.spec.path()).ifPresent(subscriptions::checkNone);
+            if (!request.getTurn().isEmpty()
+                    && turns.find(request.getTurn()).filter(Turns::isRunning).isEmpty()) {
+                throw WRITE_CONFLICT.error(
+                        "WRITE_CONFLICT: %s was not replaced, because the statement lost its turn and other writers may have changed the table. Run it again.",
+                        table.spec);
+            }
         }
         catalog.install(table, request.getReplace());
     }
@@ -233,7 +280,7 @@ final class Metadata {
     boolean hasLapsed(long time) {
         return !commits.lapsed(time).isEmpty()
                 || !abandonedTables(time).isEmpty()
-                || leases.all().stream().anyMatch(lease -> lease.getExpiresAt() <= time);
+                || holds.leases().stream().anyMatch(lease -> Holds.hasLapsed(lease, time));
     }
 
     private List<TableState> abandonedTables(long time) {
@@ -245,13 +292,16 @@ final class Metadata {
     private void lapse() {
         commits.lapsed(now).forEach(commits::abort);
         abandonedTables(now).forEach(catalog::drop);
-        leases.all().removeIf(lease -> lease.getExpiresAt() <= now);
+        holds.removeIf(hold -> Holds.hasLapsed(hold, now));
+
         forgetDroppedTables();
     }
 
     private void forgetDroppedTables() {
         commits.abortThoseOfDroppedTables();
         subscriptions.forgetThoseOfDroppedTables();
-        leases.all().removeIf(lease -> !catalog.exists(lease.getTableId()));
+        Set<String> dropped = catalog.unpurged().stream().map(Owners::table).collect(toSet());
+        dropped.forEach(properties::forget);
+        holds.removeIf(hold -> !catalog.exists(hold.getTableId()) || dropped.contains(hold.getOwner()));
     }
 }

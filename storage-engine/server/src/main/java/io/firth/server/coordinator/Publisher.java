@@ -1,7 +1,6 @@
 package io.firth.server.coordinator;
 
 import com.google.common.collect.Maps;
-import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.DecidedCommit;
 import io.firth.proto.GroupAnswer;
@@ -40,22 +39,25 @@ final class Publisher implements AutoCloseable {
     }
 
     /** Completes when the commit is no longer just decided. */
-    CompletableFuture<Void> whenFinished(CommitStatus commit) {
-        CompletableFuture<Void> finished =
-                awaited.computeIfAbsent(commit.getCommitId(), id -> new CompletableFuture<>());
-        wake(commit.getTableId());
-        releaseIfFinished(commit.getCommitId());
+    CompletableFuture<Void> whenFinished(long commitId) {
+        CompletableFuture<Void> finished = awaited.computeIfAbsent(commitId, id -> new CompletableFuture<>());
+        wakeAll();
+        releaseIfFinished(commitId);
         return finished.copy();
     }
 
     /** Takes up what another leader, a restart or a failure left. */
     void resume() {
+        wakeAll();
+        awaited.keySet().forEach(this::releaseIfFinished);
+    }
+
+    private void wakeAll() {
         metadata.peek(state -> state.commits.decided().stream()
                         .map(DecidedCommit::getTableId)
                         .distinct()
                         .toList())
                 .forEach(this::wake);
-        awaited.keySet().forEach(this::releaseIfFinished);
     }
 
     private void releaseIfFinished(long commitId) {
@@ -76,12 +78,12 @@ final class Publisher implements AutoCloseable {
     private synchronized void startNext(long tableId) {
         busyTables.remove(tableId);
         metadata.peek(state -> state.commits.decided().stream()
-                        .filter(commit -> commit.getTableId() == tableId)
+                        .filter(commit -> commit.getTableId() == tableId && !commit.getInGroups())
                         .findFirst())
                 .filter(commit -> metadata.raft().isLeader())
                 .ifPresent(commit -> {
                     busyTables.add(tableId);
-                    schedule(commit, groups.ids());
+                    schedule(commit, commit.getGroupsList());
                 });
     }
 
@@ -121,7 +123,8 @@ final class Publisher implements AutoCloseable {
             return;
         }
         metadata.propose(CoordinatorCommand.newBuilder().setPublishedCommit(commit.getId()));
-        releaseIfFinished(commit.getId());
+        // It may have been the last that others were waiting for.
+        awaited.keySet().forEach(this::releaseIfFinished);
         startNext(commit.getTableId());
     }
 
@@ -133,6 +136,8 @@ final class Publisher implements AutoCloseable {
                 .setDecidedAt(commit.getDecidedAt())
                 .addAllAttempts(commit.getAttemptsList())
                 .setRetention(commit.getRetention())
+                .setWatchedBy(commit.getWatchedBy())
+                .setYields(commit.getYields())
                 .addAllClearedBuckets(Bucket.of(commit.getClearedList()).stream()
                         .filter(bucket -> bucket.group() == group)
                         .map(Bucket::id)

@@ -7,6 +7,8 @@ import static io.firth.ErrorCode.SUBSCRIPTION_EXISTS;
 import static io.firth.ErrorCode.SUBSCRIPTION_NOT_FOUND;
 
 import io.firth.FirthException;
+import io.firth.commit.Owners;
+import io.firth.proto.Acknowledge;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.CreateSubscription;
 import io.firth.proto.StoredSubscription;
@@ -28,9 +30,11 @@ final class SubscriptionCatalog {
     private static final int MAX_SUBSCRIPTIONS = 10_000;
 
     private final Catalog catalog;
+    private final Holds holds;
     private final SortedMap<String, SubscriptionState> named = new TreeMap<>();
 
-    SubscriptionCatalog(Catalog catalog, CoordinatorState saved) {
+    SubscriptionCatalog(Catalog catalog, Holds holds, CoordinatorState saved) {
+        this.holds = holds;
         this.catalog = catalog;
         saved.getSubscriptionsList()
                 .forEach(stored -> named.put(stored.getMeta().getName(), new SubscriptionState(stored)));
@@ -40,7 +44,7 @@ final class SubscriptionCatalog {
         return named.values();
     }
 
-    List<SubscriptionState> of(long tableId) {
+    private List<SubscriptionState> of(long tableId) {
         return named.values().stream()
                 .filter(one -> one.meta.getTableId() == tableId)
                 .toList();
@@ -104,10 +108,19 @@ final class SubscriptionCatalog {
                 .putAllOptions(options)
                 .setCreatedAt(now);
         named.put(name, new SubscriptionState(stored.build()));
+        holds.set(get(name).hold());
+    }
+
+    void acknowledge(Acknowledge command) {
+        SubscriptionState subscription = get(command.getSubscription());
+        subscription.acknowledge(command);
+        holds.set(subscription.hold());
     }
 
     void delete(String name) {
-        named.remove(get(name).meta.getName());
+        SubscriptionMeta meta = get(name).meta;
+        named.remove(meta.getName());
+        holds.forget(Owners.subscription(meta.getId()));
     }
 
     void checkNone(TableState table) {

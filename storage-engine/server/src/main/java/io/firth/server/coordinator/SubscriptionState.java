@@ -6,8 +6,10 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Range;
 import com.google.common.collect.RangeSet;
 import com.google.common.collect.TreeRangeSet;
+import io.firth.commit.Owners;
 import io.firth.proto.Acknowledge;
 import io.firth.proto.BucketRange;
+import io.firth.proto.LeaseMeta;
 import io.firth.proto.StoredSubscription;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.spec.SubscriptionOptions;
@@ -69,10 +71,18 @@ final class SubscriptionState {
                 .sum();
     }
 
-    /** The log is kept from here on. */
-    long firstNeeded(long bucket) {
-        RangeSet<Long> offsets = acknowledged.get(bucket);
-        Range<Long> head = offsets == null ? null : offsets.rangeContaining(0L);
-        return head == null ? 0 : head.upperEndpoint();
+    /** Keeps each bucket's log from its first record that is not acknowledged. */
+    LeaseMeta hold() {
+        LeaseMeta.Builder hold = LeaseMeta.newBuilder()
+                .setOwner(Owners.subscription(meta.getId()))
+                .setTableId(meta.getTableId())
+                .setHoldsOtherBuckets(true);
+        acknowledged.forEach((bucket, offsets) -> {
+            Range<Long> head = offsets.rangeContaining(0L);
+            if (head != null) {
+                hold.putPins(bucket, head.upperEndpoint());
+            }
+        });
+        return hold.build();
     }
 }

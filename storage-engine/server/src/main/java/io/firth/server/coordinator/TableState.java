@@ -3,6 +3,8 @@ package io.firth.server.coordinator;
 import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
+import io.firth.proto.CommitRecord;
+import io.firth.proto.Decision;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.SeamReport;
 import io.firth.proto.StoredTable;
@@ -11,7 +13,9 @@ import io.firth.proto.TieringStatus;
 import io.firth.proto.ViewState;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,10 +29,12 @@ import org.jspecify.annotations.Nullable;
 final class TableState {
     static final int MAX_PARTITIONS = 100_000;
 
+    private static final int RECENT_COMMITS = 16;
+
     /** By id. */
     final NavigableMap<Long, PartitionMeta> partitions = new TreeMap<>();
-    /** By query id. */
-    final SortedMap<String, Long> epochs = new TreeMap<>();
+    /** The latest last. */
+    final Deque<CommitRecord> recentCommits = new ArrayDeque<>();
 
     /** By bucket id. */
     final SortedMap<Long, Long> floors = new TreeMap<>();
@@ -42,8 +48,17 @@ final class TableState {
     long lastDecided;
     long lastPublished;
     long lastAutoId;
+
+    /** How many statements that read it have committed. */
+    long statementReads;
+
+    /** The last commit that was ordered before writes that were made while it ran. */
+    long lastGoneFirst;
+
     TieringStatus tiering;
-    ViewState refreshes;
+
+    /** Whether a view is paused, and the error of the attempt after the refresh that it names. */
+    ViewState marks;
 
     private final Map<ByteString, Long> partitionIds = new HashMap<>();
 
@@ -55,8 +70,10 @@ final class TableState {
         lastPublished = stored.getLastPublished();
         lastAutoId = stored.getLastAutoId();
         tiering = stored.getTiering();
-        refreshes = stored.getView();
-        epochs.putAll(stored.getEpochsMap());
+        marks = stored.getView();
+        statementReads = stored.getStatementReads();
+        lastGoneFirst = stored.getLastGoneFirst();
+        recentCommits.addAll(stored.getRecentCommitsList());
         floors.putAll(stored.getFloorsMap());
         seams.addAll(stored.getSeamsList());
     }
@@ -70,8 +87,10 @@ final class TableState {
                 .setLastPublished(lastPublished)
                 .setLastAutoId(lastAutoId)
                 .setTiering(tiering)
-                .setView(refreshes)
-                .putAllEpochs(epochs)
+                .setView(marks)
+                .setStatementReads(statementReads)
+                .setLastGoneFirst(lastGoneFirst)
+                .addAllRecentCommits(recentCommits)
                 .putAllFloors(floors)
                 .addAllSeams(seams)
                 .build();
@@ -110,6 +129,23 @@ final class TableState {
                 .forEach(partition -> setState(partition, PartitionMeta.State.RETIRED));
     }
 
+    /** Returns the commit's number. */
+    long record(Decision decision, long now) {
+        recentCommits.add(CommitRecord.newBuilder()
+                .setNumber(++lastDecided)
+                .setDecidedAt(now)
+                .setOperation(decision.getRequest().getOperation())
+                .setPrincipal(decision.getPrincipal())
+                .build());
+        if (recentCommits.size() > RECENT_COMMITS) {
+            recentCommits.remove();
+        }
+        lastGoneFirst = decision.getGoesFirst() ? lastDecided : lastGoneFirst;
+        // Like a statement, a commit that spans tables ties the order of one to that of another.
+        statementReads += decision.getRequest().getTogetherCount() > 0 ? 1 : 0;
+        return lastDecided;
+    }
+
     /** Returns the first of some consecutive auto-increment ids. */
     long allocateAutoIds(long count) {
         lastAutoId += count;
@@ -139,9 +175,12 @@ final class TableState {
     }
 
     TableView view(boolean withPartitions) {
-        TableView.Builder view = TableView.newBuilder().setTable(spec.meta()).setCommit(lastPublished);
+        TableView.Builder view = TableView.newBuilder()
+                .setTable(spec.meta())
+                .setCommit(lastPublished)
+                .setStatementReads(statementReads);
         if (withPartitions) {
-            view.addAllPartitions(usedPartitions()).putAllFloors(floors).setView(refreshes);
+            view.addAllPartitions(usedPartitions()).putAllFloors(floors);
             if (!seams.isEmpty()) {
                 view.setSeam(Iterables.getLast(seams));
             }

@@ -2,22 +2,27 @@ package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.IN_USE;
-import static io.firth.ErrorCode.REFRESH_CONFLICT;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.firth.FirthException;
+import io.firth.commit.Conditions;
+import io.firth.commit.Owners;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.MarkView;
+import io.firth.proto.Property;
+import io.firth.proto.PropertyUpdate;
 import io.firth.proto.TableMeta;
 import io.firth.proto.ViewSource;
 import io.firth.proto.ViewState;
+import io.firth.spec.TableSpec;
 import io.firth.spec.ViewColumns;
 import java.util.Collection;
 import java.util.List;
-import java.util.stream.Stream;
 
-/** What ties a materialized view to its sources, and lets one refresh through at a time. */
+/** What ties a materialized view to its sources. */
 final class ViewRules {
     private static final int MAX_ERROR_CHARS = 2000;
 
@@ -43,48 +48,71 @@ final class ViewRules {
         }
     }
 
-    static Stream<LeaseMeta> holds(Catalog catalog, long tableId) {
-        return catalog.views().stream()
-                .flatMap(view -> view.refreshes.getCutsList().stream())
-                .filter(cut -> cut.getTableId() == tableId);
+    /** They hold nothing until the first refresh moves them. */
+    static List<LeaseMeta> firstHolds(TableMeta view) {
+        return view.getView().getSourcesList().stream()
+                .map(source -> LeaseMeta.newBuilder()
+                        .setOwner(Owners.table(view.getId()))
+                        .setTableId(source.getTableId())
+                        .build())
+                .toList();
     }
 
-    static void checkCommit(TableState table, CommitRequest request) {
-        if (table.spec.isView() && !request.hasView()) {
-            throw ViewColumns.notWritable(table.spec);
+    /** Every commit to a view is a refresh, which has a cut of each source. */
+    static void checkCommit(TableSpec table, CommitRequest request) {
+        boolean refreshes = request.getPropertiesList().stream()
+                .anyMatch(update -> update.getProperty().getName().equals(Conditions.REFRESH)
+                        && update.getTest() == PropertyUpdate.Test.NEXT);
+        if (table.isView() && !refreshes) {
+            throw ViewColumns.notWritable(table);
         }
-        if (request.hasView()
-                && (!table.spec.isView()
-                        || !Lists.transform(request.getView().getCutsList(), LeaseMeta::getTableId)
+        if (refreshes
+                && (!table.isView()
+                        || !Lists.transform(request.getHoldsList(), LeaseMeta::getTableId)
                                 .equals(Lists.transform(
-                                        table.spec.meta().getView().getSourcesList(), ViewSource::getTableId)))) {
-            throw INVALID_ARGUMENT.error("%s is not a materialized view of those tables.", table.spec);
-        }
-        if (request.hasView() && request.getView().getRefresh() != table.refreshes.getRefresh() + 1) {
-            throw REFRESH_CONFLICT.error("Another refresh of %s committed first.", table.spec);
+                                        table.meta().getView().getSourcesList(), ViewSource::getTableId)))) {
+            throw INVALID_ARGUMENT.error("%s is not a materialized view of those tables.", table);
         }
     }
 
-    static void refreshed(TableState view, ViewState state, long commit, long now) {
-        view.refreshes = state.toBuilder()
-                .setCommit(commit)
-                .setRefreshedAt(now)
-                .setPaused(view.refreshes.getPaused())
-                .clearError()
+    static ViewState state(TableState view, CommitProperties properties, Holds holds) {
+        String owner = Owners.table(view.id());
+        Property refresh = properties.get(owner, Conditions.REFRESH);
+        ViewState.Builder state = ViewState.newBuilder();
+        try {
+            state.mergeFrom(refresh.getValue());
+        } catch (InvalidProtocolBufferException e) {
+            throw FirthException.of(e);
+        }
+        view.spec
+                .meta()
+                .getView()
+                .getSourcesList()
+                .forEach(source -> holds.find(owner, source.getTableId())
+                        .filter(LeaseMeta::hasFrozen)
+                        .ifPresent(state::addCuts));
+        return state.setRefresh(refresh.getNumber())
+                .setCommit(refresh.getCommit())
+                .setRefreshedAt(refresh.getSetAt())
+                .setPaused(view.marks.getPaused())
+                .setError(view.marks.getRefresh() == refresh.getNumber() ? view.marks.getError() : "")
                 .build();
     }
 
-    static void mark(TableState view, MarkView change) {
+    static void mark(TableState view, MarkView change, CommitProperties properties) {
         if (!view.spec.isView()) {
             throw INVALID_ARGUMENT.error("%s is not a materialized view.", view.spec);
         }
-        ViewState.Builder state = view.refreshes.toBuilder();
+        ViewState.Builder state = view.marks.toBuilder();
         if (change.hasPaused()) {
             state.setPaused(change.getPaused());
         }
         if (change.hasError()) {
-            state.setError(Ascii.truncate(change.getError(), MAX_ERROR_CHARS, "..."));
+            state.setError(Ascii.truncate(change.getError(), MAX_ERROR_CHARS, "..."))
+                    .setRefresh(properties
+                            .get(Owners.table(view.id()), Conditions.REFRESH)
+                            .getNumber());
         }
-        view.refreshes = state.build();
+        view.marks = state.build();
     }
 }

@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.OUT_OF_SEQUENCE;
 
 import com.google.protobuf.ByteString;
 import io.firth.batch.Payload;
+import io.firth.batch.RowBatch;
 import io.firth.proto.GroupOutcome;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
@@ -35,6 +36,9 @@ final class BucketWrites {
 
     /** A batch that was seen before is skipped. A refusal may follow batches that were stored. */
     GroupOutcome write(TableSpec table, WriteRequest request, long time) throws IOException {
+        if (request.getCommitId() == 0 && store.fences().holds(table.id())) {
+            return GroupMachine.refused(GroupWrites.busy(table));
+        }
         for (io.firth.proto.WriteBatch batch : request.getBatchesList()) {
             HostedBucket bucket = store.bucketForWrite(table.id(), batch.getBucket());
             long commitId = request.getCommitId();
@@ -54,7 +58,8 @@ final class BucketWrites {
                 if (idsWanted > 0) {
                     return GroupOutcome.newBuilder().setIdsWanted(idsWanted).build();
                 }
-                append(table, bucket, payload, bucket.log().stampDirect(time, batch.getWriter(), batch.getSequence()));
+                Stamp stamp = bucket.stampDirect(time, batch.getWriter(), batch.getSequence());
+                append(table, bucket, payload, stamp, store.fences().watching(table.id()), false);
                 bucket.writers()
                         .record(
                                 batch.getWriter(),
@@ -94,12 +99,26 @@ final class BucketWrites {
                         - store.ids(table.id()).available());
     }
 
-    void append(TableSpec table, HostedBucket bucket, ByteString payload, Stamp stamp) throws IOException {
+    /**
+     * @param watchedBy the number of a turn that is to be ordered before this batch, or 0
+     * @param yields whether the batch is that of such a turn
+     */
+    void append(TableSpec table, HostedBucket bucket, ByteString payload, Stamp stamp, long watchedBy, boolean yields)
+            throws IOException {
         Payload batch = Payload.of(payload);
         count(payload.size());
         if (table.keyed()) {
+            int[] columns = batch.columnIds();
+            RowBatch rows = batch.decode(table.schema(), columns);
+            if (watchedBy != 0) {
+                store.fences().watch(watchedBy, table, bucket.id(), rows, columns);
+            }
             bucket.keyWriter(store.kv(), table)
-                    .write(batch, () -> store.ids(table.id()).take(), changes -> apply(bucket, changes, stamp));
+                    .write(
+                            yields ? store.fences().unreplaced(table, bucket.id(), rows, columns) : rows,
+                            columns,
+                            () -> store.ids(table.id()).take(),
+                            changes -> apply(bucket, changes, stamp));
         } else {
             bucket.log().append(payload, batch.rows(), stamp);
             store.digest().add(bucket, payload);

@@ -2,10 +2,10 @@ package io.firth.server.group;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
+import io.firth.commit.RefusalMessages;
 import io.firth.disk.DamagedFile;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
-import io.firth.server.raft.Commands;
 import io.firth.server.raft.RaftGroupHandle;
 import io.firth.wire.Threads;
 import java.util.concurrent.Callable;
@@ -21,7 +21,7 @@ record GroupLog(RaftGroupHandle raft, GroupStore store, Host host) {
                                 .build(),
                         GroupOutcome.parser())
                 .thenApply(outcome -> {
-                    Commands.throwIfRefused(outcome.getRefusal());
+                    RefusalMessages.throwIfAny(outcome.getRefusal());
                     return outcome;
                 });
     }

@@ -2,6 +2,8 @@ package io.firth.server.group;
 
 import com.google.protobuf.CodedInputStream;
 import io.firth.FirthException;
+import io.firth.commit.RefusalMessages;
+import io.firth.proto.Fence;
 import io.firth.proto.Floor;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
@@ -60,6 +62,7 @@ public final class GroupMachine implements ReplicatedState {
             case TRIM -> trim(command.getTrim(), command.getTime());
             case GRANT_IDS -> store.grant(command.getGrantIds());
             case OFFLOAD -> offload(command.getOffload());
+            case FENCE -> fence(command.getFence());
             case KIND_NOT_SET -> throw Commands.unknown("an unknown kind");
         }
         return DONE;
@@ -72,12 +75,19 @@ public final class GroupMachine implements ReplicatedState {
     }
 
     static GroupOutcome refused(FirthException reason) {
-        return GroupOutcome.newBuilder().setRefusal(Commands.refusal(reason)).build();
+        return GroupOutcome.newBuilder().setRefusal(RefusalMessages.of(reason)).build();
     }
 
     private GroupOutcome publish(Publish commit) throws IOException {
         TableSpec table = store.table(commit.getTableId());
         return table == null ? DONE : new PublishStep(store, writes, table, commit).run();
+    }
+
+    private void fence(Fence fence) throws IOException {
+        if (!store.isDropped(fence.getTableId())) {
+            store.fences().set(fence);
+            watchers.wake(fence.getTableId());
+        }
     }
 
     private void trim(Trim trim, long time) throws IOException {

@@ -23,6 +23,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +37,7 @@ final class GroupStore implements Closeable {
     private final RunningDigest digest = new RunningDigest();
     private final Incarnations incarnations = new Incarnations(this::buckets);
     private final KvStore kv;
+    private final Fences fences;
     private final NavigableMap<Long, TableSpec> tables = new ConcurrentSkipListMap<>();
     private final Set<Long> droppedTables = new ConcurrentSkipListSet<>();
     private final NavigableMap<Long, HostedBucket> buckets = new ConcurrentSkipListMap<>();
@@ -50,6 +52,7 @@ final class GroupStore implements Closeable {
         this.folder = folder;
         files = new LogFiles(folder.resolve("log"), segmentBytes, remote);
         kv = new KvStore(folder.resolve("kv"), memory);
+        fences = new Fences(kv);
     }
 
     /** The live folder is never trusted after a stop: it is made anew from the checkpoint, and the Raft log is replayed. */
@@ -65,6 +68,7 @@ final class GroupStore implements Closeable {
         droppedTables.addAll(state.getDroppedTablesList());
         published.putAll(state.getPublishedMap());
         digest.restore(state.getDigest());
+        fences.restore(state.getFencesList());
         incarnations.restore(state.getIncarnations());
         state.getUnusedIdsList().forEach(this::grant);
         for (BucketMeta meta : state.getBucketsList()) {
@@ -90,6 +94,7 @@ final class GroupStore implements Closeable {
         GroupState.Builder state = GroupState.newBuilder()
                 .addAllDroppedTables(droppedTables)
                 .putAllPublished(published)
+                .addAllFences(fences.save())
                 .setIncarnations(incarnations.save())
                 .setDigest(digest.latest());
         tables.values().forEach(table -> state.addTables(table.meta()));
@@ -120,6 +125,15 @@ final class GroupStore implements Closeable {
         return kv;
     }
 
+    Fences fences() {
+        return fences;
+    }
+
+    /** Not made yet. It is no part of a checkpoint, so a restart removes it. */
+    Path newScratchFolder() {
+        return folder.resolve("scratch-" + UUID.randomUUID());
+    }
+
     @Nullable
     TableSpec table(long id) {
         return tables.get(id);
@@ -141,6 +155,7 @@ final class GroupStore implements Closeable {
         droppedTables.add(tableId);
         published.remove(tableId);
         ids.remove(tableId);
+        fences.forget(tableId);
         TableSpec table = tables.remove(tableId);
         long freed = 0;
         for (HostedBucket bucket : List.copyOf(buckets.values())) {

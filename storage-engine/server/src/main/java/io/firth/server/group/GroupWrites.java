@@ -1,8 +1,12 @@
 package io.firth.server.group;
 
+import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
+import com.google.common.util.concurrent.MoreExecutors;
 import com.google.common.util.concurrent.Striped;
+import io.firth.FirthException;
+import io.firth.proto.Fence;
 import io.firth.proto.Floor;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
@@ -13,19 +17,31 @@ import io.firth.proto.Trim;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Threads;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.locks.Lock;
 
 /** What a group's leader stores for clients, and does for the coordinator. Thread-safe. */
 public final class GroupWrites {
     private static final int SPARE_ID_ATTEMPTS = 20;
 
+    /** A held write waits here for this long, and then at its client, where it takes none of the server's memory. */
+    private static final long HELD_MILLIS = 500;
+
+    private static final Executor RESUMED = Threads.pool("resumed", 8);
+
     private final GroupLog log;
     private final GroupStore store;
+    private final LogWatchers watchers;
+    private final WritePauses pauses;
     private final Striped<Lock> idLocks = Striped.lazyWeakLock(1024);
 
-    GroupWrites(GroupLog log) {
+    GroupWrites(GroupLog log, LogWatchers watchers, WritePauses pauses) {
         this.log = log;
+        this.watchers = watchers;
+        this.pauses = pauses;
         store = log.store();
     }
 
@@ -44,6 +60,47 @@ public final class GroupWrites {
                                         .keyWriter(store.kv(), table)))
                         .sum());
         define(table.meta());
+        if (request.getCommitId() != 0) {
+            return store(table, request, rows);
+        }
+        CompletableFuture<?> admitted = whenUnheld(table).thenCompose(unheld -> pauses.whenOver(table.id()));
+        return admitted.thenComposeAsync(
+                        open -> store(table, request, rows),
+                        admitted.isDone() ? MoreExecutors.directExecutor() : RESUMED)
+                // A write that was under way when a pause began must not let its writer go on to the next.
+                .thenCompose(written -> pauses.whenOver(table.id()).thenApply(over -> written));
+    }
+
+    static FirthException busy(TableSpec table) {
+        return TABLE_BUSY.error("%s is held for a statement.", table);
+    }
+
+    private CompletableFuture<Boolean> whenUnheld(TableSpec table) {
+        if (!store.fences().holds(table.id())) {
+            return CompletableFuture.completedFuture(true);
+        }
+        CompletableFuture<Boolean> changed = watchers.watch(List.of(table.id()), HELD_MILLIS);
+        if (!store.fences().holds(table.id())) {
+            changed.complete(true);
+        }
+        return changed.thenApply(woken -> {
+            if (store.fences().holds(table.id())) {
+                throw busy(table);
+            }
+            return woken;
+        });
+    }
+
+    /** Returns whether a watched write has spoiled the turn. */
+    boolean fence(Fence fence) {
+        log.raft().catchUp();
+        if (!store.fences().isAt(fence)) {
+            log.apply(GroupCommand.newBuilder().setFence(fence));
+        }
+        return store.fences().isSpoiled(fence.getTableId());
+    }
+
+    private CompletableFuture<Written> store(TableSpec table, WriteRequest request, long rows) {
         if (table.merging().autoIncrement() < 0 || request.getCommitId() != 0) {
             return log.propose(GroupCommand.newBuilder().setWrite(request))
                     .thenApply(outcome -> new Written(rows, outcome.getWritten()));

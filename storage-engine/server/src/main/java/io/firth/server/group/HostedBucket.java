@@ -17,6 +17,7 @@ import io.firth.server.log.Segment;
 import io.firth.server.log.Stamp;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +41,8 @@ final class HostedBucket {
 
     private long liveKeys;
     private volatile int largestValue;
+    private volatile long directAfter;
+    private volatile long directNanos = System.nanoTime() - Duration.ofDays(1).toNanos();
     private long clearedCommit;
     private ByteString clearingCursor;
 
@@ -52,6 +55,7 @@ final class HostedBucket {
         meta.getHidingsList().forEach(hiding -> hidings.put(hiding.getCommit(), hiding));
         largestValue = meta.getLargestValue();
         liveKeys = meta.getLiveKeys();
+        directAfter = meta.getDirectAfter();
         clearedCommit = meta.getClearedCommit();
         clearingCursor = meta.getClearingCursor();
     }
@@ -63,6 +67,7 @@ final class HostedBucket {
                 .addAllHidings(hidings.values())
                 .setLargestValue(largestValue)
                 .setLiveKeys(liveKeys)
+                .setDirectAfter(directAfter)
                 .setClearedCommit(clearedCommit)
                 .setClearingCursor(clearingCursor);
         log.saveTo(meta);
@@ -88,6 +93,24 @@ final class HostedBucket {
 
     synchronized void countKeys(BucketOffsets.Builder offsets) {
         offsets.setLiveKeys(liveKeys).setLiveEnd(log.end());
+    }
+
+    /** Comes before the batch is appended, so that whoever has seen the batch knows of it. */
+    Stamp stampDirect(long time, long writer, long sequence) {
+        Stamp stamp = log.stampDirect(time, writer, sequence);
+        directAfter = stamp.commit();
+        directNanos = System.nanoTime();
+        return stamp;
+    }
+
+    /** The last commit that had reached the bucket before a direct write. A cut before it lacks that write. */
+    long directAfter() {
+        return directAfter;
+    }
+
+    /** Since this replica last applied a direct write. It is no part of the replicated state. */
+    long quietNanos() {
+        return System.nanoTime() - directNanos;
     }
 
     int largestValue() {

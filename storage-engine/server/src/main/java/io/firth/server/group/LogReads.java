@@ -7,6 +7,7 @@ import io.firth.proto.BucketSteps;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.FetchedRange;
+import io.firth.proto.GroupAnswer;
 import io.firth.proto.Hiding;
 import io.firth.proto.LogBatch;
 import io.firth.proto.LogRange;
@@ -59,6 +60,20 @@ final class LogReads {
                     .setSought(request.hasSeekTime() ? log.offsetAtTime(request.getSeekTime()) : 0));
         }
         return store.incarnations().marked(request, reply);
+    }
+
+    /** The offsets, and after them what direct writes have done to these buckets. */
+    GroupAnswer moment(OffsetsRequest request) throws IOException {
+        GroupAnswer.Builder answer =
+                GroupAnswer.newBuilder().setOffsets(offsets(request)).setQuietNanos(Long.MAX_VALUE);
+        for (long id : request.getBucketsList()) {
+            HostedBucket bucket = store.bucket(id);
+            if (bucket != null) {
+                answer.setQuietNanos(Math.min(answer.getQuietNanos(), bucket.quietNanos()))
+                        .setDirectAfter(Math.max(answer.getDirectAfter(), bucket.directAfter()));
+            }
+        }
+        return answer.build();
     }
 
     /** Whether the local logs have all that the ranges name. */

@@ -7,7 +7,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
-/** Wakes long polls when a bucket's log grows. Thread-safe. */
+/** Wakes those who wait for a bucket's log to grow, or for a table's fence to change. The two share no ids. Thread-safe. */
 final class LogWatchers {
     private final SetMultimap<Long, CompletableFuture<Boolean>> waiting = HashMultimap.create();
 

@@ -117,7 +117,7 @@ final class PublishStep {
                 if (idsWanted > 0) {
                     return false;
                 }
-                writes.append(table, bucket, payload, stamp(bucket));
+                writes.append(table, bucket, payload, stamp(bucket), commit.getWatchedBy(), commit.getYields());
                 run.markPublished(batch.endOffset());
             }
         }

@@ -11,6 +11,7 @@ import io.firth.FirthException;
 import io.firth.disk.DamagedFile;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
+import io.firth.proto.FindChange;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOrder;
@@ -53,6 +54,8 @@ public final class ReplicaGroup {
     private final GroupStore store;
     private final GroupWrites writes;
     private final LogWatchers watchers;
+    private final WritePauses pauses = new WritePauses();
+    private final DuplicateSearches duplicates;
     private final LogReads logs;
     private final KvReader keys;
     private final Supplier<ReplicaReport> sizes =
@@ -62,8 +65,9 @@ public final class ReplicaGroup {
         this.raft = raft;
         store = machine.store();
         log = new GroupLog(raft, store, host);
-        writes = new GroupWrites(log);
         watchers = machine.watchers();
+        writes = new GroupWrites(log, watchers, pauses);
+        duplicates = new DuplicateSearches(log);
         logs = new LogReads(store);
         keys = new KvReader(store.kv());
     }
@@ -92,6 +96,23 @@ public final class ReplicaGroup {
             case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()));
             case COUNT_STAGED -> answer.putAllStagedBatches(countStaged(order.getCountStaged()));
             case OFFSETS -> answer.setOffsets(offsets(order.getOffsets()));
+            case FENCE -> answer.setSpoiled(writes.fence(order.getFence()));
+            case FIND_CHANGE -> {
+                raft.catchUp();
+                FindChange search = order.getFindChange();
+                return log.read(search.getTable().getId(), () -> new ChangeSearch(store, search).run());
+            }
+            case FIND_DUPLICATE -> {
+                raft.catchUp();
+                return duplicates.find(order.getFindDuplicate());
+            }
+            case MOMENT -> {
+                raft.catchUp();
+                return read(order.getMoment().getRoute(), () -> logs.moment(order.getMoment()));
+            }
+            case PAUSE -> pauses.begin(order.getPause(), raft.members().term());
+            case RESUME ->
+                answer.setLapsed(!pauses.end(order.getResume(), raft.members().term()));
             case KIND_NOT_SET -> throw UNSUPPORTED.error("This server does not know the coordinator's order.");
         }
         return answer.build();

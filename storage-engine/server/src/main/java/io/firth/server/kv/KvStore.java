@@ -6,15 +6,21 @@ import static io.firth.ErrorCode.UNAVAILABLE;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
+import io.firth.batch.ColumnCursor;
+import io.firth.batch.RowBatch;
 import io.firth.disk.DamagedFile;
 import io.firth.disk.Disk;
+import io.firth.row.ByteSink;
+import io.firth.row.KeyEncoder;
 import io.firth.row.PackedRow;
+import io.firth.spec.TableSpec;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -62,6 +68,23 @@ public final class KvStore implements Closeable {
 
     static byte[] key(long bucket, ByteString rowKey) {
         return key(bucket, rowKey.toByteArray(), rowKey.size());
+    }
+
+    /** The key of each row of a batch that has these columns. */
+    static List<byte[]> keys(long bucket, TableSpec table, RowBatch batch, int[] columns) {
+        KeyEncoder encoder = KeyEncoder.of(table, columns);
+        ColumnCursor cursor = batch.cursor();
+        List<byte[]> keys = new ArrayList<>(batch.rows());
+        for (int row = 0; row < batch.rows(); row++) {
+            ByteSink key = encoder.encode(cursor.at(row));
+            keys.add(key(bucket, key.array(), key.size()));
+        }
+        return keys;
+    }
+
+    /** Another store within the same memory. */
+    KvStore emptyLike(Path otherFolder) {
+        return new KvStore(otherFolder, memory);
     }
 
     /** Where the packed row starts in a value. */

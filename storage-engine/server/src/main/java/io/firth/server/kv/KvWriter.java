@@ -60,9 +60,7 @@ public final class KvWriter {
     }
 
     /** Applies a batch's rows in their order. */
-    public void write(Payload payload, LongSupplier ids, Sink sink) throws IOException {
-        int[] columns = payload.columnIds();
-        RowBatch batch = payload.decode(table.schema(), columns);
+    public void write(RowBatch batch, int[] columns, LongSupplier ids, Sink sink) throws IOException {
         RowMerger merger = new RowMerger(table, columns, ids);
         for (int row = 0; row < batch.rows(); ) {
             KvChanges changes = new KvChanges(table);

@@ -3,9 +3,7 @@ package io.firth.server.raft;
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 
 import io.firth.FirthException;
-import io.firth.proto.Refusal;
 import io.firth.wire.Protocol;
-import io.firth.wire.Statuses;
 
 /** What the commands and outcomes of all groups have in common. A command's semantics are those of a version of the protocol. */
 public final class Commands {
@@ -21,18 +19,5 @@ public final class Commands {
     public static FirthException unknown(String what) {
         return UNKNOWN_VERSION.error(
                 "The Raft log has a command with %s, from a newer Firth. Upgrade this server.", what);
-    }
-
-    public static Refusal refusal(FirthException reason) {
-        return Refusal.newBuilder()
-                .setCode(reason.code().name())
-                .setMessage(String.valueOf(reason.getMessage()))
-                .build();
-    }
-
-    public static void throwIfRefused(Refusal refusal) {
-        if (!refusal.getCode().isEmpty()) {
-            throw new FirthException(Statuses.code(refusal.getCode()), refusal.getMessage(), null);
-        }
     }
 }

@@ -17,11 +17,16 @@ import io.firth.proto.LeaseList;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
+import io.firth.proto.MomentReply;
+import io.firth.proto.MomentRequest;
 import io.firth.proto.Nothing;
+import io.firth.proto.Property;
 import io.firth.proto.TableId;
 import io.firth.proto.TableList;
+import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
 import io.firth.proto.TierResult;
+import io.firth.proto.Turn;
 import io.firth.server.cluster.Peers;
 import io.firth.server.cluster.Views;
 import io.firth.server.host.Replicas;
@@ -96,6 +101,21 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     @Override
     public void commit(CommitRequest request, StreamObserver<CommitStatus> call) {
         Replies.later(call, () -> replicas.coordinator().commit(Gate.caller(), request));
+    }
+
+    @Override
+    public void takeTurn(Turn request, StreamObserver<Turn> call) {
+        Replies.later(call, () -> replicas.coordinator().takeTurn(Gate.caller(), request));
+    }
+
+    @Override
+    public void takeMoment(MomentRequest request, StreamObserver<MomentReply> call) {
+        Replies.later(call, () -> replicas.coordinator().takeMoment(Gate.caller(), request));
+    }
+
+    @Override
+    public void getProperty(TableProperty request, StreamObserver<Property> call) {
+        Replies.now(call, () -> replicas.coordinator().property(Gate.caller(), request));
     }
 
     @Override

@@ -8,6 +8,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.commit.Conditions;
 import io.firth.proto.Acknowledge;
 import io.firth.proto.BucketRange;
 import io.firth.proto.Change;
@@ -20,13 +21,14 @@ import io.firth.proto.CoordinatorState;
 import io.firth.proto.CreateSubscription;
 import io.firth.proto.CreateTable;
 import io.firth.proto.DecidedCommit;
+import io.firth.proto.Decision;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Filter;
 import io.firth.proto.GroupPlan;
-import io.firth.proto.Idempotency;
 import io.firth.proto.InstallTable;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.Nothing;
+import io.firth.proto.PropertyUpdate;
 import io.firth.proto.RaiseFloors;
 import io.firth.proto.SeamReport;
 import io.firth.proto.StagedAttempt;
@@ -35,6 +37,7 @@ import io.firth.proto.SubscriptionRef;
 import io.firth.proto.TableId;
 import io.firth.proto.TableView;
 import io.firth.proto.Topology;
+import io.firth.proto.Turn;
 import io.firth.spec.TableRules;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -96,7 +99,9 @@ class MetadataTest {
 
     @CanIgnoreReturnValue
     private CommitStatus decide(CommitRequest.Builder request) {
-        return apply(CoordinatorCommand.newBuilder().setDecide(request)).getCommit();
+        return apply(CoordinatorCommand.newBuilder()
+                        .setDecide(Decision.newBuilder().setRequest(request)))
+                .getCommit();
     }
 
     private long raiseFloor(long table, long grace) {
@@ -147,9 +152,9 @@ class MetadataTest {
     void aReplayedEpochIsAnEmptyCommit() {
         long table = create(TestTables.LOG);
         for (long epoch : new long[] {0, 0, 5, 4, 5, 6}) {
-            decide(begin(table).setQueryId("query").setEpoch(epoch));
+            decide(begin(table).addProperties(Conditions.epoch(table, "query", epoch)));
         }
-        decide(begin(table).setQueryId("another").setEpoch(0));
+        decide(begin(table).addProperties(Conditions.epoch(table, "another", 0)));
         assertThat(metadata.commits.decided())
                 .extracting(DecidedCommit::getAttemptsCount)
                 .containsExactly(1, 0, 1, 0, 0, 1, 1);
@@ -158,19 +163,17 @@ class MetadataTest {
     @Test
     void anIdempotencyKeyCountsForADay() {
         long table = create(TestTables.LOG);
-        Idempotency key = Idempotency.newBuilder()
-                .setKey(ByteString.copyFrom(new byte[16]))
-                .setContent(1)
-                .build();
-        decide(begin(table).setIdempotency(key));
-        now += IdempotencyKeys.KEEP_MILLIS - 1;
-        decide(begin(table).setIdempotency(key));
+        ByteString name = ByteString.copyFrom(new byte[16]);
+        PropertyUpdate key = Conditions.idempotencyKey(name, 1);
+        decide(begin(table).addProperties(key));
+        now += CommitProperties.KEEP_MILLIS - 1;
+        decide(begin(table).addProperties(key));
         assertRefused(
                 ErrorCode.KEY_REUSED,
                 "other rows",
-                () -> decide(begin(table).setIdempotency(key.toBuilder().setContent(2))));
+                () -> decide(begin(table).addProperties(Conditions.idempotencyKey(name, 2))));
         now++;
-        decide(begin(table).setIdempotency(key));
+        decide(begin(table).addProperties(key));
 
         assertThat(metadata.commits.decided())
                 .extracting(DecidedCommit::getAttemptsCount)
@@ -255,7 +258,7 @@ class MetadataTest {
                 .setInstallTable(InstallTable.newBuilder().setTableId(staged).setReplace(true)));
         assertThat(metadata.catalog.table(path).id()).isEqualTo(staged);
         assertThat(decide(commit).getState()).isEqualTo(CommitStatus.State.ABORTED);
-        assertThat(metadata.leases.all()).isEmpty();
+        assertThat(metadata.holds.leases()).isEmpty();
     }
 
     @Test
@@ -275,10 +278,87 @@ class MetadataTest {
     void floorsTrailFrequentSeamsByTheGracePeriodAndNoMoreThanThreeOfThem() {
         long table = create(TestTables.LOG.withOption("table.datalake.enabled", "true"));
         for (long round = 1; round <= 100; round++) {
-            now += Leases.SEAM_GRACE_MILLIS / 10;
+            now += Floors.SEAM_GRACE_MILLIS / 10;
             reportSeam(table, round, round);
-            assertThat(raiseFloor(table, Leases.SEAM_GRACE_MILLIS)).isBetween(round - 30, Math.max(0, round - 10));
+            assertThat(raiseFloor(table, Floors.SEAM_GRACE_MILLIS)).isBetween(round - 30, Math.max(0, round - 10));
         }
+    }
+
+    @Test
+    void aLeaseThatFloorsMayHavePassedCannotBeRenewed() {
+        long table = create(TestTables.LOG);
+        lease(table, 20);
+        now += 99;
+        change(Change.newBuilder().setRenewLease("reader"));
+        now += 100;
+        assertThat(raiseFloor(table, 0)).isEqualTo(1000);
+        assertRefused(
+                ErrorCode.LEASE_NOT_FOUND,
+                "lapsed",
+                () -> change(Change.newBuilder().setRenewLease("reader")));
+    }
+
+    @Test
+    void aCommitOfTwoTablesShowsInBothAtOnce() {
+        long one = create(TestTables.LOG);
+        long two = create(TestTables.LOG);
+        CommitRequest.Builder earlier = begin(two);
+        decide(earlier);
+        CommitRequest.Builder both = begin(one).addTogether(begin(two));
+        decide(both);
+        for (long commit : List.of(both.getCommitId(), earlier.getCommitId())) {
+            apply(CoordinatorCommand.newBuilder().setPublishedCommit(commit));
+            assertThat(view(one).getCommit()).isZero();
+        }
+        assertThat(view(two).getCommit()).isEqualTo(1);
+        apply(CoordinatorCommand.newBuilder()
+                .setPublishedCommit(both.getTogether(0).getCommitId()));
+        assertThat(List.of(view(one).getCommit(), view(two).getCommit())).containsExactly(1L, 2L);
+    }
+
+    private void takeTurn(String id, long writes, Long... reads) {
+        apply(CoordinatorCommand.newBuilder()
+                .setTakeTurn(Turn.newBuilder().setId(id).addWrites(writes).addAllReads(List.of(reads))));
+    }
+
+    private List<String> running() {
+        return metadata.turns.all().stream()
+                .filter(Turns::isRunning)
+                .map(Turn::getId)
+                .toList();
+    }
+
+    @Test
+    void turnsThatOverlapBeginInTheirOrder() {
+        takeTurn("first", 1, 2L);
+        takeTurn("shares a source", 3, 2L);
+        takeTurn("writes that source", 2);
+        takeTurn("does not overtake", 4, 2L);
+        assertThat(running()).containsExactly("first", "shares a source");
+
+        List.of("first", "shares a source")
+                .forEach(id -> change(Change.newBuilder().setEndTurn(id)));
+        assertThat(running()).isEmpty();
+        List.of("first", "shares a source")
+                .forEach(id -> apply(CoordinatorCommand.newBuilder().setForgetTurn(id)));
+        assertThat(running()).containsExactly("writes that source");
+    }
+
+    @Test
+    void aCommitIsNotDecidedInAnothersTurnOrInOneThatHasChangedSinceItsCheck() {
+        long table = create(TestTables.KEYED);
+        CommitRequest.Builder commit = begin(table);
+        takeTurn("turn", table);
+        assertThat(decide(commit).getState()).isEqualTo(CommitStatus.State.OPEN);
+
+        CoordinatorCommand.Builder checked = CoordinatorCommand.newBuilder()
+                .setDecide(Decision.newBuilder()
+                        .setRequest(commit)
+                        .setTurnVersion(
+                                metadata.turns.find("turn").orElseThrow().getVersion()));
+        change(Change.newBuilder().setEndTurn("turn"));
+        assertThat(apply(checked).getCommit().getState()).isEqualTo(CommitStatus.State.OPEN);
+        assertThat(decide(commit).getState()).isEqualTo(CommitStatus.State.DECIDED);
     }
 
     /** Any other exception would halt the coordinator, and again at every replay. */

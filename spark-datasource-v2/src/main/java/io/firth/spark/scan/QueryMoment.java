@@ -1,0 +1,96 @@
+package io.firth.spark.scan;
+
+import com.google.common.collect.ListMultimap;
+import io.firth.client.read.Moment;
+import io.firth.client.rpc.Cluster;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.WeakHashMap;
+import org.apache.spark.sql.catalyst.QueryPlanningTracker;
+
+/**
+ * The one moment at which all scans of a query read. Spark makes a query's scans while it optimizes it, under one tracker, and may ask
+ * one for its size before it has made the next. So the moment is taken when it is first needed, and again if a scan comes later. Thread-safe.
+ */
+public final class QueryMoment {
+    private static final Map<QueryPlanningTracker, QueryMoment> PLANNING = new WeakHashMap<>();
+    private static final ThreadLocal<Map<Cluster, Moment>> GIVEN = ThreadLocal.withInitial(Map::of);
+
+    private final Map<Cluster, Moment> given = GIVEN.get();
+    private final List<FrozenRead> reads = new ArrayList<>();
+    private final Map<Cluster, Moment> moments = new HashMap<>();
+    private boolean running;
+
+    private QueryMoment() {}
+
+    /** The queries that this thread plans meanwhile read at this moment, if it has all of their tables. */
+    public static void use(Cluster cluster, Moment moment, Runnable queries) {
+        GIVEN.set(Map.of(cluster, moment));
+        try {
+            queries.run();
+        } finally {
+            GIVEN.remove();
+        }
+    }
+
+    /** That of the query which this thread is optimizing, or else a new one. */
+    static QueryMoment current() {
+        scala.Option<QueryPlanningTracker> tracker = QueryPlanningTracker.get();
+        if (tracker.isEmpty()) {
+            return new QueryMoment();
+        }
+        synchronized (PLANNING) {
+            return PLANNING.compute(
+                    tracker.get(), (same, known) -> known == null || known.isRunning() ? new QueryMoment() : known);
+        }
+    }
+
+    private synchronized boolean isRunning() {
+        return running;
+    }
+
+    synchronized void add(FrozenRead read) {
+        moments.clear();
+        reads.forEach(FrozenRead::thaw);
+        reads.add(read);
+    }
+
+    /** For another way to read the rows of a read that it has. */
+    synchronized void addInPlaceOf(FrozenRead replaced, FrozenRead read) {
+        replaced.defer();
+        reads.add(read);
+    }
+
+    /** All are frozen together, since only their leases keep the moment readable. {@code runs} says that rows are read from now on. */
+    synchronized void freeze(FrozenRead wanted, boolean runs) {
+        List<FrozenRead> due = reads.stream()
+                .filter(read -> !read.isFrozen() && (read == wanted || !read.isDeferred()))
+                .toList();
+        try {
+            due.forEach(FrozenRead::holdAll);
+            due.forEach(read -> read.plan(momentOf(read)));
+        } finally {
+            due.stream().filter(read -> !read.isFrozen()).forEach(FrozenRead::release);
+        }
+        running |= runs;
+        reads.forEach(FrozenRead::keepAlive);
+    }
+
+    /** Empty for a read of the past. */
+    synchronized Optional<Moment> momentOf(FrozenRead read) {
+        return read.isOfNow() ? Optional.of(moments.computeIfAbsent(read.cluster(), this::take)) : Optional.empty();
+    }
+
+    private Moment take(Cluster cluster) {
+        ListMultimap<Long, io.firth.proto.Filter> filters = com.google.common.collect.ArrayListMultimap.create();
+        reads.stream()
+                .filter(read -> read.isOfNow() && read.cluster().equals(cluster))
+                .forEach(read ->
+                        filters.put(read.request().table().id(), read.request().filter()));
+        Moment moment = given.get(cluster);
+        return moment != null && moment.hasAll(filters.keySet()) ? moment : Moment.of(cluster, filters);
+    }
+}

@@ -1,0 +1,62 @@
+package io.firth.client.read;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import io.firth.client.rpc.Cluster;
+import io.firth.filter.Filters;
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.proto.Filter;
+import io.firth.proto.MomentReply;
+import io.firth.proto.MomentRequest;
+import io.firth.proto.TableView;
+import io.firth.spec.Bucket;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+
+/** Cuts of some tables that were all true at one instant. A write that was acknowledged before another began is never missing beside it. */
+public final class Moment {
+    /** By table id. */
+    private final Map<Long, Cut> cuts = new HashMap<>();
+
+    private Moment() {}
+
+    /** Of the whole tables. */
+    public static Moment of(Cluster cluster, Collection<Long> tableIds) {
+        ListMultimap<Long, Filter> wanted = ArrayListMultimap.create();
+        tableIds.forEach(id -> wanted.put(id, Filters.ALL));
+        return of(cluster, wanted);
+    }
+
+    /** Of the partitions that match any of a table's filters. The caller must hold the tables if it is to read them. */
+    public static Moment of(Cluster cluster, ListMultimap<Long, Filter> filtersByTable) {
+        MomentRequest.Builder request = MomentRequest.newBuilder();
+        filtersByTable
+                .asMap()
+                .forEach((id, filters) -> request.addTablesBuilder().setId(id).addAllFilters(Set.copyOf(filters)));
+        Moment moment = new Moment();
+        for (MomentReply.Table table : cluster.ask(CoordinatorServiceGrpc.getTakeMomentMethod(), request.build())
+                .getTablesList()) {
+            TableView view = table.getView();
+            moment.cuts.put(
+                    view.getTable().getId(),
+                    Cut.of(
+                            cluster.spec(view.getTable()),
+                            view,
+                            Bucket.of(view.getPartitionsList()),
+                            table.getBucketsList()));
+        }
+        return moment;
+    }
+
+    public boolean hasAll(Collection<Long> tableIds) {
+        return cuts.keySet().containsAll(tableIds);
+    }
+
+    public Cut cut(long tableId) {
+        return requireNonNull(cuts.get(tableId));
+    }
+}

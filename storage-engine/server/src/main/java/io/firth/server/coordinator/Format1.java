@@ -1,0 +1,176 @@
+package io.firth.server.coordinator;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.MessageLite;
+import com.google.protobuf.Parser;
+import io.firth.commit.Conditions;
+import io.firth.commit.Owners;
+import io.firth.proto.Change;
+import io.firth.proto.CommitRequest;
+import io.firth.proto.ConnectorChange;
+import io.firth.proto.ConnectorMeta;
+import io.firth.proto.ConnectorState;
+import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.CoordinatorState;
+import io.firth.proto.Decision;
+import io.firth.proto.Format1Command;
+import io.firth.proto.Format1Commit;
+import io.firth.proto.Format1State;
+import io.firth.proto.StoredTable;
+import io.firth.proto.Topology;
+import io.firth.proto.ViewState;
+import io.firth.server.cluster.Topologies;
+import io.firth.spec.TableSpec;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Brings what release 0.1.0 stored to today's form: its checkpoints, and the commands that its Raft log still has. */
+final class Format1 {
+    static final int SEMANTICS = 1;
+
+    private Format1() {}
+
+    private static <T> T view(MessageLite stored, Parser<T> oldFields) {
+        try {
+            return oldFields.parseFrom(stored.toByteString());
+        } catch (InvalidProtocolBufferException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** Epochs, idempotency keys, refreshes and positions become properties, and all that kept a log becomes holds. */
+    static CoordinatorState upgrade(CoordinatorState saved) {
+        Format1State old = view(saved, Format1State.parser());
+        CoordinatorState.Builder state = saved.toBuilder().setTopology(Topologies.upgraded(saved.getTopology()));
+        old.getIdempotencyKeysList()
+                .forEach(key -> state.addProperties(
+                        Conditions.idempotencyKey(key.getKey(), key.getContent()).getProperty().toBuilder()
+                                .setSetAt(key.getUsedAt())));
+        old.getTablesList()
+                .forEach(table -> table.getEpochsMap()
+                        .forEach((writer, epoch) -> state.addProperties(
+                                Conditions.epoch(table.getMeta().getId(), writer, epoch).getProperty().toBuilder()
+                                        .setSetAt(saved.getTime()))));
+        state.getDecidedCommitsBuilderList()
+                .forEach(commit -> commit.setUnit(commit.getId()).addAllGroups(allGroups(saved.getTopology())));
+        state.getHoldsBuilderList()
+                .forEach(lease -> lease.setOwner(ownerOf(lease.getName(), saved.getConnectorsList())));
+        state.getTablesBuilderList().forEach(table -> upgradeView(table, state));
+        saved.getSubscriptionsList().forEach(stored -> state.addHolds(new SubscriptionState(stored).hold()));
+        for (ConnectorState.Builder connector : state.getConnectorsBuilderList()) {
+            connector
+                    .getPositionMap()
+                    .forEach((key, value) -> state.addProperties(
+                            Conditions.position(connector.getMeta(), key, value).getProperty()));
+            state.addProperties(ConnectorCatalog.claim(connector.clearPosition()));
+        }
+        return state.build();
+    }
+
+    private static void upgradeView(StoredTable.Builder table, CoordinatorState.Builder state) {
+        ViewState last = table.getView();
+        if (last.getRefresh() == 0) {
+            state.addAllHolds(ViewRules.firstHolds(table.getMeta()));
+            return;
+        }
+        CommitRequest.Builder refresh = CommitRequest.newBuilder();
+        Conditions.refresh(new TableSpec(table.getMeta()), last, refresh);
+        state.addAllHolds(refresh.getHoldsList())
+                .addProperties(refresh.getProperties(0).getProperty().toBuilder()
+                        .setCommit(last.getCommit())
+                        .setSetAt(last.getRefreshedAt()));
+        table.setView(ViewState.newBuilder()
+                .setRefresh(last.getRefresh())
+                .setPaused(last.getPaused())
+                .setError(last.getError()));
+    }
+
+    private static List<Integer> allGroups(Topology topology) {
+        return IntStream.range(1, topology.getGroupsCount()).boxed().toList();
+    }
+
+    /** A sink's leases were known by their names. */
+    private static String ownerOf(String lease, Collection<ConnectorState> connectors) {
+        return connectors.stream()
+                .map(ConnectorState::getMeta)
+                .filter(connector -> lease.startsWith("connector-" + connector.getUid() + "-"))
+                .map(Owners::connector)
+                .findFirst()
+                .orElse("");
+    }
+
+    /** Does the part of a command that has no counterpart today, and returns the rest. It refuses what was refused then. */
+    static Optional<CoordinatorCommand> upgrade(CoordinatorCommand command, Metadata state, long now) {
+        Format1Command old = view(command, Format1Command.parser());
+        CoordinatorCommand.Builder upgraded = command.toBuilder();
+        Change change = command.getChange();
+        if (old.hasDecide()) {
+            upgraded.setDecide(decision(request(old.getDecide(), state), state));
+        } else if (command.hasSetTopology()) {
+            upgraded.setSetTopology(Topologies.upgraded(command.getSetTopology()));
+        } else if (change.getConnector().hasProgress() && state.answer(change).isEmpty()) {
+            state.commits.decide(decision(progress(change.getConnector(), old.getChange(), state), state), now);
+        } else if (change.hasPutLease()) {
+            upgraded.getChangeBuilder()
+                    .getPutLeaseBuilder()
+                    .setOwner(ownerOf(change.getPutLease().getName(), state.connectors.all()));
+        } else if (change.hasRenewLease()) {
+            state.holds.extend(state.holds.get(change.getRenewLease()), now);
+            return Optional.empty();
+        } else if (change.hasReleaseLease()) {
+            state.holds.set(state.holds.get(change.getReleaseLease()).toBuilder()
+                    .clearOwner()
+                    .build());
+        }
+        return Optional.of(upgraded.build());
+    }
+
+    private static Decision decision(CommitRequest request, Metadata state) {
+        return Decision.newBuilder()
+                .setRequest(request)
+                .addAllGroups(allGroups(state.catalog.topology()))
+                .build();
+    }
+
+    private static CommitRequest request(Format1Commit old, Metadata state) {
+        CommitRequest.Builder request = CommitRequest.newBuilder()
+                .setCommitId(old.getCommitId())
+                .addAllAttempts(old.getAttemptsList())
+                .addAllWrittenPartitions(old.getWrittenPartitionsList())
+                .setClearing(old.getClearing());
+        if (state.commits.isOpen(old.getCommitId())) {
+            TableSpec table =
+                    state.catalog.table(state.commits.status(old.getCommitId()).getTableId()).spec;
+            if (!old.getQueryId().isEmpty()) {
+                request.addProperties(Conditions.epoch(table.id(), old.getQueryId(), old.getEpoch()));
+            }
+            if (old.hasIdempotency()) {
+                request.addProperties(Conditions.idempotencyKey(
+                        old.getIdempotency().getKey(), old.getIdempotency().getContent()));
+            }
+            if (old.hasView()) {
+                Conditions.refresh(table, old.getView(), request);
+            }
+            ViewRules.checkCommit(table, request.build());
+        }
+        return request.build();
+    }
+
+    private static CommitRequest progress(ConnectorChange change, Format1Command.Change old, Metadata state) {
+        ConnectorMeta connector = state.connectors.get(change.getName()).getMeta();
+        List<CommitRequest> tables = old.getCommitsList().stream()
+                .map(commit -> request(commit, state))
+                .toList();
+        tables.forEach(table -> state.commits.checkOpen(
+                table.getCommitId(), state.commits.status(table.getCommitId()).getTableId()));
+        CommitRequest.Builder request =
+                Conditions.together(tables).addProperties(Conditions.claim(connector, change.getEpoch()));
+        old.getConnector()
+                .getProgress()
+                .getPositionMap()
+                .forEach((key, value) -> request.addProperties(Conditions.position(connector, key, value)));
+        return request.build();
+    }
+}

@@ -1,0 +1,158 @@
+package io.firth.server.coordinator;
+
+import static io.firth.ErrorCode.WRITE_CONFLICT;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
+import io.firth.proto.CommitRequest;
+import io.firth.proto.FindChange;
+import io.firth.proto.FoundChange;
+import io.firth.proto.GroupAnswer;
+import io.firth.proto.GroupOrder;
+import io.firth.proto.Read;
+import io.firth.proto.Selection;
+import io.firth.proto.TableView;
+import io.firth.spec.Bucket;
+import io.firth.spec.TableSpec;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds a place in the serial order for one statement. If nothing that it read has changed, that is now. If only its sources have, or
+ * rows were appended to a log table that it only appends to, it goes before those writes. That could close a cycle only if another
+ * statement must come before it, or if it goes before one that went first itself, so those cases are conflicts too. Not thread-safe.
+ */
+final class ReadCheck {
+    private final MetadataLog metadata;
+    private final Groups groups;
+    private final CommitRequest request;
+    private final TableSpec target;
+    private final List<Search> searches;
+
+    private static final class Search {
+        final Read read;
+
+        /** By bucket id: where it goes on. */
+        final Map<Long, Long> next;
+
+        @Nullable
+        FoundChange found;
+
+        Search(Read read) {
+            this.read = read;
+            next = new HashMap<>(read.getEndsMap());
+        }
+    }
+
+    /** {@code reads} are of tables of this cluster. */
+    ReadCheck(MetadataLog metadata, Groups groups, CommitRequest request, TableSpec target, List<Read> reads) {
+        this.metadata = metadata;
+        this.groups = groups;
+        this.request = request;
+        this.target = target;
+        searches = reads.stream().map(Search::new).toList();
+    }
+
+    /**
+     * Looks at the writes since the last call, and returns whether the statement goes before some of them. It throws a conflict. The
+     * answer only stands if the statement has its turn.
+     */
+    boolean goesFirst() {
+        searches.forEach(this::advance);
+        return metadata.peek(state -> {
+            boolean first = false;
+            for (Search search : searches) {
+                if (search.found != null) {
+                    first = true;
+                    checkMayGoBefore(state, search.read, search.found);
+                }
+            }
+            return first;
+        });
+    }
+
+    private void checkMayGoBefore(Metadata state, Read read, FoundChange change) {
+        if (!state.catalog.exists(read.getTableId())) {
+            return;
+        }
+        TableState changed = state.catalog.table(read.getTableId());
+        boolean commutes = changed.id() != target.id()
+                || (!target.keyed()
+                        && !request.hasClearing()
+                        && !request.getReplaced()
+                        && change.getKind() != FoundChange.Kind.OVERWRITE);
+        long reads = state.catalog.table(target.id()).statementReads;
+        boolean isRead = searches.stream()
+                .anyMatch(
+                        search -> search.read.getTableId() == target.id() && search.read.getStatementReads() != reads);
+        if (!commutes || isRead || changed.lastGoneFirst > read.getCommit()) {
+            throw WRITE_CONFLICT.error(
+                    "WRITE_CONFLICT: %s of %s changed nothing, because rows that it had read from %s were changed meanwhile by %s. Run it again.",
+                    request.getOperation().isEmpty() ? "A write" : "This " + request.getOperation(),
+                    target,
+                    changed.spec,
+                    describe(changed, change));
+        }
+    }
+
+    private static String describe(TableState table, FoundChange change) {
+        return switch (change.getKind()) {
+            case DIRECT_WRITE -> "a direct writer";
+            case EXPIRED -> "a write that has since expired from the log";
+            default ->
+                "commit " + change.getCommit()
+                        + table.recentCommits.stream()
+                                .filter(commit -> commit.getNumber() == change.getCommit())
+                                .map(commit -> " (%s%s at %s)"
+                                        .formatted(
+                                                commit.getOperation().isEmpty() ? "WRITE" : commit.getOperation(),
+                                                commit.getPrincipal().isEmpty()
+                                                        ? ""
+                                                        : " by '" + commit.getPrincipal() + "'",
+                                                Instant.ofEpochMilli(commit.getDecidedAt())))
+                                .collect(joining());
+        };
+    }
+
+    private void advance(Search search) {
+        Read read = search.read;
+        TableView view = metadata.peek(state -> state.catalog.exists(read.getTableId())
+                ? state.catalog.table(read.getTableId()).view(true)
+                : TableView.getDefaultInstance());
+        if (!view.hasTable()) {
+            return;
+        }
+        ListMultimap<Integer, Bucket> buckets = Multimaps.index(
+                Moments.buckets(view, Lists.transform(read.getSelectionsList(), Selection::getFilter)), Bucket::group);
+        Collection<Integer> left = buckets.keySet();
+        // Every group is asked even after a change is found, since an overwrite outranks an append.
+        do {
+            Map<Integer, GroupAnswer> answers = groups.ask(left, group -> {
+                FindChange.Builder order = FindChange.newBuilder()
+                        .setTable(view.getTable())
+                        .addAllSelections(read.getSelectionsList())
+                        .setCommit(read.getCommit());
+                buckets.get(group)
+                        .forEach(bucket -> order.addRangesBuilder()
+                                .setBucket(bucket.id())
+                                .setFrom(search.next.getOrDefault(bucket.id(), 0L)));
+                return GroupOrder.newBuilder().setFindChange(order);
+            });
+            for (GroupAnswer answer : answers.values()) {
+                answer.getRangesList().forEach(range -> search.next.put(range.getBucket(), range.getFrom()));
+                if (answer.hasChange()
+                        && (search.found == null || answer.getChange().getKind() == FoundChange.Kind.OVERWRITE)) {
+                    search.found = answer.getChange();
+                }
+            }
+            left = Maps.filterValues(answers, GroupAnswer::getUnfinished).keySet();
+        } while (!left.isEmpty() && search.found == null);
+    }
+}

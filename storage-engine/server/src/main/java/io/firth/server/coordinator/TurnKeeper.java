@@ -1,0 +1,140 @@
+package io.firth.server.coordinator;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.proto.Change;
+import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.Fence;
+import io.firth.proto.GroupAnswer;
+import io.firth.proto.GroupOrder;
+import io.firth.proto.Turn;
+import io.firth.wire.Threads;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Carries turns out, for the coordinator's leader: it tells the groups of each, and ends those whose owners have gone. Thread-safe. */
+final class TurnKeeper implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(TurnKeeper.class);
+
+    /** A turn whose owner is not heard from for this long is ended. Each leader counts anew, and not by the time of day. */
+    private static final Duration LIFETIME = Duration.ofSeconds(8);
+
+    /** Well within a turn's lifetime, since asking again renews it. */
+    private static final Duration WAIT = Duration.ofSeconds(2);
+
+    private final MetadataLog metadata;
+    private final Groups groups;
+    private final ExecutorService threads = Threads.pool("turn", 8);
+    /** By turn id, in nanoseconds. */
+    private final Map<String, Long> heardAt = new ConcurrentHashMap<>();
+
+    private final Set<String> ending = ConcurrentHashMap.newKeySet();
+
+    /** A turn that is in force in every group. {@code spoiled} says that a write which it watched cannot be ordered after it. */
+    record Taken(Turn turn, boolean spoiled) {}
+
+    TurnKeeper(MetadataLog metadata, Groups groups) {
+        this.metadata = metadata;
+        this.groups = groups;
+    }
+
+    /** Empty if it has to wait on. Once a turn holds, every write that came before it is published. */
+    CompletableFuture<Optional<Taken>> take(Turn wanted) {
+        renew(wanted.getId());
+        metadata.propose(CoordinatorCommand.newBuilder().setTakeTurn(wanted));
+        java.util.function.Function<Metadata, Optional<Turn>> ready = state -> state.turns
+                .find(wanted.getId())
+                .filter(turn -> Turns.isRunning(turn) && (turn.getMode() == Turn.Mode.WATCH || isQuiet(state, turn)));
+        return metadata.when(state -> ready.apply(state).isPresent(), WAIT, threads)
+                .thenApply(met -> metadata.peek(ready).map(turn -> new Taken(turn, fence(turn))));
+    }
+
+    private static boolean isQuiet(Metadata state, Turn turn) {
+        return turn.getWritesList().stream()
+                .filter(state.catalog::exists)
+                .map(state.catalog::table)
+                .allMatch(table -> table.lastPublished == table.lastDecided);
+    }
+
+    /** In every group, since a direct writer may make a partition in any. */
+    @CanIgnoreReturnValue
+    private boolean fence(Turn turn) {
+        boolean spoiled = false;
+        for (long tableId : turn.getWritesList()) {
+            Fence.Builder fence = Fence.newBuilder()
+                    .setTableId(tableId)
+                    .setTurn(turn.getNumber())
+                    .setVersion(turn.getVersion())
+                    .setMode(turn.getMode());
+            spoiled |= groups.askAll(GroupOrder.newBuilder().setFence(fence)).values().stream()
+                    .anyMatch(GroupAnswer::getSpoiled);
+        }
+        return spoiled;
+    }
+
+    void renew(String id) {
+        heardAt.computeIfPresent(id, (same, earlier) -> System.nanoTime());
+    }
+
+    /** Does nothing once its commit is decided. */
+    void end(String id) {
+        if (metadata.peek(state -> state.turns.find(id).filter(Turns::isOwned).isPresent())) {
+            metadata.propose(CoordinatorCommand.newBuilder()
+                    .setChange(Change.newBuilder().setEndTurn(id)));
+        }
+        liftFences();
+    }
+
+    /** Ends the turns that have lapsed, and takes up what another leader or a failure left. */
+    void resume() {
+        Set<String> owned = metadata.raft().isLeader()
+                ? metadata.peek(state -> state.turns.all().stream()
+                        .filter(Turns::isOwned)
+                        .map(Turn::getId)
+                        .collect(toSet()))
+                : Set.of();
+        heardAt.keySet().retainAll(owned);
+        for (String id : owned) {
+            if (System.nanoTime() - heardAt.computeIfAbsent(id, first -> System.nanoTime()) > LIFETIME.toNanos()) {
+                end(id);
+            }
+        }
+        liftFences();
+    }
+
+    /** Of the turns that are over. It does not wait. */
+    void liftFences() {
+        for (Turn turn : metadata.peek(state -> List.copyOf(state.turns.all()))) {
+            if (turn.getMode() == Turn.Mode.OVER && metadata.raft().isLeader() && ending.add(turn.getId())) {
+                threads.execute(() -> lift(turn));
+            }
+        }
+    }
+
+    private void lift(Turn turn) {
+        try {
+            fence(turn);
+            metadata.propose(CoordinatorCommand.newBuilder().setForgetTurn(turn.getId()));
+        } catch (RuntimeException e) {
+            if (!threads.isShutdown()) {
+                log.warn("Ending a statement's turn failed, and will be tried again: {}", e.getMessage());
+            }
+        } finally {
+            ending.remove(turn.getId());
+        }
+    }
+
+    @Override
+    public void close() {
+        Threads.stop(threads);
+    }
+}
