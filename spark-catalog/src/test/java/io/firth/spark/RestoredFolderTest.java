@@ -53,6 +53,36 @@ class RestoredFolderTest {
         Files.move(copy, data);
     }
 
+    private static void copyNewLines(Path files, Checkpoint checkpoint, TestTable sink) {
+        checkpoint.run(TestSpark.SPARK.readStream().text(files.toString()).writeStream(), sink);
+    }
+
+    @Test
+    void aSinkThatHasLostBatchesIsRefused() throws IOException {
+        Path files = Files.createDirectory(data.resolveSibling("lines"));
+        TestTable some = TestTable.create("value STRING");
+        TestTable all = TestTable.create("value STRING");
+        Checkpoint ofSome = new Checkpoint();
+        Checkpoint ofAll = new Checkpoint();
+        Files.writeString(files.resolve("a"), "a");
+        copyNewLines(files, ofSome, some);
+        takeCopy();
+        Files.writeString(files.resolve("b"), "b");
+        copyNewLines(files, ofSome, some);
+        copyNewLines(files, ofAll, all);
+        putCopyBack();
+        Files.writeString(files.resolve("c"), "c");
+
+        assertFails(() -> copyNewLines(files, ofSome, some), "micro-batches 1 to 1", "restored from a backup");
+        assertFails(() -> copyNewLines(files, ofAll, all), "micro-batches 0 to 0", all.name());
+        assertThat(some.rows()).containsExactly("a");
+        assertThat(all.rows()).isEmpty();
+
+        TestTable another = TestTable.create("value STRING");
+        copyNewLines(files, ofSome, another);
+        assertThat(another.rows()).containsExactly("c");
+    }
+
     @Test
     void aSourceIsRefusedEvenOnceTheLogHasGrown() throws IOException {
         TestTable t = TestTable.create("k BIGINT", "bucket.num=1");

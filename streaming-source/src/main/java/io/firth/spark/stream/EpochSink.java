@@ -22,15 +22,17 @@ public final class EpochSink implements StreamingWrite {
         }
     }
 
+    private final WriteSpec write;
     private final CommitJob job;
-    private final String queryId;
+    private final String writer;
 
     public EpochSink(WriteSpec write) {
         if (SparkOptions.TXN_APP.find(write.options()).isPresent()) {
             throw INVALID_OPTION.error("txnAppId is for batch writes. A stream is exactly-once by its checkpoint.");
         }
         job = new CommitJob(write);
-        queryId = write.info().queryId();
+        this.write = write;
+        writer = "stream:" + write.info().queryId();
     }
 
     @Override
@@ -45,7 +47,11 @@ public final class EpochSink implements StreamingWrite {
 
     @Override
     public void commit(long epochId, WriterCommitMessage[] messages) {
-        job.commitEpoch(messages, "stream:" + queryId, epochId);
+        // In complete mode each batch has every row.
+        if (write.overwrite().isEmpty()) {
+            WrittenEpochs.checkNoneLost(write.table(), job.lastEpoch(writer), epochId);
+        }
+        job.commitEpoch(messages, writer, epochId);
     }
 
     @Override

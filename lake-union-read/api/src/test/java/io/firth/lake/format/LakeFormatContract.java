@@ -4,6 +4,7 @@ package io.firth.lake.format;
 public interface LakeFormatContract
         extends ValuesContract,
                 RoundsContract,
+                RestoreContract,
                 UnionReadContract,
                 LibraryContract,
                 OutsideToolsContract,
