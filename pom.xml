@@ -58,9 +58,10 @@
     <test.jvm>-Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Duser.timezone=UTC -Dfirth.fork=${surefire.forkNumber} --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.jvm>
     <test.groups>any() | none()</test.groups>
     <!-- A profile lets its tag in by putting one here that no test has. -->
+    <test.slow>slow</test.slow>
     <test.soak>soak</test.soak>
     <test.integration>integration</test.integration>
-    <test.excludedGroups>${test.soak},${test.integration}</test.excludedGroups>
+    <test.excludedGroups>${test.slow},${test.soak},${test.integration}</test.excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -508,6 +509,18 @@
       </build>
     </profile>
     <profile>
+      <!-- Runs only the tests tagged "slow", which start processes or play long histories. It also checks the optional modules' code. -->
+      <id>slow</id>
+      <modules>
+        <module>lake-union-read/lance</module>
+        <module>benchmarks</module>
+      </modules>
+      <properties>
+        <test.groups>slow</test.groups>
+        <test.slow>unused</test.slow>
+      </properties>
+    </profile>
+    <profile>
       <!-- Runs only the tests tagged "integration", which need other programs or start many processes. -->
       <id>integration</id>
       <modules>
@@ -516,6 +529,7 @@
       </modules>
       <properties>
         <test.groups>integration</test.groups>
+        <test.slow>unused</test.slow>
         <test.integration>unused</test.integration>
       </properties>
     </profile>
@@ -537,6 +551,7 @@
       <!-- Adds the long runs, which are tagged "soak". -->
       <id>soak</id>
       <properties>
+        <test.slow>unused</test.slow>
         <test.soak>unused</test.soak>
       </properties>
     </profile>

@@ -78,6 +78,19 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-spark-catalog</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- Last, so that Spark's versions of the libraries that both use win. -->
     <dependency>
       <groupId>org.apache.hadoop</groupId>

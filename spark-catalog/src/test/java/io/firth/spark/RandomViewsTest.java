@@ -21,6 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Random queries over random changes: each view must equal its query, and get there incrementally. */
+@Tag("slow")
 class RandomViewsTest {
     /** Every query, and every table here, has the columns a and b (INT), c (STRING) and t (TIMESTAMP). {@code {q}} is another query. */
     private static final List<String> OPERATORS = List.of(

@@ -16,9 +16,11 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code -Draces.seed} and {@code -Draces.statements} give other and longer histories. */
+@Tag("slow")
 class SerializabilityTest {
     private static final long SEED = Long.getLong("races.seed", 1);
     private static final int STATEMENTS = Integer.getInteger("races.statements", 60);

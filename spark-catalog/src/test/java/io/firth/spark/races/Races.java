@@ -61,7 +61,7 @@ public final class Races {
         spark.sql("CREATE TABLE " + feed + columns + "TBLPROPERTIES ('bucket.num' = '1')");
     }
 
-    /** In the fault harness: races until a line comes in, and prints what is wrong. The arguments are the servers and a seed. */
+    /** In the fault harness: races until a line comes in, and prints its progress and what is wrong. The arguments are the servers and a seed. */
     public static void main(String[] arguments) throws Exception {
         try (SparkSession spark = SparkSession.builder().getOrCreate();
                 Connection connection = Connection.open(arguments[0])) {
@@ -69,8 +69,14 @@ public final class Races {
             Races races = new Races(spark, connection, "races", Long.parseLong(arguments[1]));
             CompletableFuture<String> line =
                     CompletableFuture.supplyAsync(() -> new java.util.Scanner(System.in, UTF_8).nextLine());
-            System.out.println("started");
-            races.run(Files.createTempDirectory("checkpoint"), Duration.ofSeconds(1), () -> !line.isDone());
+            AtomicLong reported = new AtomicLong();
+            races.run(Files.createTempDirectory("checkpoint"), Duration.ofSeconds(1), () -> {
+                long committed = races.committedStatements();
+                if (reported.getAndAccumulate(committed, Math::max) < committed) {
+                    System.out.println("committed " + committed);
+                }
+                return !line.isDone();
+            });
             System.out.println("statements " + races.committedStatements() + ", violations " + races.violations());
         }
     }

@@ -28,6 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Kills a server with SIGKILL while it takes writes of every kind, checkpoints and tiers. */
+@Tag("slow")
 class CrashIT {
     private static final long SEED = Long.getLong("firth.seed", 1);
     private static final int KILLS = Integer.getInteger("firth.kills", 4);

@@ -54,7 +54,10 @@ final class Faults {
 
     /** The leader of some group, as a number in the cluster. */
     int someLeader() {
-        int group = random.nextInt(client.view().getGroupsCount());
+        return leaderOf(random.nextInt(client.view().getGroupsCount()));
+    }
+
+    int leaderOf(int group) {
         ClusterView view = await().atMost(Child.PATIENCE)
                 .until(
                         () -> client.status().getView(),

@@ -16,7 +16,9 @@ import io.firth.proto.ClusterStatus;
 import io.firth.proto.Digest;
 import io.firth.proto.GroupView;
 import io.firth.proto.Rebalance;
+import io.firth.spark.races.Races;
 import io.firth.table.TablePath;
+import io.firth.wire.Router;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -92,6 +94,7 @@ class FaultsIT {
     }
 
     @Test
+    @Tag("integration")
     void theInvariantsHoldThroughAFewFaults() throws Exception {
         run(List.of(Faults.Kind.values()).subList(0, 5));
     }
@@ -100,6 +103,38 @@ class FaultsIT {
     @Tag("soak")
     void sparkJobsAndStreamsRideThroughThem() throws Exception {
         runBesideSpark(List.of(Faults.Kind.KILL, Faults.Kind.CUT_ONE_LINK, Faults.Kind.RESTART, Faults.Kind.KILL_ALL));
+    }
+
+    @Test
+    @Tag("integration")
+    void racingStatementsStaySerializableThroughFailovers() throws Exception {
+        Path jar = Path.of(
+                Races.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+        try (SparkProcess spark = submit(Races.class.getName(), jar, cluster.addresses(), SEED)) {
+            Faults faults = new Faults(cluster, connection.cluster(), random);
+            List<Faults.Kind> kinds =
+                    List.of(Faults.Kind.KILL, Faults.Kind.PAUSE, Faults.Kind.RESTART, Faults.Kind.KILL_ALL);
+            for (int number = 0; number < Integer.getInteger("firth.faults", 6); number++) {
+                awaitStatements(spark);
+                // The coordinator has the turns, and the groups their fences.
+                Faults.Undo undo = faults.inject(
+                        kinds.get(number % kinds.size()),
+                        number % 2 == 0 ? faults.leaderOf(Router.COORDINATOR) : faults.someLeader());
+                awaitStatements(spark);
+                undo.run();
+                faults.awaitSound();
+            }
+            String verdict = Iterables.getLast(
+                    spark.child().type("stop\n").finish().success().lines().toList());
+            System.out.println(verdict);
+            assertThat(verdict).matches("statements \\d+, violations \\[]");
+        }
+    }
+
+    /** Until a few more have committed. */
+    private static void awaitStatements(SparkProcess spark) throws IOException {
+        long wanted = spark.child().out().lines().count() + 3;
+        spark.child().awaitThat(() -> spark.child().out().lines().count() >= wanted);
     }
 
     @Test
@@ -142,17 +177,20 @@ class FaultsIT {
         assertThatThrownBy(workload::check).hasMessageContaining("row 600 is missing, though 1000 were acknowledged");
     }
 
-    private void runBesideSpark(List<Faults.Kind> kinds) throws Exception {
-        try (SparkProcess spark = new SparkProcess(
+    private SparkProcess submit(Object... job) throws IOException {
+        return new SparkProcess(
                 folder,
                 List.of(Checkout.RUNTIME_JAR),
                 Map.of(
-                        "spark.sql.catalog.firth",
-                        "io.firth.spark.FirthCatalog",
-                        "spark.sql.catalog.firth.bootstrap.servers",
-                        cluster.addresses()),
+                        "spark.sql.extensions", "io.firth.spark.FirthExtensions",
+                        "spark.sql.catalog.firth", "io.firth.spark.FirthCatalog",
+                        "spark.sql.catalog.firth.bootstrap.servers", cluster.addresses()),
                 List.of(),
-                List.of(SteadyJob.class.getName(), Jars.of(folder, SteadyJob.class)))) {
+                List.of(job));
+    }
+
+    private void runBesideSpark(List<Faults.Kind> kinds) throws Exception {
+        try (SparkProcess spark = submit(SteadyJob.class.getName(), Jars.of(folder, SteadyJob.class))) {
             spark.child().awaitThat(() -> spark.child().out().contains("started"));
             run(kinds);
             List<String> lines =

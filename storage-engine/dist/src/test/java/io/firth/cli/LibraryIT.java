@@ -20,10 +20,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One process serves, a second plans, and a third that has no Spark reads. */
+@Tag("slow")
 class LibraryIT {
     @TempDir
     Path folder;

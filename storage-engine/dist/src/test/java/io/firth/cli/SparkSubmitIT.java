@@ -6,10 +6,12 @@ import io.firth.testing.FreePorts;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A master, a worker, its executor, a driver and a Firth server, each a process. Spark gets only the runtime jar. */
+@Tag("slow")
 class SparkSubmitIT {
     @TempDir
     Path folder;

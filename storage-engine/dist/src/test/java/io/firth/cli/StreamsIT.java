@@ -8,10 +8,12 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code firth stream} and {@code firth subscription}, against a server's process. */
+@Tag("slow")
 class StreamsIT {
     @TempDir
     static Path folder;

@@ -16,10 +16,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The server tarball, unpacked somewhere else, and the operator's commands that come with it. */
+@Tag("slow")
 class TarballIT {
     /** Hides the modules that only a JDK has. */
     private static final String JRE =

@@ -4,12 +4,14 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Random histories on every kind of table. {@code -Dmodel.seeds=5,6 -Dmodel.steps=2000} runs others. */
+@Tag("slow")
 class ModelTest {
     static Stream<Arguments> runs() {
         return Arrays.stream(System.getProperty("model.seeds", "1").split(","))

@@ -9,7 +9,6 @@ import com.google.common.collect.Iterables;
 import io.firth.ErrorCode;
 import io.firth.batch.PayloadWriter;
 import io.firth.filter.Filters;
-import io.firth.proto.CommitStatus;
 import io.firth.proto.FetchedRange;
 import io.firth.proto.LogBatch;
 import io.firth.table.ChangeType;
@@ -74,7 +73,7 @@ class ProtocolTest {
         long commit = SERVER.begin(log);
         SERVER.stage(log, commit, 0, rows(0, 5, "a"));
         assertRefused(ErrorCode.COMMIT_ABORTED, "1 staged batches instead of 2", () -> SERVER.commit(commit, 2));
-        assertThat(SERVER.commit(commit, 1).getState()).isEqualTo(CommitStatus.State.ABORTED);
+        assertRefused(ErrorCode.COMMIT_ABORTED, "1 staged batches instead of 2", () -> SERVER.commit(commit, 1));
         assertThat(SERVER.log(log)).isEmpty();
         assertThatThrownBy(() -> SERVER.file("live", "/" + log.bucket().id() + "-0\\.log"))
                 .isInstanceOf(NoSuchElementException.class);

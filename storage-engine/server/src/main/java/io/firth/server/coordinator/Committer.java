@@ -8,6 +8,7 @@ import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.Decision;
+import io.firth.proto.GroupOrder;
 import io.firth.proto.Read;
 import io.firth.proto.StagedAttempt;
 import io.firth.proto.Turn;
@@ -161,14 +162,20 @@ final class Committer implements AutoCloseable {
         private void finish(@Nullable Throwable failure) {
             FirthException reason = failure == null ? null : FirthException.of(failure);
             try {
+                boolean aborted = false;
                 if (reason != null && CommitRules.ABORTING.contains(reason.code())) {
                     // Stored, so that a client which has missed this answer is given the reason too.
-                    propose(decision.setRefusal(RefusalMessages.of(reason)));
+                    aborted = propose(decision.setRefusal(RefusalMessages.of(reason)))
+                                    .getState()
+                            == CommitStatus.State.ABORTED;
                     reason = null;
                 }
                 // A client keeps its turn for its next attempt.
                 if (needsTurn && !inOwnTurn) {
                     turns.end(turnId);
+                }
+                if (aborted) {
+                    parts.forEach(part -> groups.askAll(GroupOrder.newBuilder().setDiscardCommit(part.getCommitId())));
                 }
             } catch (RuntimeException e) {
                 reason = FirthException.of(e);
