@@ -66,6 +66,8 @@
         <version>3.10.3</version>
         <configuration>
           <protocVersion>${protobuf.version}</protocVersion>
+          <!-- The plugin leaves the classes of removed messages, which then do not compile. Removing one means a new number here. -->
+          <outputDirectory>${project.build.directory}/generated-sources/protobuf-2</outputDirectory>
           <sourceDirectories>
             <sourceDirectory>${project.basedir}/src/main/proto</sourceDirectory>
           </sourceDirectories>

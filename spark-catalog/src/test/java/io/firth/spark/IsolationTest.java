@@ -200,6 +200,7 @@ class IsolationTest {
         race(SPARK, t, replace, () -> t.insert("VALUES (3)"));
         t.insert("VALUES (4)");
         assertThat(t.rows()).containsExactly("10", "20", "30", "4");
+        assertLoses(t, replace, () -> t.sql(replace.replace("meanwhile", "")), "replaced or dropped");
     }
 
     @Test

@@ -1,5 +1,9 @@
 package io.firth.spark.write;
 
+import static io.firth.ErrorCode.WRITE_CONFLICT;
+
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
 import io.firth.client.write.StatementTurn;
@@ -22,22 +26,29 @@ public final class Replacements {
 
     private Replacements() {}
 
-    /** Waits for the old table's turn, unless the new one has it already. */
-    static StatementTurn hold(Cluster cluster, TableSpec staged, TableSpec old, Set<Long> reads) {
-        StatementTurn turn =
-                TURNS.computeIfAbsent(staged.meta().getUid(), absent -> new StatementTurn(cluster, old.id(), reads));
-        turn.hold();
-        return turn;
+    static StatementTurn turn(Cluster cluster, TableSpec staged, TableSpec old, Set<Long> reads) {
+        return TURNS.computeIfAbsent(staged.meta().getUid(), absent -> new StatementTurn(cluster, old.id(), reads));
     }
 
-    /** It is refused with a conflict if the reads are out of date. */
+    /** Waits for the turn, and is refused with a conflict if the reads are out of date. */
     static void check(Cluster cluster, TableSpec old, StatementTurn turn, List<Read> reads) {
+        turn.hold();
         CommitRequest.Builder empty = CommitRequest.newBuilder()
                 .setOperation("REPLACE TABLE")
                 .setReplaced(true)
                 .addAllReads(reads);
         turn.addTo(empty, false);
         new StagedCommit(cluster, old).commit(empty);
+    }
+
+    /** The statement's plan names the table that is gone, so it cannot be run again. */
+    static FirthException explain(TableSpec old, FirthException failure) {
+        return failure.code() == ErrorCode.TABLE_NOT_FOUND
+                ? WRITE_CONFLICT.causedBy(
+                        failure,
+                        "WRITE_CONFLICT: This REPLACE TABLE of %s changed nothing, because another statement replaced or dropped that table meanwhile. Run it again.",
+                        old)
+                : failure;
     }
 
     /** Empty if the new table's rows do not come from the old one. */

@@ -50,21 +50,27 @@ final class RunningWrite {
 
     /** The scans that its rows come from, those behind Spark's cache too. */
     List<FrozenRead> reads() {
-        return scans(query.optimizedPlan()).distinct().toList();
+        return reads(query.optimizedPlan());
     }
 
-    private Stream<FrozenRead> scans(LogicalPlan plan) {
-        if (plan instanceof DataSourceV2ScanRelation relation && relation.scan() instanceof FirthScan scan) {
-            return Stream.of(scan.read());
-        }
-        if (plan instanceof InMemoryRelation cached) {
-            return logical(cached.cachedPlan()).flatMap(this::scans);
-        }
+    private List<FrozenRead> reads(LogicalPlan plan) {
+        return nodes(plan)
+                .flatMap(node ->
+                        node instanceof DataSourceV2ScanRelation relation && relation.scan() instanceof FirthScan scan
+                                ? Stream.of(scan.read())
+                                : Stream.empty())
+                .distinct()
+                .toList();
+    }
+
+    private Stream<LogicalPlan> nodes(LogicalPlan plan) {
         if (position >= 0 && plan instanceof V2WriteCommand && plan != writes.get(position)) {
             return Stream.empty();
         }
-        return Scala.concat(Scala.list(plan.children()), Scala.list(plan.subqueries())).stream()
-                .flatMap(this::scans);
+        Stream<LogicalPlan> below = plan instanceof InMemoryRelation cached
+                ? logical(cached.cachedPlan())
+                : Scala.concat(Scala.list(plan.children()), Scala.list(plan.subqueries())).stream();
+        return Stream.concat(below.flatMap(this::nodes), Stream.of(plan));
     }
 
     private static Stream<LogicalPlan> logical(SparkPlan plan) {
@@ -94,9 +100,15 @@ final class RunningWrite {
     /** From its analyzed plan, so that every scan is made anew. */
     void runAgain() {
         LogicalPlan own = writesOf(query.analyzed()).get(position);
-        // A cached query of the table would give the same stale rows again.
-        query.sparkSession().sharedState().cacheManager().recacheByPlan(query.sparkSession(), (LogicalPlan)
-                (own instanceof RowLevelWrite rows ? rows.originalTable() : ((V2WriteCommand) own).table()));
+        // A cached query would give the same stale rows again.
+        nodes(query.optimizedPlan())
+                .filter(node -> node instanceof InMemoryRelation && !reads(node).isEmpty())
+                .forEach(cached -> query.sparkSession()
+                        .sharedState()
+                        .cacheManager()
+                        .recacheByPlan(
+                                query.sparkSession(),
+                                ((InMemoryRelation) cached).cacheBuilder().logicalPlan()));
         query.sparkSession()
                 .sessionState()
                 .executePlan(alone(query.analyzed(), own), CommandExecutionMode.ALL())

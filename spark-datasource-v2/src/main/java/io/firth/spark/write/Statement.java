@@ -79,8 +79,14 @@ public final class Statement {
     }
 
     private void commitInPlaceOf(TableSpec old, StagedCommit commit, CommitRequest.Builder request) {
-        StatementTurn turn = Replacements.hold(cluster, table, old, tablesRead());
-        if (succeeds(() -> Replacements.check(cluster, old, turn, asChecked()))) {
+        StatementTurn turn = Replacements.turn(cluster, table, old, tablesRead());
+        boolean current;
+        try {
+            current = succeeds(() -> Replacements.check(cluster, old, turn, asChecked()));
+        } catch (FirthException e) {
+            throw Replacements.explain(old, e);
+        }
+        if (current) {
             commit.commit(request);
         } else {
             commit.abort();

@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -141,6 +142,37 @@ class MergingTest {
                 ErrorCode.INVALID_SCHEMA,
                 "MOST",
                 () -> SERVER.admin().addColumns(path, Field.of("MOST", DataType.INT)));
+    }
+
+    @Test
+    void aWriteThatWouldOverflowASumIsRefusedAndAReplayIsNot() {
+        Table table = SERVER.create(SUMS);
+        CommitRequest.Builder once = CommitRequest.newBuilder()
+                .addProperties(Conditions.epoch(SERVER.spec(table).id(), "q", 0));
+        for (int replay = 0; replay < 2; replay++) {
+            SERVER.commit(table, List.of(Row.of(1L, Long.MAX_VALUE - 1, null)), once.clone());
+        }
+        List<Row> two = List.of(Row.of(1L, 1L, null), Row.of(1L, 1L, null));
+        assertRefused(ErrorCode.INVALID_ROW, "[id] = [1]", () -> SERVER.commit(table, two, CommitRequest.newBuilder()));
+        assertRefused(
+                ErrorCode.INVALID_ROW, "overflow", () -> ConnectedServer.upsert(table, List.of(Row.of(1L, 2L, null))));
+        assertThat(stored(table)).isEqualTo(Row.of(1L, Long.MAX_VALUE - 1, null));
+
+        SERVER.commit(
+                table,
+                two,
+                CommitRequest.newBuilder().setClearing(Clearing.newBuilder().setMatching(Filters.ALL)));
+        assertThat(stored(table)).isEqualTo(Row.of(1L, 2L, null));
+    }
+
+    @Test
+    void anOverflowIsFoundInACommitThatDoesNotFitInMemory() {
+        Table table = SERVER.create(SUMS.withOption("bucket.num", "1"));
+        List<Row> rows = LongStream.range(0, 200_001)
+                .mapToObj(id -> Row.of(id % 200_000, Long.MAX_VALUE, null))
+                .toList();
+        assertRefused(
+                ErrorCode.INVALID_ROW, "[id] = [0]", () -> SERVER.commit(table, rows, CommitRequest.newBuilder()));
     }
 
     @Test

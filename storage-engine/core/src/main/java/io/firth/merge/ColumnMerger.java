@@ -2,6 +2,7 @@ package io.firth.merge;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.math.LongMath;
 import com.google.common.primitives.Bytes;
 import io.firth.batch.Limits;
 import io.firth.row.Cells;
@@ -14,7 +15,7 @@ import io.firth.table.DataType;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 
-/** Folds a written value into a stored one. Total: integers wrap, and a decimal that overflows is null. Not thread-safe. */
+/** Folds a written value into a stored one. Writes that overflow are refused after a trial, but a merge must be total: there integers wrap, a decimal is null, and a list stays as it is. Not thread-safe. */
 final class ColumnMerger {
     /** A list stops growing here, since no row may grow without bound. */
     private static final int MAX_LIST_BYTES = Limits.MAX_ROW_BYTES;
@@ -23,12 +24,30 @@ final class ColumnMerger {
     private final DataType type;
     private final Aggregate function;
     private final byte[] delimiter;
+    private boolean overflowed;
 
     ColumnMerger(int id, DataType type, Aggregate function, String delimiter) {
         this.id = id;
         this.type = type;
         this.function = function;
         this.delimiter = delimiter.getBytes(UTF_8);
+    }
+
+    static boolean mayOverflow(DataType type, Aggregate function) {
+        return switch (function) {
+            case SUM, PRODUCT -> !type.equals(DataType.FLOAT) && !type.equals(DataType.DOUBLE);
+            case LISTAGG, STRING_AGG -> true;
+            default -> false;
+        };
+    }
+
+    int id() {
+        return id;
+    }
+
+    /** Whether any merge so far had a result that the column cannot hold. */
+    boolean hasOverflowed() {
+        return overflowed;
     }
 
     void merge(RowView stored, RowView written, Cells result) {
@@ -62,7 +81,7 @@ final class ColumnMerger {
         }
         long a = stored.getLong(id);
         long b = written.getLong(id);
-        int unused = 64 - 8 * Shape.width(type);
+
         // Not the raw bits: processors differ in which NaN they make, and replicas must not.
         result.setLong(
                 id,
@@ -77,12 +96,22 @@ final class ColumnMerger {
                                 sum
                                         ? Double.longBitsToDouble(a) + Double.longBitsToDouble(b)
                                         : Double.longBitsToDouble(a) * Double.longBitsToDouble(b));
-                    default -> ((sum ? a + b : a * b) << unused) >> unused;
+                    default -> integer(sum, a, b);
                 });
+    }
+
+    private long integer(boolean sum, long a, long b) {
+        int unused = 64 - 8 * Shape.width(type);
+        long whole = sum ? a + b : a * b;
+        long fitted = (whole << unused) >> unused;
+        overflowed |=
+                fitted != whole || whole != (sum ? LongMath.saturatedAdd(a, b) : LongMath.saturatedMultiply(a, b));
+        return fitted;
     }
 
     private void setDecimal(BigDecimal value, Cells result) {
         if (value.precision() > type.precision()) {
+            overflowed = true;
             result.setNull(id);
         } else if (Shape.of(type) == Shape.NUMBER) {
             result.setLong(id, value.unscaledValue().longValue());
@@ -94,6 +123,8 @@ final class ColumnMerger {
     private void concatenate(Slice stored, Slice written, Cells result) {
         if ((long) stored.length() + delimiter.length + written.length() <= MAX_LIST_BYTES) {
             result.setBytes(id, Bytes.concat(stored.copy(), delimiter, written.copy()));
+        } else {
+            overflowed = true;
         }
     }
 

@@ -80,6 +80,23 @@ public final class RowMerger {
         return merged;
     }
 
+    /** Whether a write to the table has to be tried before it is accepted. */
+    public static boolean mayOverflow(TableSpec table) {
+        return table.merging().aggregates().entrySet().stream()
+                .anyMatch(column -> ColumnMerger.mayOverflow(
+                        table.schema().column(column.getKey()).type(), column.getValue()));
+    }
+
+    /** The id of a column that could not hold the result of a merge so far, or -1. */
+    public int overflowedColumn() {
+        for (ColumnMerger column : aggregates) {
+            if (column.hasOverflowed()) {
+                return column.id();
+            }
+        }
+        return -1;
+    }
+
     private boolean loses(RowView stored, RowView written) {
         int version = rules.versionColumn();
         if (version < 0) {

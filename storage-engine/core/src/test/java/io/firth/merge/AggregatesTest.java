@@ -23,6 +23,7 @@ import java.math.RoundingMode;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -36,19 +37,29 @@ class AggregatesTest {
 
     private final RandomValues values = new RandomValues(new Random(1));
 
-    /** Writes values to one key, packing the row in between as a server does. */
-    static Object fold(Aggregate function, DataType type, List<?> written, String... options) {
-        TableSpec table = TestTables.spec(TestTables.with(
+    private static TableSpec table(Aggregate function, DataType type, String... options) {
+        return TestTables.spec(TestTables.with(
                 TableDefinition.of(Field.of("id", DataType.INT), Field.of("v", type))
                         .withPrimaryKey("id")
                         .withOption("table.merge-engine", "aggregation")
                         .withOption("fields.v.agg", function.toString()),
                 options));
+    }
+
+    private static RowView row(TableSpec table, Object value) {
+        return Rows.batch(table.schema().columns(), List.of(Row.of(1, value)))
+                .cursor()
+                .at(0);
+    }
+
+    /** Writes values to one key, packing the row in between as a server does. */
+    static Object fold(Aggregate function, DataType type, List<?> written, String... options) {
+        TableSpec table = table(function, type, options);
         List<Field> fields = table.schema().columns();
         RowMerger merger = new RowMerger(table, table.allColumns(), () -> 0);
         RowView stored = null;
         for (Object value : written) {
-            RowView row = Rows.batch(fields, List.of(Row.of(1, value))).cursor().at(0);
+            RowView row = row(table, value);
             stored = new PackedRow(fields)
                     .pointTo(new RowPacker(fields).pack(merger.merge(stored, row, ChangeType.INSERT)));
         }
@@ -136,6 +147,34 @@ class AggregatesTest {
         assertThat(fold(Aggregate.MAX, DataType.DOUBLE, List.of(Double.NaN, Double.POSITIVE_INFINITY)))
                 .isEqualTo(Double.NaN);
         assertThat(fold(Aggregate.MIN, DataType.FLOAT, List.of(Float.NaN, 1f))).isEqualTo(1f);
+    }
+
+    @Test
+    void anOverflowIsToldFromTheLargestValueThatFits() {
+        String half = "x".repeat(4 << 20);
+        Map<Aggregate, List<List<?>>> fittingThenNot = Map.of(
+                Aggregate.SUM,
+                List.of(
+                        List.of(DataType.TINYINT, (byte) 126, (byte) 1, (byte) 2),
+                        List.of(DataType.BIGINT, Long.MIN_VALUE + 1, -1L, -2L),
+                        List.of(
+                                DataType.decimal(3, 1),
+                                new BigDecimal("99.8"),
+                                new BigDecimal("0.1"),
+                                new BigDecimal("0.2"))),
+                Aggregate.PRODUCT,
+                List.of(List.of(DataType.INT, 1 << 30, -2, 2), List.of(DataType.BIGINT, 1L << 62, -2L, 4L)),
+                Aggregate.LISTAGG,
+                List.of(List.of(DataType.STRING, half, half.substring(1), half)));
+        fittingThenNot.forEach((function, cases) -> cases.forEach(one -> {
+            TableSpec table = table(function, (DataType) one.get(0));
+            assertThat(RowMerger.mayOverflow(table)).isTrue();
+            for (int input : List.of(2, 3)) {
+                RowMerger merger = new RowMerger(table, table.allColumns(), () -> 0);
+                RowView unused = merger.merge(row(table, one.get(1)), row(table, one.get(input)), ChangeType.INSERT);
+                assertThat(merger.overflowedColumn()).isEqualTo(input == 2 ? -1 : 1);
+            }
+        }));
     }
 
     @Test

@@ -57,7 +57,7 @@ final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase i
     /** The port's back-pressure bounds its queue. */
     private final ExecutorService threads = Threads.pool("messaging", 8);
 
-    /** Apart, so that slow commits keep no acknowledgement waiting. */
+    /** Apart, so that large writes keep no acknowledgement waiting. */
     private final ExecutorService publishers = Threads.pool("publish", 8);
 
     MessagingRpc(Backend backend) {
@@ -82,11 +82,7 @@ final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase i
     }
 
     private void perform(StreamObserver<MessagingDone> call, Consumer<Access> work) {
-        perform(call, threads, work);
-    }
-
-    private void perform(StreamObserver<MessagingDone> call, Executor pool, Consumer<Access> work) {
-        serve(call, pool, access -> {
+        serve(call, threads, access -> {
             work.accept(access);
             return CompletableFuture.completedFuture(DONE);
         });
@@ -102,7 +98,7 @@ final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase i
 
     @Override
     public void publish(PublishRequest request, StreamObserver<MessagingDone> call) {
-        perform(call, publishers, access -> {
+        serve(call, publishers, access -> {
             TableSpec table = access.table(Grant.Right.WRITE, TablePath.parse(request.getTable()));
             try (Turns.Turn turn = backend.writes(request.getSerializedSize() <= Backend.SMALL_BYTES)
                             .take();
@@ -115,7 +111,7 @@ final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase i
                     content.putInt(message.getSerializedSize()).putBytes(message.toByteArray());
                 }
                 write.onlyOnce(access.caller().name(), request.getIdempotencyKey(), content.hash());
-                write.commit();
+                return write.commit().thenApply(written -> DONE);
             } catch (IOException e) {
                 throw FirthException.of(e);
             }

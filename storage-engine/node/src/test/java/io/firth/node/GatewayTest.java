@@ -16,6 +16,8 @@ import io.firth.client.Delivery;
 import io.firth.client.Subscriber;
 import io.firth.client.SubscriptionInfo;
 import io.firth.client.Subscriptions;
+import io.firth.client.rpc.Cluster;
+import io.firth.client.write.StatementTurn;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -62,6 +64,7 @@ class GatewayTest {
     @BeforeAll
     static void start() {
         nodes = new TestNodes(folder);
+        nodes.options.put("statement.turn.timeout", "8s");
         nodes.options.putAll(Map.of("http.hosts", "firth.test", "checkpoint.size", "64mb", "log.segment.size", "64mb"));
         TestNodes.Member node = nodes.add();
         node.start();
@@ -144,6 +147,30 @@ class GatewayTest {
         rest.send(post, "[{'id': 2, 'v': 'a'}]", "Idempotency-Key", "k2").isDone();
 
         assertSameRows(nodes.read(path), rows(1, 3, "a"));
+    }
+
+    @Test
+    void writesThatWaitForAStatementKeepNoOtherTablesWaitingAndNotForLongerThanItsLimit() throws Exception {
+        TablePath held = nodes.create(TestTables.LOG);
+        Cluster cluster = nodes.connection().cluster();
+        long id = cluster.table(held).id();
+        ExecutorService threads = Executors.newCachedThreadPool();
+        try (StatementTurn turn = new StatementTurn(cluster, id, List.of(id))) {
+            turn.hold();
+            List<Future<Rest.Answer>> waiting = IntStream.range(0, 20)
+                    .mapToObj(i -> threads.submit(() -> rest.send("POST " + at(held) + "/rows", "[{'id': 1}]")))
+                    .toList();
+            Thread.sleep(500);
+            rest.send("POST " + at(nodes.create(TestTables.LOG)) + "/rows", "[{'id': 1}]")
+                    .isDone();
+            assertThat(waiting).noneMatch(Future::isDone);
+            for (Future<Rest.Answer> answer : waiting) {
+                answer.get().isDone();
+            }
+        } finally {
+            threads.shutdown();
+        }
+        assertThat(nodes.read(held)).hasSize(20);
     }
 
     private static byte[] gzip(String text) throws IOException {

@@ -2,6 +2,7 @@ package io.firth.node;
 
 import com.google.common.primitives.Ints;
 import io.firth.lake.Scan;
+import io.firth.merge.RowMerger;
 import io.firth.table.ChangeType;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -95,14 +96,18 @@ final class ModelData {
                         Row.of(Arrays.stream(columns)
                                 .mapToObj(id -> id == merging.autoIncrement()
                                         ? null
-                                        : cell(table.spec.schema().column(id)))
+                                        : cell(table, table.spec.schema().column(id)))
                                 .toArray())))
                 .limit(random.nextInt(40))
                 .toList();
     }
 
-    private Object cell(Field column) {
-        return column.nullable() && random.nextInt(8) == 0 ? null : literal(column);
+    private Object cell(ModelTable table, Field column) {
+        Object value = column.nullable() && random.nextInt(8) == 0 ? null : literal(column);
+        // A write that would overflow a sum is refused.
+        return value instanceof Integer number && RowMerger.mayOverflow(table.spec)
+                ? (Object) (number / 100_000)
+                : value;
     }
 
     Query query(ModelTable table) {

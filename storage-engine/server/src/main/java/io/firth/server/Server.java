@@ -141,7 +141,8 @@ public final class Server implements Closeable {
                         warehouse.isPresent(),
                         data.recordPath(),
                         option(ServerOptions.LOST_AFTER),
-                        option(ServerOptions.HOUSEKEEPING)),
+                        option(ServerOptions.HOUSEKEEPING),
+                        option(ServerOptions.LONGEST_TURN)),
                 config.clock());
     }
 

@@ -29,6 +29,11 @@ public final class ServerOptions {
             .byDefault("30s")
             .doc("How often retention runs, and lapsed leases and commits are removed.");
 
+    public static final Option<Duration> LONGEST_TURN = Option.duration("statement.turn.timeout", "1s")
+            .byDefault("30min")
+            .doc(
+                    "How long a statement that is run again may keep other writers waiting. It then goes on without its turn.");
+
     public static final Option<Long> REQUEST_MEMORY = Option.size("request.memory")
             .byDefault("96mb")
             .doc(
@@ -74,6 +79,7 @@ public final class ServerOptions {
                     CHECKPOINT_SIZE,
                     DISK_RESERVE,
                     HOUSEKEEPING,
+                    LONGEST_TURN,
                     REQUEST_MEMORY,
                     SCRUB,
                     REMOTE_LOG,

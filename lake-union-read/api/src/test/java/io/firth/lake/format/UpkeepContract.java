@@ -53,6 +53,17 @@ public interface UpkeepContract extends LakeTesting {
         }
     }
 
+    @Test
+    default void snapshotsThatFirthNoLongerNeedsStayForOtherToolsByDefault() throws IOException {
+        TablePath path = create(TestTables.LOG);
+        for (int round = 0; round < 3; round++) {
+            CLUSTER.write(path, TestTables.rows(round, round + 1, "a"));
+            CLUSTER.admin().tier(path);
+        }
+        lake(path).keepFrom(lake(path).current().orElseThrow().id());
+        assertThat(lake(path).newest(seam -> seam.getRound() == 1)).isPresent();
+    }
+
     private void sweep(TablePath path) throws IOException {
         Upkeep.sweep(CLUSTER.connection().cluster(), CLUSTER.spec(path).id(), HADOOP.get());
     }

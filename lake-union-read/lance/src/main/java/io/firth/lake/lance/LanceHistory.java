@@ -1,6 +1,9 @@
 package io.firth.lake.lance;
 
+import com.google.common.primitives.Longs;
+import io.firth.spec.TableOptions;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
@@ -123,8 +126,15 @@ final class LanceHistory {
     }
 
     void keepFrom(Dataset latest, long wanted) {
-        long oldest =
-                Math.min(wanted, newestOwn(latest).map(OwnVersion::version).orElse(0L));
+        Instant keptSince = Instant.now().minus(folder.table().get(TableOptions.LAKE_RETENTION));
+        // Another tool may still be reading the version that was the latest at that time.
+        long read = latest.listVersions().stream()
+                .filter(version -> !version.getDataTime().toInstant().isAfter(keptSince))
+                .mapToLong(Version::getId)
+                .max()
+                .orElse(0);
+        long oldest = Longs.min(
+                wanted, read, newestOwn(latest).map(OwnVersion::version).orElse(0L));
         NavigableSet<Long> tagged = tagged(latest);
         Set<Long> unneeded = tagged.headSet(oldest);
         if (unneeded.isEmpty() || unneeded.size() * CLEAN_UP_SHARE < tagged.size()) {

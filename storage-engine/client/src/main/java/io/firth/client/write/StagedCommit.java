@@ -14,7 +14,11 @@ import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.TableId;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Router;
+import io.firth.wire.Threads;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 
 /** A commit that is open: writers stage into it, and then all of their rows appear at once, or none ever does. */
 public final class StagedCommit {
@@ -53,31 +57,48 @@ public final class StagedCommit {
 
     /** Returns once every scan that is planned from then on sees the commit. */
     public void commit(CommitRequest.Builder content) {
-        CommitRequest request = content.setCommitId(id).build();
-        CommitStatus.State state = CommitStatus.State.OPEN;
-        try (hold) {
-            while (state != CommitStatus.State.PUBLISHED) {
-                state = cluster.ask(CoordinatorServiceGrpc.getCommitMethod(), request)
-                        .getState();
-                if (state == CommitStatus.State.ABORTED) {
-                    throw COMMIT_ABORTED.error(
-                            "Commit %d to %s was aborted: it timed out, or the table was dropped. It wrote nothing.",
-                            id, table);
-                }
-            }
-        } catch (FirthException e) {
-            if (e.code() == ErrorCode.UNAVAILABLE
-                    || e.code() == ErrorCode.IO_ERROR
-                    || state == CommitStatus.State.DECIDED) {
-                throw OUTCOME_UNKNOWN.causedBy(
-                        e,
+        CompletableFuture<?> published = commitLater(content);
+        try {
+            Threads.join(published);
+        } finally {
+            published.cancel(false);
+        }
+    }
+
+    /** It may have to wait for another statement, for as long as that runs. Cancelling it only stops the waiting. */
+    public CompletableFuture<?> commitLater(CommitRequest.Builder content) {
+        CompletableFuture<Boolean> published = new CompletableFuture<>();
+        ask(content.setCommitId(id).build(), false, published);
+        Future<?> unused = published.whenComplete((done, failure) -> hold.close());
+        return published;
+    }
+
+    private void ask(CommitRequest request, boolean decided, CompletableFuture<Boolean> published) {
+        Future<?> unused = cluster.send(Router.COORDINATOR, CoordinatorServiceGrpc.getCommitMethod(), request)
+                .whenComplete((status, failure) -> {
+                    if (failure != null) {
+                        published.completeExceptionally(explain(FirthException.of(failure), decided));
+                    } else if (status.getState() == CommitStatus.State.ABORTED) {
+                        published.completeExceptionally(COMMIT_ABORTED.error(
+                                "Commit %d to %s was aborted: it timed out, or the table was dropped. It wrote nothing.",
+                                id, table));
+                    } else if (status.getState() == CommitStatus.State.PUBLISHED) {
+                        published.complete(true);
+                    } else if (!published.isDone()) {
+                        ask(request, status.getState() == CommitStatus.State.DECIDED, published);
+                    }
+                });
+    }
+
+    private FirthException explain(FirthException failure, boolean decided) {
+        return failure.code() == ErrorCode.UNAVAILABLE || failure.code() == ErrorCode.IO_ERROR || decided
+                ? OUTCOME_UNKNOWN.causedBy(
+                        failure,
                         "Commit %d to %s: outcome unknown. Either all of it appears or none does; check the table before writing again. %s",
                         id,
                         table,
-                        e.getMessage());
-            }
-            throw e;
-        }
+                        failure.getMessage())
+                : failure;
     }
 
     /** For one that was committed together with another table's. */

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StatementTurn implements AutoCloseable {
     /** Beyond the first, an attempt that holds the table only fails if its turn has lapsed. */
-    public static final int MAX_HOLDING_ATTEMPTS = 5;
+    public static final int MAX_HOLDING_ATTEMPTS = 3;
 
     /** The coordinator waits longer. */
     private static final Duration LIFETIME = Duration.ofSeconds(3);

@@ -20,6 +20,8 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.apache.arrow.flight.impl.Flight.FlightData;
@@ -97,13 +99,21 @@ final class Upload implements StreamObserver<FlightData> {
         try {
             FlightData first = present(next());
             Descriptors.Target target = Descriptors.target(access, first.getFlightDescriptor());
-            long rows = write(access, target, present(withContent(first)), allocator);
+            Future<?> unused = write(access, target, present(withContent(first)), allocator)
+                    .whenComplete(this::answer);
+        } catch (RuntimeException | LinkageError e) {
+            Replies.fail(call, e);
+        }
+    }
+
+    private void answer(Long rows, @Nullable Throwable failure) {
+        if (failure != null) {
+            Replies.fail(call, failure);
+        } else {
             call.onNext(PutResult.newBuilder()
                     .setAppMetadata(ByteString.copyFrom(Documents.write(Map.of("rows", rows))))
                     .build());
             call.onCompleted();
-        } catch (RuntimeException | LinkageError e) {
-            Replies.fail(call, e);
         }
     }
 
@@ -114,7 +124,8 @@ final class Upload implements StreamObserver<FlightData> {
         return data;
     }
 
-    private long write(Access access, Descriptors.Target target, FlightData opening, BufferAllocator allocator) {
+    private CompletableFuture<Long> write(
+            Access access, Descriptors.Target target, FlightData opening, BufferAllocator allocator) {
         TableSpec table = target.table();
         org.apache.arrow.vector.types.pojo.Schema schema = ArrowMessages.readSchema(opening);
         int[] columns = table.resolve(

@@ -25,6 +25,7 @@ import io.firth.spec.Option;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.Row;
+import io.firth.wire.Threads;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
 
 /** Rows in, rows by key, and the tail. */
 final class RowRoutes {
@@ -64,6 +66,7 @@ final class RowRoutes {
                 ? table.primaryKey()
                 : named.map(names -> table.resolve("The parameter 'columns'", names))
                         .orElse(table.allColumns());
+        CompletableFuture<Long> written;
         try (Turns.Turn turn = call.backend().writes(call.isSmall()).take();
                 WholeWrite write = new WholeWrite(access.cluster(), table, columns, change)) {
             HashingInputStream body = new HashingInputStream(Hashing.sha256(), call.body());
@@ -71,8 +74,9 @@ final class RowRoutes {
             HashCode content = Hashing.sha256().hashString(body.hash() + " " + named.orElse(List.of()), UTF_8);
             write.onlyOnce(
                     access.caller().name(), call.header("Idempotency-Key").orElse(""), content);
-            return Reply.ok(Map.of("rows", write.commit()));
+            written = write.commit();
         }
+        return Reply.ok(Map.of("rows", Threads.join(written)));
     }
 
     private static Reply lookup(Call call) throws IOException {

@@ -6,7 +6,6 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hashing;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import io.firth.batch.RowBatch;
 import io.firth.client.rpc.Cluster;
@@ -19,12 +18,16 @@ import io.firth.row.JavaRow;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.Row;
+import io.firth.wire.Threads;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Rows that appear together when it is committed, and never if it is closed before. Not thread-safe. */
 public final class WholeWrite implements AutoCloseable {
     private static final int MAX_KEY_CHARS = 256;
     private static final long ATTEMPT = 1;
+    private static final Executor ABORTS = Threads.pool("abort", 2);
 
     private final TableSpec table;
     private final int[] columns;
@@ -111,17 +114,26 @@ public final class WholeWrite implements AutoCloseable {
         }
     }
 
-    /** Returns the number of rows, once every later read sees them. */
-    @CanIgnoreReturnValue
-    public long commit() {
+    /** Gives the number of rows, once every later read sees them. It returns when they are staged, and needs no memory from then on. */
+    public CompletableFuture<Long> commit() {
         writer.flush();
         request.addAllWrittenPartitions(writer.partitionIds())
                 .addAttemptsBuilder()
                 .setAttempt(ATTEMPT)
                 .setBatches(writer.batchesSent());
-        commit.commit(request);
         committed = true;
-        return rows;
+        return finish(commit, request, rows);
+    }
+
+    private static CompletableFuture<Long> finish(StagedCommit commit, CommitRequest.Builder request, long rows) {
+        return commit.commitLater(request)
+                .thenApply(published -> rows)
+                .exceptionallyComposeAsync(
+                        failure -> {
+                            commit.abort();
+                            return CompletableFuture.failedFuture(failure);
+                        },
+                        ABORTS);
     }
 
     @Override

@@ -102,7 +102,9 @@ final class AutoPartitioning {
                             .addAllPartitions(due)
                             .setDrop(true)
                             .setRetention(true));
-            if (Threads.join(committer.commit(commit.build(), "")).getState() != CommitStatus.State.PUBLISHED) {
+            if (Threads.join(committer.commit(commit.build(), "the coordinator"))
+                            .getState()
+                    != CommitStatus.State.PUBLISHED) {
                 return Set.of();
             }
         }

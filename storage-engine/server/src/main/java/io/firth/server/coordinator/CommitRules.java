@@ -19,8 +19,8 @@ final class CommitRules {
     static final int MAX_ID_CHARS = 1024;
 
     /** The refusals that end a commit. After any other its writer may ask again. */
-    static final Set<ErrorCode> ABORTING =
-            EnumSet.of(ErrorCode.WRITE_CONFLICT, ErrorCode.DUPLICATE_KEY, ErrorCode.COMMIT_ABORTED);
+    static final Set<ErrorCode> ABORTING = EnumSet.of(
+            ErrorCode.WRITE_CONFLICT, ErrorCode.DUPLICATE_KEY, ErrorCode.INVALID_ROW, ErrorCode.COMMIT_ABORTED);
 
     /** Of an operation, and of a property that has no owner. */
     private static final int MAX_NAME_CHARS = 64;

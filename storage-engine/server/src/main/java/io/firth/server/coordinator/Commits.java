@@ -198,6 +198,10 @@ final class Commits {
     private record Effect(
             CommitRequest part, TableState table, List<PartitionMeta> written, Set<PartitionMeta> cleared) {}
 
+    Set<PartitionMeta> clearedBy(CommitRequest part) {
+        return effectOf(part).cleared();
+    }
+
     private Effect effectOf(CommitRequest part) {
         TableState table = tableOf(part);
         Clearing clearing = part.getClearing();
@@ -227,9 +231,7 @@ final class Commits {
                 now);
         request.getHoldsList()
                 .forEach(hold -> holds.set(hold.toBuilder().clearName().build()));
-        request.getReadsList().stream()
-                .filter(read -> catalog.exists(read.getTableId()))
-                .forEach(read -> catalog.table(read.getTableId()).statementReads++);
+
         turnOf(decision)
                 .filter(turn -> !given.getReplaced())
                 .ifPresent(turn -> turns.decided(turn, request.getCommitId()));
@@ -270,6 +272,7 @@ final class Commits {
                                 .map(Turn::getNumber)
                                 .orElse(0L))
                         .setYields(decision.getYields())
+                        .addAllReadTables(decision.getReadTablesList())
                         .build());
         removeUnusedPartitions(table.id());
     }
@@ -312,6 +315,10 @@ final class Commits {
                 for (DecidedCommit commit : unit) {
                     decided.remove(commit.getId());
                     catalog.table(commit.getTableId()).lastPublished = commit.getNumber();
+                    // Only now, so that a cut counts exactly the statements that it shows.
+                    commit.getReadTablesList().stream()
+                            .filter(catalog::exists)
+                            .forEach(id -> catalog.table(id).statementReads++);
                     finish(status(
                             commit.getId(), CommitStatus.State.PUBLISHED, commit.getTableId(), commit.getNumber()));
                 }

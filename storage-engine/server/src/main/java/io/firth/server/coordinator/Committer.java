@@ -25,6 +25,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes commits from open to decided, for the coordinator's leader. One that has to wait holds no thread. Thread-safe. */
@@ -80,7 +81,7 @@ final class Committer implements AutoCloseable {
 
     /** A check may take longer than a turn lasts by itself. */
     void renewTurns() {
-        deciding.values().forEach(commit -> turns.renew(commit.turnId));
+        deciding.values().forEach(commit -> turns.keep(commit.turnId));
     }
 
     @CanIgnoreReturnValue
@@ -98,6 +99,7 @@ final class Committer implements AutoCloseable {
         private final List<CommitRequest> parts;
         private final List<TableSpec> tables;
         private final List<Read> reads;
+        private final boolean repeated;
         private final boolean needsTurn;
         private final boolean inOwnTurn;
         private final ReadCheck check;
@@ -113,7 +115,13 @@ final class Committer implements AutoCloseable {
                     .toList());
             reads = metadata.peek(state -> CommitRules.readsHere(state, request));
             CommitRules.check(request, tables, reads);
-            needsTurn = !reads.isEmpty() || movesKeys() || parts.stream().anyMatch(CommitRequest::hasClearing);
+            boolean tried = IntStream.range(0, parts.size())
+                    .anyMatch(i -> StagedBatches.needTrial(parts.get(i), tables.get(i)));
+            // A repeat has no effect, so there is nothing to check.
+            repeated = metadata.peek(state -> state.properties.areRepeated(
+                    request.getPropertiesList(), metadata.clock().millis()));
+            needsTurn =
+                    !repeated && (!reads.isEmpty() || tried || parts.stream().anyMatch(CommitRequest::hasClearing));
             inOwnTurn = metadata.peek(state ->
                     state.turns.find(request.getTurn()).filter(this::covers).isPresent());
             turnId = inOwnTurn ? request.getTurn() : "commit " + request.getCommitId();
@@ -121,17 +129,17 @@ final class Committer implements AutoCloseable {
             decision = Decision.newBuilder()
                     .setPrincipal(principal)
                     .setRequest(request.toBuilder().clearReads());
-            reads.forEach(read -> decision.getRequestBuilder().addReadsBuilder().setTableId(read.getTableId()));
+            // Like a statement, a commit that spans tables ties the order of one to that of another.
+            decision.addAllReadTables(
+                    tables.size() > 1
+                            ? Lists.transform(tables, TableSpec::id)
+                            : Lists.transform(reads, Read::getTableId));
         }
 
         private boolean covers(Turn turn) {
             return Turns.isRunning(turn)
                     && turn.getWritesList().equals(Lists.transform(tables, TableSpec::id))
                     && turn.getReadsList().containsAll(Lists.transform(reads, Read::getTableId));
-        }
-
-        private boolean movesKeys() {
-            return request.getAttemptsList().stream().anyMatch(StagedAttempt::getMoved);
         }
 
         /** Runs a step, unless the commit has been decided or aborted meanwhile. */
@@ -239,18 +247,28 @@ final class Committer implements AutoCloseable {
         }
 
         private boolean decides(TurnKeeper.Taken held) {
-            // With no other statement in between, one that watched is ordered at its moment, before all that it saw
-            // written.
-            boolean yields = request.getWatchedIn() == held.turn().getNumber()
-                    && !held.spoiled()
-                    && !movesKeys()
-                    && !request.hasClearing()
-                    && !request.getReplaced();
-            decision.setYields(yields)
-                    .setGoesFirst(yields || check.goesFirst())
-                    .setTurnVersion(held.turn().getVersion());
-            if (movesKeys()) {
-                StagedBatches.checkMovedKeys(groups, decision.getGroupsList(), request, tables.get(0), held.turn());
+            decision.setTurnVersion(held.turn().getVersion());
+            if (!repeated) {
+                // With no other statement in between, one that watched is ordered at its moment, before all that it saw
+                // written.
+                boolean yields = request.getWatchedIn() == held.turn().getNumber()
+                        && !held.spoiled()
+                        && request.getAttemptsList().stream().noneMatch(StagedAttempt::getMoved)
+                        && !request.hasClearing()
+                        && !request.getReplaced();
+                decision.setYields(yields).setGoesFirst(yields || check.goesFirst());
+                for (int i = 0; i < parts.size(); i++) {
+                    CommitRequest part = parts.get(i);
+                    if (StagedBatches.needTrial(part, tables.get(i))) {
+                        StagedBatches.tryOut(
+                                groups,
+                                decision.getGroupsList(),
+                                part,
+                                tables.get(i).id(),
+                                metadata.peek(state -> state.commits.clearedBy(part)),
+                                held.turn());
+                    }
+                }
             }
             return propose(decision).getState() != CommitStatus.State.OPEN;
         }

@@ -86,7 +86,7 @@ public final class Coordinator implements AutoCloseable {
         this.groups = groups;
         steward = new Steward(metadata, peers, settings);
         publisher = new Publisher(metadata, groups);
-        turns = new TurnKeeper(metadata, groups);
+        turns = new TurnKeeper(metadata, groups, settings.longestTurn());
         committer = new Committer(metadata, groups, turns, publisher);
         moments = new Moments(metadata, groups);
         dispatcher = new Dispatcher(metadata, groups);

@@ -2,9 +2,14 @@ package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
+import io.firth.FirthException;
 import io.firth.proto.Filter;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
@@ -24,7 +29,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
@@ -42,7 +49,7 @@ final class Moments implements AutoCloseable {
     private final ExecutorService threads = Threads.pool("moment", 16);
 
     /** {@code directAfter} is by table id: the last commit that a direct write came after in its bucket. */
-    private record Collected(MomentReply reply, boolean quiet, Map<Long, Long> directAfter) {
+    private record Collected(MomentReply reply, Set<Integer> groups, boolean quiet, Map<Long, Long> directAfter) {
         /** A cut ends before a commit that is not published everywhere, and so before the direct writes that came after it. */
         boolean hidesWrites() {
             return reply.getTablesList().stream()
@@ -66,44 +73,57 @@ final class Moments implements AutoCloseable {
 
     CompletableFuture<MomentReply> take(MomentRequest request) {
         Collected first = collect(request);
-        return first.quiet() && !first.hidesWrites()
-                ? CompletableFuture.completedFuture(first.reply())
-                : CompletableFuture.supplyAsync(() -> takePaused(request), threads);
+        if (first.quiet() && !first.hidesWrites()) {
+            return CompletableFuture.completedFuture(first.reply());
+        }
+        // Writers go on while a long publication is waited for.
+        return whenPublished(first, threads).thenApply(published -> {
+            if (!published) {
+                throw busy();
+            }
+            return takePaused(request, first.groups());
+        });
     }
 
-    private MomentReply takePaused(MomentRequest request) {
+    private static FirthException busy() {
+        return TABLE_BUSY.error("A query's moment has to wait for a commit to be published.");
+    }
+
+    private MomentReply takePaused(MomentRequest request, Set<Integer> hosts) {
         long id = ThreadLocalRandom.current().nextLong();
-        groups.askAll(GroupOrder.newBuilder()
-                .setPause(Pause.newBuilder()
-                        .setId(id)
-                        .addAllTables(Lists.transform(request.getTablesList(), MomentRequest.Table::getId))));
-        Optional<MomentReply> reply;
+        Pause.Builder pause = Pause.newBuilder()
+                .setId(id)
+                .addAllTables(Lists.transform(request.getTablesList(), MomentRequest.Table::getId));
+        Optional<Collected> paused;
         boolean lapsed;
         try {
-            Collected paused = collect(request);
-            // No write is acknowledged during the pause, so the ones that are hidden a second time do not count.
-            reply = paused.hidesWrites()
-                    ? Optional.of(paused)
-                            .filter(this::awaitPublication)
-                            .map(hidden -> collect(request).reply())
-                    : Optional.of(paused.reply());
+            groups.ask(hosts, group -> GroupOrder.newBuilder().setPause(pause));
+            paused = Optional.of(collect(request));
+            if (paused.get().hidesWrites()) {
+                // No write is acknowledged during the pause, so the ones that are hidden a second time do not count.
+                paused = paused.filter(hidden -> Threads.join(whenPublished(hidden, Groups.LOCAL)))
+                        .map(hidden -> collect(request));
+            }
         } finally {
-            lapsed = groups.askAll(GroupOrder.newBuilder().setResume(id)).values().stream()
+            lapsed = groups.ask(hosts, group -> GroupOrder.newBuilder().setResume(id)).values().stream()
                     .anyMatch(GroupAnswer::getLapsed);
         }
         if (lapsed) {
             throw UNAVAILABLE.error("A group did not keep its direct writers still while a query's moment was taken.");
         }
-        return reply.orElseThrow(() -> TABLE_BUSY.error("A large commit is being published."));
+        // A partition may have been made in a group that was not paused.
+        return paused.filter(collected -> hosts.containsAll(collected.groups()))
+                .orElseThrow(Moments::busy)
+                .reply();
     }
 
-    private boolean awaitPublication(Collected hidden) {
-        return Threads.join(metadata.when(
+    private CompletableFuture<Boolean> whenPublished(Collected hidden, Executor next) {
+        return metadata.when(
                 state -> hidden.directAfter().entrySet().stream()
                         .allMatch(table -> !state.catalog.exists(table.getKey())
                                 || state.catalog.table(table.getKey()).lastPublished >= table.getValue()),
                 PUBLICATION_WAIT,
-                Groups.LOCAL));
+                next);
     }
 
     private Collected collect(MomentRequest request) {
@@ -111,7 +131,7 @@ final class Moments implements AutoCloseable {
         List<TableView> views = metadata.read(state -> request.getTablesList().stream()
                 .map(table -> state.view(state.catalog.table(table.getId()), true))
                 .toList());
-        List<List<CompletableFuture<GroupAnswer>>> asked = IntStream.range(0, views.size())
+        List<Map<Integer, CompletableFuture<GroupAnswer>>> asked = IntStream.range(0, views.size())
                 .mapToObj(i -> ask(views.get(i), request.getTables(i).getFiltersList()))
                 .toList();
         MomentReply.Builder reply = MomentReply.newBuilder();
@@ -119,31 +139,33 @@ final class Moments implements AutoCloseable {
         long quietNanos = Long.MAX_VALUE;
         for (int i = 0; i < views.size(); i++) {
             MomentReply.Table.Builder table = reply.addTablesBuilder().setView(views.get(i));
-            for (GroupAnswer answer : Lists.transform(asked.get(i), Threads::join)) {
+            for (GroupAnswer answer : Iterables.transform(asked.get(i).values(), Threads::join)) {
                 table.addAllBuckets(answer.getOffsets().getBucketsList());
                 directAfter.merge(views.get(i).getTable().getId(), answer.getDirectAfter(), Math::max);
                 quietNanos = Math.min(quietNanos, answer.getQuietNanos());
             }
         }
         // Only durations are compared, and twice is more than clocks drift.
-        return new Collected(reply.build(), quietNanos > 2 * (System.nanoTime() - began), directAfter);
+        return new Collected(
+                reply.build(),
+                asked.stream().flatMap(hosts -> hosts.keySet().stream()).collect(toSet()),
+                quietNanos > 2 * (System.nanoTime() - began),
+                directAfter);
     }
 
-    private List<CompletableFuture<GroupAnswer>> ask(TableView view, List<Filter> filters) {
-        return Multimaps.index(buckets(view, filters), Bucket::group).asMap().entrySet().stream()
-                .map(hosted -> groups.send(GroupOrder.newBuilder()
-                        .setGroup(hosted.getKey())
+    private Map<Integer, CompletableFuture<GroupAnswer>> ask(TableView view, List<Filter> filters) {
+        ListMultimap<Integer, Bucket> hosted = Multimaps.index(buckets(view, filters), Bucket::group);
+        return Maps.toMap(
+                hosted.keySet(),
+                group -> groups.send(GroupOrder.newBuilder()
+                        .setGroup(group)
                         .setMoment(OffsetsRequest.newBuilder()
                                 .setRoute(Route.newBuilder()
                                         .setTableId(view.getTable().getId()))
                                 .setCommit(view.getCommit())
-                                .setClaimed(
-                                        view.getSeam().getMarksOrDefault(hosted.getKey(), LogMark.getDefaultInstance()))
-                                .addAllBuckets(hosted.getValue().stream()
-                                        .map(Bucket::id)
-                                        .toList()))
-                        .build()))
-                .toList();
+                                .setClaimed(view.getSeam().getMarksOrDefault(group, LogMark.getDefaultInstance()))
+                                .addAllBuckets(Lists.transform(hosted.get(group), Bucket::id)))
+                        .build()));
     }
 
     @Override

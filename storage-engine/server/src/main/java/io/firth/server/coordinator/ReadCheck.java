@@ -7,6 +7,7 @@ import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
+import io.firth.FirthException;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.FindChange;
 import io.firth.proto.FoundChange;
@@ -67,38 +68,45 @@ final class ReadCheck {
     boolean goesFirst() {
         searches.forEach(this::advance);
         return metadata.peek(state -> {
-            boolean first = false;
-            for (Search search : searches) {
+            long reads = state.catalog.table(target.id()).statementReads;
+            boolean isRead = searches.stream()
+                    .anyMatch(search ->
+                            search.read.getTableId() == target.id() && search.read.getStatementReads() != reads);
+            List<Search> existing = searches.stream()
+                    .filter(search -> state.catalog.exists(search.read.getTableId()))
+                    .toList();
+            // A source that is gone, or in another cluster, is taken to have changed.
+            boolean first = existing.size() < request.getReadsCount();
+            if (first && isRead) {
+                throw conflict(
+                        "another statement read that table meanwhile, and one of its sources was replaced or is in another cluster");
+            }
+            for (Search search : existing) {
                 if (search.found != null) {
                     first = true;
-                    checkMayGoBefore(state, search.read, search.found);
+                    checkMayGoBefore(state, search.read, search.found, isRead);
                 }
             }
             return first;
         });
     }
 
-    private void checkMayGoBefore(Metadata state, Read read, FoundChange change) {
-        if (!state.catalog.exists(read.getTableId())) {
-            return;
-        }
+    private FirthException conflict(String reason) {
+        return WRITE_CONFLICT.error(
+                "WRITE_CONFLICT: This %s of %s changed nothing, because %s. Run it again.",
+                request.getOperation().isEmpty() ? "write" : request.getOperation(), target, reason);
+    }
+
+    private void checkMayGoBefore(Metadata state, Read read, FoundChange change, boolean isRead) {
         TableState changed = state.catalog.table(read.getTableId());
         boolean commutes = changed.id() != target.id()
                 || (!target.keyed()
                         && !request.hasClearing()
                         && !request.getReplaced()
                         && change.getKind() != FoundChange.Kind.OVERWRITE);
-        long reads = state.catalog.table(target.id()).statementReads;
-        boolean isRead = searches.stream()
-                .anyMatch(
-                        search -> search.read.getTableId() == target.id() && search.read.getStatementReads() != reads);
         if (!commutes || isRead || changed.lastGoneFirst > read.getCommit()) {
-            throw WRITE_CONFLICT.error(
-                    "WRITE_CONFLICT: %s of %s changed nothing, because rows that it had read from %s were changed meanwhile by %s. Run it again.",
-                    request.getOperation().isEmpty() ? "A write" : "This " + request.getOperation(),
-                    target,
-                    changed.spec,
-                    describe(changed, change));
+            throw conflict("rows that it had read from %s were changed meanwhile by %s"
+                    .formatted(changed.spec, describe(changed, change)));
         }
     }
 
@@ -110,12 +118,10 @@ final class ReadCheck {
                 "commit " + change.getCommit()
                         + table.recentCommits.stream()
                                 .filter(commit -> commit.getNumber() == change.getCommit())
-                                .map(commit -> " (%s%s at %s)"
+                                .map(commit -> " (%s by %s at %s)"
                                         .formatted(
                                                 commit.getOperation().isEmpty() ? "WRITE" : commit.getOperation(),
-                                                commit.getPrincipal().isEmpty()
-                                                        ? ""
-                                                        : " by '" + commit.getPrincipal() + "'",
+                                                commit.getPrincipal(),
                                                 Instant.ofEpochMilli(commit.getDecidedAt())))
                                 .collect(joining());
         };

@@ -1,16 +1,18 @@
 package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.COMMIT_ABORTED;
-import static io.firth.ErrorCode.DUPLICATE_KEY;
 
-import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import io.firth.merge.RowMerger;
 import io.firth.proto.CommitRequest;
-import io.firth.proto.FindDuplicate;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.StagedAttempt;
+import io.firth.proto.TryCommit;
 import io.firth.proto.Turn;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.util.Collection;
 import java.util.Map;
@@ -38,27 +40,30 @@ final class StagedBatches {
                 .keySet();
     }
 
-    static void checkMovedKeys(
-            Groups groups, Collection<Integer> staging, CommitRequest request, TableSpec table, Turn turn) {
+    /** Whether the commit could be refused for what its rows do to those that are there. */
+    static boolean needTrial(CommitRequest request, TableSpec table) {
+        return request.getAttemptsList().stream()
+                .anyMatch(attempt -> attempt.getMoved() || RowMerger.mayOverflow(table));
+    }
+
+    /** It must be made in the commit's turn. */
+    static void tryOut(
+            Groups groups,
+            Collection<Integer> staging,
+            CommitRequest request,
+            long tableId,
+            Collection<PartitionMeta> cleared,
+            Turn turn) {
         GroupOrder.Builder order = GroupOrder.newBuilder()
-                .setFindDuplicate(FindDuplicate.newBuilder()
-                        .setTableId(table.id())
+                .setTryCommit(TryCommit.newBuilder()
+                        .setTableId(tableId)
                         .setCommitId(request.getCommitId())
                         .addAllAttempts(request.getAttemptsList())
+                        .addAllClearedBuckets(Lists.transform(Bucket.of(cleared), Bucket::id))
                         .setTurnVersion(turn.getVersion()));
         for (Collection<Integer> left = staging; !left.isEmpty(); ) {
-            Map<Integer, GroupAnswer> answers = groups.ask(left, group -> order);
-            for (GroupAnswer answer : answers.values()) {
-                if (answer.hasDuplicate()) {
-                    throw DUPLICATE_KEY.error(
-                            "DUPLICATE_KEY: This %s would give two rows of %s the key %s = %s, so it changed nothing. Delete or move the other row first.",
-                            request.getOperation(),
-                            table,
-                            table.names(table.primaryKey()),
-                            Ascii.truncate(answer.getDuplicate(), 200, "..."));
-                }
-            }
-            left = Maps.filterValues(answers, GroupAnswer::getUnfinished).keySet();
+            left = Maps.filterValues(groups.ask(left, group -> order), GroupAnswer::getUnfinished)
+                    .keySet();
         }
     }
 }

@@ -46,7 +46,8 @@ public final class Steward {
             boolean warehouseIsSet,
             List<Path> formerFolders,
             Duration lostAfter,
-            Duration housekeeping) {}
+            Duration housekeeping,
+            Duration longestTurn) {}
 
     private final MetadataLog metadata;
     private final Peers peers;

@@ -49,7 +49,7 @@ final class TableState {
     long lastPublished;
     long lastAutoId;
 
-    /** How many statements that read it have committed. */
+    /** Rises whenever a statement that read it is published. */
     long statementReads;
 
     /** The last commit that was ordered before writes that were made while it ran. */
@@ -131,18 +131,21 @@ final class TableState {
 
     /** Returns the commit's number. */
     long record(Decision decision, long now) {
-        recentCommits.add(CommitRecord.newBuilder()
-                .setNumber(++lastDecided)
-                .setDecidedAt(now)
-                .setOperation(decision.getRequest().getOperation())
-                .setPrincipal(decision.getPrincipal())
-                .build());
+        lastDecided++;
+        // The first release's commits have none, whether a replica has replayed them or not.
+        if (!decision.getPrincipal().isEmpty()) {
+            recentCommits.add(CommitRecord.newBuilder()
+                    .setNumber(lastDecided)
+                    .setDecidedAt(now)
+                    .setOperation(decision.getRequest().getOperation())
+                    .setPrincipal(decision.getPrincipal())
+                    .build());
+        }
         if (recentCommits.size() > RECENT_COMMITS) {
             recentCommits.remove();
         }
         lastGoneFirst = decision.getGoesFirst() ? lastDecided : lastGoneFirst;
-        // Like a statement, a commit that spans tables ties the order of one to that of another.
-        statementReads += decision.getRequest().getTogetherCount() > 0 ? 1 : 0;
+
         return lastDecided;
     }
 

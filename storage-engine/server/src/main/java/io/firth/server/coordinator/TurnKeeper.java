@@ -1,7 +1,6 @@
 package io.firth.server.coordinator;
 
-import static java.util.stream.Collectors.toSet;
-
+import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorCommand;
@@ -34,15 +33,20 @@ final class TurnKeeper implements AutoCloseable {
     private final MetadataLog metadata;
     private final Groups groups;
     private final ExecutorService threads = Threads.pool("turn", 8);
-    /** By turn id, in nanoseconds. */
+    private final Duration longest;
+
+    /** By turn id, in nanoseconds: when its owner was last heard from, and when it was first seen running. */
     private final Map<String, Long> heardAt = new ConcurrentHashMap<>();
+
+    private final Map<String, Long> beganAt = new ConcurrentHashMap<>();
 
     private final Set<String> ending = ConcurrentHashMap.newKeySet();
 
     /** A turn that is in force in every group. {@code spoiled} says that a write which it watched cannot be ordered after it. */
     record Taken(Turn turn, boolean spoiled) {}
 
-    TurnKeeper(MetadataLog metadata, Groups groups) {
+    TurnKeeper(MetadataLog metadata, Groups groups, Duration longest) {
+        this.longest = longest;
         this.metadata = metadata;
         this.groups = groups;
     }
@@ -85,6 +89,12 @@ final class TurnKeeper implements AutoCloseable {
         heardAt.computeIfPresent(id, (same, earlier) -> System.nanoTime());
     }
 
+    /** For as long as the coordinator's own check takes. */
+    void keep(String id) {
+        renew(id);
+        beganAt.remove(id);
+    }
+
     /** Does nothing once its commit is decided. */
     void end(String id) {
         if (metadata.peek(state -> state.turns.find(id).filter(Turns::isOwned).isPresent())) {
@@ -96,19 +106,24 @@ final class TurnKeeper implements AutoCloseable {
 
     /** Ends the turns that have lapsed, and takes up what another leader or a failure left. */
     void resume() {
-        Set<String> owned = metadata.raft().isLeader()
-                ? metadata.peek(state -> state.turns.all().stream()
-                        .filter(Turns::isOwned)
-                        .map(Turn::getId)
-                        .collect(toSet()))
-                : Set.of();
-        heardAt.keySet().retainAll(owned);
-        for (String id : owned) {
-            if (System.nanoTime() - heardAt.computeIfAbsent(id, first -> System.nanoTime()) > LIFETIME.toNanos()) {
+        Map<String, Turn> owned = metadata.raft().isLeader()
+                ? metadata.peek(state -> Maps.uniqueIndex(
+                        state.turns.all().stream().filter(Turns::isOwned).toList(), Turn::getId))
+                : Map.of();
+        heardAt.keySet().retainAll(owned.keySet());
+        beganAt.keySet().retainAll(owned.keySet());
+        owned.forEach((id, turn) -> {
+            if (isOlder(heardAt, id, LIFETIME) || (Turns.isRunning(turn) && isOlder(beganAt, id, longest))) {
                 end(id);
             }
-        }
+        });
         liftFences();
+    }
+
+    private static boolean isOlder(Map<String, Long> times, String id, Duration age) {
+        return Duration.ofNanos(System.nanoTime() - times.computeIfAbsent(id, first -> System.nanoTime()))
+                        .compareTo(age)
+                > 0;
     }
 
     /** Of the turns that are over. It does not wait. */

@@ -3,15 +3,19 @@ package io.firth.server.group;
 import static io.firth.ErrorCode.OUT_OF_SEQUENCE;
 
 import com.google.protobuf.ByteString;
+import io.firth.FirthException;
 import io.firth.batch.Payload;
 import io.firth.batch.RowBatch;
+import io.firth.merge.RowMerger;
 import io.firth.proto.GroupOutcome;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvChanges;
+import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.Stamp;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Puts batches into buckets, and counts the work for the next checkpoint. Used by the apply thread alone. */
@@ -35,7 +39,7 @@ final class BucketWrites {
     }
 
     /** A batch that was seen before is skipped. A refusal may follow batches that were stored. */
-    GroupOutcome write(TableSpec table, WriteRequest request, long time) throws IOException {
+    GroupOutcome write(TableSpec table, WriteRequest request, long time, int semantics) throws IOException {
         if (request.getCommitId() == 0 && store.fences().holds(table.id())) {
             return GroupMachine.refused(GroupWrites.busy(table));
         }
@@ -54,6 +58,11 @@ final class BucketWrites {
             }
             ByteString payload = batch.getPayload();
             if (commitId == 0) {
+                // The first release let aggregates overflow, and its log must be replayed as it ran.
+                Optional<FirthException> overflow = semantics > 1 ? tryOut(table, bucket, payload) : Optional.empty();
+                if (overflow.isPresent()) {
+                    return GroupMachine.refused(overflow.get());
+                }
                 long idsWanted = idsWanted(table, bucket, payload);
                 if (idsWanted > 0) {
                     return GroupOutcome.newBuilder().setIdsWanted(idsWanted).build();
@@ -75,6 +84,16 @@ final class BucketWrites {
             }
         }
         return request.getWantsEnds() ? ends(table, request) : GroupOutcome.getDefaultInstance();
+    }
+
+    private Optional<FirthException> tryOut(TableSpec table, HostedBucket bucket, ByteString payload)
+            throws IOException {
+        if (!RowMerger.mayOverflow(table)) {
+            return Optional.empty();
+        }
+        try (TrialWrites trial = store.newTrial(table)) {
+            return trial.add(bucket.id(), Payload.of(payload), false, false);
+        }
     }
 
     private GroupOutcome ends(TableSpec table, WriteRequest request) {

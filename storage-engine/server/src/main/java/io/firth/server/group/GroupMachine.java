@@ -51,7 +51,7 @@ public final class GroupMachine implements ReplicatedState {
     private GroupOutcome apply(GroupCommand command) throws IOException {
         switch (command.getKindCase()) {
             case WRITE -> {
-                return write(command.getWrite(), command.getTime());
+                return write(command.getWrite(), command.getTime(), command.getSemantics());
             }
             case PUBLISH -> {
                 return publish(command.getPublish());
@@ -68,10 +68,10 @@ public final class GroupMachine implements ReplicatedState {
         return DONE;
     }
 
-    private GroupOutcome write(WriteRequest request, long time) throws IOException {
+    private GroupOutcome write(WriteRequest request, long time, int semantics) throws IOException {
         long tableId = request.getRoute().getTableId();
         TableSpec table = store.table(tableId);
-        return table == null ? refused(ReplicaGroup.dropped(tableId)) : writes.write(table, request, time);
+        return table == null ? refused(ReplicaGroup.dropped(tableId)) : writes.write(table, request, time, semantics);
     }
 
     static GroupOutcome refused(FirthException reason) {

@@ -7,6 +7,7 @@ import io.firth.proto.IdRange;
 import io.firth.proto.TableMeta;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.kv.KvStore;
+import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.LogFiles;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.Segment;
@@ -129,9 +130,9 @@ final class GroupStore implements Closeable {
         return fences;
     }
 
-    /** Not made yet. It is no part of a checkpoint, so a restart removes it. */
-    Path newScratchFolder() {
-        return folder.resolve("scratch-" + UUID.randomUUID());
+    /** What it spills is no part of a checkpoint, so a restart removes that. */
+    TrialWrites newTrial(TableSpec table) {
+        return new TrialWrites(kv, table, folder.resolve("trial-" + UUID.randomUUID()));
     }
 
     @Nullable

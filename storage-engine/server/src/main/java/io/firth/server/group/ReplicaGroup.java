@@ -55,7 +55,7 @@ public final class ReplicaGroup {
     private final GroupWrites writes;
     private final LogWatchers watchers;
     private final WritePauses pauses = new WritePauses();
-    private final DuplicateSearches duplicates;
+    private final CommitTrials trials;
     private final LogReads logs;
     private final KvReader keys;
     private final Supplier<ReplicaReport> sizes =
@@ -67,7 +67,7 @@ public final class ReplicaGroup {
         log = new GroupLog(raft, store, host);
         watchers = machine.watchers();
         writes = new GroupWrites(log, watchers, pauses);
-        duplicates = new DuplicateSearches(log);
+        trials = new CommitTrials(log);
         logs = new LogReads(store);
         keys = new KvReader(store.kv());
     }
@@ -102,9 +102,9 @@ public final class ReplicaGroup {
                 FindChange search = order.getFindChange();
                 return log.read(search.getTable().getId(), () -> new ChangeSearch(store, search).run());
             }
-            case FIND_DUPLICATE -> {
+            case TRY_COMMIT -> {
                 raft.catchUp();
-                return duplicates.find(order.getFindDuplicate());
+                return trials.run(order.getTryCommit());
             }
             case MOMENT -> {
                 raft.catchUp();

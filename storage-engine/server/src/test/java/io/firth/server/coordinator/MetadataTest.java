@@ -316,6 +316,17 @@ class MetadataTest {
         assertThat(List.of(view(one).getCommit(), view(two).getCommit())).containsExactly(1L, 2L);
     }
 
+    @Test
+    void aCutCountsAStatementsReadOnlyWhenItShowsItsRows() {
+        long table = create(TestTables.LOG);
+        CommitRequest.Builder commit = begin(table);
+        apply(CoordinatorCommand.newBuilder()
+                .setDecide(Decision.newBuilder().setRequest(commit).addReadTables(table)));
+        assertThat(view(table).getStatementReads()).isZero();
+        apply(CoordinatorCommand.newBuilder().setPublishedCommit(commit.getCommitId()));
+        assertThat(view(table).getStatementReads()).isOne();
+    }
+
     private void takeTurn(String id, long writes, Long... reads) {
         apply(CoordinatorCommand.newBuilder()
                 .setTakeTurn(Turn.newBuilder().setId(id).addWrites(writes).addAllReads(List.of(reads))));
