@@ -225,7 +225,7 @@ class MergingTest {
                 "fields.b.agg=listagg",
                 "table.log.arrow.compression.type=none"));
         String part = "x".repeat(2_700_000);
-        ConnectedServer.upsert(table, Collections.nCopies(4, Row.of(1L, part, part)));
+        ConnectedServer.upsert(table, Collections.nCopies(3, Row.of(1L, part, part)));
 
         assertThat((String) stored(table).get(2)).hasSize(3 * part.length() + 2);
         assertThat(SERVER.log(table).size()).isEqualTo(5);

@@ -39,7 +39,7 @@ final class Azurite implements AutoCloseable {
     private CloudBlobContainer container;
 
     Azurite(Path folder) throws Exception {
-        assertThat(PROGRAM).as("Azurite, which .ci/run installs").isExecutable();
+        assertThat(PROGRAM).as("Azurite, which .ci/full installs").isExecutable();
         child = new Child(
                 folder,
                 Map.of("AZURITE_ACCOUNTS", "firth:" + key),

@@ -26,7 +26,7 @@ final class Checkout {
         return Path.of(System.getProperty("java.home"), "bin", "java").toString();
     }
 
-    /** A Java of that release: this one, or one that {@code .ci/run} installs. */
+    /** A Java of that release: this one, or one that {@code .ci/full} installs. */
     static String java(int release) {
         return Runtime.version().feature() == release
                 ? java()

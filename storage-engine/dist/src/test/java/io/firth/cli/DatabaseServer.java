@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import org.bson.Document;
 
-/** A real database on loopback, with the database {@code shop} and the schema {@code back}. {@code .ci/run} installs the programs. */
+/** A real database on loopback, with the database {@code shop} and the schema {@code back}. {@code .ci/full} installs the programs. */
 final class DatabaseServer implements AutoCloseable {
     enum Kind {
         POSTGRESQL,

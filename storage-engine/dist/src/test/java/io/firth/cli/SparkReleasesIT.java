@@ -11,7 +11,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The one runtime jar in several releases of Spark and Java. {@code .ci/run} installs the Javas. */
+/** The one runtime jar in several releases of Spark and Java. {@code .ci/full} installs the Javas. */
 @Tag("integration")
 class SparkReleasesIT {
     @TempDir

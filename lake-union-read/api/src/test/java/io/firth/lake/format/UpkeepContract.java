@@ -58,7 +58,7 @@ public interface UpkeepContract extends LakeTesting {
         TablePath path = create(TestTables.LOG);
         for (int round = 0; round < 3; round++) {
             CLUSTER.write(path, TestTables.rows(round, round + 1, "a"));
-            CLUSTER.admin().tier(path);
+            tier(path);
         }
         lake(path).keepFrom(lake(path).current().orElseThrow().id());
         assertThat(lake(path).newest(seam -> seam.getRound() == 1)).isPresent();
