@@ -396,6 +396,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <!-- Most modules are built one after another, and a test seldom keeps two cores busy. -->
+            <forkCount>2</forkCount>
             <argLine>${test.jvm}</argLine>
             <groups>${test.groups}</groups>
             <excludedGroups>${test.excludedGroups}</excludedGroups>

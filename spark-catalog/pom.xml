@@ -54,13 +54,6 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <!-- No other module can be built meanwhile, and Spark's driver keeps only one core busy. -->
-          <forkCount>2</forkCount>
-        </configuration>
-      </plugin>
-      <plugin>
         <!-- The fault harness submits this workload too. -->
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

@@ -315,10 +315,13 @@
 
   <profiles>
     <profile>
-      <id>integration</id>
+      <id>slow</id>
       <properties>
         <assembly.skipAssembly>true</assembly.skipAssembly>
       </properties>
+    </profile>
+    <profile>
+      <id>integration</id>
       <dependencies>
         <dependency>
           <!-- Only so that its jar is built before the tests that use it. -->

@@ -200,7 +200,9 @@ class IsolationTest {
         race(SPARK, t, replace, () -> t.insert("VALUES (3)"));
         t.insert("VALUES (4)");
         assertThat(t.rows()).containsExactly("10", "20", "30", "4");
-        assertLoses(t, replace, () -> t.sql(replace.replace("meanwhile", "")), "replaced or dropped");
+        String afterItsScan =
+                "CREATE OR REPLACE TABLE {t} AS SELECT meanwhile(max(n)) AS n FROM (SELECT /*+ REPARTITION(1) */ n FROM {t})";
+        assertLoses(t, afterItsScan, () -> t.sql(replace.replace("meanwhile", "")), "replaced or dropped");
     }
 
     @Test

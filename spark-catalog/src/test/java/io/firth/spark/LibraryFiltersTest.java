@@ -42,10 +42,12 @@ import org.apache.arrow.vector.BigIntVector;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.RowFactory;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Random filters of the library against Spark's answers over a plain DataFrame of the same rows. */
+@Tag("slow")
 class LibraryFiltersTest {
     private static final int SEED = Integer.getInteger("filters.seed", 1);
     private static final int COUNT = Integer.getInteger("filters.count", 16);

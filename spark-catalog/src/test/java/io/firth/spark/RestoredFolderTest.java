@@ -14,9 +14,11 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Streams whose checkpoints are newer than a data folder that was put back from a copy. */
+@Tag("slow")
 class RestoredFolderTest {
     private final Path data = TestSpark.scratch().resolve("data");
     private final Path copy = data.resolveSibling("copy");

@@ -18,10 +18,12 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.spark.scheduler.SparkListener;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("slow")
 class TieringTest {
     private static List<String> status(TestTable table, String columns) {
         return sql("SELECT " + columns + " FROM sys.tiering WHERE `table` = 'default." + table.name() + "'");

@@ -17,11 +17,13 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A rate limit never makes a watermark drop a row. The tables have a row for each hour, in the order of their commits. */
+@Tag("slow")
 class WatermarkTest {
     private static final String COLUMNS = "k BIGINT, at TIMESTAMP, p INT";
 

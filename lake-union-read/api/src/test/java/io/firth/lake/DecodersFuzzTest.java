@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -33,6 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Any bytes are decoded, or refused with a reason. Checksums are mended first, or the fuzzer would get no further. The build only
  * replays the seeds and what was once found; docs/development.md says how to fuzz.
  */
+@Tag("slow")
 class DecodersFuzzTest {
     private static final TableSpec TABLE = TestTables.spec(TestTables.EVERY_TYPE);
     private static final long MAX_DECODED_BYTES = 8 << 20;

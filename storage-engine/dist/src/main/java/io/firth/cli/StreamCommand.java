@@ -20,6 +20,7 @@ import io.firth.table.ChangeType;
 import io.firth.table.Field;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -151,7 +152,7 @@ final class StreamCommand {
             TableSpec table = cluster.table(TablePath.parse(name));
             try (WholeWrite write = new WholeWrite(cluster, table, table.allColumns(), ChangeType.INSERT)) {
                 input.read(table, new JsonRows(table, table.allColumns(), write::add));
-                Main.print(String.format(Locale.ROOT, "Appended %,d to %s.", write.commit(), table));
+                Main.print(String.format(Locale.ROOT, "Appended %,d to %s.", Threads.join(write.commit()), table));
             }
         }
     }

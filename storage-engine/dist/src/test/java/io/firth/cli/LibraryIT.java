@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One process serves, a second plans, and a third that has no Spark reads. */
-@Tag("slow")
+@Tag("integration")
 class LibraryIT {
     @TempDir
     Path folder;

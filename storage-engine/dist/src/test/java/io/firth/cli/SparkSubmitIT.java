@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A master, a worker, its executor, a driver and a Firth server, each a process. Spark gets only the runtime jar. */
-@Tag("slow")
+@Tag("integration")
 class SparkSubmitIT {
     @TempDir
     Path folder;

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The server tarball, unpacked somewhere else, and the operator's commands that come with it. */
-@Tag("slow")
+@Tag("integration")
 class TarballIT {
     /** Hides the modules that only a JDK has. */
     private static final String JRE =

@@ -45,6 +45,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Several nodes: how they come together, move their groups, and mend them. */
+@Tag("slow")
 class ClusterTest {
     private TestNodes nodes;
 

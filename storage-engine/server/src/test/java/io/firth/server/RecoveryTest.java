@@ -21,9 +21,11 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Stops, crashes and damaged files. */
+@Tag("slow")
 class RecoveryTest {
     private final WiredServer server = new WiredServer();
 

@@ -33,12 +33,14 @@ import org.eclipse.jetty.servlet.ServletContextHandler;
 import org.eclipse.jetty.servlet.ServletHolder;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Iceberg's JDBC catalog on SQLite, reached directly and through Iceberg's REST server. */
+@Tag("slow")
 class IcebergCatalogsTest implements LakeTesting {
     private static final Server REST = new Server(new InetSocketAddress(java.net.InetAddress.getLoopbackAddress(), 0));
     private static Catalog users;

@@ -11,8 +11,10 @@ import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("slow")
 class IcebergFormatTest implements SharedFilesContract {
     @Override
     public LakeFixture fixture() {
