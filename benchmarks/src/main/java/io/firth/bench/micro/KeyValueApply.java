@@ -56,10 +56,11 @@ public class KeyValueApply {
     }
 
     private void apply(Payload payload) throws IOException {
-        new KvWriter(store, table, 1, () -> 128).write(payload, () -> 0, changes -> {
-            changes.changelog();
-            changes.writeTo(store);
-        });
+        new KvWriter(store, table, 1, () -> 128)
+                .write(payload.decode(table.schema(), table.allColumns()), table.allColumns(), () -> 0, changes -> {
+                    changes.changelog();
+                    changes.writeTo(store);
+                });
     }
 
     @Benchmark
