@@ -13,6 +13,7 @@ import io.firth.table.TablePath;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -189,6 +190,46 @@ class IsolationTest {
         t.sql("INSERT OVERWRITE {t} SELECT k, n + 1 FROM {t}");
         assertThat(t.rows()).containsExactly("1|6", "2|1");
         t.sql("UNCACHE TABLE {t}");
+        PLAIN.sql("CACHE TABLE " + t.name());
+        upsert(t, Row.of(1, 7));
+        String again = "INSERT INTO " + t.name() + " SELECT k, n + 1 FROM " + t.name();
+        assertFails(() -> PLAIN.sql(again), "WRITE_CONFLICT");
+        PLAIN.sql(again);
+        assertThat(t.rows()).containsExactly("1|8", "2|2");
+        PLAIN.sql("UNCACHE TABLE " + t.name());
+    }
+
+    @Test
+    void aSecondCatalogOnTheSameClusterMakesNoDifference() {
+        TestTable t = keyed();
+        TestTable source = keyed();
+        Map<String, String> twin = Map.of(
+                "spark.sql.catalog.twin", FirthCatalog.class.getName(),
+                "spark.sql.catalog.twin.path", SPARK.conf().get("spark.sql.catalog.firth.path"),
+                "spark.sql.catalog.twin.client.retry.timeout", "61s");
+        TestSpark.withSettings(twin, () -> {
+            race(
+                    SPARK,
+                    t,
+                    "UPDATE {t} SET n = meanwhile(n) + (SELECT max(k) FROM twin.default." + source.name() + ")",
+                    () -> upsert(t, Row.of(1, 5)));
+            race(
+                    SPARK,
+                    t,
+                    "CREATE OR REPLACE TABLE {t} AS SELECT k, meanwhile(n) AS n FROM twin.default.{t}",
+                    () -> upsert(t, Row.of(3, 0)));
+        });
+        assertThat(t.rows()).containsExactly("1|7", "2|2", "3|0");
+    }
+
+    @Test
+    void aMergeThatOnlyInsertsDoesNotReplaceARowThatCameMeanwhile() {
+        TestTable t = keyed();
+        String merge =
+                "MERGE INTO {t} t USING (SELECT 3 AS k) s ON t.k = s.k WHEN NOT MATCHED THEN INSERT (k, n) VALUES (s.k, meanwhile(s.k))";
+        assertLoses(t, merge, () -> t.insert("VALUES (3, 30)"));
+        race(SPARK, t, merge.replace("3 AS k", "4 AS k"), () -> t.insert("VALUES (4, 40)"));
+        assertThat(t.rows()).containsExactly("1|0", "2|0", "3|30", "4|40");
     }
 
     @Test

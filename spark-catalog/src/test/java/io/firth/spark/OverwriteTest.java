@@ -177,6 +177,16 @@ class OverwriteTest {
     }
 
     @Test
+    void turningOffWhatFirthDoesNotDoIsAccepted() {
+        TestTable t = twoPartitions();
+        overwriting(NEW_ROW)
+                .option("mergeSchema", "false")
+                .option("overwriteSchema", false)
+                .insertInto(t.name());
+        assertThat(t.rows()).hasSize(1);
+    }
+
+    @Test
     void aMissingPartitionCannotBeTruncated() {
         TestTable t = twoPartitions();
         assertFails(() -> t.sql("TRUNCATE TABLE {t} PARTITION (p = 'c')"), "NoSuchPartitionException", "`p` = c");

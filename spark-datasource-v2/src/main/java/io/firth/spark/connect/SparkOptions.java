@@ -128,6 +128,8 @@ public final class SparkOptions {
             "overwriteschema", "Replace the table with writeTo(...).createOrReplace().",
             "replacewhere", "Use writeTo(...).overwrite(condition), with a condition on partition columns.");
 
+    private static final Pattern SCHEMA_FLAGS = Pattern.compile("(?i)(merge|overwrite)Schema");
+
     private SparkOptions() {}
 
     /** Checks the options of one read or write, and lays them over those of its connection. */
@@ -145,7 +147,12 @@ public final class SparkOptions {
     }
 
     /** Like {@link OptionSet#check}, but leaves out those that are meant for Spark. */
-    public static SortedMap<String, String> check(OptionSet valid, Map<String, String> given) {
+    public static SortedMap<String, String> check(OptionSet valid, Map<String, String> all) {
+        // Turning one of Delta's options off asks for what Firth does anyway.
+        Map<String, String> given = Maps.filterEntries(
+                all,
+                option -> !(SCHEMA_FLAGS.matcher(option.getKey()).matches()
+                        && option.getValue().equalsIgnoreCase("false")));
         for (String name : given.keySet()) {
             String alternative = TableOptions.ALL.has(name)
                     ? "It is a table's option, so give it in TBLPROPERTIES or with writeTo(...).tableProperty."

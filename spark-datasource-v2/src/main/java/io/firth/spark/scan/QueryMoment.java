@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.WeakHashMap;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.QueryPlanningTracker;
 
 /**
@@ -22,6 +23,7 @@ public final class QueryMoment {
     private final Map<Cluster, Moment> given = GIVEN.get();
     private final List<FrozenRead> reads = new ArrayList<>();
     private final Map<Cluster, Moment> moments = new HashMap<>();
+    private final Map<Cluster, Cluster> connections = new HashMap<>();
     private boolean running;
 
     private QueryMoment() {}
@@ -81,13 +83,23 @@ public final class QueryMoment {
 
     /** Empty for a read of the past. */
     synchronized Optional<Moment> momentOf(FrozenRead read) {
-        return read.isOfNow() ? Optional.of(moments.computeIfAbsent(read.cluster(), this::take)) : Optional.empty();
+        return read.isOfNow() ? Optional.of(moments.computeIfAbsent(connectionOf(read), this::take)) : Optional.empty();
+    }
+
+    /** One for each cluster, which a query may reach through several catalogs. */
+    private Cluster connectionOf(FrozenRead read) {
+        return connections.computeIfAbsent(
+                read.cluster(),
+                own -> Stream.concat(given.keySet().stream(), connections.values().stream())
+                        .filter(own::isSameAs)
+                        .findFirst()
+                        .orElse(own));
     }
 
     private Moment take(Cluster cluster) {
         ListMultimap<Long, io.firth.proto.Filter> filters = com.google.common.collect.ArrayListMultimap.create();
         reads.stream()
-                .filter(read -> read.isOfNow() && read.cluster().equals(cluster))
+                .filter(read -> read.isOfNow() && connectionOf(read).equals(cluster))
                 .forEach(read ->
                         filters.put(read.request().table().id(), read.request().filter()));
         Moment moment = given.get(cluster);

@@ -97,10 +97,8 @@ final class RunningWrite {
                         .anyMatch(Statement.Reruns.class::isInstance);
     }
 
-    /** From its analyzed plan, so that every scan is made anew. */
-    void runAgain() {
-        LogicalPlan own = writesOf(query.analyzed()).get(position);
-        // A cached query would give the same stale rows again.
+    /** After a conflict, since a cached query would give the same stale rows to whoever runs the write again. */
+    void refreshCaches() {
         nodes(query.optimizedPlan())
                 .filter(node -> node instanceof InMemoryRelation && !reads(node).isEmpty())
                 .forEach(cached -> query.sparkSession()
@@ -109,6 +107,11 @@ final class RunningWrite {
                         .recacheByPlan(
                                 query.sparkSession(),
                                 ((InMemoryRelation) cached).cacheBuilder().logicalPlan()));
+    }
+
+    /** From its analyzed plan, so that every scan is made anew. */
+    void runAgain() {
+        LogicalPlan own = writesOf(query.analyzed()).get(position);
         query.sparkSession()
                 .sessionState()
                 .executePlan(alone(query.analyzed(), own), CommandExecutionMode.ALL())

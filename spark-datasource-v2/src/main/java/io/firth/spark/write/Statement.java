@@ -15,6 +15,7 @@ import io.firth.proto.Selection;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.scan.FrozenRead;
 import io.firth.spark.scan.QueryMoment;
+import io.firth.spark.types.Scala;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -48,8 +49,13 @@ public final class Statement {
     private final TableSpec table;
     private final RunningWrite running;
     private final String operation;
+
     private final boolean replaces;
+
+    /** Those that the written table's cluster can check. */
     private final List<FrozenRead> reads;
+
+    private final boolean readsElsewhere;
 
     Statement(WriteSpec write) {
         cluster = write.endpoint().cluster();
@@ -58,21 +64,30 @@ public final class Statement {
         operation = running.operation(write);
         replaces = write.target() == WriteTarget.REPLACEMENT;
         // A lookup that inserts its missing keys reads its own writes, and gives the same whenever it runs.
-        reads = running.reads().stream()
+        List<FrozenRead> all = running.reads().stream()
                 .filter(read -> read.moment().isPresent()
                         && !SparkOptions.INSERT_MISSING.get(read.spec().options()))
                 .toList();
+        reads = all.stream()
+                .filter(read -> isOwn(read) || read.spec().endpoint().cluster().isSameAs(cluster))
+                .toList();
+        readsElsewhere = reads.size() < all.size();
+    }
+
+    /** Of the table that is written or replaced, through whichever connection. */
+    private boolean isOwn(FrozenRead read) {
+        TableSpec source = read.spec().table();
+        return (replaces
+                        ? source.path().equals(table.path()) && !source.isView()
+                        : source.meta().getUid().equals(table.meta().getUid()))
+                && read.spec().endpoint().cluster().hasServersOf(cluster);
     }
 
     void commit(StagedCommit commit, CommitRequest.Builder request) {
         request.setOperation(operation);
-        Optional<TableSpec> replaced = reads.stream()
-                .filter(read -> read.spec().endpoint().cluster().equals(cluster))
-                .map(read -> read.spec().table())
-                .filter(read -> replaces && read.path().equals(table.path()) && !read.isView())
-                .findFirst();
-        if (replaced.isPresent()) {
-            commitInPlaceOf(replaced.get(), commit, request);
+        Optional<FrozenRead> own = reads.stream().filter(this::isOwn).findFirst();
+        if (replaces && own.isPresent()) {
+            commitInPlaceOf(own.get().spec().table(), commit, request);
         } else {
             commitChecked(commit, request);
         }
@@ -100,31 +115,25 @@ public final class Statement {
             commit.run();
             return true;
         } catch (FirthException e) {
-            if (e.code() != ErrorCode.WRITE_CONFLICT || ATTEMPT.get() != null || !running.mayRunAgain()) {
+            if (e.code() != ErrorCode.WRITE_CONFLICT) {
+                throw e;
+            }
+            running.refreshCaches();
+            if (ATTEMPT.get() != null || !running.mayRunAgain()) {
                 throw e;
             }
             return false;
         }
     }
 
-    /** The ids of those in the written table's cluster. */
     private Set<Long> tablesRead() {
-        return reads.stream()
-                .filter(read -> read.spec().endpoint().cluster().equals(cluster))
-                .map(read -> read.spec().table().id())
-                .collect(Collectors.toCollection(TreeSet::new));
+        return reads.stream().map(read -> read.spec().table().id()).collect(Collectors.toCollection(TreeSet::new));
     }
 
     private void commitChecked(StagedCommit commit, CommitRequest.Builder request) {
         // One that changes nothing is ordered at the moment that it read.
         boolean changes = request.getAttemptsCount() > 0 || request.hasClearing();
-        if (changes
-                && reads.stream()
-                        .anyMatch(read -> read.spec()
-                                .table()
-                                .meta()
-                                .getUid()
-                                .equals(table.meta().getUid()))) {
+        if (changes && reads.stream().anyMatch(this::isOwn)) {
             request.addAllReads(asChecked());
         }
         Attempt attempt = ATTEMPT.get();
@@ -146,7 +155,7 @@ public final class Statement {
         Map<List<Object>, List<FrozenRead>> byCut = reads.stream()
                 .collect(Collectors.groupingBy(
                         read -> List.of(read.moment(), read.spec().table().id())));
-        return byCut.values().stream()
+        List<Read> checked = byCut.values().stream()
                 .map(same -> same.get(0)
                         .moment()
                         .orElseThrow()
@@ -156,6 +165,8 @@ public final class Statement {
                                 .distinct()
                                 .toList())))
                 .toList();
+        // A read of no table counts as one that has changed.
+        return readsElsewhere ? Scala.concat(checked, List.of(Read.getDefaultInstance())) : checked;
     }
 
     /** Reading more than was read is safe, and the whole request must fit in one call. */

@@ -8,6 +8,7 @@ import static io.firth.spec.TableOptions.LOG_TTL;
 import static java.util.Objects.requireNonNull;
 
 import io.firth.proto.AlterTable;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -20,6 +21,8 @@ import java.util.TreeMap;
  * out before it is sent, so a stored table never changes its meaning.
  */
 public final class DeclaredOptions {
+    private static final List<Option<Duration>> DURATIONS = List.of(LOG_TTL, LAKE_FRESHNESS, LAKE_RETENTION);
+
     private DeclaredOptions() {}
 
     /** The options to store for a new table. */
@@ -61,11 +64,14 @@ public final class DeclaredOptions {
         } else if (options.containsKey(LAKE_FORMAT.name())) {
             options.putIfAbsent(LAKE_ENABLED.name(), "false");
         }
+        for (Option<Duration> option : DURATIONS) {
+            options.computeIfPresent(option.name(), (name, stored) -> stored.replaceFirst("M\\s*$", "min"));
+        }
         return options;
     }
 
     private static void checkDurations(Map<String, String> declared) {
-        declared.forEach((name, value) -> List.of(LOG_TTL, LAKE_FRESHNESS, LAKE_RETENTION).stream()
+        declared.forEach((name, value) -> DURATIONS.stream()
                 .filter(option -> is(name, option))
                 .forEach(option -> Option.duration(option.name()).parse(value)));
     }

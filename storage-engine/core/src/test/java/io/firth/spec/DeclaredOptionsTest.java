@@ -37,6 +37,11 @@ class DeclaredOptionsTest {
     }
 
     @Test
+    void aStoredMIsShownAsTheMinutesThatItMeans() {
+        assertThat(DeclaredOptions.of(stored(Map.of("table.log.ttl", "1M")))).containsEntry("table.log.ttl", "1min");
+    }
+
+    @Test
     void aFormatTurnsTheLakeOnUnlessItIsTurnedOff() {
         assertThat(DeclaredOptions.toStore(Map.of(" Table.Datalake.Format", "delta")))
                 .containsEntry(ENABLED, "true");

@@ -18,6 +18,10 @@ import io.firth.client.SubscriptionInfo;
 import io.firth.client.Subscriptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StatementTurn;
+import io.firth.gateway.work.Turns;
+import io.firth.gateway.work.WholeWrite;
+import io.firth.spec.TableSpec;
+import io.firth.table.ChangeType;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -171,6 +175,23 @@ class GatewayTest {
             threads.shutdown();
         }
         assertThat(nodes.read(held)).hasSize(20);
+    }
+
+    @Test
+    void aWriteThatCannotWaitAnyLongerIsGivenUpWhole() {
+        TablePath held = nodes.create(TestTables.LOG);
+        Cluster cluster = nodes.connection().cluster();
+        TableSpec table = cluster.table(held);
+        try (StatementTurn turn = new StatementTurn(cluster, table.id(), List.of(table.id()));
+                WholeWrite write = new WholeWrite(cluster, table, table.allColumns(), ChangeType.INSERT)) {
+            turn.hold();
+            write.add(rows(0, 1, "a").get(0));
+            assertRefused(
+                    ErrorCode.UNAVAILABLE,
+                    "Nothing was written",
+                    () -> write.await(write.commit(), new Turns(0), Duration.ofDays(1)));
+        }
+        assertThat(nodes.read(held)).isEmpty();
     }
 
     private static byte[] gzip(String text) throws IOException {

@@ -3,8 +3,10 @@ package io.firth.client.rpc;
 import static io.firth.ErrorCode.LEASE_NOT_FOUND;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.wire.Router.COORDINATOR;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.MessageLite;
 import io.firth.ErrorCode;
@@ -165,6 +167,29 @@ public final class Cluster implements AutoCloseable {
 
     public ClusterView view() {
         return ask(CoordinatorServiceGrpc.getDescribeClusterMethod(), Nothing.getDefaultInstance());
+    }
+
+    /** Whether another connection reaches the same servers with the same rights. */
+    public boolean isSameAs(Cluster other) {
+        return credentials().equals(other.credentials()) && hasServersOf(other);
+    }
+
+    /** A copy of a cluster has its uid, but other addresses. */
+    public boolean hasServersOf(Cluster other) {
+        return equals(other) || identity().equals(other.identity());
+    }
+
+    private Map<String, String> credentials() {
+        return Maps.filterKeys(options, Credentials.OPTIONS::has);
+    }
+
+    private List<Object> identity() {
+        ClusterView view = view();
+        return List.of(
+                view.getUid(),
+                view.getServersList().stream()
+                        .map(server -> server.getAddress())
+                        .collect(toSet()));
     }
 
     /** As the coordinator sees it, or any server if there is none. */

@@ -25,8 +25,8 @@ import io.firth.spec.Option;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.Row;
-import io.firth.wire.Threads;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +41,9 @@ final class RowRoutes {
     private static final Option<String> FROM = Option.text("from");
     private static final Option<String> CURSOR = Option.text("cursor");
     private static final Option<Long> SHARD = Option.number("shard", 1, Long.MAX_VALUE);
+
+    /** The HTTP server closes a call that has no answer after five minutes. */
+    private static final Duration LONGEST_COMMIT = Duration.ofMinutes(3);
 
     private static final int MAX_KEYS = 1000;
     private static final int MAX_LOOKUP_BYTES = 16 << 20;
@@ -67,8 +70,10 @@ final class RowRoutes {
                 : named.map(names -> table.resolve("The parameter 'columns'", names))
                         .orElse(table.allColumns());
         CompletableFuture<Long> written;
+        WholeWrite write;
         try (Turns.Turn turn = call.backend().writes(call.isSmall()).take();
-                WholeWrite write = new WholeWrite(access.cluster(), table, columns, change)) {
+                WholeWrite staging = new WholeWrite(access.cluster(), table, columns, change)) {
+            write = staging;
             HashingInputStream body = new HashingInputStream(Hashing.sha256(), call.body());
             new JsonRows(table, columns, write::add).readAll(body);
             HashCode content = Hashing.sha256().hashString(body.hash() + " " + named.orElse(List.of()), UTF_8);
@@ -76,7 +81,7 @@ final class RowRoutes {
                     access.caller().name(), call.header("Idempotency-Key").orElse(""), content);
             written = write.commit();
         }
-        return Reply.ok(Map.of("rows", Threads.join(written)));
+        return Reply.ok(Map.of("rows", write.await(written, call.backend().waitingWrites(), LONGEST_COMMIT)));
     }
 
     private static Reply lookup(Call call) throws IOException {

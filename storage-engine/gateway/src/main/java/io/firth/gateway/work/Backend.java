@@ -22,10 +22,14 @@ public final class Backend implements AutoCloseable {
     private static final int TURNS = 8;
     private static final int LARGE_TURNS = 2;
 
+    /** Half of the HTTP port's calls. */
+    private static final int WAITING_WRITES = 112;
+
     private final Server server;
     private final Supplier<RecordFetcher> fetcher = Suppliers.memoize(() -> new RecordFetcher(cluster()));
     private final Turns reads = new Turns(TURNS);
     private final Turns smallWrites = new Turns(TURNS);
+    private final Turns waitingWrites = new Turns(WAITING_WRITES);
     private final Turns largeWrites = new Turns(LARGE_TURNS);
     private @Nullable Cluster cluster;
     private boolean closed;
@@ -62,6 +66,11 @@ public final class Backend implements AutoCloseable {
     /** For building an answer that has rows, and sending it. */
     public Turns reads() {
         return reads;
+    }
+
+    /** For HTTP calls whose commit is slow, each of which keeps a thread. */
+    public Turns waitingWrites() {
+        return waitingWrites;
     }
 
     /** For parsing rows, and writing them. */

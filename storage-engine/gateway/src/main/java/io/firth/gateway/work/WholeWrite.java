@@ -2,11 +2,14 @@ package io.firth.gateway.work;
 
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import io.firth.batch.RowBatch;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.RowWriter;
@@ -19,14 +22,17 @@ import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.Row;
 import io.firth.wire.Threads;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 
 /** Rows that appear together when it is committed, and never if it is closed before. Not thread-safe. */
 public final class WholeWrite implements AutoCloseable {
     private static final int MAX_KEY_CHARS = 256;
     private static final long ATTEMPT = 1;
+    private static final Duration BRIEF = Duration.ofSeconds(2);
     private static final Executor ABORTS = Threads.pool("abort", 2);
 
     private final TableSpec table;
@@ -123,6 +129,34 @@ public final class WholeWrite implements AutoCloseable {
                 .setBatches(writer.batchesSent());
         committed = true;
         return finish(commit, request, rows);
+    }
+
+    /** For a caller that must answer in time. A commit that still waits for a statement then is given up, and writes nothing. */
+    public long await(CompletableFuture<Long> written, Turns waiting, Duration longest) {
+        if (!isDoneWithin(written, BRIEF) && !waits(written, waiting, longest)) {
+            commit.abort();
+            try {
+                return Threads.join(written);
+            } catch (FirthException e) {
+                throw e.code() == ErrorCode.COMMIT_ABORTED
+                        ? UNAVAILABLE.error("%s is held by a long statement. Nothing was written; try again.", table)
+                        : e;
+            }
+        }
+        return Threads.join(written);
+    }
+
+    private static boolean waits(CompletableFuture<Long> written, Turns waiting, Duration longest) {
+        try (Turns.Turn place = waiting.take(Duration.ZERO)) {
+            return isDoneWithin(written, longest);
+        } catch (FirthException full) {
+            return false;
+        }
+    }
+
+    private static boolean isDoneWithin(CompletableFuture<Long> written, Duration time) {
+        return Threads.join(written.handle((rows, failure) -> true)
+                .completeOnTimeout(false, time.toMillis(), TimeUnit.MILLISECONDS));
     }
 
     private static CompletableFuture<Long> finish(StagedCommit commit, CommitRequest.Builder request, long rows) {
