@@ -102,6 +102,17 @@ class TurnsTest {
     }
 
     @Test
+    void aCommitDoesNotWaitForItsOwnTurnIfThatLacksATable() {
+        try (StatementTurn turn = new StatementTurn(cluster, SERVER.spec(table).id(), List.of());
+                ConditionalWrite write = new ConditionalWrite(cluster, SERVER.spec(table), turn)) {
+            turn.hold();
+            assertThat(increment(write)).isEqualTo(1);
+            write.commit();
+        }
+        assertThat(table.newLookup().get(Row.of(1))).contains(Row.of(1, 1));
+    }
+
+    @Test
     void aTurnHoldsThroughACrash() throws IOException {
         long id = SERVER.spec(table).id();
         CompletableFuture<Void> write;

@@ -106,6 +106,7 @@ record ChangeRights(Caller caller, Metadata state) {
     /** A commit may set its table's properties and holds, and short-lived numbers. Any other owner's take an administrator. */
     void commit(CommitRequest request) {
         Commits.parts(request).forEach(part -> commit(part.getCommitId()));
+        state.turns.find(request.getTurn()).ifPresent(this::turn);
         CommitRules.readsHere(state, request).forEach(read -> table(READ, read.getTableId()));
         String own = request.getCommitId() == 0
                 ? "none"

@@ -170,21 +170,21 @@ final class Committer implements AutoCloseable {
         private void finish(@Nullable Throwable failure) {
             FirthException reason = failure == null ? null : FirthException.of(failure);
             try {
-                boolean aborted = false;
+                List<Long> aborted = List.of();
                 if (reason != null && CommitRules.ABORTING.contains(reason.code())) {
                     // Stored, so that a client which has missed this answer is given the reason too.
-                    aborted = propose(decision.setRefusal(RefusalMessages.of(reason)))
-                                    .getState()
-                            == CommitStatus.State.ABORTED;
+                    propose(decision.setRefusal(RefusalMessages.of(reason)));
+                    aborted = metadata.peek(state -> parts.stream()
+                            .map(CommitRequest::getCommitId)
+                            .filter(id -> !state.commits.isUnfinished(id))
+                            .toList());
                     reason = null;
                 }
                 // A client keeps its turn for its next attempt.
                 if (needsTurn && !inOwnTurn) {
                     turns.end(turnId);
                 }
-                if (aborted) {
-                    parts.forEach(part -> groups.askAll(GroupOrder.newBuilder().setDiscardCommit(part.getCommitId())));
-                }
+                aborted.forEach(id -> groups.askAll(GroupOrder.newBuilder().setDiscardCommit(id)));
             } catch (RuntimeException e) {
                 reason = FirthException.of(e);
             }
@@ -211,8 +211,9 @@ final class Committer implements AutoCloseable {
                 return;
             }
             if (!inOwnTurn) {
-                // Most of the log is looked at before any writer has to wait, and a statement that has lost needs no
-                // turn.
+                // A turn that lacks one of its tables would keep it waiting for itself.
+                turns.end(request.getTurn());
+                // The log is searched before any writer has to wait, and a loser needs no turn.
                 boolean unused = check.goesFirst();
             }
             decideInTurn();
@@ -249,8 +250,7 @@ final class Committer implements AutoCloseable {
         private boolean decides(TurnKeeper.Taken held) {
             decision.setTurnVersion(held.turn().getVersion());
             if (!repeated) {
-                // With no other statement in between, one that watched is ordered at its moment, before all that it saw
-                // written.
+                // With no other statement in between, one that watched is ordered at its moment.
                 boolean yields = request.getWatchedIn() == held.turn().getNumber()
                         && !held.spoiled()
                         && request.getAttemptsList().stream().noneMatch(StagedAttempt::getMoved)
