@@ -281,7 +281,7 @@ class StorageIT {
     })
     void aFileSystemThatCannotStartSaysWhy(String scheme, String reason) throws Exception {
         String table = create(properties("paimon", false)
-                + ", 'table.datalake.location' = '%s://lake@127.0.0.1:%d/t'".formatted(scheme, azurite.port()));
+                + ", 'table.datalake.location' = '%s://lake@127.0.0.1:%d/%1$s'".formatted(scheme, azurite.port()));
         assertThat(spark.failure("CALL firth.sys.tier('" + table + "')")
                         .lines()
                         .findFirst()
