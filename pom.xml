@@ -56,6 +56,8 @@
     <errorprone.checks>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-sources/.* -Xep:StringSplitter:OFF -Xep:ArrayRecordComponent:OFF</errorprone.checks>
     <!-- Tests end before the optimizing compiler has paid for the core that it takes. -->
     <test.jvm>-Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Duser.timezone=UTC -Dfirth.fork=${surefire.forkNumber} --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.jvm>
+    <!-- So that -Dtest=Name works from the root: only one module has that test. -->
+    <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
     <test.groups>any() | none()</test.groups>
     <!-- A profile lets its tag in by putting one here that no test has. -->
     <test.slow>slow</test.slow>
@@ -555,6 +557,18 @@
       <properties>
         <test.slow>unused</test.slow>
         <test.soak>unused</test.soak>
+      </properties>
+    </profile>
+    <profile>
+      <!-- A test that is asked for by name runs whatever its tag. -->
+      <id>by-name</id>
+      <activation>
+        <property>
+          <name>test</name>
+        </property>
+      </activation>
+      <properties>
+        <test.excludedGroups>unused</test.excludedGroups>
       </properties>
     </profile>
   </profiles>

@@ -65,5 +65,5 @@ for mistake in (
 """
     printed = output_of([sys.executable, "-c", program], tmp_path)
 
-    quoted = re.findall(r"^\| `(.*?)` \|", (HERE.parent / "docs/errors.md").read_text(), re.MULTILINE)[:3]
+    quoted = re.findall(r"^\| `(.*?)` \|", (HERE.parent / "docs/reference/errors.md").read_text(), re.MULTILINE)[:3]
     assert [message in printed for message in quoted] == [True] * 3, printed

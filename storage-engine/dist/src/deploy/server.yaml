@@ -1,4 +1,4 @@
-# For `firth server --config`. docs/options.md has every option.
+# For `firth server --config`. docs/reference/options.md has every option.
 # A variable such as FIRTH_CONF_KV_MEMORY goes over the option kv.memory.
 
 # Lakes go here. In a cluster, every server and every Spark must reach it.
@@ -7,7 +7,7 @@
 # rack: zone-a
 kv.memory: 384mb
 
-# To listen beyond loopback, set these or security.allow-unauthenticated. See docs/security.md.
+# To listen beyond loopback, set these or security.allow-unauthenticated. See docs/operations/security.md.
 # tls:
 #   certificate: /etc/firth/tls/server.crt
 #   key: /etc/firth/tls/server.key

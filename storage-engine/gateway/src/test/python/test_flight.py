@@ -86,7 +86,7 @@ def test_filters_are_exact_and_need_not_be_on_the_columns_read(node: Node, order
 
 def test_duckdb_and_datafusion_run_sql_over_it(node: Node, orders: str) -> None:
     """Runs the manual's own example."""
-    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/flight.md").read_text(), re.DOTALL)[0]
+    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/reference/flight.md").read_text(), re.DOTALL)[0]
     names: dict[str, Any] = {}
     exec(example.replace("grpc://127.0.0.1:9413", node.flight).replace("default.orders", orders), names)
     totals = {city: sum(row["total"] for row in CURRENT if row["city"] == city) for city in (None, "Oslo", "Århus")}
@@ -192,7 +192,7 @@ def test_a_write_commits_only_if_its_client_says_that_it_is_complete(node: Node)
 
 def test_the_manuals_write_commits(node: Node) -> None:
     table = node.create(ORDERS, {})
-    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/flight.md").read_text(), re.DOTALL)[1]
+    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/reference/flight.md").read_text(), re.DOTALL)[1]
     exec(example.replace("default.orders", table), {"pa": pa, "flight": flight, "client": flight.connect(node.flight)})
     assert by_id(read(node, command(table=table))) == [{"id": 1, "city": "Oslo", "total": 20}]
 

@@ -23,7 +23,7 @@ def stubs(nodes: list[Node], protos: Callable[[str], Any]) -> Iterator[list[Any]
 
 @pytest.mark.usefixtures("pb")
 def test_the_manuals_example_runs(node: Node, capsys: pytest.CaptureFixture[str]) -> None:
-    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/messaging.md").read_text(), re.DOTALL)[0]
+    example = re.findall(r"```python\n(.*?)```", (HOME / "docs/reference/messaging.md").read_text(), re.DOTALL)[0]
 
     exec(example.replace("127.0.0.1:9410", node.address), {})
 

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 
 /** The option reference is made from the declarations. {@code -Dfirth.writeDocs} writes it anew. */
 class OptionReferenceTest {
-    private static final Path PAGE = Path.of("../docs/options.md");
+    private static final Path PAGE = Path.of("../docs/reference/options.md");
 
     @Test
     void thePageIsCurrent() throws IOException {

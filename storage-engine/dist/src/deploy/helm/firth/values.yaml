@@ -19,7 +19,7 @@ tlsSecret: ""
 # A Secret whose key "passwords" has the lines of `firth password`.
 passwordSecret: ""
 
-# Server options, as in docs/options.md. Set warehouse, and either security.authentication or security.allow-unauthenticated.
+# Server options, as in docs/reference/options.md. Set warehouse, and either security.authentication or security.allow-unauthenticated.
 config: {}
 # More environment variables, such as FIRTH_JAVA_OPTS, or FIRTH_CONF_* from a Secret.
 env: []

@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Any bytes are decoded, or refused with a reason. Checksums are mended first, or the fuzzer would get no further. The build only
- * replays the seeds and what was once found; docs/development.md says how to fuzz.
+ * replays the seeds and what was once found; docs/internals/development.md says how to fuzz.
  */
 @Tag("slow")
 class DecodersFuzzTest {

@@ -7,7 +7,7 @@ import io.firth.row.ByteSource;
 import io.firth.row.LittleEndian;
 import java.util.Arrays;
 
-/** Writes and reads runs of bytes and of integers, compressed where that helps. See docs/formats.md. Not thread-safe. */
+/** Writes and reads runs of bytes and of integers, compressed where that helps. See docs/internals/formats.md. Not thread-safe. */
 final class Buffers {
     private static final int MIN_COMPRESSED_BYTES = 128;
 

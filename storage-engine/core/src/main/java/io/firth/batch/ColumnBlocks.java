@@ -14,7 +14,7 @@ import java.util.List;
 
 /**
  * One column's Arrow buffers as a block of bytes: its nodes depth first, each buffer compressed by itself. Before that, a long
- * node's numbers, offsets and repeated strings are packed as small integers. See docs/formats.md.
+ * node's numbers, offsets and repeated strings are packed as small integers. See docs/internals/formats.md.
  */
 final class ColumnBlocks {
     private static final int MIN_PACKED_VALUES = 128;

@@ -20,7 +20,7 @@ import java.util.Set;
 
 /**
  * An encoded batch: a header that lists the blocks with their checksums and statistics, then one block for each column.
- * Columns can be dropped, and statistics read, without decoding any block. See docs/formats.md.
+ * Columns can be dropped, and statistics read, without decoding any block. See docs/internals/formats.md.
  */
 public final class Payload {
     /** This much of a payload tells the length of its header. */

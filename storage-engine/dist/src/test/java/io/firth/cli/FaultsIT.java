@@ -46,7 +46,7 @@ import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Kills, freezes, cuts off and damages the servers of a cluster while it takes writes, delivers, tiers and rebalances. See docs/reliability.md. */
+/** Kills, freezes, cuts off and damages the servers of a cluster while it takes writes, delivers, tiers and rebalances. See docs/internals/reliability.md. */
 @EnabledOnOs(OS.LINUX)
 class FaultsIT {
     private static final long SEED = Long.getLong("firth.seed", 1);

@@ -3,7 +3,6 @@ package io.firth.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Ascii;
-import io.firth.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,8 +32,7 @@ class ManualIT {
 
     @Test
     void everyExampleRunsAndPrintsWhatIsShown() throws Exception {
-        List<Path> pages = Disk.list(Checkout.HOME.resolve("docs")).stream()
-                .filter(page -> page.toString().endsWith(".md"))
+        List<Path> pages = pages().stream()
                 .sorted(Comparator.<Path, Boolean>comparing(page -> !page.endsWith("tables.md"))
                         .thenComparing(Comparator.naturalOrder()))
                 .toList();
@@ -60,7 +59,7 @@ class ManualIT {
 
     @Test
     void everyLinkLeadsToAPageAndAHeading() throws IOException {
-        List<Path> pages = new ArrayList<>(Disk.list(Checkout.HOME.resolve("docs")));
+        List<Path> pages = new ArrayList<>(pages());
         pages.add(Checkout.HOME.resolve("README.md"));
         for (Path page : pages) {
             for (MatchResult link : Pattern.compile("]\\((?!https?:)([^)#]*)#?([^)]*)\\)")
@@ -79,6 +78,12 @@ class ManualIT {
                             .contains(link.group(2));
                 }
             }
+        }
+    }
+
+    private static List<Path> pages() throws IOException {
+        try (Stream<Path> files = Files.walk(Checkout.HOME.resolve("docs"))) {
+            return files.filter(file -> file.toString().endsWith(".md")).toList();
         }
     }
 }

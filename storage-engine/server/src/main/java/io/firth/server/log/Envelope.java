@@ -9,7 +9,7 @@ import io.firth.row.ByteSource;
 import io.firth.row.LittleEndian;
 
 /**
- * What the server writes in front of each payload. See docs/formats.md.
+ * What the server writes in front of each payload. See docs/internals/formats.md.
  *
  * @param position where the envelope starts in its file
  * @param length of the envelope itself, with any extensions
