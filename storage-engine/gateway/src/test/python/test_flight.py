@@ -210,7 +210,7 @@ def test_a_map_with_a_repeated_key_is_refused(node: Node) -> None:
     [
         ({"table": "absent"}, "no table default.absent"),
         ({"colums": []}, "unknown field 'colums'"),
-        ({"columns": ["totl"]}, "nearest is 'total'"),
+        ({"columns": ["totl"]}, "Did you mean 'total'"),
         ({"filter": "total > 1"}, "is not a filter"),
         ({"filter": ["total", ">", 1.5]}, "cannot take 1.5"),
         ({"filter": ["total", "=", None]}, "is null"),

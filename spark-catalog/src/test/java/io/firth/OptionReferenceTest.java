@@ -24,7 +24,7 @@ class OptionReferenceTest {
         String page = """
                 # Options
 
-                An unknown option is refused with the nearest valid name. Names and values ignore letter case and surrounding spaces.
+                An unknown option is refused, and the error names the option that it resembles, if any. Names and values ignore letter case and surrounding spaces.
                 Durations read as `30s`, `3 min` or `7d`, and sizes as `64mb` or `1gb`.
 
                 `OptionReferenceTest` makes this page from the options' declarations when it runs with `-Dfirth.writeDocs`.

@@ -40,7 +40,7 @@ class MistakesTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             CREATE TABLE t (id INT) TBLPROPERTIES ('primary-key' = 'id')                       | primary-key   | 'primary.key'
-            CREATE TABLE t (id INT) TBLPROPERTIES ('primary.key' = 'idd')                      | idd           | nearest is 'id'
+            CREATE TABLE t (id INT) TBLPROPERTIES ('primary.key' = 'idd')                      | idd           | Did you mean 'id'?
             CREATE TABLE t (id INT) TBLPROPERTIES ('table.log.ttl' = 'a week')                 | a week        | 7d
             CREATE TABLE t (id INT) TBLPROPERTIES ('table.datalake.format' = 'hudi')           | hudi          | iceberg
             CREATE TABLE t (id INT, d INT) PARTITIONED BY (d) TBLPROPERTIES ('primary.key' = 'id') | 'd' | must include

@@ -213,8 +213,8 @@ public final class Procedures {
         Procedure procedure = procedures.get(name.name());
         if (procedure == null || !String.join(".", name.namespace()).equalsIgnoreCase("sys")) {
             throw INVALID_ARGUMENT.error(
-                    "There is no procedure %s. Did you mean %s.sys.%s?",
-                    name, catalog, Spelling.nearest(name.name(), procedures.keySet()));
+                    "There is no procedure %s.%s",
+                    name, Spelling.hint(name.name(), procedures.keySet(), guess -> catalog + ".sys." + guess));
         }
         return procedure;
     }

@@ -77,8 +77,8 @@ public final class Tables {
             case "buckets" -> BucketsTable.of(endpoint.cluster(), table);
             default ->
                 throw INVALID_ARGUMENT.error(
-                        "%s has no virtual table $%s. Did you mean $%s?",
-                        table, parts[1], Spelling.nearest(parts[1], SUFFIXES));
+                        "%s has no virtual table $%s.%s",
+                        table, parts[1], Spelling.hint(parts[1], SUFFIXES, guess -> "$" + guess));
         };
     }
 

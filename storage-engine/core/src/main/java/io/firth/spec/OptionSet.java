@@ -45,8 +45,8 @@ public final class OptionSet {
         return options.stream()
                 .<Option<?>>flatMap(general -> general.columnIn(name.strip()).map(general::forColumn).stream())
                 .findFirst()
-                .orElseThrow(() -> INVALID_OPTION.error(
-                        "Unknown option '%s'. Did you mean '%s'?", name, Spelling.nearest(name, byName.keySet())));
+                .orElseThrow(() ->
+                        INVALID_OPTION.error("Unknown option '%s'.%s", name, Spelling.hint(name, byName.keySet())));
     }
 
     /** Checks every name and value, and returns them with the names as declared and the values stripped. */

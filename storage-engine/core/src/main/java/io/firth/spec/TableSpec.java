@@ -75,8 +75,8 @@ public final class TableSpec {
             ids[i] = schema.find(names.get(i));
             if (ids[i] < 0) {
                 throw INVALID_OPTION.error(
-                        "%s names '%s', which is not a column. The nearest is '%s'.",
-                        source, names.get(i), Spelling.nearest(names.get(i), schema.names()));
+                        "%s names '%s', which is not a column.%s",
+                        source, names.get(i), Spelling.hint(names.get(i), schema.names()));
             }
             if (Ints.indexOf(ids, ids[i]) < i) {
                 throw INVALID_OPTION.error("%s names '%s' twice.", source, names.get(i));

@@ -63,8 +63,7 @@ public record Schema(List<Field> columns) {
     public int indexOf(String name) {
         int index = find(name);
         if (index < 0) {
-            throw INVALID_ARGUMENT.error(
-                    "There is no column '%s'. The nearest is '%s'.", name, Spelling.nearest(name, names()));
+            throw INVALID_ARGUMENT.error("There is no column '%s'.%s", name, Spelling.hint(name, names()));
         }
         return index;
     }

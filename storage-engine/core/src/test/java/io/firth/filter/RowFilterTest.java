@@ -62,7 +62,7 @@ class RowFilterTest {
     void aBadPredicateIsRefusedByName() {
         Schema schema = TestTables.LOG.schema();
         assertRefused(
-                ErrorCode.INVALID_ARGUMENT, "nearest is 'id'", () -> Filters.bind(Predicate.eq("idd", 1), schema));
+                ErrorCode.INVALID_ARGUMENT, "Did you mean 'id'?", () -> Filters.bind(Predicate.eq("idd", 1), schema));
         assertRefused(ErrorCode.INVALID_ROW, "'id'", () -> Filters.bind(Predicate.eq("id", "1"), schema));
         assertRefused(ErrorCode.INVALID_ARGUMENT, "isNull", () -> Predicate.eq("id", null));
     }

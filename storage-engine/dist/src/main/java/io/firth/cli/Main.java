@@ -8,6 +8,7 @@ import io.firth.cli.output.Column;
 import io.firth.cli.output.Format;
 import io.firth.cli.output.RowPrinter;
 import io.firth.cli.text.Printable;
+import io.firth.spec.Spelling;
 import java.io.BufferedWriter;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -26,6 +27,8 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -156,8 +159,26 @@ public final class Main {
         CommandLine command = failure.getCommandLine();
         PrintWriter err = command.getErr();
         err.println("firth: " + Failures.describe(failure).replaceFirst("^Error: ", ""));
-        UnmatchedArgumentException.printSuggestions(failure, err);
+        if (failure instanceof UnmatchedArgumentException unknown) {
+            hint(unknown).strip().lines().forEach(err::println);
+        }
         err.printf("See '%s --help'.%n", command.getCommandSpec().qualifiedName());
         return 2;
+    }
+
+    /** Picocli's own suggestions need only two letters in common. */
+    private static String hint(UnmatchedArgumentException unknown) {
+        CommandSpec command = unknown.getCommandLine().getCommandSpec();
+        String typed = unknown.getUnmatched().get(0).replaceFirst("=.*", "");
+        if (!unknown.isUnknownOption()) {
+            return Spelling.hint(
+                    typed, command.subcommands().keySet(), name -> "'" + command.qualifiedName() + " " + name + "'");
+        }
+        return Spelling.hint(
+                typed,
+                command.options().stream()
+                        .filter(option -> !option.hidden())
+                        .map(OptionSpec::longestName)
+                        .toList());
     }
 }

@@ -72,6 +72,7 @@ class MistakesIT {
             sql --data d -e a -f b                 | 2 | not both                | --help
             sql --server NOBODY                    | 2 | Unknown option          | --servers
             serve                                  | 2 | serve'                  | firth server
+            sparkle                                | 2 | sparkle'                | Valid names: demo
             """)
     void inArguments(String arguments, int status, String cause, String wayOut) throws Exception {
         Files.writeString(folder.resolve("wrong"), "kv.memroy: 1mb");

@@ -114,8 +114,8 @@ public final class RowMapper<T> {
                 .filter(i -> loose.length == 1 || names.get(i).equalsIgnoreCase(wanted))
                 .findFirst()
                 .orElseThrow(() -> INVALID_SCHEMA.error(
-                        "Field '%s' has no column of its name. The nearest is '%s'; mark the field transient to leave it out.",
-                        name(field), Spelling.nearest(wanted, names)));
+                        "Field '%s' has no column of its name.%s Mark the field transient to leave it out.",
+                        name(field), Spelling.hint(wanted, names)));
     }
 
     private String name(int field) {

@@ -88,10 +88,10 @@ final class ValueReader {
             }
         }
         throw INVALID_ROW.error(
-                "Field '%s%s' is not one of the columns. The nearest is '%s'.",
+                "Field '%s%s' is not one of the columns.%s",
                 prefix,
                 Ascii.truncate(name, SHOWN_CHARS, "..."),
-                Spelling.nearest(name, Lists.transform(fields, Field::name)));
+                Spelling.hint(name, Lists.transform(fields, Field::name)));
     }
 
     /** The parser stands on the value's first token, and is left on its last. */

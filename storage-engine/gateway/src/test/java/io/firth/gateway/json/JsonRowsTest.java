@@ -95,7 +95,7 @@ class JsonRowsTest {
             TIMESTAMP_NTZ      | "2026-01-31T12:00:00Z"     | TIMESTAMP_NTZ
             ARRAY<INT>         | {}                         | cannot take an object
             MAP<INT, INT>      | {"1": 1, "01": 2}          | key twice
-            STRUCT<size: INT>  | {"sise": 1}                | 'c.sise' is not one of the columns. The nearest is 'size'
+            STRUCT<size: INT>  | {"sise": 1}                | 'c.sise' is not one of the columns. Did you mean 'size'?
             STRUCT<size: INT>  | {"size": []}               | 'c.size' is INT
             VARIANT            | {"a": 1, "a": 2}           | does not fit a VARIANT
             INT                | 1, "C": 2                  | twice
