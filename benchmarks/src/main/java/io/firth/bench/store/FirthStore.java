@@ -287,7 +287,7 @@ public final class FirthStore implements Store.Keyed, Store.Shared {
                 .cluster()
                 .describe(connection.cluster().table(table(name).path()).id())
                 .getPartitions(0)
-                .getGroups(0);
+                .getBucketPlacements(0);
         return connection.cluster().view().getGroups(group).getLeader() - 1;
     }
 

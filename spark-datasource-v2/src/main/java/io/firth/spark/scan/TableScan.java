@@ -176,7 +176,7 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
                         .allMatch(split -> Splits.bucket(split).isPresent())
                 && plan().cut().buckets().stream()
                         .map(entry -> entry.bucket().partition())
-                        .allMatch(partition -> partition.getGroupsCount() == table.bucketCount()
+                        .allMatch(partition -> partition.getBucketPlacementsCount() == table.bucketCount()
                                 && partition.getHashFunction() == BucketHasher.functionOf(table));
     }
 

@@ -46,7 +46,7 @@ public final class BucketHasher {
     }
 
     public static int bucket(int hash, PartitionMeta partition) {
-        return bucket(hash, partition.getHashFunction(), partition.getGroupsCount());
+        return bucket(hash, partition.getHashFunction(), partition.getBucketPlacementsCount());
     }
 
     /** The function that a table's new partitions get. */
@@ -65,7 +65,7 @@ public final class BucketHasher {
 
     /** Says which hashes go to a bucket. */
     public static String describe(Bucket bucket) {
-        int count = bucket.partition().getGroupsCount();
+        int count = bucket.partition().getBucketPlacementsCount();
         if (bucket.partition().getHashFunction() == MODULO) {
             return bucket.index() + " mod " + count;
         }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** One bucket of one partition. */
 public record Bucket(PartitionMeta partition, int index) implements Serializable {
     public static List<Bucket> of(PartitionMeta partition) {
-        return IntStream.range(0, partition.getGroupsCount())
+        return IntStream.range(0, partition.getBucketPlacementsCount())
                 .mapToObj(index -> new Bucket(partition, index))
                 .toList();
     }
@@ -35,7 +35,7 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
     }
 
     public int group() {
-        return partition.getGroups(index);
+        return partition.getBucketPlacements(index);
     }
 
     /** By id alone, since a partition's state may change between two looks at it. */

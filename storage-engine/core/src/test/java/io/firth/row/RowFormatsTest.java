@@ -80,7 +80,7 @@ class RowFormatsTest {
     void aLogTablesBucketsAreEqualRangesOfTheHash(int hash, int bucket) {
         PartitionMeta partition = PartitionMeta.newBuilder()
                 .setHashFunction(BucketHasher.RANGE)
-                .addAllGroups(List.of(1, 1, 1))
+                .addAllBucketPlacements(List.of(1, 1, 1))
                 .build();
         assertThat(BucketHasher.bucket(hash, partition)).isEqualTo(bucket);
         assertRefused(

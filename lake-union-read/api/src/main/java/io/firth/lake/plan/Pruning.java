@@ -84,10 +84,11 @@ public final class Pruning {
 
     private List<RowView> keysIn(Bucket bucket) {
         PartitionMeta partition = bucket.partition();
-        return placed.computeIfAbsent(List.of(partition.getHashFunction(), partition.getGroupsCount()), layout -> {
-                    BucketHasher hasher = new BucketHasher(table, keyColumns);
-                    return Multimaps.index(keys.orElseThrow(), key -> hasher.bucket(key, partition));
-                })
+        return placed.computeIfAbsent(
+                        List.of(partition.getHashFunction(), partition.getBucketPlacementsCount()), layout -> {
+                            BucketHasher hasher = new BucketHasher(table, keyColumns);
+                            return Multimaps.index(keys.orElseThrow(), key -> hasher.bucket(key, partition));
+                        })
                 .get(bucket.index());
     }
 }

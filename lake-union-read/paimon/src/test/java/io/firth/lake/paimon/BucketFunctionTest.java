@@ -45,7 +45,7 @@ class BucketFunctionTest {
         BucketHasher hasher = new BucketHasher(table, table.allColumns());
         PartitionMeta partition = PartitionMeta.newBuilder()
                 .setHashFunction(BucketHasher.MODULO)
-                .addAllGroups(Collections.nCopies(4093, 1))
+                .addAllBucketPlacements(Collections.nCopies(4093, 1))
                 .build();
         for (Row row : new RandomValues(new Random(1)).rows(key, 500)) {
             RowView view = new JavaRow(key).of(row);

@@ -57,7 +57,7 @@ public final class RowWriter {
 
         OpenPartition(PartitionMeta meta, int firstBucket) {
             this.meta = meta;
-            batches = new BatchBuilder[meta.getGroupsCount()];
+            batches = new BatchBuilder[meta.getBucketPlacementsCount()];
             receipts = new Receipt[batches.length];
             spreadTo = Math.floorMod(firstBucket, batches.length);
         }

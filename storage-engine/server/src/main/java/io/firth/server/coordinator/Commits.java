@@ -253,7 +253,7 @@ final class Commits {
         effect.written().forEach(partition -> table.setState(partition, PartitionMeta.State.LIVE));
         long number = table.record(decision, now);
         SortedSet<Integer> groups = new TreeSet<>(decision.getGroupsList());
-        effect.cleared().forEach(partition -> groups.addAll(partition.getGroupsList()));
+        effect.cleared().forEach(partition -> groups.addAll(partition.getBucketPlacementsList()));
         open.remove(part.getCommitId());
         decided.put(
                 part.getCommitId(),

@@ -87,7 +87,8 @@ final class Placement {
         // Hashing the id spreads tables of few buckets, whatever stride their ids have.
         int first = Hashing.murmur3_32_fixed().hashLong(id).asInt() >>> 2;
         for (int index = 0; index < buckets; index++) {
-            partition.addGroups(1 + (first + index) % (catalog.topology().getGroupsCount() - 1));
+            partition.addBucketPlacements(
+                    1 + (first + index) % (catalog.topology().getGroupsCount() - 1));
         }
         return partition.build();
     }

@@ -173,7 +173,7 @@ final class TableState {
     Optional<Bucket> bucket(long bucketId) {
         return Optional.ofNullable(partitions.lowerEntry(bucketId))
                 .map(Map.Entry::getValue)
-                .filter(partition -> bucketId - partition.getFirstBucketId() < partition.getGroupsCount())
+                .filter(partition -> bucketId - partition.getFirstBucketId() < partition.getBucketPlacementsCount())
                 .map(partition -> new Bucket(partition, (int) (bucketId - partition.getFirstBucketId())));
     }
 
