@@ -13,7 +13,6 @@ import static org.awaitility.Awaitility.await;
 import io.firth.ErrorCode;
 import io.firth.client.BucketInfo;
 import io.firth.client.rpc.Cluster;
-import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.proto.CommitRequest;
 import io.firth.row.JavaRow;
@@ -140,14 +139,11 @@ class FollowerTest {
     private static void commit(TablePath path, List<Row> rows) {
         Cluster cluster = CLUSTER.connection().cluster();
         TableSpec table = CLUSTER.spec(path);
-        StagedCommit commit = new StagedCommit(cluster, table);
-        RowWriter writer = RowWriter.staged(cluster, table, table.allColumns(), commit.id(), 0, 0);
         JavaRow view = new JavaRow(table.schema().columns());
-        rows.forEach(row -> writer.write(view.of(row), ChangeType.INSERT));
-        writer.flush();
-        CommitRequest.Builder request = CommitRequest.newBuilder().addAllWrittenPartitions(writer.partitionIds());
-        request.addAttemptsBuilder().setBatches(writer.batchesSent());
-        commit.commit(request);
+        try (StagedCommit commit = new StagedCommit(cluster)) {
+            rows.forEach(row -> commit.writer(table).write(view.of(row), ChangeType.INSERT));
+            commit.commit(CommitRequest.newBuilder());
+        }
     }
 
     @ParameterizedTest

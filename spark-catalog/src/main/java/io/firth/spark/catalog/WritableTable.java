@@ -86,7 +86,7 @@ class WritableTable extends ReadableTable
     @Override
     public void deleteWhere(Predicate[] predicates) {
         if (table.merging().checkDeletes(table)) {
-            StagedCommit.clear(
+            StagedCommit.clearNow(
                     endpoint.cluster(),
                     table,
                     Clearing.newBuilder()
@@ -97,7 +97,7 @@ class WritableTable extends ReadableTable
     /** Unlike DELETE, it is not subject to {@code table.delete.behavior}. */
     @Override
     public boolean truncateTable() {
-        StagedCommit.clear(endpoint.cluster(), table, Clearing.newBuilder().setMatching(Filters.ALL));
+        StagedCommit.clearNow(endpoint.cluster(), table, Clearing.newBuilder().setMatching(Filters.ALL));
         return true;
     }
 

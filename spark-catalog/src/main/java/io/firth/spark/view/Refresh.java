@@ -7,12 +7,15 @@ import com.google.common.base.Throwables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.client.write.StagedCommit;
+import io.firth.commit.Conditions;
 import io.firth.proto.Change;
+import io.firth.proto.CommitRequest;
 import io.firth.proto.MarkView;
 import io.firth.proto.TableView;
 import io.firth.proto.ViewState;
 import io.firth.spark.connect.Endpoint;
-import io.firth.spark.write.ChangeWrite;
+import io.firth.spark.write.ChangeStaging;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.Objects;
@@ -140,15 +143,16 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
             if (reason.isPresent()) {
                 evaluator.tune(user, false);
                 Dataset<Row> rows = layout.rows(cuts, evaluator);
-                try (ChangeWrite write = new ChangeWrite(endpoint, view)) {
+                try (StagedCommit commit = new StagedCommit(endpoint.cluster())) {
+                    commit.begin(view);
                     stage(
-                            write,
+                            commit,
                             view,
                             evaluator,
                             last.getRefresh() == 0
                                     ? rows.selectExpr("*", "false")
                                     : stored.difference(rows, stored.all()));
-                    write.commit(next.setFullReason(reason.get()).build());
+                    commit.commit(terms(view, next.setFullReason(reason.get()).build()));
                 }
             }
             return new Outcome(reason.orElse(""), evaluator.rowsRead());
@@ -165,9 +169,10 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
      */
     private Optional<String> tryIncrementally(
             TableSpec view, Evaluator evaluator, Supplier<Optional<Dataset<Row>>> changes, ViewState next) {
-        try (ChangeWrite write = new ChangeWrite(endpoint, view)) {
+        try (StagedCommit commit = new StagedCommit(endpoint.cluster())) {
+            commit.begin(view);
             try {
-                changes.get().ifPresent(rows -> stage(write, view, evaluator, rows));
+                changes.get().ifPresent(rows -> stage(commit, view, evaluator, rows));
             } catch (Exception e) {
                 if (isCancellation(e) || FirthException.of(e).code() == ErrorCode.UNAVAILABLE) {
                     throw e;
@@ -178,18 +183,24 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
                 log.warn("Applying the changes to {} failed, so it is refreshed in full.", view, e);
                 return Optional.of("applying the changes failed: " + describe(e));
             }
-            write.commit(next);
+            commit.commit(terms(view, next));
             return Optional.empty();
         }
     }
 
-    private static void stage(ChangeWrite write, TableSpec view, Evaluator evaluator, Dataset<Row> rows) {
+    private static CommitRequest.Builder terms(TableSpec view, ViewState next) {
+        CommitRequest.Builder terms = CommitRequest.newBuilder().setOperation("REFRESH");
+        Conditions.refresh(view, next, terms);
+        return terms;
+    }
+
+    private void stage(StagedCommit commit, TableSpec view, Evaluator evaluator, Dataset<Row> rows) {
         StructType named = new StructType(IntStream.range(0, view.schema().size())
                 .mapToObj(i -> DataTypes.createStructField(
                         view.schema().column(i).name(), rows.schema().apply(i).dataType(), true))
                 .toArray(StructField[]::new));
         evaluator.run(rows, rdd -> {
-            write.stage(rdd, named);
+            ChangeStaging.run(endpoint, commit, view, rdd, named);
             return rdd;
         });
     }

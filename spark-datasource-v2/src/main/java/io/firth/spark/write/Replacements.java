@@ -38,7 +38,10 @@ public final class Replacements {
                 .setReplaced(true)
                 .addAllReads(reads);
         turn.addTo(empty, false);
-        new StagedCommit(cluster, old).commit(empty);
+        try (StagedCommit commit = new StagedCommit(cluster)) {
+            commit.begin(old);
+            commit.commit(empty);
+        }
     }
 
     /** The statement's plan names the table that is gone, so it cannot be run again. */

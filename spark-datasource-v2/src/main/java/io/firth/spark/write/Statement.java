@@ -104,7 +104,7 @@ public final class Statement {
         if (current) {
             commit.commit(request);
         } else {
-            commit.abort();
+            commit.close();
             run(new Attempt(turn, Optional.empty()));
         }
     }
@@ -132,8 +132,7 @@ public final class Statement {
 
     private void commitChecked(StagedCommit commit, CommitRequest.Builder request) {
         // One that changes nothing is ordered at the moment that it read.
-        boolean changes = request.getAttemptsCount() > 0 || request.hasClearing();
-        if (changes && reads.stream().anyMatch(this::isOwn)) {
+        if (commit.hasChanges() && reads.stream().anyMatch(this::isOwn)) {
             request.addAllReads(asChecked());
         }
         Attempt attempt = ATTEMPT.get();

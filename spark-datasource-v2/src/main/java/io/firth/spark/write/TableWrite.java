@@ -85,7 +85,7 @@ record TableWrite(WriteSpec spec, boolean hasFunctions, Supplier<StreamingWrite>
 
     @Override
     public DeltaBatchWrite toBatch() {
-        return new CommitJob(spec);
+        return new SparkBatchWrite(spec);
     }
 
     @Override

@@ -1,6 +1,5 @@
 package io.firth.client;
 
-import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
@@ -32,7 +31,6 @@ import org.jspecify.annotations.Nullable;
  * before the first write. Keys have their values in the order of {@code primary.key}. Not thread-safe.
  */
 public final class ConditionalWrite implements AutoCloseable {
-    private static final long ATTEMPT = 1;
 
     private final Cluster cluster;
     private final TableSpec table;
@@ -42,15 +40,15 @@ public final class ConditionalWrite implements AutoCloseable {
     private final JavaRow keyView;
     private final KeyHasher hasher;
     private final Set<Long> readKeys = new HashSet<>();
+    private final StagedCommit commit;
     private @Nullable Cut cut;
-    private @Nullable StagedCommit commit;
-    private @Nullable RowWriter writer;
     private boolean over;
 
     ConditionalWrite(Cluster cluster, TableSpec table, @Nullable StatementTurn turn) {
         this.cluster = cluster;
         this.table = table;
         this.turn = turn;
+        commit = new StagedCommit(cluster);
         lookup = new KeyLookup(cluster, table);
         view = new JavaRow(table.schema().columns());
         keyView = new JavaRow(table.fields(table.primaryKey()));
@@ -87,7 +85,7 @@ public final class ConditionalWrite implements AutoCloseable {
     /** The rows in the keys' order. They are only known to be of one moment once {@link #commit} has returned. */
     public List<Optional<Row>> getAll(List<Row> keys) {
         checkOpen();
-        if (writer != null) {
+        if (commit.hasChanges()) {
             throw INVALID_ARGUMENT.error(
                     "A conditional write to %s cannot read after it has written. Read all of its keys first.", table);
         }
@@ -119,17 +117,9 @@ public final class ConditionalWrite implements AutoCloseable {
         }
     }
 
-    private StagedCommit opened() {
-        commit = commit == null ? new StagedCommit(cluster, table) : commit;
-        return commit;
-    }
-
     private RowWriter writer() {
         checkOpen();
-        writer = writer == null
-                ? RowWriter.staged(cluster, table, table.allColumns(), opened().id(), ATTEMPT, 0)
-                : writer;
-        return writer;
+        return commit.writer(table);
     }
 
     /** Returns once every later read sees the rows. It fails with {@code WRITE_CONFLICT}, and writes nothing, if a key that was read has changed. */
@@ -137,13 +127,6 @@ public final class ConditionalWrite implements AutoCloseable {
         checkOpen();
         over = true;
         CommitRequest.Builder request = CommitRequest.newBuilder().setOperation("CONDITIONAL WRITE");
-        if (writer != null) {
-            writer.flush();
-            request.addAllWrittenPartitions(writer.partitionIds())
-                    .addAttemptsBuilder()
-                    .setAttempt(ATTEMPT)
-                    .setBatches(writer.batchesSent());
-        }
         if (cut != null) {
             request.addReads(cut.read(List.of(Selection.newBuilder()
                     .addAllKeyColumns(Ints.asList(table.primaryKey()))
@@ -153,19 +136,14 @@ public final class ConditionalWrite implements AutoCloseable {
         if (turn != null) {
             turn.addTo(request, false);
         }
-        opened().commit(request);
-        commit = null;
+        commit.begin(table);
+        commit.commit(request);
     }
 
     /** Gives up a write that is not committed. */
     @Override
     public void close() {
         over = true;
-        if (commit != null) {
-            Optional.ofNullable(writer)
-                    .ifPresent(rows -> rows.abandon(COMMIT_ABORTED.error("The write was given up.")));
-            commit.abort();
-            commit = null;
-        }
+        commit.close();
     }
 }

@@ -3,7 +3,6 @@ package io.firth.client;
 import static org.awaitility.Awaitility.await;
 
 import io.firth.client.rpc.Cluster;
-import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.proto.CommitRequest;
 import io.firth.spec.TableSpec;
@@ -63,15 +62,10 @@ final class ConnectedServer extends TestServer {
     /** Stages rows as one attempt, and commits them. */
     void commit(Table table, List<Row> rows, CommitRequest.Builder request) {
         TableSpec spec = spec(table);
-        StagedCommit commit = new StagedCommit(connection.cluster(), spec);
-        RowWriter writer = RowWriter.staged(connection.cluster(), spec, spec.allColumns(), commit.id(), 1, 0);
-        writer.write(Rows.batch(spec.schema().columns(), rows), ChangeType.INSERT);
-        writer.flush();
-        request.addAllWrittenPartitions(writer.partitionIds())
-                .addAttemptsBuilder()
-                .setAttempt(1)
-                .setBatches(writer.batchesSent());
-        commit.commit(request);
+        try (StagedCommit commit = new StagedCommit(connection.cluster())) {
+            commit.writer(spec).write(Rows.batch(spec.schema().columns(), rows), ChangeType.INSERT);
+            commit.commit(request);
+        }
     }
 
     /** Polls until the scanner has passed all that is written. */

@@ -83,7 +83,7 @@ class MergingTest {
         }
         assertThat(stored(table)).isEqualTo(Row.of(1L, 5L, "a"));
 
-        StagedCommit.clear(
+        StagedCommit.clearNow(
                 SERVER.connection().cluster(),
                 SERVER.spec(table),
                 Clearing.newBuilder().setMatching(Filters.ALL));

@@ -152,7 +152,7 @@ class TurnsTest {
             AtomicInteger next = new AtomicInteger(round * 1_000_000);
             AtomicBoolean writing = new AtomicBoolean(true);
             CompletableFuture<Void> writer = writeInOrder(next, writing);
-            StagedCommit.clear(
+            StagedCommit.clearNow(
                     cluster, SERVER.spec(table), Clearing.newBuilder().setMatching(Filters.ALL));
             writing.set(false);
             writer.join();

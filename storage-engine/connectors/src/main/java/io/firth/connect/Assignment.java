@@ -3,6 +3,7 @@ package io.firth.connect;
 import com.google.protobuf.ByteString;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
@@ -10,7 +11,6 @@ import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
-import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.WorkerOrder;
 import java.time.Duration;
 import java.util.HashMap;
@@ -53,19 +53,20 @@ public final class Assignment {
     }
 
     /** Merges entries into the position, in a commit that has no rows. An empty value removes its entry. */
-    public synchronized void save(Map<String, ByteString> position) {
-        cluster.ask(
-                CoordinatorServiceGrpc.getCommitMethod(),
-                saving(position, CommitRequest.newBuilder()).build());
+    public void save(Map<String, ByteString> position) {
+        try (StagedCommit empty = new StagedCommit(cluster)) {
+            commit(empty, position);
+        }
     }
 
-    /** Adds the position to a commit, which then fails with {@code IN_USE} once the connector is stopped or taken over. */
-    public synchronized CommitRequest.Builder saving(Map<String, ByteString> position, CommitRequest.Builder commit) {
-        commit.setOperation("MIRROR")
+    /** Commits rows and position at once. Fails with {@code IN_USE} once the connector is stopped or taken over. */
+    public synchronized void commit(StagedCommit rows, Map<String, ByteString> position) {
+        CommitRequest.Builder terms = CommitRequest.newBuilder()
+                .setOperation("MIRROR")
                 .addProperties(Conditions.claim(meta(), claimed.getEpoch()))
                 .addProperties(Conditions.save(meta(), ++saves));
-        position.forEach((key, value) -> commit.addProperties(Conditions.position(meta(), key, value)));
-        return commit;
+        position.forEach((key, value) -> terms.addProperties(Conditions.position(meta(), key, value)));
+        rows.commit(terms);
     }
 
     /** Fails with {@code IN_USE} once the connector is stopped or taken over. */

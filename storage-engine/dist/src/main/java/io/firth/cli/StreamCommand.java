@@ -7,9 +7,11 @@ import com.google.common.collect.Lists;
 import io.firth.client.Connection;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
+import io.firth.client.write.StagedCommit;
 import io.firth.gateway.json.JsonRows;
+import io.firth.gateway.work.IncomingRows;
 import io.firth.gateway.work.Tail;
-import io.firth.gateway.work.WholeWrite;
+import io.firth.proto.CommitRequest;
 import io.firth.proto.RecordRange;
 import io.firth.spec.FeedPath;
 import io.firth.spec.Schemaless;
@@ -20,7 +22,6 @@ import io.firth.table.ChangeType;
 import io.firth.table.Field;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
-import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -150,9 +151,11 @@ final class StreamCommand {
             throws IOException {
         try (Cluster cluster = target.connect()) {
             TableSpec table = cluster.table(TablePath.parse(name));
-            try (WholeWrite write = new WholeWrite(cluster, table, table.allColumns(), ChangeType.INSERT)) {
-                input.read(table, new JsonRows(table, table.allColumns(), write::add));
-                Main.print(String.format(Locale.ROOT, "Appended %,d to %s.", Threads.join(write.commit()), table));
+            try (StagedCommit commit = new StagedCommit(cluster)) {
+                IncomingRows rows = new IncomingRows(commit, table, table.allColumns(), ChangeType.INSERT);
+                input.read(table, new JsonRows(table, table.allColumns(), rows::add));
+                commit.commit(CommitRequest.newBuilder());
+                Main.print(String.format(Locale.ROOT, "Appended %,d to %s.", rows.count(), table));
             }
         }
     }

@@ -17,6 +17,7 @@ import io.firth.client.write.StagedCommit;
 import io.firth.lake.Plan;
 import io.firth.lake.UnionTable;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.StagedAttempt;
 import io.firth.row.JavaRow;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
@@ -142,20 +143,22 @@ final class Workload {
     /** As Spark does it: two tasks, and an attempt that lost. */
     private void commit(List<Row> rows) {
         TableSpec spec = connection.cluster().table(path);
-        StagedCommit commit = new StagedCommit(connection.cluster(), spec);
-        CommitRequest.Builder request = CommitRequest.newBuilder();
+        StagedCommit commit = new StagedCommit(connection.cluster());
         stage(spec, commit, 0, List.of(Row.of(-1L, -1L)));
         int attempt = 1;
         for (List<Row> half : Lists.partition(rows, STEP_ROWS / 2)) {
             RowWriter task = stage(spec, commit, attempt, half);
-            request.addAttemptsBuilder().setAttempt(attempt++).setBatches(task.batchesSent());
-            request.clearWrittenPartitions().addAllWrittenPartitions(task.partitionIds());
+            commit.accept(
+                    spec,
+                    StagedAttempt.newBuilder().setAttempt(attempt++).setBatches(task.batchesSent()),
+                    task.partitionIds());
         }
-        commit.commit(request);
+        commit.commit(CommitRequest.newBuilder());
     }
 
     private RowWriter stage(TableSpec spec, StagedCommit commit, int attempt, List<Row> rows) {
-        RowWriter writer = RowWriter.staged(connection.cluster(), spec, spec.allColumns(), commit.id(), attempt, 0);
+        RowWriter writer =
+                RowWriter.staged(connection.cluster(), spec, spec.allColumns(), commit.begin(spec), attempt, 0);
         JavaRow view = new JavaRow(spec.schema().columns());
         rows.forEach(row -> writer.write(view.of(row), ChangeType.INSERT));
         writer.flush();

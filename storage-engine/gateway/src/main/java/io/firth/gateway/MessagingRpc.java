@@ -9,14 +9,15 @@ import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.client.Delivery;
+import io.firth.client.write.StagedCommit;
 import io.firth.gateway.json.JsonRows;
 import io.firth.gateway.json.ValueWriter;
 import io.firth.gateway.work.Access;
 import io.firth.gateway.work.Backend;
+import io.firth.gateway.work.IncomingRows;
 import io.firth.gateway.work.Page;
 import io.firth.gateway.work.RemoteConsumer;
 import io.firth.gateway.work.Turns;
-import io.firth.gateway.work.WholeWrite;
 import io.firth.proto.AcknowledgeRequest;
 import io.firth.proto.CreateStreamRequest;
 import io.firth.proto.Grant;
@@ -102,16 +103,18 @@ final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase i
             TableSpec table = access.table(Grant.Right.WRITE, TablePath.parse(request.getTable()));
             try (Turns.Turn turn = backend.writes(request.getSerializedSize() <= Backend.SMALL_BYTES)
                             .take();
-                    WholeWrite write = new WholeWrite(access.cluster(), table, table.allColumns(), ChangeType.INSERT)) {
-                JsonRows rows = new JsonRows(table, table.allColumns(), write::add);
+                    StagedCommit commit = new StagedCommit(access.cluster())) {
+                IncomingRows incoming = new IncomingRows(commit, table, table.allColumns(), ChangeType.INSERT);
+                JsonRows rows = new JsonRows(table, table.allColumns(), incoming::add);
                 Hasher content = Hashing.sha256().newHasher();
                 for (int i = 0; i < request.getMessagesCount(); i++) {
                     StreamMessage message = request.getMessages(i);
                     add(table, message, i + 1, rows);
                     content.putInt(message.getSerializedSize()).putBytes(message.toByteArray());
                 }
-                write.onlyOnce(access.caller().name(), request.getIdempotencyKey(), content.hash());
-                return write.commit().thenApply(written -> DONE);
+                return commit.commitLater(
+                                incoming.onlyOnce(access.caller().name(), request.getIdempotencyKey(), content.hash()))
+                        .thenApply(written -> DONE);
             } catch (IOException e) {
                 throw FirthException.of(e);
             }

@@ -107,7 +107,7 @@ class AutoPartitionTest {
         assertThat(days(path)).containsExactly(1L, 2L, 3L);
         assertThat(NODE.read(path)).hasSize(4);
 
-        StagedCommit.clear(
+        StagedCommit.clearNow(
                 NODE.connection().cluster(),
                 NODE.spec(path),
                 Clearing.newBuilder().setMatching(Filters.ALL));

@@ -48,7 +48,7 @@ class ConnectorClaimsTest {
 
     private static CommitRequest staged(Cluster cluster, TablePath path, int value) {
         TableSpec table = cluster.table(path);
-        long id = new StagedCommit(cluster, table).id();
+        long id = new StagedCommit(cluster).begin(table);
         RowWriter writer = RowWriter.staged(cluster, table, table.allColumns(), id, 1, 0);
         writer.write(new JavaRow(table.schema().columns()).of(Row.of(value)), ChangeType.INSERT);
         writer.flush();

@@ -17,9 +17,12 @@ import io.firth.client.Subscriber;
 import io.firth.client.SubscriptionInfo;
 import io.firth.client.Subscriptions;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.write.StagedCommit;
 import io.firth.client.write.StatementTurn;
+import io.firth.gateway.http.WaitingWrites;
+import io.firth.gateway.work.IncomingRows;
 import io.firth.gateway.work.Turns;
-import io.firth.gateway.work.WholeWrite;
+import io.firth.proto.CommitRequest;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.DataType;
@@ -183,13 +186,15 @@ class GatewayTest {
         Cluster cluster = nodes.connection().cluster();
         TableSpec table = cluster.table(held);
         try (StatementTurn turn = new StatementTurn(cluster, table.id(), List.of(table.id()));
-                WholeWrite write = new WholeWrite(cluster, table, table.allColumns(), ChangeType.INSERT)) {
+                StagedCommit commit = new StagedCommit(cluster)) {
             turn.hold();
-            write.add(rows(0, 1, "a").get(0));
+            new IncomingRows(commit, table, table.allColumns(), ChangeType.INSERT)
+                    .add(rows(0, 1, "a").get(0));
             assertRefused(
                     ErrorCode.UNAVAILABLE,
                     "Nothing was written",
-                    () -> write.await(write.commit(), new Turns(0), Duration.ofDays(1)));
+                    () -> new WaitingWrites(new Turns(0), Duration.ofDays(1))
+                            .await(commit, commit.commitLater(CommitRequest.newBuilder()), table));
         }
         assertThat(nodes.read(held)).isEmpty();
     }

@@ -5,7 +5,9 @@ import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.filter.Filters;
+import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.StagedAttempt;
 import io.firth.table.Predicate;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,27 +25,30 @@ final class ModelCommit {
 
     ModelCommit(Cluster cluster, ModelTable table, ModelData data, Random random) {
         this.table = table;
-        commit = new StagedCommit(cluster, table.spec);
+        commit = new StagedCommit(cluster);
+        long id = commit.begin(table.spec);
 
         // Attempt ids fall, so that the order of publication cannot come from them by accident.
         for (int attempt = random.nextInt(4); attempt > 0; attempt--) {
             int[] columns = data.columns(table);
             List<ModelTable.Change> staged = data.changes(table, columns, true);
-            RowWriter writer = RowWriter.staged(cluster, table.spec, columns, commit.id(), attempt, attempt);
+            RowWriter writer = RowWriter.staged(cluster, table.spec, columns, id, attempt, attempt);
             table.send(staged, writer);
             if (random.nextInt(4) > 0) {
-                request.addAllWrittenPartitions(writer.partitionIds())
-                        .addAttemptsBuilder()
-                        .setAttempt(attempt)
-                        .setBatches(writer.batchesSent());
+                commit.accept(
+                        table.spec,
+                        StagedAttempt.newBuilder().setAttempt(attempt).setBatches(writer.batchesSent()),
+                        writer.partitionIds());
                 changes.addAll(staged);
             }
         }
         if (random.nextInt(5) == 0) {
             cleared = table.partitioned() ? Predicate.le("region", data.region()) : Predicate.and();
-            request.getClearingBuilder()
-                    .setMatching(Filters.bind(cleared, table.spec.schema()))
-                    .setDrop(random.nextBoolean());
+            commit.clear(
+                    table.spec,
+                    Clearing.newBuilder()
+                            .setMatching(Filters.bind(cleared, table.spec.schema()))
+                            .setDrop(random.nextBoolean()));
         }
         if (random.nextBoolean()) {
             request.addProperties(
@@ -68,6 +73,6 @@ final class ModelCommit {
     }
 
     void abort() {
-        commit.abort();
+        commit.close();
     }
 }

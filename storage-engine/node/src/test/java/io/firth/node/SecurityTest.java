@@ -182,7 +182,8 @@ class SecurityTest {
             assertThat(admin.listTables("default")).containsExactly(path);
             assertDenied(() -> TestNodes.read(alice, other));
             assertDenied(() -> TestCluster.write(alice, path, rows(0, 20, "b")));
-            assertDenied(() -> new StagedCommit(alice.cluster(), alice.cluster().table(path)));
+            assertDenied(() ->
+                    new StagedCommit(alice.cluster()).begin(alice.cluster().table(path)));
             assertDenied(() -> admin.tier(path));
             assertDenied(() -> UnionTable.open(alice, path).acquireLease("forever", Duration.ofDays(1)));
 

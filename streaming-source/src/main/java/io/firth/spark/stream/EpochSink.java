@@ -3,7 +3,7 @@ package io.firth.spark.stream;
 import static io.firth.ErrorCode.INVALID_OPTION;
 
 import io.firth.spark.connect.SparkOptions;
-import io.firth.spark.write.CommitJob;
+import io.firth.spark.write.SparkBatchWrite;
 import io.firth.spark.write.WriteSpec;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.DataWriter;
@@ -23,14 +23,14 @@ public final class EpochSink implements StreamingWrite {
     }
 
     private final WriteSpec write;
-    private final CommitJob job;
+    private final SparkBatchWrite job;
     private final String writer;
 
     public EpochSink(WriteSpec write) {
         if (SparkOptions.TXN_APP.find(write.options()).isPresent()) {
             throw INVALID_OPTION.error("txnAppId is for batch writes. A stream is exactly-once by its checkpoint.");
         }
-        job = new CommitJob(write);
+        job = new SparkBatchWrite(write);
         this.write = write;
         writer = "stream:" + write.info().queryId();
     }

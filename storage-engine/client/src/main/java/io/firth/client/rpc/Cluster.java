@@ -70,7 +70,7 @@ public final class Cluster implements AutoCloseable {
     private final Router router;
     private final ScheduledExecutorService timer = Threads.timer("client");
     private final Renewals renewals = new Renewals(change -> {
-        Future<?> unused = tryBriefly(change);
+        Future<?> unused = changeIfReachableLater(change);
     });
     private final com.google.common.cache.Cache<Long, TableSpec> tables =
             CacheBuilder.newBuilder().maximumSize(CACHED_TABLES).build();
@@ -148,10 +148,11 @@ public final class Cluster implements AutoCloseable {
 
     /** For cleaning up: the change follows a new leader, but waits for no server to come back, and its failure does no harm. */
     public void changeIfReachable(Change change) {
-        tryBriefly(change).join();
+        changeIfReachableLater(change).join();
     }
 
-    private CompletableFuture<Boolean> tryBriefly(Change change) {
+    /** Says whether it was applied, and never fails. */
+    public CompletableFuture<Boolean> changeIfReachableLater(Change change) {
         // So that closing many things in a cluster that is down waits only once.
         Duration brief = discovery.isLone() || cleanupWentUnanswered ? Duration.ZERO : CLEANUP_PATIENCE;
         return router.call(COORDINATOR, CoordinatorServiceGrpc.getApplyMethod(), change, CLEANUP_DEADLINE, brief)

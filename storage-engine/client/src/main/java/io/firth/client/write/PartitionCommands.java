@@ -55,7 +55,7 @@ public final class PartitionCommands {
         if (ids.size() < wanted.size()) {
             return false;
         }
-        StagedCommit.clear(
+        StagedCommit.clearNow(
                 cluster, table, Clearing.newBuilder().addAllPartitions(ids).setDrop(drop));
         return true;
     }

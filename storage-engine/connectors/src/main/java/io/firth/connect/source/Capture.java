@@ -6,9 +6,11 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
 import io.debezium.engine.ChangeEvent;
 import io.debezium.engine.DebeziumEngine;
 import io.firth.FirthException;
+import io.firth.client.write.StagedCommit;
 import io.firth.connect.Assignment;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
@@ -44,6 +46,7 @@ final class Capture {
     private final Runnable copyAgain;
     private final Unchanged unchanged = new Unchanged();
     private final Map<List<String>, Mirror> mirrors = new LinkedHashMap<>();
+    private StagedCommit commit;
     private volatile boolean copying;
 
     /** Empty while a batch is being handled. */
@@ -62,6 +65,7 @@ final class Capture {
         this.position = position;
         this.kind = kind;
         this.copyAgain = copyAgain;
+        commit = new StagedCommit(assignment.cluster());
         endsTransactions = source.endsTransactions();
         copying = position.offset().isEmpty();
         rereading = kind == DatabaseUrl.Kind.MYSQL
@@ -73,7 +77,7 @@ final class Capture {
             Mirror mirror = new Mirror(targets, table, unchanged);
             mirrors.put(List.of(table.getSchema(), table.getName()), mirror);
             if (copying && targets.isMirrored(table)) {
-                mirror.clear();
+                mirror.clear(commit);
             }
         }
     }
@@ -94,10 +98,14 @@ final class Capture {
                     committer.markBatchFinished();
                 }
             }
+            commit.flush();
         } catch (IOException e) {
+            commit.close();
             throw FirthException.of(e);
+        } catch (RuntimeException e) {
+            commit.close();
+            throw e;
         }
-        writes().forEach(TableWrite::flush);
         waitingSince = OptionalLong.of(System.nanoTime());
     }
 
@@ -178,36 +186,33 @@ final class Capture {
     private void change(Mirror mirror, String operation, SourceRecord record) throws IOException {
         Struct value = (Struct) record.value();
         if (operation.equals("t")) {
-            mirror.clear();
+            mirror.clear(commit);
         } else if (kind == DatabaseUrl.Kind.MONGODB) {
             String id = ((Struct) record.key()).getString("id");
             Struct key = new Struct(MongoSource.KEY).put("_id", id);
             // An update has no document if that has been deleted since.
             if (value.get("after") == null) {
-                mirror.delete(key, MongoSource.ROW);
+                mirror.delete(commit, key, MongoSource.ROW);
             } else {
                 mirror.upsert(
+                        commit,
                         key,
                         new Struct(MongoSource.ROW).put("_id", id).put("document", value.get("after")),
                         Optional.empty());
             }
         } else if (operation.equals("d")) {
-            mirror.delete((Struct) record.key(), value.schema().field("after").schema());
+            mirror.delete(
+                    commit, (Struct) record.key(), value.schema().field("after").schema());
         } else {
             org.apache.kafka.connect.header.Header moved = record.headers()
                     .lastWithName(io.debezium.relational.RelationalChangeRecordEmitter.PK_UPDATE_OLDKEY_FIELD);
             Optional<Struct> earlierKey = Optional.of((Struct) (moved == null ? record.key() : moved.value()));
             mirror.upsert(
+                    commit,
                     (Struct) record.key(),
                     value.getStruct("after"),
                     earlierKey.filter(key -> kind == DatabaseUrl.Kind.POSTGRESQL && !operation.equals("r")));
         }
-    }
-
-    private List<TableWrite> writes() {
-        return mirrors.values().stream()
-                .flatMap(mirror -> mirror.write().stream())
-                .toList();
     }
 
     /** Returns false if there was too little to say. */
@@ -226,8 +231,11 @@ final class Capture {
                 }
             });
         }
-        List<TableWrite> writes = writes();
-        TableWrite.commitAll(writes, assignment, rereading ? Map.of() : position.changesUpTo(boundary.sourceOffset()));
+        Map<String, ByteString> moved = rereading ? Map.of() : position.changesUpTo(boundary.sourceOffset());
+        if (commit.hasChanges() || !moved.isEmpty()) {
+            assignment.commit(commit, moved);
+            commit = new StagedCommit(assignment.cluster());
+        }
         assignment.report(ConnectorProgress.newBuilder()
                 .setPhase(ConnectorState.Phase.RUNNING)
                 .setRows(rows)

@@ -8,7 +8,11 @@ import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.client.write.StagedCommit;
+import io.firth.filter.Filters;
+import io.firth.proto.Clearing;
 import io.firth.proto.UpstreamTable;
+import io.firth.row.JavaRow;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
@@ -32,12 +36,15 @@ final class Mirror {
     /** Where a field of the records goes. */
     private record Placed(String name, int column, ColumnType type) {}
 
+    /** The table as it is now, and a view for its rows. */
+    record Target(TableSpec table, JavaRow view) {}
+
     private final Mirrors mirrors;
     private final UpstreamTable source;
     private final Unchanged unchanged;
     private @Nullable Schema layoutOf;
     private List<Placed> layout = List.of();
-    private @Nullable TableWrite write;
+    private @Nullable Target target;
 
     Mirror(Mirrors mirrors, UpstreamTable source, Unchanged unchanged) {
         this.mirrors = mirrors;
@@ -51,8 +58,8 @@ final class Mirror {
 
     /** Makes the table fit records of this shape. */
     @CanIgnoreReturnValue
-    TableWrite fit(Schema key, Schema row) {
-        if (write == null || !row.equals(layoutOf)) {
+    Target fit(Schema key, Schema row) {
+        if (target == null || !row.equals(layoutOf)) {
             List<Field> columns = row.fields().stream()
                     .map(field ->
                             Field.of(field.name(), ColumnType.of(field.schema()).type()))
@@ -69,27 +76,22 @@ final class Mirror {
                             field.name(), names.indexOf(Mirrors.folded(field.name())), ColumnType.of(field.schema())))
                     .toList();
             layoutOf = row;
-            write = write == null ? new TableWrite(mirrors.cluster(), table) : write.widen(table);
+            target = new Target(table, new JavaRow(table.schema().columns()));
         }
-        return write;
+        return target;
     }
 
-    Optional<TableWrite> write() {
-        return Optional.ofNullable(write);
-    }
-
-    /** The rows before this are gone. */
-    void clear() {
-        write = write == null
-                ? new TableWrite(mirrors.cluster(), mirrors.cluster().table(mirrors.path(source)))
-                : write;
-        write.clear();
+    /** The rows before this are gone, those in the commit too. */
+    void clear(StagedCommit commit) {
+        TableSpec table = target == null ? mirrors.cluster().table(mirrors.path(source)) : target.table();
+        commit.discardRows(table);
+        commit.clear(table, Clearing.newBuilder().setMatching(Filters.ALL));
     }
 
     /** {@code earlierKey} is the key that the row had, if the source may leave out values that are unchanged. */
-    void upsert(Struct key, Struct row, Optional<Struct> earlierKey) throws IOException {
-        TableWrite target = fit(key.schema(), row.schema());
-        TableSpec table = target.table();
+    void upsert(StagedCommit commit, Struct key, Struct row, Optional<Struct> earlierKey) throws IOException {
+        Target fitted = fit(key.schema(), row.schema());
+        TableSpec table = fitted.table();
         @Nullable Object[] values = new Object[table.schema().size()];
         Supplier<Row> earlier = Suppliers.memoize(() -> unchanged
                 .last(mirrors.cluster(), table, keyOf(table, earlierKey.orElseThrow()))
@@ -105,15 +107,15 @@ final class Mirror {
                     ? convert(key, field, value)
                     : earlierKey.isPresent() ? earlier.get().get(field.column()) : null;
         }
-        RowView written = put(target, key, Row.of(values), ChangeType.UPDATE_AFTER);
+        RowView written = put(commit, fitted, key, Row.of(values), ChangeType.UPDATE_AFTER);
         if (earlierKey.isPresent()) {
             unchanged.remember(table, keyOf(table, key), written);
         }
     }
 
-    void delete(Struct key, Schema row) {
-        TableWrite target = fit(key.schema(), row);
-        put(target, key, Row.of(keyValues(target.table(), key)), ChangeType.DELETE);
+    void delete(StagedCommit commit, Struct key, Schema row) {
+        Target fitted = fit(key.schema(), row);
+        put(commit, fitted, key, Row.of(keyValues(fitted.table(), key)), ChangeType.DELETE);
     }
 
     private @Nullable Object[] keyValues(TableSpec table, Struct key) {
@@ -145,10 +147,13 @@ final class Mirror {
         }
     }
 
+    /** Returns the row as it was written, which is valid until the next. */
     @CanIgnoreReturnValue
-    private RowView put(TableWrite target, Struct key, Row row, ChangeType change) {
+    private RowView put(StagedCommit commit, Target fitted, Struct key, Row row, ChangeType change) {
         try {
-            return target.put(row, change);
+            RowView values = fitted.view().of(row);
+            commit.writer(fitted.table()).write(values, change);
+            return values;
         } catch (FirthException e) {
             throw e.code() == ErrorCode.INVALID_ROW || e.code() == ErrorCode.LIMIT_EXCEEDED
                     ? refusal(key, String.valueOf(e.getMessage()), e)

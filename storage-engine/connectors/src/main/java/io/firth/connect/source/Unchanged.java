@@ -80,7 +80,10 @@ final class Unchanged {
     Optional<Row> last(Cluster cluster, TableSpec table, Row key) {
         if (settled.add(table.id())) {
             // Commits are published in order, and an earlier process's last one may not be yet.
-            new StagedCommit(cluster, table).commit(CommitRequest.newBuilder());
+            try (StagedCommit empty = new StagedCommit(cluster)) {
+                empty.begin(table);
+                empty.commit(CommitRequest.newBuilder());
+            }
         }
         byte[] id = id(table, key);
         List<Field> columns = table.schema().columns();

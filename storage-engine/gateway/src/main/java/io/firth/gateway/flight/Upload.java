@@ -9,9 +9,10 @@ import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
+import io.firth.client.write.StagedCommit;
 import io.firth.gateway.json.Documents;
 import io.firth.gateway.work.Access;
-import io.firth.gateway.work.WholeWrite;
+import io.firth.gateway.work.IncomingRows;
 import io.firth.server.rpc.Replies;
 import io.firth.spec.TableSpec;
 import io.grpc.stub.ServerCallStreamObserver;
@@ -135,17 +136,18 @@ final class Upload implements StreamObserver<FlightData> {
                     "The Arrow schema needs at least one column, and none with a dictionary. Cast the rows to the table's schema.");
         }
         Hasher content = Hashing.sha256().newHasher().putUnencodedChars(Arrays.toString(columns));
-        try (WholeWrite write = new WholeWrite(access.cluster(), table, columns, target.change())) {
+        try (StagedCommit commit = new StagedCommit(access.cluster())) {
+            IncomingRows rows = new IncomingRows(commit, table, columns, target.change());
             for (FlightData data = withContent(next()); data != null; data = withContent(next())) {
                 if (!target.idempotencyKey().isEmpty()) {
                     content.putBytes(data.getDataHeader().asReadOnlyByteBuffer())
                             .putBytes(data.getDataBody().asReadOnlyByteBuffer());
                 }
-                write.add(ArrowMessages.readBatch(data, schema, table.fields(columns), allocator));
+                rows.add(ArrowMessages.readBatch(data, schema, table.fields(columns), allocator));
             }
-            checkComplete(target.rows(), write.rows());
-            write.onlyOnce(access.caller().name(), target.idempotencyKey(), content.hash());
-            return write.commit();
+            checkComplete(target.rows(), rows.count());
+            return commit.commitLater(rows.onlyOnce(access.caller().name(), target.idempotencyKey(), content.hash()))
+                    .thenApply(published -> rows.count());
         }
     }
 

@@ -11,12 +11,13 @@ import com.google.common.hash.HashingInputStream;
 import io.firth.batch.BatchBuilder;
 import io.firth.batch.Limits;
 import io.firth.client.KeyLookup;
+import io.firth.client.write.StagedCommit;
 import io.firth.gateway.json.JsonRows;
 import io.firth.gateway.json.ValueWriter;
 import io.firth.gateway.work.Access;
+import io.firth.gateway.work.IncomingRows;
 import io.firth.gateway.work.Tail;
 import io.firth.gateway.work.Turns;
-import io.firth.gateway.work.WholeWrite;
 import io.firth.proto.Grant;
 import io.firth.proto.RecordRange;
 import io.firth.row.JavaRow;
@@ -69,24 +70,25 @@ final class RowRoutes {
                 ? table.primaryKey()
                 : named.map(names -> table.resolve("The parameter 'columns'", names))
                         .orElse(table.allColumns());
-        CompletableFuture<Long> written;
-        WholeWrite write;
+        StagedCommit commit = new StagedCommit(access.cluster());
+        IncomingRows rows;
+        CompletableFuture<Void> written;
         try (Turns.Turn turn = call.backend().writes(call.isSmall()).take();
-                WholeWrite staging = new WholeWrite(access.cluster(), table, columns, change)) {
-            write = staging;
+                commit) {
+            rows = new IncomingRows(commit, table, columns, change);
             HashingInputStream body = new HashingInputStream(Hashing.sha256(), call.body());
-            new JsonRows(table, columns, write::add).readAll(body);
+            new JsonRows(table, columns, rows::add).readAll(body);
             HashCode content = Hashing.sha256().hashString(body.hash() + " " + named.orElse(List.of()), UTF_8);
-            write.onlyOnce(
-                    access.caller().name(), call.header("Idempotency-Key").orElse(""), content);
-            written = write.commit();
+            written = commit.commitLater(rows.onlyOnce(
+                    access.caller().name(), call.header("Idempotency-Key").orElse(""), content));
         }
-        return Reply.ok(Map.of("rows", write.await(written, call.backend().waitingWrites(), LONGEST_COMMIT)));
+        new WaitingWrites(call.backend().waitingWrites(), LONGEST_COMMIT).await(commit, written, table);
+        return Reply.ok(Map.of("rows", rows.count()));
     }
 
     private static Reply lookup(Call call) throws IOException {
         TableSpec table = call.access().table(Grant.Right.READ, call.tablePath());
-        WholeWrite.checkKeyed(table);
+        IncomingRows.checkKeyed(table);
         call.hold(call.backend().reads().take());
         List<Row> keys = new ArrayList<>();
         BatchBuilder trial = BatchBuilder.strict(table.fields(table.primaryKey()));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
+import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.Property;
 import io.firth.spark.connect.SparkOptions;
@@ -19,15 +20,15 @@ import org.apache.spark.sql.connector.write.WriterCommitMessage;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** One run of a write, on the driver: a batch job or one epoch of a stream. */
-public final class CommitJob implements DeltaBatchWrite {
+/** Spark's calls on the driver for a batch job, or for each epoch of a stream. Every run gets a commit of its own. */
+public final class SparkBatchWrite implements DeltaBatchWrite {
 
     private final WriteSpec write;
     private final WriteColumns rows;
     private final WriteColumns keys;
     private @Nullable StagedCommit commit;
 
-    public CommitJob(WriteSpec write) {
+    public SparkBatchWrite(WriteSpec write) {
         this.write = write;
         TableSpec table = write.table();
         WriteColumns given = WriteColumns.match(table, write.info().schema());
@@ -46,8 +47,9 @@ public final class CommitJob implements DeltaBatchWrite {
     @Override
     public DeltaWriterFactory createBatchWriterFactory(PhysicalWriteInfo info) {
         TableSpec table = write.table();
-        commit = new StagedCommit(write.endpoint().cluster(), table);
-        return new TaskWriters(write.endpoint(), table.id(), table.meta().getRevision(), commit.id(), rows, keys);
+        commit = new StagedCommit(write.endpoint().cluster());
+        return new TaskWriters(
+                write.endpoint(), table.id(), table.meta().getRevision(), commit.begin(table), rows, keys);
     }
 
     /** Any number of attempts may finish, since only those that the driver names are published. */
@@ -58,18 +60,18 @@ public final class CommitJob implements DeltaBatchWrite {
 
     @Override
     public void commit(WriterCommitMessage[] messages) {
-        CommitRequest.Builder request = request(messages);
+        CommitRequest.Builder terms = CommitRequest.newBuilder();
         SparkOptions.TXN_APP
                 .find(write.options())
-                .ifPresent(app -> request.addProperties(Conditions.epoch(
+                .ifPresent(app -> terms.addProperties(Conditions.epoch(
                         write.table().id(), "app:" + app, SparkOptions.TXN_VERSION.get(write.options()))));
-        new Statement(write).commit(requireNonNull(commit), request);
+        new Statement(write).commit(staged(messages), terms);
     }
 
     /** Has no effect unless the epoch is above the writer's last. It never conflicts, whatever the stream has read. */
     public void commitEpoch(WriterCommitMessage[] messages, String writer, long epoch) {
-        requireNonNull(commit)
-                .commit(request(messages)
+        staged(messages)
+                .commit(CommitRequest.newBuilder()
                         .setOperation("STREAM")
                         .addProperties(Conditions.epoch(write.table().id(), writer, epoch)));
     }
@@ -81,39 +83,29 @@ public final class CommitJob implements DeltaBatchWrite {
     }
 
     /** The messages are in the order of Spark's partitions, which is the order that their rows are published in. */
-    private CommitRequest.Builder request(WriterCommitMessage[] messages) {
-        CommitRequest.Builder request =
-                request(Arrays.stream(messages).map(StagedTask.class::cast).toList());
-        write.overwrite()
-                .ifPresent(filter ->
-                        request.getClearingBuilder().setMatching(filter).setDrop(true));
-        if (write.overwritesWritten()) {
-            request.getClearingBuilder().addAllPartitions(request.getWrittenPartitionsList());
+    private StagedCommit staged(WriterCommitMessage[] messages) {
+        StagedCommit staged = requireNonNull(commit);
+        List<StagedTask> tasks =
+                Arrays.stream(messages).map(StagedTask.class::cast).toList();
+        StagedTask.acceptAll(tasks, staged, write.table());
+        if (write.overwrite().isPresent() || write.overwritesWritten()) {
+            Clearing.Builder clearing = Clearing.newBuilder();
+            write.overwrite().ifPresent(filter -> clearing.setMatching(filter).setDrop(true));
+            if (write.overwritesWritten()) {
+                clearing.addAllPartitions(tasks.stream()
+                        .flatMap(task -> task.partitions().stream())
+                        .distinct()
+                        .toList());
+            }
+            staged.clear(write.table(), clearing);
         }
-        return request;
-    }
-
-    static CommitRequest.Builder request(List<StagedTask> tasks) {
-        CommitRequest.Builder request = CommitRequest.newBuilder();
-        for (StagedTask.Part part : StagedTask.Part.values()) {
-            tasks.stream()
-                    .filter(task -> task.batches.getOrDefault(part, 0L) > 0)
-                    .forEach(task -> request.addAttemptsBuilder()
-                            .setAttempt(part.stagedAs(task.attempt))
-                            .setBatches(task.batches.getOrDefault(part, 0L))
-                            .setMoved(part == StagedTask.Part.MOVED));
-        }
-        return request.addAllWrittenPartitions(tasks.stream()
-                .flatMapToLong(task -> Arrays.stream(task.partitions))
-                .distinct()
-                .boxed()
-                .toList());
+        return staged;
     }
 
     @Override
     public void abort(WriterCommitMessage[] messages) {
         if (commit != null) {
-            commit.abort();
+            commit.close();
         }
     }
 }
