@@ -21,6 +21,8 @@
     <module>storage-engine/server</module>
     <module>storage-engine/client</module>
     <module>lake-union-read/api</module>
+    <module>storage-engine/testkit</module>
+    <module>lake-union-read/tiering</module>
     <module>lake-union-read/parquet</module>
     <module>lake-union-read/paimon</module>
     <module>lake-union-read/iceberg</module>
@@ -163,6 +165,39 @@
       <dependency>
         <groupId>io.firth</groupId>
         <artifactId>firth-server</artifactId>
+        <version>${project.version}</version>
+        <type>test-jar</type>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-lake-tiering</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-lake-tiering</artifactId>
+        <version>${project.version}</version>
+        <type>test-jar</type>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-testkit</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-spark-views</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-spark-datasource</artifactId>
+        <version>${project.version}</version>
+        <type>test-jar</type>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-spark-streaming</artifactId>
         <version>${project.version}</version>
         <type>test-jar</type>
       </dependency>

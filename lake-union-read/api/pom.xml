@@ -9,7 +9,7 @@
     <relativePath>../../pom.xml</relativePath>
   </parent>
   <artifactId>firth-lake-api</artifactId>
-  <description>Union reads, tiering and the interface to lake formats</description>
+  <description>Union reads, and the interface to lake formats</description>
 
   <dependencies>
     <dependency>
@@ -73,6 +73,11 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
+            <configuration>
+              <includes>
+                <include>io/firth/testing/**</include>
+              </includes>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -23,29 +23,6 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-server</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-core</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-server</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-lake-api</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
       <artifactId>firth-lake-parquet</artifactId>
       <type>test-jar</type>
       <scope>test</scope>
@@ -67,6 +44,22 @@
       <groupId>org.xerial</groupId>
       <artifactId>sqlite-jdbc</artifactId>
       <version>${sqlite.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-lake-tiering</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-lake-tiering</artifactId>
+      <type>test-jar</type>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -40,24 +40,17 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-server</artifactId>
+      <artifactId>firth-testkit</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-core</artifactId>
-      <type>test-jar</type>
+      <artifactId>firth-lake-tiering</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-server</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-lake-api</artifactId>
+      <artifactId>firth-lake-tiering</artifactId>
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>

@@ -95,6 +95,12 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
+            <configuration>
+              <includes>
+                <include>io/firth/testing/**</include>
+                <include>log4j2-test.properties</include>
+              </includes>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -55,8 +55,7 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-core</artifactId>
-      <type>test-jar</type>
+      <artifactId>firth-testkit</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

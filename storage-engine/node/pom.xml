@@ -18,7 +18,7 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-lake-api</artifactId>
+      <artifactId>firth-lake-tiering</artifactId>
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
@@ -50,25 +50,7 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-core</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-server</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-lake-api</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
+      <artifactId>firth-testkit</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -4,7 +4,7 @@ import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
-import io.firth.lake.tiering.Backlog;
+import io.firth.lake.follow.Backlog;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TieringStatus;

@@ -7,7 +7,7 @@ import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
-import io.firth.lake.tiering.Backlog;
+import io.firth.lake.follow.Backlog;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TableView;
 import io.firth.proto.ViewMeta;

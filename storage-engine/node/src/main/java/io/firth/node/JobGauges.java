@@ -4,7 +4,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.ConnectorInfo;
 import io.firth.client.rpc.Connectors;
 import io.firth.client.subscribe.SubscriptionCalls;
-import io.firth.lake.tiering.Backlog;
+import io.firth.lake.follow.Backlog;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
 import io.firth.spec.TableOptions;

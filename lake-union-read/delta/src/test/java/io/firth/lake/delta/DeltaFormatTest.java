@@ -14,7 +14,7 @@ import io.delta.standalone.actions.RemoveFile;
 import io.delta.standalone.types.IntegerType;
 import io.firth.disk.Disk;
 import io.firth.lake.Plan;
-import io.firth.lake.format.Place;
+import io.firth.lake.contract.Place;
 import io.firth.lake.parquet.ParquetFixture;
 import io.firth.lake.parquet.SharedFilesContract;
 import io.firth.lake.plan.NamedLeases;

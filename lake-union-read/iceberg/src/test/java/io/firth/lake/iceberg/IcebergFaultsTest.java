@@ -1,7 +1,7 @@
 package io.firth.lake.iceberg;
 
-import io.firth.lake.format.FaultsContract;
-import io.firth.lake.format.LakeFixture;
+import io.firth.lake.contract.FaultsContract;
+import io.firth.lake.contract.LakeFixture;
 import org.junit.jupiter.api.Tag;
 
 @Tag("slow")

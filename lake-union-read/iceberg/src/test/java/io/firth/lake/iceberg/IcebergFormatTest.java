@@ -3,7 +3,7 @@ package io.firth.lake.iceberg;
 import static io.firth.testing.Refusals.assertRefused;
 
 import io.firth.ErrorCode;
-import io.firth.lake.format.LakeFixture;
+import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.parquet.SharedFilesContract;
 import io.firth.table.DataType;
 import io.firth.table.Field;

@@ -3,7 +3,7 @@ package io.firth.lake.lance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.client.arrow.ArrowBatches;
-import io.firth.lake.format.LakeFixture;
+import io.firth.lake.contract.LakeFixture;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.Row;

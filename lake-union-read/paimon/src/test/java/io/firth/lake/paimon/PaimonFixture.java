@@ -1,8 +1,8 @@
 package io.firth.lake.paimon;
 
 import io.firth.disk.Disk;
-import io.firth.lake.format.LakeFixture;
-import io.firth.lake.format.LakeTesting;
+import io.firth.lake.contract.LakeFixture;
+import io.firth.lake.contract.LakeTesting;
 import io.firth.row.JavaRow;
 import io.firth.row.JavaValues;
 import io.firth.spec.TableOptions;

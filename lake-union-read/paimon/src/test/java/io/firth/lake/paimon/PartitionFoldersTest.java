@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firth.lake.Plan;
-import io.firth.lake.format.LakeFixture;
-import io.firth.lake.format.LakeTesting;
-import io.firth.lake.format.Place;
-import io.firth.lake.format.TimedRows;
+import io.firth.lake.contract.LakeFixture;
+import io.firth.lake.contract.LakeTesting;
+import io.firth.lake.contract.Place;
+import io.firth.lake.contract.TimedRows;
 import io.firth.lake.plan.NamedLeases;
 import io.firth.table.Row;
 import io.firth.table.TablePath;

@@ -2,8 +2,8 @@ package io.firth.lake.parquet;
 
 import com.google.protobuf.ByteString;
 import io.firth.lake.format.Batches;
-import io.firth.lake.format.LakeFixture;
-import io.firth.lake.format.LakeTesting;
+import io.firth.lake.contract.LakeFixture;
+import io.firth.lake.contract.LakeTesting;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import io.firth.row.JavaRow;

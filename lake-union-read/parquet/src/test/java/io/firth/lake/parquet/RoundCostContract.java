@@ -3,7 +3,7 @@ package io.firth.lake.parquet;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.firth.lake.format.LakeTesting;
+import io.firth.lake.contract.LakeTesting;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;

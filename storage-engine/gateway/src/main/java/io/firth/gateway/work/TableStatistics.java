@@ -4,7 +4,7 @@ import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
 import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
-import io.firth.lake.tiering.Backlog;
+import io.firth.lake.follow.Backlog;
 import io.firth.proto.TieringStatus;
 import io.firth.row.BucketHasher;
 import io.firth.spec.Partitions;

@@ -1,0 +1,77 @@
+package io.firth.lake.tiering;
+
+import io.firth.client.read.Cut;
+import io.firth.client.rpc.Cluster;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeSnapshot;
+import io.firth.lake.format.LakeTable;
+import io.firth.proto.Change;
+import io.firth.proto.SeamReport;
+import io.firth.proto.TableView;
+import io.firth.spec.TableSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import org.apache.hadoop.conf.Configuration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Removes from a lake what nothing needs any more. */
+public final class LakeCleaner {
+    private static final Logger log = LoggerFactory.getLogger(LakeCleaner.class);
+    /** A file that is younger may belong to another tool's compaction that is still running. */
+    private static final Duration ORPHAN_AGE = Duration.ofDays(1);
+
+    private LakeCleaner() {}
+
+    /** After a round, which stands even if the clean-up fails, as it may beside another worker's. The sweep reports a lasting failure. */
+    static void afterRound(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot) throws IOException {
+        long oldest = report(cluster, view, lake, snapshot);
+        try {
+            lake.keepFrom(oldest);
+        } catch (IOException | RuntimeException e) {
+            log.warn(
+                    "Cannot expire the old snapshots of {}: {}", view.getTable().getName(), e.getMessage());
+        }
+    }
+
+    /** Tells the coordinator of a snapshot, and returns the oldest that is still needed. */
+    private static long report(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot)
+            throws IOException {
+        SeamReport.Builder report = SeamReport.newBuilder()
+                .setTableId(view.getTable().getId())
+                .setSnapshotId(snapshot.id())
+                .putAllMarks(snapshot.seam().getMarksMap())
+                .putAllEnds(snapshot.seam().getEndsMap())
+                .putAllVisibleStarts(snapshot.seam().getVisibleStartsMap());
+        long leased = cluster.change(Change.newBuilder().setReportSeam(report)).getOldestSnapshot();
+        return Math.min(leased, oldestForTimeTravel(cluster.spec(view.getTable()), view, lake));
+    }
+
+    /** A log table's past is an old snapshot plus the log after it, so a snapshot is of use for as long as that log is kept. */
+    private static long oldestForTimeTravel(TableSpec table, TableView view, LakeTable lake) throws IOException {
+        if (table.keyed() || table.logRetention().isEmpty()) {
+            return Long.MAX_VALUE;
+        }
+        return view.getFloorsCount() == 0
+                ? 0
+                : lake.newest(seam -> view.getFloorsMap().entrySet().stream()
+                                .anyMatch(floor -> seam.getEndsOrDefault(floor.getKey(), 0) < floor.getValue()))
+                        .map(LakeSnapshot::id)
+                        .orElse(0L);
+    }
+
+    /** Expires snapshots, which a table without new rows has no round for, and deletes orphan files. */
+    public static void sweep(Cluster cluster, long tableId, Configuration hadoop) throws IOException {
+        TableView view = cluster.describe(tableId);
+        TableSpec table = cluster.spec(view.getTable());
+        if (view.hasSeam()) {
+            LakeTable lake = LakeFormat.openLakeOf(table, hadoop);
+            Optional<LakeSnapshot> current = lake.current();
+            LakeSnapshot.check(table, current, view);
+            current.orElseThrow().checkNotAhead(cluster, Cut.take(cluster, tableId));
+            lake.keepFrom(report(cluster, view, lake, current.orElseThrow()));
+            lake.removeOrphans(System.currentTimeMillis() - ORPHAN_AGE.toMillis());
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package io.firth.lake.tiering;
+
+import static io.firth.ErrorCode.LAKE_CONFLICT;
+import static io.firth.ErrorCode.UNSUPPORTED;
+
+import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
+import io.firth.FirthException;
+import io.firth.client.read.Cut;
+import io.firth.client.read.Lease;
+import io.firth.client.read.LogMarks;
+import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.Renewals;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeSnapshot;
+import io.firth.lake.format.LakeTable;
+import io.firth.proto.Seam;
+import io.firth.proto.TableView;
+import io.firth.proto.TierResult;
+import io.firth.spec.TableSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.apache.hadoop.conf.Configuration;
+
+/** One round of tiering: everything between the lake's seam and a new cut goes into one lake commit. */
+public final class Round {
+    private static final Duration LEASE_DURATION = Duration.ofMinutes(2);
+
+    private final Cluster cluster;
+    private final long tableId;
+    private final Configuration hadoop;
+    private final BucketRunner runner;
+
+    public Round(Cluster cluster, long tableId, Configuration hadoop, BucketRunner runner) {
+        this.cluster = cluster;
+        this.tableId = tableId;
+        this.hadoop = hadoop;
+        this.runner = runner;
+    }
+
+    public TierResult run() throws IOException {
+        TableView view = cluster.describe(tableId);
+        TableSpec table = cluster.spec(view.getTable());
+        if (!table.hasLake()) {
+            throw UNSUPPORTED.error("%s has no lake. Set table.datalake.enabled to true.", table);
+        }
+        // Retention stops at the reported seam by itself, unless another worker moves the seam meanwhile.
+        Lease lease = Lease.named(cluster, tableId, "tiering", LEASE_DURATION);
+        lease.holdAll();
+        TierResult.Builder result = TierResult.newBuilder();
+        LakeTable lake;
+        LakeSnapshot snapshot;
+        try (Renewals.Hold working = lease.keepAlive(true)) {
+            lake = LakeFormat.openLakeOf(table, hadoop);
+            // Checked before recovery too, which would otherwise make a new table where a lost one was.
+            Optional<LakeSnapshot> found = lake.current();
+            LakeSnapshot.check(table, found, view);
+            found.ifPresent(current -> current.checkNotAhead(cluster, Cut.take(cluster, tableId)));
+            Optional<LakeSnapshot> base = lake.recover();
+            LakeSnapshot.check(table, base, view);
+            Cut cut = Cut.take(cluster, tableId);
+            // Recovery may have finished a round.
+            base.ifPresent(recovered -> recovered.checkNotAhead(cluster, cut));
+            if (cut.table().meta().getSchemaId() != table.meta().getSchemaId()) {
+                throw LAKE_CONFLICT.error("The schema of %s changed as its tiering round began.", table);
+            }
+            snapshot = advance(lake, base, cut, result);
+        } finally {
+            lease.release();
+        }
+        result.setSnapshotId(lake.publicId(snapshot.id()))
+                .setLocation(lake.identifier().orElse(table.meta().getLakeLocation()));
+        LakeCleaner.afterRound(cluster, view, lake, snapshot);
+        return result.build();
+    }
+
+    private LakeSnapshot advance(LakeTable lake, Optional<LakeSnapshot> base, Cut cut, TierResult.Builder result)
+            throws IOException {
+        TableSpec table = cut.table();
+        Set<ByteString> replaced =
+                base.map(snapshot -> snapshot.superseded(cut)).orElse(Set.of());
+        List<BucketWork> work = new ArrayList<>();
+        for (Cut.Entry entry : cut.buckets()) {
+            boolean wholeState = base.isEmpty() && table.keyed();
+            long from = wholeState
+                    ? 0
+                    : base.map(snapshot -> Math.max(
+                                    snapshot.end(entry.id()), entry.offsets().getVisibleStart()))
+                            .orElse(entry.visibleStart());
+            if (from < entry.end()) {
+                work.add(new BucketWork(entry.bucket(), from, entry.end(), wholeState));
+            }
+        }
+        if (base.isPresent() && work.isEmpty() && replaced.isEmpty()) {
+            return base.get();
+        }
+        Seam seam = Seam.newBuilder()
+                .setTableId(tableId)
+                .setTableUid(table.meta().getUid())
+                .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
+                .setExpiredAt(
+                        base.map(snapshot -> snapshot.seam().getExpiredAt()).orElseGet(() -> expiredAt(cut)))
+                .putAllMarks(LogMarks.of(cut))
+                .putAllEnds(cut.offsets(Cut.Entry::end))
+                .putAllVisibleStarts(cut.offsets(entry -> entry.offsets().getVisibleStart()))
+                .build();
+        List<BucketWork.Written> written = writeAll(lake, table, work);
+        result.setRows(written.stream().mapToLong(BucketWork.Written::rows).sum());
+        return lake.commit(base, seam, Lists.transform(written, BucketWork.Written::files), replaced);
+    }
+
+    private static long expiredAt(Cut cut) {
+        return cut.buckets().stream()
+                .filter(entry -> !cut.table().keyed() && entry.start() > 0)
+                .mapToLong(entry -> entry.offsets().getTrimmedAt())
+                .max()
+                .orElse(0);
+    }
+
+    private List<BucketWork.Written> writeAll(LakeTable lake, TableSpec table, List<BucketWork> work)
+            throws IOException {
+        Queue<BucketWork.Written> written = new ConcurrentLinkedQueue<>();
+        try {
+            runner.run(table, lake, work, written::add);
+            // A table that was dropped meanwhile must not commit, since its location may be a new table's by now.
+            cluster.describe(tableId);
+            return List.copyOf(written);
+        } catch (FirthException e) {
+            lake.discard(written.stream().map(BucketWork.Written::files).toList());
+            throw e;
+        }
+    }
+}

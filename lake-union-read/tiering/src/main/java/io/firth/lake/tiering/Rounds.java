@@ -1,0 +1,134 @@
+package io.firth.lake.tiering;
+
+import io.firth.ErrorCode;
+import io.firth.FirthException;
+import io.firth.client.rpc.Cluster;
+import io.firth.proto.Change;
+import io.firth.proto.Nothing;
+import io.firth.proto.TierResult;
+import io.firth.proto.TieringReport;
+import io.firth.wire.Threads;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs each table's rounds one after another, and tells the coordinator how they went. Thread-safe. */
+final class Rounds implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(Rounds.class);
+    private static final int THREADS = 8;
+    private static final int CONFLICT_ATTEMPTS = 3;
+
+    private static final class Lane {
+        CompletableFuture<?> last = CompletableFuture.completedFuture(Nothing.getDefaultInstance());
+        /** A round that has not begun. */
+        @Nullable
+        CompletableFuture<TierResult> waiting;
+    }
+
+    private final Cluster cluster;
+    private final Supplier<Configuration> hadoop;
+    private final BucketRunner runner;
+    private final ExecutorService threads = Threads.pool("tiering-round", THREADS);
+    private final Map<Long, Lane> lanes = new HashMap<>();
+
+    Rounds(Cluster cluster, Supplier<Configuration> hadoop, BucketRunner runner) {
+        this.cluster = cluster;
+        this.hadoop = hadoop;
+        this.runner = runner;
+    }
+
+    /** Completes with a round that starts after this call. Requests that wait together share one. */
+    synchronized CompletableFuture<TierResult> tier(long tableId) {
+        Lane lane = lanes.computeIfAbsent(tableId, id -> new Lane());
+        if (lane.waiting == null) {
+            lane.waiting = lane.last.handleAsync((previous, failure) -> run(tableId, lane), threads);
+            lane.last = lane.waiting;
+        }
+        return lane.waiting.copy();
+    }
+
+    synchronized void sweep(long tableId) {
+        Lane lane = lanes.computeIfAbsent(tableId, id -> new Lane());
+        lane.last = lane.last.whenCompleteAsync((previous, failure) -> runSweep(tableId), threads);
+    }
+
+    /** The tables that have a round or a sweep running or waiting. */
+    synchronized Set<Long> busy() {
+        lanes.values().removeIf(lane -> lane.last.isDone());
+        return Set.copyOf(lanes.keySet());
+    }
+
+    private TierResult run(long tableId, Lane lane) {
+        synchronized (this) {
+            lane.waiting = null;
+        }
+        TieringReport.Builder report = TieringReport.newBuilder()
+                .setTableId(tableId)
+                .setAnswers(cluster.tiering(tableId).getRequested());
+        try {
+            TierResult result = attempt(tableId);
+            send(report.setResult(result));
+            return result;
+        } catch (FirthException e) {
+            if (isFault(e)
+                    && !cluster.describe(tableId).getTable().getLakeLocation().isEmpty()) {
+                log.warn(
+                        "Tiering the table with id {} failed, and its log is kept: {}",
+                        tableId,
+                        e.getMessage(),
+                        e.getCause());
+                send(report.setError(String.valueOf(e.getMessage()))
+                        .setErrorCode(e.code().name()));
+            }
+            throw e;
+        }
+    }
+
+    private TierResult attempt(long tableId) {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return new Round(cluster, tableId, hadoop.get(), runner).run();
+            } catch (IOException | RuntimeException | LinkageError e) {
+                FirthException failure = FirthException.of(e);
+                if (failure.code() != ErrorCode.LAKE_CONFLICT || attempt == CONFLICT_ATTEMPTS) {
+                    throw failure;
+                }
+            }
+        }
+    }
+
+    private void runSweep(long tableId) {
+        try {
+            LakeCleaner.sweep(cluster, tableId, hadoop.get());
+        } catch (IOException | RuntimeException | LinkageError e) {
+            if (isFault(FirthException.of(e))) {
+                log.warn(
+                        "Cleaning the lake of the table with id {} failed: {}",
+                        tableId,
+                        FirthException.of(e).getMessage());
+            }
+        }
+        send(TieringReport.newBuilder().setTableId(tableId).setSwept(Nothing.getDefaultInstance()));
+    }
+
+    private boolean isFault(FirthException failure) {
+        return !threads.isShutdown() && failure.code() != ErrorCode.TABLE_NOT_FOUND;
+    }
+
+    private void send(TieringReport.Builder report) {
+        cluster.changeIfReachable(Change.newBuilder().setReportTiering(report).build());
+    }
+
+    @Override
+    public void close() {
+        Threads.stop(threads);
+    }
+}

@@ -1,0 +1,194 @@
+package io.firth.lake.tiering;
+
+import java.util.OptionalLong;
+import io.firth.proto.SeamReport;
+import io.firth.client.read.Cut;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
+import io.firth.client.rpc.Cluster;
+import io.firth.proto.Change;
+import io.firth.proto.TableId;
+import io.firth.proto.TableList;
+import io.firth.proto.TableMeta;
+import io.firth.proto.TierResult;
+import io.firth.proto.TieringStatus;
+import io.firth.spec.Option;
+import io.firth.spec.TableOptions;
+import io.firth.wire.Threads;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Tiers tables when their rows are due, and on request. A node's worker has every table that no job has claimed. One table's
+ * failure stops no other. Thread-safe.
+ */
+public final class TieringWorker implements AutoCloseable {
+    public static final Option<Long> THREADS =
+            Option.number("tiering.threads", 1, 256).byDefault("2").doc("Buckets that a node writes to lakes at once.");
+    /** The owner of the tables that no job has claimed. */
+    public static final String NODES = "";
+
+    private static final Logger log = LoggerFactory.getLogger(TieringWorker.class);
+    private static final Duration POLL = Duration.ofMillis(250);
+    private static final Duration LONGEST_SLEEP = Duration.ofSeconds(5);
+    private static final Duration LONGEST_BACKOFF = Duration.ofMinutes(1);
+    private static final Duration SWEEP_INTERVAL = Duration.ofHours(6);
+
+    /** When a table is next looked at, unless it is altered first. */
+    private static final class Schedule {
+        volatile long checkAt;
+        int revision;
+        final AtomicInteger failures = new AtomicInteger();
+    }
+
+    private final Cluster cluster;
+    private final AbandonedLakes abandoned;
+    private final String owner;
+    private final Clock clock;
+    private final Rounds rounds;
+    private final ScheduledExecutorService timer = Threads.timer("tiering");
+    /** Only the timer uses it. */
+    private final Map<Long, Schedule> schedules = new HashMap<>();
+
+    /** It tiers the tables of {@code owner}, and starts rounds by itself only while it is {@code onDuty}. */
+    public TieringWorker(
+            Cluster cluster,
+            Supplier<Configuration> hadoop,
+            BucketRunner runner,
+            String owner,
+            BooleanSupplier onDuty,
+            Clock clock) {
+        this.cluster = cluster;
+        abandoned = new AbandonedLakes(cluster, hadoop);
+        this.owner = owner;
+        this.clock = clock;
+        rounds = new Rounds(cluster, hadoop, runner);
+        Threads.repeat(timer, POLL, "Tiering", () -> {
+            if (onDuty.getAsBoolean()) {
+                poll();
+            }
+        });
+    }
+
+    /** Completes with a round that starts after this call, here or in the job that owns the table. */
+    public CompletableFuture<TierResult> tier(long tableId) {
+        String current = cluster.tiering(tableId).getOwner();
+        if (current.equals(owner) || current.equals(NODES)) {
+            return rounds.tier(tableId);
+        }
+        return answer(
+                tableId,
+                cluster.change(Change.newBuilder()
+                                .setRequestTiering(TableId.newBuilder().setId(tableId)))
+                        .getTieringRequest());
+    }
+
+    /** If the job dies first, its claim lapses and the nodes answer. */
+    private CompletableFuture<TierResult> answer(long tableId, long request) {
+        CompletableFuture<TierResult> answer = new CompletableFuture<>();
+        Future<?> looking = Threads.repeat(timer, POLL, "Waiting for a round", () -> {
+            try {
+                TieringStatus status = cluster.tiering(tableId);
+                if (status.getAnswered() >= request && !status.getErrorCode().isEmpty()) {
+                    throw com.google.common.base.Enums.getIfPresent(ErrorCode.class, status.getErrorCode())
+                            .or(ErrorCode.INTERNAL)
+                            .error("%s", status.getError());
+                }
+                if (status.getAnswered() >= request) {
+                    answer.complete(status.getResult());
+                }
+            } catch (FirthException e) {
+                answer.completeExceptionally(e);
+            }
+        });
+        return answer.whenComplete((result, failure) -> looking.cancel(false));
+    }
+
+    private void poll() {
+        // First, so that the statuses are not from before the end of a round that is no longer running.
+        Set<Long> busy = rounds.busy();
+        TableList tables = cluster.tables("");
+        schedules.keySet().retainAll(tables.getTieringMap().keySet());
+        for (TableMeta table : tables.getTablesList()) {
+            TieringStatus status = tables.getTieringMap().get(table.getId());
+            if (status != null && status.getOwner().equals(owner) && !busy.contains(table.getId())) {
+                consider(table, status, schedules.computeIfAbsent(table.getId(), id -> new Schedule()));
+            }
+        }
+        // A round that still runs would write into the folder again.
+        if (owner.equals(NODES) && tables.getTieringMap().keySet().containsAll(rounds.busy())) {
+            abandoned.delete(tables.getAbandonedLakesList());
+        }
+    }
+
+    private void consider(TableMeta table, TieringStatus status, Schedule schedule) {
+        long now = clock.millis();
+        if (status.getRequested() > status.getAnswered()) {
+            start(table.getId(), schedule);
+        } else if (now - Math.max(status.getSweptAt(), table.getCreatedAt()) > SWEEP_INTERVAL.toMillis()) {
+            rounds.sweep(table.getId());
+        } else if (now >= schedule.checkAt || schedule.revision != table.getRevision()) {
+            long freshness =
+                    TableOptions.LAKE_FRESHNESS.get(table.getOptionsMap()).toMillis();
+            schedule.revision = table.getRevision();
+            schedule.checkAt = now + Math.min(freshness / 10, LONGEST_SLEEP.toMillis());
+            if (isDue(table, now - freshness)) {
+                start(table.getId(), schedule);
+            }
+        }
+    }
+
+    private boolean isDue(TableMeta table, long time) {
+        try {
+            return hasRowsToTier(table.getId(), time);
+        } catch (FirthException e) {
+            if (e.code() != ErrorCode.TABLE_NOT_FOUND && !timer.isShutdown()) {
+                log.warn("Cannot tell whether {} is due for tiering: {}", table.getName(), e.getMessage());
+            }
+            return false;
+        }
+    }
+
+    /** Whether a row from this time or before is not in the lake. */
+    private boolean hasRowsToTier(long tableId, long time) {
+        Cut cut = Cut.take(cluster, tableId, OptionalLong.of(time + 1));
+        SeamReport seam = cut.view().getSeam();
+        return cut.buckets().stream().anyMatch(entry -> {
+            long tiered = seam.getEndsOrDefault(entry.id(), 0);
+            long sought = entry.offsets().getSought();
+            // An overwrite without new rows has no timestamp in the log, and is tiered at once.
+            boolean overwritten = entry.offsets().getVisibleStart() == entry.end()
+                    && entry.end() > seam.getVisibleStartsOrDefault(entry.id(), 0);
+            // Retention that has overtaken a lake which is enabled late leaves no timestamp either.
+            return overwritten || (entry.end() > tiered && (sought > tiered || (sought < 0 && entry.start() > tiered)));
+        });
+    }
+
+    private void start(long tableId, Schedule schedule) {
+        Future<?> unused = rounds.tier(tableId).whenComplete((result, failure) -> {
+            int failures = schedule.failures.updateAndGet(count -> failure == null ? 0 : count + 1);
+            schedule.checkAt = failures == 0
+                    ? 0
+                    : clock.millis() + Math.min(LONGEST_BACKOFF.toMillis(), 500L << Math.min(failures, 10));
+        });
+    }
+
+    @Override
+    public void close() {
+        Threads.stop(timer);
+        abandoned.close();
+        rounds.close();
+    }
+}

@@ -1,0 +1,11 @@
+package io.firth.lake.contract;
+
+/** What every lake format must do. A format's test implements this and adds only a {@link LakeFixture}. */
+public interface LakeFormatContract
+        extends ValuesContract,
+                RoundsContract,
+                RestoreContract,
+                UnionReadContract,
+                LibraryContract,
+                OutsideToolsContract,
+                EvolutionContract {}

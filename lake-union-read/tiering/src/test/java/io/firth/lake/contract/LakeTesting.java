@@ -1,0 +1,120 @@
+package io.firth.lake.contract;
+
+import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.LakeSnapshot;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.HadoopSettings;
+import static io.firth.testing.Rows.assertSameRows;
+
+import com.google.common.util.concurrent.MoreExecutors;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.client.read.Cut;
+import io.firth.client.read.LogMarks;
+import io.firth.client.rpc.Cluster;
+import io.firth.lake.tiering.BucketRunner;
+import io.firth.lake.tiering.BucketWork;
+import io.firth.lake.tiering.Round;
+import io.firth.proto.Seam;
+import io.firth.proto.TierResult;
+import io.firth.table.Row;
+import io.firth.table.TableDefinition;
+import io.firth.table.TablePath;
+import io.firth.testing.TestCluster;
+import io.firth.testing.TestTables;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** What the parts of the {@link LakeFormatContract} share. No worker runs, so only the tests tier. */
+public interface LakeTesting {
+    @RegisterExtension
+    TestCluster CLUSTER = new TestCluster();
+
+    Supplier<Configuration> HADOOP = HadoopSettings.lazily(Map.of());
+
+    LakeFixture fixture();
+
+    default TablePath create(TableDefinition definition) {
+        return CLUSTER.create(definition
+                .withOption("table.datalake.enabled", "true")
+                .withOption("table.datalake.format", fixture().kind().name()));
+    }
+
+    /** Of a key and a value, in two buckets. */
+    default TablePath create(boolean keyed) {
+        return create((keyed ? TestTables.KEYED : TestTables.LOG)
+                .withOption("bucket.num", "2")
+                .withOption("bucket.key", "id"));
+    }
+
+    default LakeTable lake(TablePath path) {
+        return LakeFormat.openLakeOf(CLUSTER.spec(path), HADOOP.get());
+    }
+
+    default Round round(TablePath path, ExecutorService writers) {
+        return new Round(
+                CLUSTER.connection().cluster(),
+                CLUSTER.spec(path).id(),
+                HADOOP.get(),
+                BucketRunner.on(writers, CLUSTER.connection().cluster()));
+    }
+
+    @CanIgnoreReturnValue
+    default TierResult tier(TablePath path) throws IOException {
+        return round(path, MoreExecutors.newDirectExecutorService()).run();
+    }
+
+    default void writeAndTier(TablePath path, List<Row> rows) throws IOException {
+        CLUSTER.write(path, rows);
+        tier(path);
+    }
+
+    /** Passes the default retention time, and applies it. */
+    default void expire(TablePath path) {
+        CLUSTER.clock().advance(Duration.ofDays(8));
+        CLUSTER.admin().expire(path);
+    }
+
+    default List<Row> lakeOnly(TablePath path) {
+        return CLUSTER.read(path, CLUSTER.scan(path).lakeOnly());
+    }
+
+    /** Firth and the format's own reader both find these rows in the lake, and the table has no others. */
+    default void assertTiered(TablePath path, List<Row> rows) throws Exception {
+        assertSameRows(lakeOnly(path), rows);
+        assertSameRows(CLUSTER.read(path), rows);
+        assertSameRows(fixture().read(CLUSTER.spec(path)), rows);
+    }
+
+    /** Writes a round's files, and returns its commit, which tells the coordinator nothing. */
+    default Callable<LakeSnapshot> prepareRound(TablePath path) throws IOException {
+        Cluster cluster = CLUSTER.connection().cluster();
+        LakeTable lake = lake(path);
+        Optional<LakeSnapshot> base = lake.recover();
+        Cut cut = Cut.take(cluster, CLUSTER.spec(path).id());
+        List<byte[]> written = new ArrayList<>();
+        for (Cut.Entry entry : cut.buckets()) {
+            long from = base.map(snapshot -> snapshot.end(entry.id())).orElse(0L);
+            written.add(new BucketWork(entry.bucket(), from, entry.end(), false)
+                    .run(cluster, cut.table(), lake)
+                    .files());
+        }
+        Seam seam = Seam.newBuilder()
+                .setTableId(cut.table().id())
+                .setTableUid(cut.table().meta().getUid())
+                .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
+                .putAllMarks(LogMarks.of(cut))
+                .putAllEnds(cut.offsets(Cut.Entry::end))
+                .build();
+        return () -> lake.commit(base, seam, written, Set.of());
+    }
+}
