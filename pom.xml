@@ -32,6 +32,7 @@
     <module>storage-engine/connectors</module>
     <module>spark-datasource-v2</module>
     <module>streaming-source</module>
+    <module>spark-views</module>
     <module>spark-catalog</module>
     <module>libraries/client</module>
     <module>libraries/union-read</module>
@@ -60,6 +61,7 @@
     <test.jvm>-Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Duser.timezone=UTC -Dfirth.fork=${surefire.forkNumber} --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.jvm>
     <!-- So that -Dtest=Name works from the root: only one module has that test. -->
     <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
+    <test.forks>2</test.forks>
     <test.groups>any() | none()</test.groups>
     <!-- A profile lets its tag in by putting one here that no test has. -->
     <test.slow>slow</test.slow>
@@ -192,12 +194,6 @@
       <dependency>
         <groupId>io.firth</groupId>
         <artifactId>firth-spark-datasource</artifactId>
-        <version>${project.version}</version>
-        <type>test-jar</type>
-      </dependency>
-      <dependency>
-        <groupId>io.firth</groupId>
-        <artifactId>firth-spark-streaming</artifactId>
         <version>${project.version}</version>
         <type>test-jar</type>
       </dependency>
@@ -434,7 +430,7 @@
           <version>3.6.1</version>
           <configuration>
             <!-- Most modules are built one after another, and a test seldom keeps two cores busy. -->
-            <forkCount>2</forkCount>
+            <forkCount>${test.forks}</forkCount>
             <argLine>${test.jvm}</argLine>
             <groups>${test.groups}</groups>
             <excludedGroups>${test.excludedGroups}</excludedGroups>

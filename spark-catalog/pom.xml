@@ -11,10 +11,19 @@
   <artifactId>firth-spark-catalog</artifactId>
   <description>The Spark catalog, and the one runtime jar</description>
 
+  <properties>
+    <!-- A second Spark would take longer to warm up than it saves. -->
+    <test.forks>1</test.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.firth</groupId>
       <artifactId>firth-spark-streaming</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-spark-views</artifactId>
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
@@ -32,12 +41,6 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-core</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -49,26 +52,21 @@
       <version>0.27.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-spark-datasource</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
     <plugins>
-      <plugin>
-        <!-- The fault harness submits this workload too. -->
-        <artifactId>maven-jar-plugin</artifactId>
-        <executions>
-          <execution>
-            <goals>
-              <goal>test-jar</goal>
-            </goals>
-            <configuration>
-              <includes>
-                <include>io/firth/spark/races/**</include>
-              </includes>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <executions>

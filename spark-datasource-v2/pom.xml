@@ -9,7 +9,7 @@
     <relativePath>../pom.xml</relativePath>
   </parent>
   <artifactId>firth-spark-datasource</artifactId>
-  <description>Batch scans and writes for Spark</description>
+  <description>Firth's tables in Spark: the catalog interfaces, batch scans and writes</description>
 
   <dependencies>
     <dependency>
@@ -21,5 +21,44 @@
       <artifactId>spark-sql_2.13</artifactId>
       <scope>provided</scope>
     </dependency>
+    <!-- Named here, or Delta's runtime scope for it would win over Spark's. -->
+    <dependency>
+      <groupId>org.scala-lang</groupId>
+      <artifactId>scala-library</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-node</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- The fixtures of all Spark modules, and a workload that the fault harness submits too. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>io/firth/spark/races/**</include>
+                <include>io/firth/spark/testing/**</include>
+                <include>*.properties</include>
+              </includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -11,6 +11,11 @@
   <artifactId>firth-spark-streaming</artifactId>
   <description>The Structured Streaming source and sink</description>
 
+  <properties>
+    <!-- A second Spark would take longer to warm up than it saves. -->
+    <test.forks>1</test.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.firth</groupId>
@@ -20,6 +25,28 @@
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
       <scope>provided</scope>
+    </dependency>
+    <!-- Named here, or Delta's runtime scope for it would win over Spark's. -->
+    <dependency>
+      <groupId>org.scala-lang</groupId>
+      <artifactId>scala-library</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-spark-datasource</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-node</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-testkit</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

@@ -80,8 +80,7 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-spark-catalog</artifactId>
-      <version>${project.version}</version>
+      <artifactId>firth-spark-datasource</artifactId>
       <type>test-jar</type>
       <scope>test</scope>
       <exclusions>

@@ -2,10 +2,10 @@ package io.firth.spark;
 
 import static io.firth.ErrorCode.UNSUPPORTED;
 
-import io.firth.spark.catalog.Endpoints;
-import io.firth.spark.catalog.SupportedSpark;
-import io.firth.spark.catalog.Tables;
 import io.firth.spark.connect.SparkOptions;
+import io.firth.spark.session.Endpoints;
+import io.firth.spark.session.SupportedSpark;
+import io.firth.spark.table.Tables;
 import io.firth.spec.OptionSet;
 import io.firth.table.TablePath;
 import java.util.Map;

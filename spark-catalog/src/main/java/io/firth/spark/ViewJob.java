@@ -2,7 +2,7 @@ package io.firth.spark;
 
 import io.firth.FirthException;
 import io.firth.spark.view.ViewRunner;
-import io.firth.spark.view.Views;
+import io.firth.spark.view.ViewStatements;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.sql.SparkSession;
@@ -25,8 +25,8 @@ public final class ViewJob {
         SparkSession spark = SparkSession.builder().getOrCreate();
         boolean sound = true;
         try {
-            ViewRunner runner =
-                    new ViewRunner(Views.in(spark, rest.isEmpty() ? "firth" : rest.get(1)), System.out::println);
+            ViewRunner runner = new ViewRunner(
+                    ViewStatements.in(spark, rest.isEmpty() ? "firth" : rest.get(1)), System.out::println);
             if (once) {
                 sound = runner.runOnce();
             } else {

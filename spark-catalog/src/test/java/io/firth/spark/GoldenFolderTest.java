@@ -1,6 +1,6 @@
 package io.firth.spark;
 
-import static io.firth.spark.TestSpark.sql;
+import static io.firth.spark.testing.TestSpark.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.client.Connection;
@@ -10,7 +10,9 @@ import io.firth.client.rpc.Connectors;
 import io.firth.disk.Disk;
 import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
-import io.firth.spark.view.Views;
+import io.firth.spark.testing.Checkpoint;
+import io.firth.spark.testing.TestSpark;
+import io.firth.spark.testing.TestTable;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -80,7 +82,7 @@ class GoldenFolderTest {
     }
 
     private Connection connection() {
-        return new Connection(Views.in(TestSpark.SPARK, catalog).endpoint().cluster());
+        return new Connection(TestSpark.cluster(catalog));
     }
 
     /** Acknowledges the next records of the subscription, and gives their ids. */

@@ -1,12 +1,15 @@
 package io.firth.spark;
 
-import static io.firth.spark.TestSpark.sql;
+import static io.firth.spark.testing.TestSpark.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Throwables;
 import io.firth.FirthException;
+import io.firth.spark.testing.Checkpoint;
+import io.firth.spark.testing.TestSpark;
+import io.firth.spark.testing.TestTable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -8,7 +8,6 @@ import io.firth.client.read.RangeReader;
 import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
 import io.firth.filter.Filters;
-import io.firth.proto.SeamReport;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -60,5 +59,4 @@ public record Backlog(long records, OptionalLong since) {
             throw e;
         }
     }
-
 }

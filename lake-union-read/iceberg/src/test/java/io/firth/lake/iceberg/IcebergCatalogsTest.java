@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firth.ErrorCode;
 import io.firth.lake.contract.LakeFixture;
-import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.contract.LakeTesting;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;

@@ -7,10 +7,10 @@ import static java.util.Comparator.comparingLong;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
+import io.firth.lake.contract.CleaningContract;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeFormatContract;
 import io.firth.lake.format.LakeSnapshot;
-import io.firth.lake.contract.CleaningContract;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;

@@ -1,9 +1,9 @@
 package io.firth.lake.parquet;
 
 import com.google.protobuf.ByteString;
-import io.firth.lake.format.Batches;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeTesting;
+import io.firth.lake.format.Batches;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import io.firth.row.JavaRow;

@@ -4,8 +4,8 @@ import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.firth.lake.contract.LakeFormatContract;
 import io.firth.lake.contract.CleaningContract;
+import io.firth.lake.contract.LakeFormatContract;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.Rows;

@@ -1,12 +1,11 @@
 package io.firth.lake.tiering;
 
-import java.util.OptionalLong;
-import io.firth.proto.SeamReport;
-import io.firth.client.read.Cut;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.Change;
+import io.firth.proto.SeamReport;
 import io.firth.proto.TableId;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
@@ -19,6 +18,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;

@@ -1,6 +1,5 @@
 package io.firth.lake.contract;
 
-import io.firth.lake.format.LakeSnapshot;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -9,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.lake.Plan;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.tiering.LakeCleaner;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;

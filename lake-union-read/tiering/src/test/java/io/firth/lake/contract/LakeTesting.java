@@ -1,9 +1,5 @@
 package io.firth.lake.contract;
 
-import io.firth.lake.format.LakeTable;
-import io.firth.lake.format.LakeSnapshot;
-import io.firth.lake.format.LakeFormat;
-import io.firth.lake.format.HadoopSettings;
 import static io.firth.testing.Rows.assertSameRows;
 
 import com.google.common.util.concurrent.MoreExecutors;
@@ -11,6 +7,10 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.read.Cut;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
+import io.firth.lake.format.HadoopSettings;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeSnapshot;
+import io.firth.lake.format.LakeTable;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.BucketWork;
 import io.firth.lake.tiering.Round;

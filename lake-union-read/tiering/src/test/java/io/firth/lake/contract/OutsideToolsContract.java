@@ -1,6 +1,5 @@
 package io.firth.lake.contract;
 
-import io.firth.lake.format.LakeSnapshot;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -11,6 +10,7 @@ import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.disk.Disk;
 import io.firth.lake.Plan;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.spec.TableSpec;
 import io.firth.table.Predicate;
 import io.firth.table.Row;

@@ -1,6 +1,5 @@
 package io.firth.lake.contract;
 
-import io.firth.lake.format.LakeSnapshot;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -9,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.util.concurrent.ForwardingExecutorService;
 import com.google.common.util.concurrent.MoreExecutors;
 import io.firth.ErrorCode;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;

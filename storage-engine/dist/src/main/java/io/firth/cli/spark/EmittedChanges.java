@@ -2,7 +2,7 @@ package io.firth.cli.spark;
 
 import io.firth.cli.output.Format;
 import io.firth.spark.view.ChangeFollower;
-import io.firth.spark.view.Views;
+import io.firth.spark.view.ViewStatements;
 import java.io.IOException;
 import java.io.Writer;
 import java.util.Optional;
@@ -33,7 +33,7 @@ public final class EmittedChanges implements ChangeFollower.Sink {
     }
 
     /** Returns once it is cancelled. */
-    public static void print(Views views, String query, Format format, Writer out, BooleanSupplier cancelled)
+    public static void print(ViewStatements views, String query, Format format, Writer out, BooleanSupplier cancelled)
             throws IOException {
         EmittedChanges sink = new EmittedChanges(format, out);
         try {

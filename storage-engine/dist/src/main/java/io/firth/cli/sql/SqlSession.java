@@ -11,7 +11,7 @@ import io.firth.cli.spark.LocalSpark;
 import io.firth.cli.spark.Results;
 import io.firth.cli.text.Printable;
 import io.firth.spark.view.ViewRunner;
-import io.firth.spark.view.Views;
+import io.firth.spark.view.ViewStatements;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
@@ -52,7 +52,11 @@ public final class SqlSession implements AutoCloseable {
             Optional<String> changing = EmittedChanges.queryOf(sql);
             if (changing.isPresent()) {
                 EmittedChanges.print(
-                        Views.in(spark(), "firth"), changing.get(), format, progress.before(out), () -> cancelled);
+                        ViewStatements.in(spark(), "firth"),
+                        changing.get(),
+                        format,
+                        progress.before(out),
+                        () -> cancelled);
             } else if (followed.isPresent()) {
                 followed.get().print(scratch.get().resolve("follow"), format, progress.before(out), () -> cancelled);
             } else {
@@ -64,7 +68,8 @@ public final class SqlSession implements AutoCloseable {
     /** Reports each refresh. Returns whether no view has failed. */
     public boolean runViews(boolean once) {
         PrintWriter lines = new PrintWriter(out, true);
-        ViewRunner runner = new ViewRunner(Views.in(spark(), "firth"), line -> lines.println(Printable.of(line)));
+        ViewRunner runner =
+                new ViewRunner(ViewStatements.in(spark(), "firth"), line -> lines.println(Printable.of(line)));
         if (once) {
             return runner.runOnce();
         }

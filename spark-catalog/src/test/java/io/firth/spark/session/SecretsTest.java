@@ -1,0 +1,49 @@
+package io.firth.spark.session;
+
+import static io.firth.spark.testing.TestSpark.SPARK;
+import static io.firth.spark.testing.TestSpark.assertFails;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.firth.spark.connect.Endpoint;
+import io.firth.spark.testing.TestSpark;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.commons.lang3.SerializationUtils;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+
+class SecretsTest {
+    private static Endpoint endpoint(Map<String, String> more) {
+        SparkSession.setActiveSession(SPARK);
+        Map<String, String> options = new HashMap<>(more);
+        options.put("path", TestSpark.FOLDER.resolve("data").toString());
+        return Endpoints.of(Endpoints.OPTIONS.check(options));
+    }
+
+    @Test
+    void theDriverFollowsAReferenceAndItsTasksNeedNoFile() throws IOException {
+        Path file = Files.writeString(TestSpark.scratch().resolve("key"), "s3cret \r\n");
+        Endpoint driver = endpoint(Map.of(
+                "hadoop.a.Key", "secret:file:" + file, "hadoop.b", "secret:env:PATH", "hadoop.c", "file:" + file));
+        Files.delete(file);
+
+        Endpoint inTask = SerializationUtils.roundtrip(driver);
+        assertThat(inTask.hadoop().get("a.Key")).isEqualTo("s3cret ");
+        assertThat(inTask.hadoop().get("b")).isEqualTo(System.getenv("PATH"));
+        assertThat(inTask.hadoop().get("c")).isEqualTo("file:" + file);
+        assertThat(inTask.options().toString()).doesNotContain("s3cret");
+    }
+
+    @Test
+    void aReferenceToNothingIsRefusedByName() {
+        assertFails(
+                () -> endpoint(Map.of("client.password", "secret:env:FIRTH_ABSENT")),
+                "'client.password'",
+                "FIRTH_ABSENT");
+        Path absent = TestSpark.FOLDER.resolve("absent");
+        assertFails(() -> endpoint(Map.of("hadoop.a", "secret:file:" + absent)), "'hadoop.a'", absent.toString());
+    }
+}

@@ -1,0 +1,5 @@
+/** Spark's catalog interfaces, over one cluster. */
+@Internal
+package io.firth.spark.catalog;
+
+import io.firth.Internal;

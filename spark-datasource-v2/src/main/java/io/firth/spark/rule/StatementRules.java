@@ -1,0 +1,27 @@
+package io.firth.spark.rule;
+
+import io.firth.spark.connect.Redaction;
+import io.firth.spark.join.LookupJoinStrategy;
+import io.firth.spark.table.SparkFeature;
+import io.firth.spark.write.Statement;
+import org.apache.spark.sql.SparkSessionExtensions;
+
+/** Lookup joins, writes that leave columns out, and reruns of statements that lose a race. */
+public final class StatementRules implements SparkFeature {
+    @Override
+    public void extend(SparkSessionExtensions extensions) {
+        extensions.injectPlannerStrategy(session -> {
+            // Here, since SET is planned before it runs, and a session may not have used its catalog yet.
+            Redaction.install(session);
+            return new LookupJoinStrategy();
+        });
+        // Before Spark resolves a DataFrame's target, and after it has resolved an INSERT's.
+        extensions.injectHintResolutionRule(OmittedColumns::new);
+        extensions.injectResolutionRule(OmittedColumns::new);
+        // Early, since Spark 4.3 has rewritten a MERGE before a resolution rule sees it.
+        extensions.injectHintResolutionRule(EvolvingMerges::new);
+        extensions.injectPostHocResolutionRule(session -> new PaddedDeletes());
+        extensions.injectPostHocResolutionRule(session -> new MergeInserts());
+        extensions.injectCheckRule(session -> new Statement.Reruns());
+    }
+}

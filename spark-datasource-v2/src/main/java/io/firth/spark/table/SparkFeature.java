@@ -1,0 +1,36 @@
+package io.firth.spark.table;
+
+import io.firth.spark.connect.Endpoint;
+import io.firth.spark.sys.CatalogScope;
+import io.firth.spark.sys.ListedTable;
+import io.firth.spark.sys.Procedure;
+import io.firth.spec.TableSpec;
+import java.util.List;
+import java.util.Optional;
+import java.util.ServiceLoader;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.connector.catalog.Table;
+
+/** What one feature adds to every Firth catalog and session. Implementations keep no state, and are found by {@link ServiceLoader}. */
+public interface SparkFeature {
+    List<SparkFeature> ALL = ServiceLoader.load(SparkFeature.class, SparkFeature.class.getClassLoader()).stream()
+            .map(ServiceLoader.Provider::get)
+            .toList();
+
+    default List<Procedure> procedures(CatalogScope scope) {
+        return List.of();
+    }
+
+    /** Tables of the database {@code sys}. */
+    default List<ListedTable> systemTables(Endpoint endpoint) {
+        return List.of();
+    }
+
+    /** What the current session should read in a stored table's place. */
+    default Optional<Table> standIn(Endpoint endpoint, TableSpec table) {
+        return Optional.empty();
+    }
+
+    /** Called only for a session that has Firth's extensions. */
+    default void extend(SparkSessionExtensions extensions) {}
+}

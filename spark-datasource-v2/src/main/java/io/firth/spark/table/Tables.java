@@ -1,0 +1,182 @@
+package io.firth.spark.table;
+
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.TABLE_NOT_FOUND;
+import static io.firth.ErrorCode.UNSUPPORTED;
+
+import io.firth.client.rpc.Cluster;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.plan.ScanRequest;
+import io.firth.lake.plan.Version;
+import io.firth.proto.AlterTable;
+import io.firth.proto.BucketRange;
+import io.firth.proto.Change;
+import io.firth.proto.CreateTable;
+import io.firth.proto.TableMeta;
+import io.firth.spark.connect.Endpoint;
+import io.firth.spark.feed.Feed;
+import io.firth.spark.sys.ListedTable;
+import io.firth.spark.write.WriteTarget;
+import io.firth.spec.Spelling;
+import io.firth.spec.TableOptions;
+import io.firth.spec.TableRules;
+import io.firth.spec.TableSpec;
+import io.firth.spec.ViewColumns;
+import io.firth.table.TableDefinition;
+import io.firth.table.TablePath;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.spark.sql.connector.catalog.Column;
+import org.apache.spark.sql.connector.catalog.StagedTable;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableChange;
+import org.apache.spark.sql.connector.expressions.Transform;
+
+/** Loads and creates the tables of one cluster. */
+public final class Tables {
+    private static final List<String> SUFFIXES = List.of("lake", "buckets", "changelog", "binlog");
+
+    private final Endpoint endpoint;
+
+    private final boolean inCatalog;
+
+    /** {@code inCatalog} is false for {@code format("firth")}. */
+    public Tables(Endpoint endpoint, boolean inCatalog) {
+        this.endpoint = endpoint;
+        this.inCatalog = inCatalog;
+    }
+
+    private Table writable(TableSpec table) {
+        return new WritableTable(
+                endpoint, ScanRequest.everything(table), inCatalog ? WriteTarget.CATALOG : WriteTarget.FORMAT);
+    }
+
+    public Table load(TablePath path, Version version) {
+        if (path.name().contains("$")) {
+            throw UNSUPPORTED.error(
+                    "%s is a virtual table, which has no versions. Use time travel on its table.", path);
+        }
+        return new ReadableTable(
+                endpoint, ScanRequest.everything(endpoint.cluster().table(path)).at(version));
+    }
+
+    /** The name may end in a suffix such as {@code $lake}. */
+    public Table load(TablePath path) {
+        if (path.database().equals(ListedTable.SYSTEM_DATABASE)) {
+            return systemTables()
+                    .filter(table -> table.name().equals(ListedTable.SYSTEM_DATABASE + "." + path.name()))
+                    .findFirst()
+                    .orElseThrow(() -> TABLE_NOT_FOUND.error("There is no table sys.%s.", path.name()));
+        }
+        String[] parts = path.name().split("\\$", 2);
+        TableSpec table = endpoint.cluster().table(new TablePath(path.database(), parts[0]));
+        if (parts.length == 1) {
+            return SparkFeature.ALL.stream()
+                    .flatMap(feature -> feature.standIn(endpoint, table).stream())
+                    .findFirst()
+                    .orElseGet(() -> writable(table));
+        }
+        return switch (parts[1]) {
+            case "lake" ->
+                new ReadableTable(endpoint, ScanRequest.everything(table).from(ScanRequest.Base.LAKE_ONLY));
+            case "changelog" -> new FeedTable(endpoint, table, Feed.CHANGELOG);
+            case "binlog" -> new FeedTable(endpoint, table, Feed.BINLOG);
+            case "buckets" -> BucketsTable.of(endpoint.cluster(), table);
+            default ->
+                throw INVALID_ARGUMENT.error(
+                        "%s has no virtual table $%s.%s",
+                        table, parts[1], Spelling.hint(parts[1], SUFFIXES, guess -> "$" + guess));
+        };
+    }
+
+    public Stream<ListedTable> systemTables() {
+        return SparkFeature.ALL.stream().flatMap(feature -> feature.systemTables(endpoint).stream());
+    }
+
+    /** The stored table that a change is meant for. */
+    public TableSpec toChange(TablePath path) {
+        if (path.name().contains("$") || path.database().equals(ListedTable.SYSTEM_DATABASE)) {
+            throw UNSUPPORTED.error("%s is a virtual table, which is read-only. Write to an ordinary table.", path);
+        }
+        return endpoint.cluster().table(path);
+    }
+
+    public Table loadForWriting(TablePath path) {
+        SaveAsTable.noteLoad();
+        TableSpec table = checkWritable(toChange(path));
+        SchemaEvolution.checkStatement(table);
+        return writable(table);
+    }
+
+    private static TableSpec checkWritable(TableSpec table) {
+        if (table.isView()) {
+            throw ViewColumns.notWritable(table);
+        }
+        return table;
+    }
+
+    /** With every column, a view's hidden ones too. */
+    public Table whole(TableSpec table, Version version) {
+        return new ReadableTable(
+                endpoint,
+                ScanRequest.everything(table).select(table.allColumns()).at(version));
+    }
+
+    /** Some ranges of the table's changelog, which the caller holds. */
+    public Table changes(TableSpec table, List<BucketRange> ranges) {
+        return new FeedTable(endpoint, table, Feed.CHANGELOG, Feed.CHANGELOG.schema(table), ranges);
+    }
+
+    public Table create(TablePath path, TableDefinition definition) {
+        return writable(create(path, definition, false));
+    }
+
+    public StagedTable stage(TablePath path, TableDefinition definition, boolean replaces) {
+        return new UnnamedTable(endpoint, create(path, definition, true), replaces);
+    }
+
+    /** What CREATE OR REPLACE fills. Spark asks the same for an overwrite by {@code saveAsTable}, which keeps the table. */
+    public StagedTable stageReplacement(
+            TablePath path, Column[] columns, Transform[] partitioning, Map<String, String> properties) {
+        boolean saving = SaveAsTable.isRunning();
+        Optional<TableSpec> kept = saving ? endpoint.cluster().findTable(path) : Optional.empty();
+        return kept.map(table -> OverwrittenTable.of(endpoint, checkWritable(table), columns, partitioning, properties))
+                .orElseGet(() -> stage(path, Definitions.of(columns, partitioning, properties), !saving));
+    }
+
+    private TableSpec create(TablePath path, TableDefinition definition, boolean staged) {
+        return create(TableRules.toMeta(path, definition), staged);
+    }
+
+    public TableSpec create(TableMeta table, boolean staged) {
+        checkLakeJar(new TablePath(table.getDatabase(), table.getName()), table.getOptionsMap());
+        Cluster cluster = endpoint.cluster();
+        return cluster.spec(cluster.changeOnce(Change.newBuilder()
+                        .setCreateTable(CreateTable.newBuilder().setTable(table).setStaged(staged)))
+                .getTable());
+    }
+
+    public Table alter(TablePath path, List<TableChange> changes) {
+        TableSpec table = toChange(path);
+        AlterTable.Builder alteration = Definitions.alteration(table, changes);
+        if (!table.hasLake()) {
+            Map<String, String> options = TableOptions.ALL.check(table.meta().getOptionsMap());
+            options.putAll(TableOptions.ALL.check(alteration.getSetMap()));
+            alteration.getUnsetList().forEach(options::remove);
+            checkLakeJar(path, options);
+        }
+        Cluster cluster = endpoint.cluster();
+        return writable(cluster.spec(cluster.changeOnce(Change.newBuilder().setAlterTable(alteration))
+                .getTable()));
+    }
+
+    /** A lake cannot be turned off, so this session must not turn on one that it could not read. */
+    private static void checkLakeJar(TablePath path, Map<String, String> given) {
+        Map<String, String> options = TableOptions.ALL.check(given);
+        if (TableOptions.LAKE_ENABLED.get(options)) {
+            LakeFormat.of(TableOptions.LAKE_FORMAT.get(options), path);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+package io.firth.spark.view;
+
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.INVALID_OPTION;
+import static io.firth.ErrorCode.INVALID_SCHEMA;
+import static io.firth.ErrorCode.TABLE_EXISTS;
+import static io.firth.ErrorCode.TABLE_NOT_FOUND;
+import static io.firth.ErrorCode.UNSUPPORTED;
+
+import io.firth.client.Connection;
+import io.firth.client.rpc.Cluster;
+import io.firth.proto.Change;
+import io.firth.proto.InstallTable;
+import io.firth.proto.MarkView;
+import io.firth.proto.TableId;
+import io.firth.proto.TableMeta;
+import io.firth.proto.ViewMeta;
+import io.firth.spark.catalog.DatabaseCatalog;
+import io.firth.spark.connect.Endpoint;
+import io.firth.spark.connect.SparkReleases;
+import io.firth.spark.table.CachedQueries;
+import io.firth.spark.table.Tables;
+import io.firth.spark.types.Scala;
+import io.firth.spark.types.SparkTypes;
+import io.firth.spec.TableOptions;
+import io.firth.spec.TableRules;
+import io.firth.spec.TableSpec;
+import io.firth.spec.ViewColumns;
+import io.firth.table.Field;
+import io.firth.table.Schema;
+import io.firth.table.TableDefinition;
+import io.firth.table.TablePath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.plans.logical.CreateView;
+import scala.jdk.javaapi.CollectionConverters;
+
+/** What the statements about materialized views do, in one catalog. */
+public record ViewStatements(SparkSession user, String catalog, Endpoint endpoint) {
+    private static final Pattern FREE_OPTIONS =
+            Pattern.compile("bucket\\.num|table\\.(log|datalake)\\..*|.*\\.fixed-size-list\\.size");
+
+    public static ViewStatements in(SparkSession session, String catalog) {
+        if (session.conf().contains("spark.sql.catalog." + catalog)
+                && SparkReleases.catalog(session, catalog) instanceof DatabaseCatalog own) {
+            return new ViewStatements(session, catalog, own.endpoint());
+        }
+        throw INVALID_ARGUMENT.error(
+                "'%s' is not a Firth catalog. Set spark.sql.catalog.%s=io.firth.spark.FirthCatalog, with its path or servers.",
+                catalog, catalog);
+    }
+
+    /** Takes the whole statement, which has the parts of Spark's CREATE VIEW. The view gets its name once it is filled. */
+    public void create(TablePath path, String statement) {
+        CreateView given = ViewParser.definition(user.sessionState().sqlParser(), statement);
+        Optional<TableSpec> existing = find(path);
+        if (existing.isPresent() && given.allowExisting()) {
+            return;
+        }
+        if (existing.isPresent() && !(given.replace() && existing.get().isView())) {
+            throw TABLE_EXISTS.error(
+                    "%s exists already%s.", path, existing.get().isView() ? "" : ", as a table");
+        }
+        ViewMeta.Builder view =
+                ViewSession.capture(user, catalog, given.originalText().get());
+        ViewQuery query = analyze(view.build());
+        TableMeta meta = TableRules.toMeta(path, definition(given, Plans.output(query.plan()))).toBuilder()
+                .setView(query.describe(view))
+                .build();
+        Cluster cluster = endpoint.cluster();
+        long id = new Tables(endpoint, true).create(meta, true).id();
+        try {
+            new Refresh(user, catalog, endpoint, id).run(false);
+            cluster.change(Change.newBuilder()
+                    .setInstallTable(InstallTable.newBuilder().setTableId(id).setReplace(given.replace())));
+            existing.ifPresent(CachedQueries::forget);
+        } finally {
+            // It does nothing to a table that has its name.
+            cluster.changeIfReachable(Change.newBuilder()
+                    .setAbandonTable(TableId.newBuilder().setId(id))
+                    .build());
+        }
+    }
+
+    private ViewQuery analyze(ViewMeta view) {
+        SparkSession session = ViewSession.open(user, catalog, view);
+        try {
+            return ViewSession.within(session, () -> ViewQuery.of(session, endpoint, view.getQuery()));
+        } catch (Exception e) {
+            if (String.valueOf(e.getMessage()).matches("(?s)\\[(TABLE_OR_VIEW_NOT_FOUND|UNRESOLVED_ROUTINE).*")) {
+                throw INVALID_ARGUMENT.causedBy(
+                        e,
+                        "A materialized view outlasts its session, so it cannot use temporary views or functions. %s",
+                        Refresh.describe(e));
+            }
+            throw e;
+        }
+    }
+
+    private static TableDefinition definition(CreateView given, List<Attribute> output) {
+        List<scala.Tuple2<String, scala.Option<String>>> listed = Scala.list(given.userSpecifiedColumns());
+        if (!listed.isEmpty() && listed.size() != output.size()) {
+            throw INVALID_SCHEMA.error(
+                    "The view names %d columns, but its query has %d.", listed.size(), output.size());
+        }
+        List<Field> columns = new ArrayList<>();
+        for (int i = 0; i < output.size(); i++) {
+            String name =
+                    listed.isEmpty() ? output.get(i).name() : listed.get(i)._1();
+            String comment = listed.isEmpty() ? "" : listed.get(i)._2().getOrElse(() -> "");
+            columns.add(new Field(
+                    name, SparkTypes.fromSpark(name, output.get(i).dataType().asNullable()), true, comment));
+        }
+        Map<String, String> options = TableOptions.ALL.check(CollectionConverters.asJava(given.properties()));
+        options.keySet().stream()
+                .filter(name -> !FREE_OPTIONS.matcher(name).matches())
+                .findFirst()
+                .ifPresent(name -> {
+                    throw INVALID_OPTION.error(
+                            "Option '%s' is not for a materialized view, which takes bucket.num, table.log.* and table.datalake.*.",
+                            name);
+                });
+        return new TableDefinition(
+                        new Schema(Scala.concat(columns, ViewColumns.ALL)),
+                        List.of(),
+                        options,
+                        given.comment().getOrElse(() -> ""))
+                .withPrimaryKey(ViewColumns.KEY, ViewColumns.COPY)
+                .withOption(TableOptions.BUCKET_KEY.name(), ViewColumns.KEY);
+    }
+
+    private Optional<TableSpec> find(TablePath path) {
+        return endpoint.cluster().findTable(path);
+    }
+
+    private TableSpec view(TablePath path) {
+        TableSpec table =
+                find(path).orElseThrow(() -> TABLE_NOT_FOUND.error("There is no materialized view %s.", path));
+        if (!table.isView()) {
+            throw UNSUPPORTED.error("%s is a table, not a materialized view.", path);
+        }
+        return table;
+    }
+
+    Refresh.Outcome refresh(TablePath path, boolean inFull) {
+        return refresh(view(path), inFull);
+    }
+
+    /** Spark's cache is refreshed even if the view was current, since another driver may have caught it up. */
+    Refresh.Outcome refresh(TableSpec view, boolean inFull) {
+        Refresh.Outcome outcome = new Refresh(user, catalog, endpoint, view.id()).run(inFull);
+        CachedQueries.refresh(view);
+        return outcome;
+    }
+
+    void drop(TablePath path, boolean ifExists) {
+        if (!ifExists || find(path).isPresent()) {
+            TableSpec view = view(path);
+            new Connection(endpoint.cluster()).admin().dropTable(view.path());
+            CachedQueries.forget(view);
+        }
+    }
+
+    void setPaused(TablePath path, boolean paused) {
+        endpoint.cluster()
+                .change(Change.newBuilder()
+                        .setMarkView(MarkView.newBuilder()
+                                .setTableId(view(path).id())
+                                .setPaused(paused)));
+    }
+
+    String explain(TablePath path) {
+        return explain(view(path).meta().getView());
+    }
+
+    String explainStatement(String statement) {
+        return explain(ViewSession.capture(
+                        user,
+                        catalog,
+                        ViewParser.definition(user.sessionState().sqlParser(), statement)
+                                .originalText()
+                                .get())
+                .build());
+    }
+
+    private String explain(ViewMeta view) {
+        ViewQuery query = analyze(view);
+        String keys = Layout.of(query) instanceof GroupLayout ? "by their groups" : "by their values";
+        return "== Refresh ==\n"
+                + query.fullReason().map(reason -> "full, because " + reason).orElse("incremental")
+                + "\nRows are keyed " + keys + ".\n\n== Query ==\n"
+                + query.plan().treeString();
+    }
+}
