@@ -34,9 +34,8 @@
     <module>streaming-source</module>
     <module>spark-views</module>
     <module>spark-catalog</module>
-    <module>libraries/client</module>
-    <module>libraries/union-read</module>
     <module>storage-engine/dist</module>
+    <module>system-tests</module>
   </modules>
 
   <properties>
@@ -61,6 +60,7 @@
     <test.jvm>-Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Duser.timezone=UTC -Dfirth.fork=${surefire.forkNumber} --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.jvm>
     <!-- So that -Dtest=Name works from the root: only one module has that test. -->
     <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
+    <assembly.skipAssembly>true</assembly.skipAssembly>
     <test.forks>2</test.forks>
     <test.groups>any() | none()</test.groups>
     <!-- A profile lets its tag in by putting one here that no test has. -->
@@ -442,26 +442,6 @@
           </configuration>
         </plugin>
         <plugin>
-          <artifactId>maven-failsafe-plugin</artifactId>
-          <version>3.6.1</version>
-          <configuration>
-            <!-- By itself it ignores -DskipTests, so "mvn install -DskipTests" would run them. -->
-            <skipITs>${skipTests}</skipITs>
-            <!-- These tests spend much of their time waiting for processes. -->
-            <forkCount>2</forkCount>
-            <!-- The longest then start early, and neither fork ends alone. -->
-            <runOrder>reversealphabetical</runOrder>
-            <argLine>${test.jvm}</argLine>
-            <groups>${test.groups}</groups>
-            <excludedGroups>${test.excludedGroups}</excludedGroups>
-            <redirectTestOutputToFile>true</redirectTestOutputToFile>
-            <environmentVariables>
-              <LC_ALL>C.UTF-8</LC_ALL>
-              <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
-            </environmentVariables>
-          </configuration>
-        </plugin>
-        <plugin>
           <groupId>com.diffplug.spotless</groupId>
           <artifactId>spotless-maven-plugin</artifactId>
           <version>3.11.0</version>
@@ -544,6 +524,22 @@
       </build>
     </profile>
     <profile>
+      <!-- Also builds the libraries for applications and the server tarball, which no quick test needs. -->
+      <id>distribution</id>
+      <activation>
+        <property>
+          <name>skipTests</name>
+        </property>
+      </activation>
+      <modules>
+        <module>libraries/client</module>
+        <module>libraries/union-read</module>
+      </modules>
+      <properties>
+        <assembly.skipAssembly>false</assembly.skipAssembly>
+      </properties>
+    </profile>
+    <profile>
       <!-- Runs only the tests tagged "slow", which start processes or play long histories. It also checks the optional modules' code. -->
       <id>slow</id>
       <modules>
@@ -551,7 +547,7 @@
         <module>benchmarks</module>
       </modules>
       <properties>
-        <test.groups>slow</test.groups>
+        <test.groups>slow | rules</test.groups>
         <test.slow>unused</test.slow>
       </properties>
     </profile>
@@ -563,6 +559,7 @@
         <module>benchmarks</module>
       </modules>
       <properties>
+        <assembly.skipAssembly>false</assembly.skipAssembly>
         <test.groups>integration</test.groups>
         <test.slow>unused</test.slow>
         <test.integration>unused</test.integration>

@@ -11,10 +11,6 @@
   <artifactId>firth-dist</artifactId>
   <description>The firth command line, and the server tarball</description>
 
-  <properties>
-    <assembly.skipAssembly>false</assembly.skipAssembly>
-  </properties>
-
   <dependencies>
     <!-- First, since Paimon's bundle embeds an older copy. -->
     <dependency>
@@ -80,9 +76,8 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-spark-datasource</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
+      <artifactId>firth-spark-views</artifactId>
+      <scope>provided</scope>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>
@@ -97,12 +92,6 @@
       <version>${hadoop.version}</version>
       <scope>runtime</scope>
     </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-server</artifactId>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
     <!-- Only so that its bundle is built first. -->
     <dependency>
       <groupId>io.firth</groupId>
@@ -116,36 +105,6 @@
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.postgresql</groupId>
-      <artifactId>postgresql</artifactId>
-      <version>42.7.11</version>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.mariadb.jdbc</groupId>
-      <artifactId>mariadb-java-client</artifactId>
-      <version>3.5.3</version>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.mongodb</groupId>
-      <artifactId>mongodb-driver-sync</artifactId>
-      <version>5.6.2</version>
-      <scope>test</scope>
     </dependency>
   </dependencies>
 
@@ -292,108 +251,6 @@
           </execution>
         </executions>
       </plugin>
-      <plugin>
-        <artifactId>maven-failsafe-plugin</artifactId>
-        <configuration>
-          <systemPropertyVariables>
-            <firth.home>${project.basedir}/../..</firth.home>
-            <firth.version>${project.version}</firth.version>
-          </systemPropertyVariables>
-        </configuration>
-        <executions>
-          <execution>
-            <goals>
-              <goal>integration-test</goal>
-              <goal>verify</goal>
-            </goals>
-          </execution>
-        </executions>
-      </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <id>slow</id>
-      <properties>
-        <assembly.skipAssembly>true</assembly.skipAssembly>
-      </properties>
-    </profile>
-    <profile>
-      <id>integration</id>
-      <dependencies>
-        <dependency>
-          <!-- Only so that its jar is built before the tests that use it. -->
-          <groupId>io.firth</groupId>
-          <artifactId>firth-lake-lance</artifactId>
-          <version>${project.version}</version>
-          <type>pom</type>
-          <scope>test</scope>
-          <exclusions>
-            <exclusion>
-              <groupId>*</groupId>
-              <artifactId>*</artifactId>
-            </exclusion>
-          </exclusions>
-        </dependency>
-      </dependencies>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-failsafe-plugin</artifactId>
-            <configuration>
-              <additionalClasspathElements>
-                <element>${project.basedir}/../../lake-union-read/lance/target/firth-lake-lance.jar</element>
-              </additionalClasspathElements>
-            </configuration>
-          </plugin>
-          <plugin>
-            <artifactId>maven-dependency-plugin</artifactId>
-            <executions>
-              <execution>
-                <!-- The formats' own connectors. They are no dependencies, since only the Spark processes of tests may see them. -->
-                <id>connectors</id>
-                <phase>pre-integration-test</phase>
-                <goals>
-                  <goal>copy</goal>
-                </goals>
-                <configuration>
-                  <outputDirectory>${project.build.directory}/connectors</outputDirectory>
-                  <stripVersion>true</stripVersion>
-                  <overWriteReleases>true</overWriteReleases>
-                  <artifactItems>
-                    <artifactItem>
-                      <groupId>org.apache.paimon</groupId>
-                      <artifactId>paimon-spark-4.0_2.13</artifactId>
-                      <version>${paimon.version}</version>
-                    </artifactItem>
-                    <artifactItem>
-                      <groupId>org.apache.iceberg</groupId>
-                      <artifactId>iceberg-spark-runtime-4.0_2.13</artifactId>
-                      <version>${iceberg.version}</version>
-                    </artifactItem>
-                    <artifactItem>
-                      <groupId>io.delta</groupId>
-                      <artifactId>delta-spark_2.13</artifactId>
-                      <version>${delta-spark.version}</version>
-                    </artifactItem>
-                    <artifactItem>
-                      <groupId>io.delta</groupId>
-                      <artifactId>delta-storage</artifactId>
-                      <version>${delta-spark.version}</version>
-                    </artifactItem>
-                    <artifactItem>
-                      <groupId>org.xerial</groupId>
-                      <artifactId>sqlite-jdbc</artifactId>
-                      <version>${sqlite.version}</version>
-                    </artifactItem>
-                  </artifactItems>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

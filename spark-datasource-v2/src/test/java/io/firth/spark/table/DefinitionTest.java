@@ -2,10 +2,10 @@ package io.firth.spark.table;
 
 import static io.firth.spark.testing.TestSpark.SPARK;
 import static io.firth.spark.testing.TestSpark.assertFails;
+import static io.firth.spark.testing.TestSpark.sql;
 import static io.firth.spark.testing.TestTable.KEYED;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
-import static io.firth.spark.testing.TestSpark.sql;
 
 import io.firth.spark.testing.PlainSession;
 import io.firth.spark.testing.TestTable;

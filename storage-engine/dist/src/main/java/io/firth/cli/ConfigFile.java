@@ -23,7 +23,7 @@ import org.yaml.snakeyaml.nodes.ScalarNode;
 import org.yaml.snakeyaml.nodes.Tag;
 
 /** Reads a YAML file of options, whose names are dotted, nested, or both. */
-final class ConfigFile {
+public final class ConfigFile {
     /** An alias can make a mapping hold itself. */
     private static final int DEEPEST = 16;
 
@@ -36,7 +36,7 @@ final class ConfigFile {
         this.valid = valid;
     }
 
-    static SortedMap<String, String> read(Path file, OptionSet valid) throws IOException {
+    public static SortedMap<String, String> read(Path file, OptionSet valid) throws IOException {
         TextInput.checkReadable(file, "config file");
         ConfigFile config = new ConfigFile(file, valid);
         try (InputStream in = Files.newInputStream(file)) {

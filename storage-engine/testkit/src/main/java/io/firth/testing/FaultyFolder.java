@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
 
 /** A place for a lake, where a chosen operation goes wrong. Thread-safe. */
 public final class FaultyFolder implements AutoCloseable {
@@ -48,8 +49,8 @@ public final class FaultyFolder implements AutoCloseable {
     }
 
     private final Path root;
-    private volatile Trap trap;
-    private volatile String sprungAt;
+    private volatile @Nullable Trap trap;
+    private volatile @Nullable String sprungAt;
     private volatile boolean dead;
     private volatile boolean unreachable;
 

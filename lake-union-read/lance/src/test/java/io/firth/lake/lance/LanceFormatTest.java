@@ -6,10 +6,10 @@ import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
-import io.firth.lake.format.FileSystems;
 import io.firth.lake.contract.LakeFormatContract;
-import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.contract.StrainContract;
+import io.firth.lake.format.FileSystems;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;

@@ -1,0 +1,43 @@
+package io.firth.system.rig;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** What the build left in this checkout. */
+public final class Checkout {
+    public static final Path HOME = Path.of("..").toAbsolutePath().normalize();
+    public static final Path LAUNCHER = HOME.resolve("bin/firth");
+    public static final Path RUNTIME_JAR = HOME.resolve("spark-catalog/target/firth-spark-runtime.jar");
+    /** Only the integration profile builds it. */
+    public static final Path LANCE_JAR = HOME.resolve("lake-union-read/lance/target/firth-lake-lance.jar");
+
+    public static final Path DIST = HOME.resolve("storage-engine/dist/target");
+    public static final Path TEST_SOURCES = HOME.resolve("system-tests/src/test/java");
+    public static final Path TEST_CLASSES = HOME.resolve("system-tests/target/test-classes");
+    /** The lake formats' own Spark connectors, which the integration profile fetches. */
+    public static final Path LAKE_CONNECTORS = HOME.resolve("system-tests/target/lake-connectors");
+
+    private Checkout() {}
+
+    /** {@code server}, {@code shared} or {@code spark}. */
+    public static String classPath(String name) throws IOException {
+        return Files.readString(DIST.resolve(name + ".classpath")).strip();
+    }
+
+    /** For a program among the tests that runs with a server's libraries, and no Spark. */
+    public static String programClassPath() throws IOException {
+        return "%s:%s/lib/*:%s".formatted(TEST_CLASSES, DIST, classPath("server"));
+    }
+
+    public static String java() {
+        return Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    }
+
+    /** A Java of that release: this one, or one that {@code .ci/full} installs. */
+    public static String java(int release) {
+        return Runtime.version().feature() == release
+                ? java()
+                : HOME.resolve("target/java" + release + "/lib/jvm/bin/java").toString();
+    }
+}
