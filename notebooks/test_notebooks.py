@@ -10,7 +10,9 @@ import pytest
 from nbclient import NotebookClient
 
 HERE = Path(__file__).parent
+HOME = HERE.parent
 PATIENCE_SECONDS = 300
+EXAMPLE = re.compile(r"```(python|sql)\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in HERE.glob("*.ipynb")))
@@ -38,15 +40,64 @@ def test_the_scala_quick_start_runs_in_spark_shell(tmp_path: Path) -> None:
     assert re.search(r"[1-9]\d* clicks, of which [1-9]\d* are in the lake", printed), printed
 
 
-def test_the_readme_example_prints_the_rows_that_it_promises(tmp_path: Path) -> None:
-    example = re.findall(r"```python\n(.*?)```", (HERE.parent / "README.md").read_text(), re.DOTALL)[0]
+@pytest.fixture(scope="session")
+def python() -> Path:
+    """A Python with nothing but what `pip install pyspark` gives today, which is newer than the notebooks' Spark."""
+    environment = HOME / "target/pip-pyspark"
+    subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+    subprocess.run([environment / "bin/pip", "install", "--quiet", "--upgrade", "pyspark"], check=True)
+    return environment / "bin/python"
+
+
+@pytest.fixture
+def checkout(tmp_path: Path) -> Path:
+    """A folder from which the examples find the jar, and in which they may leave files."""
     folder = tmp_path / "a checkout"
     folder.mkdir()
-    (folder / "spark-catalog").symlink_to(HERE.parent / "spark-catalog")
+    (folder / "spark-catalog").symlink_to(HOME / "spark-catalog")
+    return folder
 
-    printed = output_of([sys.executable, "-c", example], folder)
 
-    assert sorted(re.findall(r"\| *(\d+)\| *(\d+)\|", printed)) == [("1", "25"), ("2", "35")]
+def check_examples(markdown: str, python: Path, folder: Path) -> None:
+    """Runs the Python and SQL blocks as one program. A `text` block is what the Python block before it prints."""
+    program, shown = [], []
+    for language, code, output in EXAMPLE.findall(markdown):
+        if language == "python":
+            program.append(code)
+            shown += [output] if output else []
+        else:
+            statements = re.sub(r"--.*", "", code).split(";")
+            program += [f"spark.sql({statement!r}).collect()" for statement in statements if statement.strip()]
+
+    printed = output_of(["env", f"PYSPARK_PYTHON={python}", python, "-c", "\n".join(program)], folder)
+
+    assert shown
+    assert re.search(".*".join(map(re.escape, shown)), printed, re.DOTALL), printed
+
+
+def test_the_readme_example_prints_what_it_shows(python: Path, checkout: Path) -> None:
+    check_examples((HOME / "README.md").read_text(), python, checkout)
+
+
+def test_getting_started_prints_what_it_shows_in_the_driver_and_on_a_server(python: Path, checkout: Path) -> None:
+    page = (HOME / "docs/start/getting-started.md").read_text()
+    in_the_driver, data, on_a_server = re.split(r"bin/firth server --data (\S+)", page)
+    check_examples(in_the_driver, python, checkout)
+
+    command: list[str | Path] = [HOME / "bin/firth", "server", "--data", data, "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, cwd=checkout, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
+        try:
+            assert any("Serving" in line for line in server.stdout or [])
+            address = (checkout / data / "address").read_text()
+            check_examples(on_a_server.replace("127.0.0.1:9410", address), python, checkout)
+        finally:
+            server.kill()
+
+
+def test_the_spark_guides_print_what_they_show(python: Path, checkout: Path) -> None:
+    # The first one starts the session.
+    guides = "spark tables writing queries streaming change-feeds time-travel merge-engines views".split()
+    check_examples("".join((HOME / f"docs/guides/{name}.md").read_text() for name in guides), python, checkout)
 
 
 def test_the_manual_quotes_what_spark_says_without_the_jar(tmp_path: Path) -> None:
