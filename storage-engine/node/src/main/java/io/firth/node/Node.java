@@ -20,7 +20,7 @@ import io.firth.proto.BucketRange;
 import io.firth.server.Server;
 import io.firth.server.ServerConfig;
 import io.firth.server.ServerOptions;
-import io.firth.server.delivery.DeadLetterSink;
+import io.firth.server.subscription.DeadLetterSink;
 import io.firth.spec.OptionSet;
 import io.firth.wire.Threads;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;

@@ -5,8 +5,8 @@ import io.firth.proto.Rebalance;
 import io.firth.proto.ReplicaReport;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.ServerReport;
+import io.firth.server.cluster.ObservedCluster;
 import io.firth.server.cluster.Peers;
-import io.firth.server.cluster.Sightings;
 import io.firth.server.host.Replicas;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -18,14 +18,14 @@ import java.util.function.ToLongFunction;
 /** What a server knows of the cluster, as metrics. */
 final class ClusterGauges {
     private final MeterRegistry metrics;
-    private final Supplier<Sightings> seen;
+    private final Supplier<ObservedCluster> seen;
     private final int self;
 
     ClusterGauges(MeterRegistry metrics, Peers peers) {
         this.metrics = metrics;
         self = peers.self();
         // One scrape reads every gauge.
-        seen = Suppliers.memoizeWithExpiration(peers::sightings, 200, TimeUnit.MILLISECONDS);
+        seen = Suppliers.memoizeWithExpiration(peers::observed, 200, TimeUnit.MILLISECONDS);
     }
 
     void register(Replicas replicas) {
@@ -64,7 +64,7 @@ final class ClusterGauges {
         groups(
                 "firth.groups.under.replicated",
                 "Groups with fewer sound members in sync than planned",
-                Sightings::isUnderReplicated);
+                ObservedCluster::isUnderReplicated);
         groups(
                 "firth.groups.diverged",
                 "Groups whose replicas hold different rows",
@@ -83,7 +83,7 @@ final class ClusterGauges {
                 .register(metrics);
     }
 
-    private void groups(String name, String description, BiPredicate<Sightings, ReplicaReport> test) {
+    private void groups(String name, String description, BiPredicate<ObservedCluster, ReplicaReport> test) {
         gauge(
                 name,
                 description,
@@ -103,7 +103,7 @@ final class ClusterGauges {
         gauge(name, description, now -> value.applyAsLong(now.of(self).report()));
     }
 
-    private void gauge(String name, String description, ToLongFunction<Sightings> value) {
+    private void gauge(String name, String description, ToLongFunction<ObservedCluster> value) {
         Gauge.builder(name, () -> value.applyAsLong(seen.get()))
                 .description(description)
                 .register(metrics);

@@ -13,14 +13,16 @@ import io.firth.proto.ServerMeta;
 import io.firth.proto.TierResult;
 import io.firth.server.cluster.IdentityFile;
 import io.firth.server.cluster.Peers;
-import io.firth.server.coordinator.Steward;
-import io.firth.server.delivery.DeadLetterSink;
-import io.firth.server.host.Chores;
+import io.firth.server.coordinator.CoordinatorSettings;
+import io.firth.server.coordinator.placement.TopologyController;
 import io.firth.server.host.DiskReserve;
+import io.firth.server.host.FileScrubber;
 import io.firth.server.host.Health;
-import io.firth.server.host.Keeper;
+import io.firth.server.host.PlanReconciler;
 import io.firth.server.host.ReplicaFactory;
+import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
+import io.firth.server.host.SegmentUploader;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.RemoteFiles;
@@ -30,6 +32,7 @@ import io.firth.server.rpc.Ports;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Security;
 import io.firth.server.security.SecurityOptions;
+import io.firth.server.subscription.DeadLetterSink;
 import io.firth.spec.Option;
 import io.firth.wire.Credentials;
 import io.firth.wire.Threads;
@@ -58,6 +61,7 @@ public final class Server implements Closeable {
     private final Security security;
     private final Peers peers;
     private final Replicas replicas;
+    private final ReplicaSupervisor supervisor;
     private final Ports ports;
     private final Health health;
     private final String address;
@@ -80,13 +84,12 @@ public final class Server implements Closeable {
         KvMemory memory = parts.register(new KvMemory(option(ServerOptions.KV_MEMORY)));
         RaftNode raft = parts.register(
                 new RaftNode(data.raft(), identity.get(), raftSettings(), option(ServerOptions.COPY_RATE)));
-        replicas = parts.register(new Replicas(
-                factory(raft, data, memory, remote),
-                peers,
-                new DiskReserve(data.root(), option(ServerOptions.DISK_RESERVE))));
-        peers.start(replicas::report);
+        DiskReserve disk = new DiskReserve(data.root(), option(ServerOptions.DISK_RESERVE));
+        replicas = new Replicas(peers, disk, raft.offers());
+        supervisor = parts.register(new ReplicaSupervisor(replicas, factory(raft, data, memory, remote), peers, disk));
+        peers.start(supervisor::report);
         raft.electAtOnce(alone);
-        replicas.openAll();
+        supervisor.openAll();
         if (alone) {
             replicas.awaitLeading();
             raft.electAtOnce(false);
@@ -97,13 +100,14 @@ public final class Server implements Closeable {
                 listeners.sockets(),
                 new Ports.Services(
                         replicas,
+                        supervisor,
                         peers,
                         table -> tiering.thenCompose(worker -> worker.apply(table)),
                         option(ServerOptions.REQUEST_MEMORY),
                         metrics));
         ServerMeta self = membership.complete(listeners.describe(bound, raft.port()));
         if (alone) {
-            peers.learn(replicas.coordinator().steward().register(self));
+            peers.learn(replicas.coordinator().topology().register(self));
         }
         ports.open();
         address = self.getAddress();
@@ -136,35 +140,36 @@ public final class Server implements Closeable {
                 option(ServerOptions.SEGMENT_SIZE),
                 option(ServerOptions.CHECKPOINT_SIZE),
                 new RemoteCache(data.root().resolve("cache"), remote, option(ServerOptions.REMOTE_CACHE)),
-                new Steward.Settings(
-                        warehouse.orElse(data.root().resolve("lake").toString()),
-                        warehouse.isPresent(),
+                new CoordinatorSettings(
+                        new TopologyController.Settings(
+                                warehouse.orElse(data.root().resolve("lake").toString()),
+                                warehouse.isPresent(),
+                                option(ServerOptions.LOST_AFTER)),
                         data.recordPath(),
-                        option(ServerOptions.LOST_AFTER),
                         option(ServerOptions.HOUSEKEEPING),
                         option(ServerOptions.LONGEST_TURN)),
                 config.clock());
     }
 
     private void startBackgroundWork(ServerMeta self, RemoteFiles remote, DataFolder data) {
-        Chores chores = new Chores(replicas, option(ServerOptions.SCRUB));
-        parts.register(chores::close);
-        ServerOptions.REMOTE_LOG
-                .find(config.options())
-                .ifPresent(location -> chores.offloadTo(
-                        remote,
-                        location.replaceFirst("/+$", "") + "/"
-                                + Long.toHexString(peers.topology().getUid()),
-                        data.format(),
-                        peers,
-                        option(ServerOptions.REMOTE_AFTER),
-                        option(ServerOptions.HOUSEKEEPING)));
+        parts.register(new FileScrubber(replicas, option(ServerOptions.SCRUB))::close);
+        ServerOptions.REMOTE_LOG.find(config.options()).ifPresent(location -> {
+            String folder = location.replaceFirst("/+$", "") + "/"
+                    + Long.toHexString(peers.topology().getUid());
+            SegmentUploader uploader = new SegmentUploader(
+                    replicas,
+                    peers,
+                    new SegmentUploader.Target(remote, folder, data.format()),
+                    option(ServerOptions.REMOTE_AFTER),
+                    option(ServerOptions.HOUSEKEEPING));
+            parts.register(uploader::close);
+        });
         if (SecurityOptions.PASSWORDS.find(config.options()).isPresent()) {
             ScheduledExecutorService timer = Threads.timer("passwords");
             parts.register(() -> Threads.stop(timer));
             Threads.repeat(timer, PASSWORD_RELOAD, "Reading the passwords", security::reloadPasswords);
         }
-        parts.register(new Keeper(replicas, peers, self)::close);
+        parts.register(new PlanReconciler(replicas, supervisor, peers, self)::close);
     }
 
     /** For tests and benchmarks: with no metrics, and no way to reach a remote log. */
@@ -205,7 +210,7 @@ public final class Server implements Closeable {
     /** If it leads the coordinator: moves the records that have had their last attempt. One thread at a time. */
     public void moveDeadLetters(DeadLetterSink sink) {
         if (replicas.isCoordinator()) {
-            replicas.coordinator().dispatcher().moveDeadLetters(sink);
+            replicas.coordinator().subscriptions().moveDeadLetters(sink);
         }
     }
 

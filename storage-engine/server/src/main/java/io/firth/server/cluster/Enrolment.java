@@ -79,7 +79,10 @@ public final class Enrolment {
         Map<String, CompletableFuture<Greeting>> calls = Maps.toMap(
                 own.getPeersList(),
                 peer -> channels.call(
-                        peer, GreetingServiceGrpc.getGreetMethod(), Nothing.getDefaultInstance(), Sightings.ALIVE));
+                        peer,
+                        GreetingServiceGrpc.getGreetMethod(),
+                        Nothing.getDefaultInstance(),
+                        ObservedCluster.ALIVE));
         List<Greeting> founders = new ArrayList<>();
         FirthException absent = null;
         for (Map.Entry<String, CompletableFuture<Greeting>> call : calls.entrySet()) {

@@ -110,7 +110,8 @@ public final class Peers implements Router.Leaders, AutoCloseable {
                 .setServer(server.getId())
                 .setTopologyVersion(topology().getVersion())
                 .build();
-        Future<?> unused = channels.call(server.getAddress(), PeerServiceGrpc.getPollMethod(), request, Sightings.ALIVE)
+        Future<?> unused = channels.call(
+                        server.getAddress(), PeerServiceGrpc.getPollMethod(), request, ObservedCluster.ALIVE)
                 .thenAcceptAsync(
                         reply -> {
                             long now = System.nanoTime();
@@ -145,22 +146,22 @@ public final class Peers implements Router.Leaders, AutoCloseable {
         return (known.getVersion() > request.getTopologyVersion() ? reply.setTopology(known) : reply).build();
     }
 
-    public Sightings sightings() {
+    public ObservedCluster observed() {
         Topology topology = topology();
-        Map<Integer, Sightings.Sighting> servers = new TreeMap<>();
+        Map<Integer, ObservedCluster.ObservedServer> servers = new TreeMap<>();
         for (ServerMeta server : topology.getServersList()) {
             Heard last = lastHeard(server.getId());
             servers.put(
                     server.getId(),
                     server.getId() == self()
-                            ? new Sightings.Sighting(own.get(), Duration.ZERO, Duration.ZERO, Duration.ZERO)
-                            : new Sightings.Sighting(
+                            ? new ObservedCluster.ObservedServer(own.get(), Duration.ZERO, Duration.ZERO, Duration.ZERO)
+                            : new ObservedCluster.ObservedServer(
                                     last.report(),
                                     since(last.askedAt()),
                                     since(last.heardAt()),
                                     since(last.usableAt())));
         }
-        return new Sightings(topology, servers);
+        return new ObservedCluster(topology, servers);
     }
 
     private static Duration since(long nanos) {
@@ -173,7 +174,7 @@ public final class Peers implements Router.Leaders, AutoCloseable {
             Heard last = heard.get(member);
             if (last != null
                     && last.report().getDiskLow()
-                    && since(last.heardAt()).compareTo(Sightings.ALIVE) < 0) {
+                    && since(last.heardAt()).compareTo(ObservedCluster.ALIVE) < 0) {
                 throw DISK_FULL.error(
                         "The disk of server %d has %,d MiB free, below its reserve. Free some space, or shorten table.log.ttl.",
                         member, last.report().getDiskFree() >> 20);
@@ -182,7 +183,7 @@ public final class Peers implements Router.Leaders, AutoCloseable {
     }
 
     private Optional<String> leaderOf(int group) {
-        Sightings seen = sightings();
+        ObservedCluster seen = observed();
         return Topologies.server(seen.topology(), seen.group(group).getLeader()).map(ServerMeta::getAddress);
     }
 

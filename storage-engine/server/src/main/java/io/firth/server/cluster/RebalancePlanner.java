@@ -33,8 +33,8 @@ final class RebalancePlanner {
         this.goals = goals;
         this.alive = alive;
         topology = before.toBuilder();
-        racks = Spread.racks(before);
-        receivers = Spread.receivers(before, alive);
+        racks = EvenPlacement.racks(before);
+        receivers = EvenPlacement.receivers(before, alive);
     }
 
     /** The plan of every group. */
@@ -42,12 +42,12 @@ final class RebalancePlanner {
         drain();
         // Each step lowers a whole-numbered cost, so this ends.
         for (List<Change> step = bestStep(); !step.isEmpty(); step = bestStep()) {
-            step.forEach(change -> Spread.swap(change.group(), change.from(), change.to()));
+            step.forEach(change -> EvenPlacement.swap(change.group(), change.from(), change.to()));
         }
         if (goals.contains(Rebalance.Goal.LEADER_DISTRIBUTION)) {
-            Spread.balanceLeaders(topology, alive);
+            EvenPlacement.balanceLeaders(topology, alive);
         } else {
-            Spread.replaceLeaders(topology, alive);
+            EvenPlacement.replaceLeaders(topology, alive);
         }
         return topology.build().getGroupsList();
     }
@@ -56,10 +56,10 @@ final class RebalancePlanner {
         for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
             for (int member : List.copyOf(group.getMembersList())) {
                 if (Topologies.tag(before, member) == ServerMeta.Tag.PERMANENT_OFFLINE) {
-                    Spread.swap(
+                    EvenPlacement.swap(
                             group,
                             member,
-                            Spread.bestNewMember(topology, group, member, alive)
+                            EvenPlacement.bestNewMember(topology, group, member, alive)
                                     .orElseThrow(() -> INVALID_ARGUMENT.error(
                                             "Server %d cannot be drained: group %d needs %d members, and no other live server without a tag is left. Add a server first.",
                                             member, group.getId(), group.getMembersCount())));
@@ -70,7 +70,7 @@ final class RebalancePlanner {
 
     /** One change, or two that trade places, which mends racks and leaves the load as it is. Empty if none helps. */
     private List<Change> bestStep() {
-        Multiset<Integer> load = Spread.replicas(topology);
+        Multiset<Integer> load = EvenPlacement.replicas(topology);
         List<Change> changes = new ArrayList<>();
         for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
             for (int from : group.getMembersList()) {
@@ -130,7 +130,7 @@ final class RebalancePlanner {
     }
 
     private int rackCost(Change change) {
-        return Spread.neighbours(racks, change.group(), change.to(), change.from())
-                - Spread.neighbours(racks, change.group(), change.from(), change.from());
+        return EvenPlacement.neighbours(racks, change.group(), change.to(), change.from())
+                - EvenPlacement.neighbours(racks, change.group(), change.from(), change.from());
     }
 }

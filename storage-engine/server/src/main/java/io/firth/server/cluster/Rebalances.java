@@ -25,7 +25,7 @@ public final class Rebalances {
         return topology.getRebalance().getStatus() == Rebalance.Status.REBALANCING;
     }
 
-    public static Topology start(Topology topology, Rebalance request, Sightings seen, long now) {
+    public static Topology start(Topology topology, Rebalance request, ObservedCluster seen, long now) {
         if (request.getId().equals(topology.getRebalance().getId()) && topology.hasRebalance()) {
             return topology;
         }
@@ -56,7 +56,7 @@ public final class Rebalances {
         return advance(topology.toBuilder().setRebalance(rebalance).build(), seen, now);
     }
 
-    public static Topology advance(Topology before, Sightings seen, long now) {
+    public static Topology advance(Topology before, ObservedCluster seen, long now) {
         Topology.Builder topology = before.toBuilder();
         while (isRunning(topology)) {
             Rebalance.Builder rebalance = topology.getRebalanceBuilder();
@@ -88,7 +88,7 @@ public final class Rebalances {
         return topology.build();
     }
 
-    private static boolean isReached(Topology topology, GroupPlan plan, Sightings seen) {
+    private static boolean isReached(Topology topology, GroupPlan plan, ObservedCluster seen) {
         ReplicaReport group = seen.group(plan.getId());
         boolean mayLead =
                 seen.isAlive(plan.getLeader()) && Topologies.tag(topology, plan.getLeader()) == ServerMeta.Tag.NONE;
@@ -98,7 +98,7 @@ public final class Rebalances {
     }
 
     /** The moves that are done stay. So does the one under way, if its new members have their data. */
-    public static Topology cancel(Topology before, Sightings seen, long now) {
+    public static Topology cancel(Topology before, ObservedCluster seen, long now) {
         if (!isRunning(before)) {
             return before;
         }

@@ -65,7 +65,7 @@ public final class Topologies {
             topology.addGroupsBuilder().setId(group);
         }
         fill(topology, any -> true);
-        Spread.balanceLeaders(topology, any -> true);
+        EvenPlacement.balanceLeaders(topology, any -> true);
         return topology.build();
     }
 
@@ -140,7 +140,7 @@ public final class Topologies {
     private static void replace(Topology.Builder topology, int old, int heir) {
         Rebalances.fail(topology, "Server " + old + " came back without its data.");
         for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
-            Spread.swap(group, old, heir);
+            EvenPlacement.swap(group, old, heir);
         }
         forget(topology, old);
     }
@@ -156,7 +156,7 @@ public final class Topologies {
     private static void fill(Topology.Builder topology, IntPredicate alive) {
         for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
             while (group.getMembersCount() < topology.getReplicationFactor()) {
-                Optional<Integer> best = Spread.bestNewMember(topology, group, 0, alive);
+                Optional<Integer> best = EvenPlacement.bestNewMember(topology, group, 0, alive);
                 if (best.isEmpty()) {
                     break;
                 }
@@ -178,12 +178,13 @@ public final class Topologies {
                 continue;
             }
             // In a later step than the move, so that it stays known while the groups still count on it.
-            if (server.getTag() == ServerMeta.Tag.PERMANENT_OFFLINE && !Spread.hosts(before, id)) {
+            if (server.getTag() == ServerMeta.Tag.PERMANENT_OFFLINE && !EvenPlacement.hosts(before, id)) {
                 forget(topology, id);
             }
             for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
                 if (group.getMembersList().contains(id)) {
-                    Spread.bestNewMember(topology, group, id, alive).ifPresent(heir -> Spread.swap(group, id, heir));
+                    EvenPlacement.bestNewMember(topology, group, id, alive)
+                            .ifPresent(heir -> EvenPlacement.swap(group, id, heir));
                 }
             }
         }

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator;
 
+import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static io.firth.proto.Grant.Right.ADMIN;
 import static io.firth.proto.Grant.Right.READ;
 import static io.firth.proto.Grant.Right.WRITE;
@@ -13,8 +14,9 @@ import io.firth.proto.PropertyUpdate;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.TableMeta;
 import io.firth.proto.Turn;
+import io.firth.server.coordinator.commit.CommitRules;
 import io.firth.server.security.Caller;
-import java.util.Optional;
+import io.firth.spec.TableSpec;
 
 /** Which grant each change to the catalog needs. */
 record ChangeRights(Caller caller, Metadata state) {
@@ -36,16 +38,9 @@ record ChangeRights(Caller caller, Metadata state) {
             case MARK_VIEW -> table(WRITE, change.getMarkView().getTableId());
             case CREATE_SUBSCRIPTION -> {
                 SubscriptionMeta subscription = change.getCreateSubscription().getSubscription();
-                caller.checkMaySubscribe(
-                        state.catalog.table(subscription.getTableId()).spec, subscription.getOptionsMap());
+                caller.checkMaySubscribe(state.catalog.table(subscription.getTableId()), subscription.getOptionsMap());
             }
-            case DELETE_SUBSCRIPTION ->
-                table(
-                        WRITE,
-                        state.subscriptions
-                                .get(change.getDeleteSubscription())
-                                .meta
-                                .getTableId());
+            case DELETE_SUBSCRIPTION -> table(WRITE, state.subscriptions.tableOf(change.getDeleteSubscription()));
             case ALTER_TABLE -> {
                 table(ADMIN, change.getAlterTable().getTableId());
                 caller.checkMaySet(change.getAlterTable().getSetMap());
@@ -68,24 +63,17 @@ record ChangeRights(Caller caller, Metadata state) {
             case END_TURN -> state.turns.find(change.getEndTurn()).ifPresent(this::turn);
             case PUT_LEASE -> {
                 lease(change.getPutLease());
-                existingLease(change.getPutLease().getName()).ifPresent(this::lease);
+                state.holds.findLease(change.getPutLease().getName()).ifPresent(this::lease);
             }
             case RENEW_LEASE ->
-                existingLease(change.getRenewLease()).ifPresent(lease -> table(READ, lease.getTableId()));
-            case RELEASE_LEASE -> existingLease(change.getReleaseLease()).ifPresent(this::lease);
+                state.holds.findLease(change.getRenewLease()).ifPresent(lease -> table(READ, lease.getTableId()));
+            case RELEASE_LEASE ->
+                state.holds.findLease(change.getReleaseLease()).ifPresent(this::lease);
             case REQUEST_TIERING -> table(WRITE, change.getRequestTiering().getId());
             case REPORT_SEAM -> table(ADMIN, change.getReportSeam().getTableId());
             case REPORT_TIERING -> table(ADMIN, change.getReportTiering().getTableId());
             case CLAIM_TIERING ->
-                state.catalog.tables().stream()
-                        .filter(table ->
-                                change.getClaimTiering().getTableIdsList().contains(table.id())
-                                        || (!table.tiering.getOwner().isEmpty()
-                                                && table.tiering
-                                                        .getOwner()
-                                                        .equals(change.getClaimTiering()
-                                                                .getOwner())))
-                        .forEach(table -> caller.check(ADMIN, table.spec));
+                state.tiering.concernedBy(change.getClaimTiering()).forEach(table -> caller.check(ADMIN, table));
             case CONNECTOR, FORGET_LAKE, KIND_NOT_SET -> database("");
         }
     }
@@ -95,7 +83,17 @@ record ChangeRights(Caller caller, Metadata state) {
     }
 
     void table(Grant.Right right, long id) {
-        caller.check(right, state.catalog.table(id).spec);
+        caller.check(right, state.catalog.table(id));
+    }
+
+    /** For a caller who may not learn the name of a table that it cannot read. */
+    TableSpec readable(long id) {
+        TableSpec table = state.catalog.table(id);
+        if (!caller.may(READ, table)) {
+            // Without its name, or counting through the ids would list every table.
+            throw PERMISSION_DENIED.error("'%s' needs the read grant on the table with id %d.", caller.name(), id);
+        }
+        return table;
     }
 
     void turn(Turn turn) {
@@ -105,9 +103,9 @@ record ChangeRights(Caller caller, Metadata state) {
 
     /** A commit may set its table's properties and holds, and short-lived numbers. Any other owner's take an administrator. */
     void commit(CommitRequest request) {
-        Commits.parts(request).forEach(part -> commit(part.getCommitId()));
+        CommitRules.parts(request).forEach(part -> commit(part.getCommitId()));
         state.turns.find(request.getTurn()).ifPresent(this::turn);
-        CommitRules.readsHere(state, request).forEach(read -> table(READ, read.getTableId()));
+        CommitRules.readsHere(state.catalog, request).forEach(read -> table(READ, read.getTableId()));
         String own = request.getCommitId() == 0
                 ? "none"
                 : Owners.table(state.commits.status(request.getCommitId()).getTableId());
@@ -136,9 +134,5 @@ record ChangeRights(Caller caller, Metadata state) {
         if (!lease.getOwner().isEmpty()) {
             database("");
         }
-    }
-
-    private Optional<LeaseMeta> existingLease(String name) {
-        return state.holds.find(name);
     }
 }

@@ -1,56 +1,51 @@
 package io.firth.server.coordinator;
 
-import static io.firth.ErrorCode.BUCKET_MOVED;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
-import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static io.firth.proto.Grant.Right.ADMIN;
-import static io.firth.proto.Grant.Right.READ;
 import static io.firth.proto.Grant.Right.WRITE;
 
 import io.firth.FirthException;
-import io.firth.commit.Owners;
 import io.firth.proto.AllocateIds;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
-import io.firth.proto.ConnectorList;
 import io.firth.proto.CoordinatorCommand;
-import io.firth.proto.DatabaseList;
-import io.firth.proto.DescribeTableRequest;
 import io.firth.proto.IdRange;
-import io.firth.proto.LeaseList;
-import io.firth.proto.ListConnectorsRequest;
-import io.firth.proto.ListLeasesRequest;
-import io.firth.proto.ListTablesRequest;
 import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
-import io.firth.proto.Property;
-import io.firth.proto.ResolveRequest;
-import io.firth.proto.Route;
-import io.firth.proto.TableList;
-import io.firth.proto.TableProperty;
-import io.firth.proto.TableView;
+import io.firth.proto.Nothing;
 import io.firth.proto.Turn;
 import io.firth.server.cluster.Peers;
+import io.firth.server.coordinator.catalog.DroppedTablePurger;
+import io.firth.server.coordinator.commit.CommitProposer;
+import io.firth.server.coordinator.commit.CommitPublisher;
+import io.firth.server.coordinator.commit.CommitRules;
+import io.firth.server.coordinator.commit.CommitState;
+import io.firth.server.coordinator.commit.OrphanedBatchSweeper;
+import io.firth.server.coordinator.moment.MomentTaker;
+import io.firth.server.coordinator.placement.TopologyController;
+import io.firth.server.coordinator.retention.AutoPartitioning;
+import io.firth.server.coordinator.retention.RetentionEnforcer;
+import io.firth.server.coordinator.retention.RetentionState;
+import io.firth.server.coordinator.tiering.SeamChecks;
+import io.firth.server.coordinator.turn.TurnEnforcer;
+import io.firth.server.coordinator.view.MaterializedViews;
+import io.firth.server.group.GroupClient;
+import io.firth.server.metalog.MetadataLog;
 import io.firth.server.raft.RaftGroupHandle;
 import io.firth.server.security.Caller;
-import io.firth.spec.Bucket;
-import io.firth.spec.MergeSpec;
+import io.firth.server.subscription.SubscriptionBroker;
 import io.firth.spec.TableSpec;
-import io.firth.table.TablePath;
 import io.firth.wire.Threads;
 import java.time.Clock;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -58,65 +53,118 @@ import org.slf4j.LoggerFactory;
 public final class Coordinator implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Coordinator.class);
 
-    private final MetadataLog metadata;
-    private final Groups groups;
-    private final Steward steward;
-    private final Publisher publisher;
-    private final TurnKeeper turns;
-    private final Committer committer;
-    private final Moments moments;
+    private static final Duration TICK = Duration.ofMillis(250);
+
+    private final MetadataLog<Metadata> metadata;
+    private final CoordinatorSettings settings;
+    private final GroupClient groups;
+    private final MetadataQueries queries;
+    private final TopologyController topology;
+    private final CommitPublisher publisher;
+    private final TurnEnforcer turns;
+    private final CommitProposer proposer;
+    private final MomentTaker moments;
     private final AutoPartitioning partitioning;
-    private final Housekeeping housekeeping;
-    private final Dispatcher dispatcher;
+    private final RetentionEnforcer retention;
+    private final DroppedTablePurger droppedTables;
+    private final OrphanedBatchSweeper orphanedBatches;
+    private final SubscriptionBroker subscriptions;
     private final ScheduledExecutorService timer = Threads.timer("coordinator");
 
-    /** Apart, since housekeeping may wait for a commit to be published. */
-    private final ScheduledExecutorService chores = Threads.timer("housekeeping");
+    /** Apart, since retention may wait for a commit to be published. */
+    private final ScheduledExecutorService slowTimer = Threads.timer("housekeeping");
 
     /** Its background work rests while the replica does not lead. */
     public Coordinator(
             RaftGroupHandle raft,
             CoordinatorMachine machine,
             Peers peers,
-            Groups groups,
-            Steward.Settings settings,
+            GroupClient groups,
+            CoordinatorSettings settings,
             Clock clock) {
-        this.metadata =
-                new MetadataLog(raft, machine, clock, () -> peers.topology().getProtocol());
+        this.settings = settings;
         this.groups = groups;
-        steward = new Steward(metadata, peers, settings);
-        publisher = new Publisher(metadata, groups);
-        turns = new TurnKeeper(metadata, groups, settings.longestTurn());
-        committer = new Committer(metadata, groups, turns, publisher);
-        moments = new Moments(metadata, groups);
-        dispatcher = new Dispatcher(metadata, groups);
-        partitioning = new AutoPartitioning(metadata, committer);
-        housekeeping = new Housekeeping(metadata, groups, partitioning);
-        Threads.repeat(timer, Duration.ofMillis(250), "Publishing", publisher::resume);
-        Threads.repeat(timer, Duration.ofMillis(250), "Looking after turns", () -> {
-            committer.renewTurns();
+        metadata = machine.log(raft, clock, () -> peers.topology().getProtocol());
+        MetadataLog<CommitState> commits = metadata.select(state -> new CommitState(
+                state.catalog,
+                state.partitions,
+                state.commits,
+                state.commitDecisions,
+                state.history,
+                state.properties,
+                state.turns));
+        MetadataLog<RetentionState> expiring = metadata.select(state -> new RetentionState(
+                state.catalog,
+                state.partitions,
+                state.floors,
+                state.tiering,
+                state.turns,
+                id -> state.describe(id, true)));
+
+        queries = new MetadataQueries(metadata);
+        topology = new TopologyController(metadata.select(state -> state.topology), peers, settings.topology());
+        publisher = new CommitPublisher(commits, groups);
+        turns = new TurnEnforcer(
+                metadata.select(state -> new TurnEnforcer.State(state.turns, state.history::isAllPublished)),
+                groups,
+                settings.longestTurn());
+        proposer = new CommitProposer(commits, groups, turns, publisher, MaterializedViews::checkCommit);
+        moments = new MomentTaker(
+                metadata.select(
+                        state -> new MomentTaker.State(id -> state.describeForReading(id, true), state.history)),
+                groups);
+        partitioning = new AutoPartitioning(expiring, proposer);
+        retention = new RetentionEnforcer(expiring, groups, partitioning);
+        droppedTables = new DroppedTablePurger(metadata.select(state -> state.catalog), groups);
+        orphanedBatches = new OrphanedBatchSweeper(metadata.select(state -> state.commits), groups);
+        subscriptions = new SubscriptionBroker(metadata.select(state -> state.subscriptions), groups);
+
+        Threads.repeat(timer, TICK, "Publishing", publisher::resume);
+        Threads.repeat(timer, TICK, "Looking after turns", () -> {
+            proposer.renewTurns();
             turns.resume();
         });
-        Threads.repeat(timer, Duration.ofMillis(250), "Looking after the cluster", steward::run);
-        Threads.repeat(chores, settings.housekeeping(), "Housekeeping", () -> {
-            if (isReady()) {
-                housekeeping.run();
-            }
+        Threads.repeat(timer, TICK, "Looking after the cluster", topology::takeDueSteps);
+        Threads.repeat(slowTimer, settings.housekeeping(), "Housekeeping", this::removeWhatIsOver);
+    }
+
+    private void removeWhatIsOver() {
+        if (!isReady()) {
+            return;
+        }
+        long now = metadata.clock().millis();
+        if (metadata.peek(state -> state.hasLapsed(now))) {
+            metadata.propose(CoordinatorCommand.newBuilder().setLapse(Nothing.getDefaultInstance()));
+        }
+        droppedTables.purge();
+        orphanedBatches.sweep();
+        retention.expireAll();
+    }
+
+    /** For a server that is alone, once it leads: refuses a data folder that has left its lakes behind, and stores the topology. */
+    public void startAlone() {
+        Metadata unused = metadata.peek(state -> {
+            state.lakes.checkNoneIn(settings.formerFolders());
+            return state;
         });
+        topology.takeDueSteps();
     }
 
-    public Steward steward() {
-        return steward;
+    public MetadataQueries queries() {
+        return queries;
     }
 
-    public Dispatcher dispatcher() {
-        return dispatcher;
+    public TopologyController topology() {
+        return topology;
+    }
+
+    public SubscriptionBroker subscriptions() {
+        return subscriptions;
     }
 
     /** Whether it leads, and has stored the cluster's first topology. */
     public boolean isReady() {
-        return metadata.raft().isLeader()
-                && metadata.peek(state -> state.catalog.topology().getVersion() > 0);
+        return queries.isReady();
     }
 
     private void authorize(Caller caller, Consumer<ChangeRights> check) {
@@ -128,65 +176,6 @@ public final class Coordinator implements AutoCloseable {
         }
     }
 
-    /** Those in which the caller may see something. */
-    public DatabaseList databases(Caller caller) {
-        return metadata.read(state -> DatabaseList.newBuilder()
-                .addAllDatabases(state.catalog.databases().stream()
-                        .filter(database -> database.getName().equals(Catalog.DEFAULT_DATABASE)
-                                || caller.seesInto(database.getName()))
-                        .toList())
-                .build());
-    }
-
-    public TableList tables(Caller caller, ListTablesRequest request) {
-        return metadata.read(state -> {
-            String database = request.getDatabase().isEmpty()
-                    ? ""
-                    : state.catalog.database(request.getDatabase()).getName();
-            TableList.Builder list = TableList.newBuilder();
-            if (caller.may(ADMIN, "", "")) {
-                list.addAllAbandonedLakes(state.catalog.abandonedLakes());
-            }
-            state.catalog.tables().stream()
-                    .filter(table -> !table.isStaged()
-                            && caller.may(READ, table.spec)
-                            && (database.isEmpty()
-                                    || database.equals(table.spec.meta().getDatabase())))
-                    .forEach(table -> {
-                        list.addTables(table.spec.meta());
-
-                        if (table.spec.hasLake()) {
-                            list.putTiering(
-                                    table.id(),
-                                    TieringClaims.status(table, metadata.clock().millis()));
-                        }
-                    });
-            return list.build();
-        });
-    }
-
-    public TableView describe(Caller caller, DescribeTableRequest request) {
-        return metadata.read(state -> {
-            TableState table = request.getId() != 0
-                    ? readable(caller, state, request.getId())
-                    : state.catalog.table(new TablePath(request.getDatabase(), request.getName()));
-            caller.check(READ, table.spec);
-            return state.view(table, request.getWithPartitions()).toBuilder()
-                    .setTiering(TieringClaims.status(table, metadata.clock().millis()))
-                    .build();
-        });
-    }
-
-    private static TableState readable(Caller caller, Metadata state, long tableId) {
-        TableState table = state.catalog.table(tableId);
-        if (!caller.may(READ, table.spec)) {
-            // Without its name, or counting through the ids would list every table.
-            throw PERMISSION_DENIED.error(
-                    "'%s' needs the read grant on the table with id %d.", caller.name(), table.id());
-        }
-        return table;
-    }
-
     public CompletableFuture<MomentReply> takeMoment(Caller caller, MomentRequest request) {
         if (request.getTablesList().stream()
                         .map(MomentRequest.Table::getId)
@@ -195,40 +184,8 @@ public final class Coordinator implements AutoCloseable {
                 < request.getTablesCount()) {
             throw INVALID_ARGUMENT.error("A request names a table twice.");
         }
-        authorize(
-                caller,
-                rights -> request.getTablesList().forEach(table -> readable(caller, rights.state(), table.getId())));
+        authorize(caller, rights -> request.getTablesList().forEach(table -> rights.readable(table.getId())));
         return moments.take(request);
-    }
-
-    /** Of a table. */
-    public Property property(Caller caller, TableProperty wanted) {
-        return metadata.read(state -> state.properties.get(
-                Owners.table(readable(caller, state, wanted.getTableId()).id()), wanted.getName()));
-    }
-
-    public LeaseList leases(Caller caller, ListLeasesRequest request) {
-        long now = metadata.clock().millis();
-        return metadata.read(state -> LeaseList.newBuilder()
-                .addAllLeases((request.getName().isEmpty()
-                                ? state.holds.leases().stream()
-                                : Stream.of(state.holds.get(request.getName())))
-                        .filter(lease -> !Holds.hasLapsed(lease, now)
-                                && caller.may(READ, state.catalog.table(lease.getTableId()).spec))
-                        .toList())
-                .build());
-    }
-
-    public ConnectorList connectors(Caller caller, ListConnectorsRequest request) {
-        caller.check(ADMIN, "", "");
-        Function<Metadata, ConnectorList> list = state -> ConnectorList.newBuilder()
-                .setNow(metadata.clock().millis())
-                .addAllConnectors(
-                        request.getName().isEmpty()
-                                ? state.connectors.all()
-                                : List.of(state.connectors.withPosition(request.getName())))
-                .build();
-        return request.getMayBeStale() && isReady() ? metadata.peek(list) : metadata.read(list);
     }
 
     public ChangeResult apply(Caller caller, Change change) {
@@ -240,7 +197,7 @@ public final class Coordinator implements AutoCloseable {
         }
         return metadata.read(state -> {
                     // A change that is repeated was allowed the first time, and may have dropped what it names.
-                    Optional<ChangeResult> earlier = state.answer(change);
+                    Optional<ChangeResult> earlier = state.answered.find(change);
                     if (earlier.isEmpty()) {
                         new ChangeRights(caller, state).check(change);
                     }
@@ -261,7 +218,7 @@ public final class Coordinator implements AutoCloseable {
             SeamChecks.checkOwn(groups, change.getReportSeam());
         }
         if (change.hasDeleteSubscription() && !change.getForce()) {
-            dispatcher.checkUnused(change.getDeleteSubscription());
+            subscriptions.checkUnused(change.getDeleteSubscription());
         }
         ChangeResult result = metadata.propose(CoordinatorCommand.newBuilder().setChange(change));
         // The change is made, so it must not be reported as failed.
@@ -271,12 +228,12 @@ public final class Coordinator implements AutoCloseable {
             } else if (change.hasEndTurn()) {
                 turns.liftFences();
             } else if (change.hasAbortCommit()) {
-                housekeeping.discardOrphanedBatches();
+                orphanedBatches.sweep();
             } else if (change.hasDropTable()
                     || change.hasDropDatabase()
                     || change.hasInstallTable()
                     || change.hasAbandonTable()) {
-                housekeeping.purgeDroppedTables();
+                droppedTables.purge();
             }
         } catch (FirthException e) {
             log.warn("Housekeeping will finish {} later: {}", change.getKindCase(), e.getMessage());
@@ -287,7 +244,7 @@ public final class Coordinator implements AutoCloseable {
     /** Waits a while for the commit to be decided and published. */
     public CompletableFuture<CommitStatus> commit(Caller caller, CommitRequest request) {
         authorize(caller, rights -> rights.commit(request));
-        return committer.commit(request, caller.name());
+        return proposer.commit(request, caller.name());
     }
 
     /** The answer has no number if the turn has to wait on. */
@@ -304,9 +261,9 @@ public final class Coordinator implements AutoCloseable {
             rights.turn(wanted);
             rights.state().turns.find(wanted.getId()).ifPresent(rights::turn);
         });
-        TableState unused = metadata.read(state -> state.catalog.table(wanted.getWrites(0)));
+        TableSpec unused = metadata.read(state -> state.catalog.table(wanted.getWrites(0)));
         return turns.take(wanted)
-                .thenApply(taken -> taken.map(TurnKeeper.Taken::turn).orElse(Turn.getDefaultInstance()));
+                .thenApply(taken -> taken.map(TurnEnforcer.Taken::turn).orElse(Turn.getDefaultInstance()));
     }
 
     public IdRange takeIds(AllocateIds request) {
@@ -322,51 +279,21 @@ public final class Coordinator implements AutoCloseable {
     /** Applies retention now, with no grace period. */
     public void expire(Caller caller, long tableId) {
         authorize(caller, rights -> rights.table(ADMIN, tableId));
-        housekeeping.expire(tableId, 0);
+        retention.expire(tableId, 0);
     }
 
     public void checkMayTier(Caller caller, long tableId) {
         authorize(caller, rights -> rights.table(WRITE, tableId));
     }
 
-    /** A table as a replica group needs to know it. */
-    public record Resolved(TableSpec table, boolean idsUsedUp) {}
-
-    /** Like {@link #peek}, but linearizable. */
-    public Resolved resolve(ResolveRequest request) {
-        metadata.raft().catchUp();
-        return peek(request.getRoute(), request.getBucketsList(), request.getCommitId());
-    }
-
-    /** Checks that the routed group hosts these buckets of the table, and that the commit, unless it is 0, is open. */
-    public Resolved peek(Route route, List<Long> buckets, long commitId) {
-        return metadata.peek(state -> {
-            TableState table = state.catalog.table(route.getTableId());
-            if (commitId != 0) {
-                state.commits.checkOpen(commitId, table.id());
-            }
-            for (long id : buckets) {
-                Bucket bucket = table.bucket(id)
-                        .orElseThrow(() -> INVALID_ARGUMENT.error("%s has no bucket with id %d.", table.spec, id));
-                if (bucket.group() != route.getGroup()) {
-                    throw BUCKET_MOVED.error(
-                            "Bucket %d of %s is in group %d, not %d.",
-                            id, table.spec, bucket.group(), route.getGroup());
-                }
-            }
-            MergeSpec merging = table.spec.merging();
-            return new Resolved(table.spec, merging.autoIncrement() >= 0 && table.lastAutoId >= merging.maxId());
-        });
-    }
-
     @Override
     public void close() {
         Threads.stop(timer);
-        Threads.stop(chores);
-        committer.close();
+        Threads.stop(slowTimer);
+        proposer.close();
         turns.close();
         moments.close();
         publisher.close();
-        dispatcher.close();
+        subscriptions.close();
     }
 }

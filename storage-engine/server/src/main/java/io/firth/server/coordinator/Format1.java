@@ -20,6 +20,10 @@ import io.firth.proto.StoredTable;
 import io.firth.proto.Topology;
 import io.firth.proto.ViewState;
 import io.firth.server.cluster.Topologies;
+import io.firth.server.coordinator.connector.ConnectorCatalog;
+import io.firth.server.coordinator.hold.LeaseDecisions;
+import io.firth.server.coordinator.view.MaterializedViews;
+import io.firth.server.subscription.SubscriptionCatalog;
 import io.firth.spec.TableSpec;
 import java.util.Collection;
 import java.util.List;
@@ -58,7 +62,7 @@ final class Format1 {
         state.getHoldsBuilderList()
                 .forEach(lease -> lease.setOwner(ownerOf(lease.getName(), saved.getConnectorsList())));
         state.getTablesBuilderList().forEach(table -> upgradeView(table, state));
-        saved.getSubscriptionsList().forEach(stored -> state.addHolds(new SubscriptionState(stored).hold()));
+        saved.getSubscriptionsList().forEach(stored -> state.addHolds(SubscriptionCatalog.holdOf(stored)));
         for (ConnectorState.Builder connector : state.getConnectorsBuilderList()) {
             connector
                     .getPositionMap()
@@ -72,7 +76,7 @@ final class Format1 {
     private static void upgradeView(StoredTable.Builder table, CoordinatorState.Builder state) {
         ViewState last = table.getView();
         if (last.getRefresh() == 0) {
-            state.addAllHolds(ViewRules.firstHolds(table.getMeta()));
+            state.addAllHolds(MaterializedViews.firstHolds(table.getMeta()));
             return;
         }
         CommitRequest.Builder refresh = CommitRequest.newBuilder();
@@ -110,17 +114,20 @@ final class Format1 {
             upgraded.setDecide(decision(request(old.getDecide(), state), state));
         } else if (command.hasSetTopology()) {
             upgraded.setSetTopology(Topologies.upgraded(command.getSetTopology()));
-        } else if (change.getConnector().hasProgress() && state.answer(change).isEmpty()) {
-            state.commits.decide(decision(progress(change.getConnector(), old.getChange(), state), state), now);
+        } else if (change.getConnector().hasProgress()
+                && state.answered.find(change).isEmpty()) {
+            Decision decision = decision(progress(change.getConnector(), old.getChange(), state), state);
+            Effect.ofAll(state.commitDecisions.decide(decision, now), state.commits::apply)
+                    .apply();
         } else if (change.hasPutLease()) {
             upgraded.getChangeBuilder()
                     .getPutLeaseBuilder()
                     .setOwner(ownerOf(change.getPutLease().getName(), state.connectors.all()));
         } else if (change.hasRenewLease()) {
-            state.holds.extend(state.holds.get(change.getRenewLease()), now);
+            state.holds.set(LeaseDecisions.extended(state.holds.lease(change.getRenewLease()), now));
             return Optional.empty();
         } else if (change.hasReleaseLease()) {
-            state.holds.set(state.holds.get(change.getReleaseLease()).toBuilder()
+            state.holds.set(state.holds.lease(change.getReleaseLease()).toBuilder()
                     .clearOwner()
                     .build());
         }
@@ -130,7 +137,7 @@ final class Format1 {
     private static Decision decision(CommitRequest request, Metadata state) {
         return Decision.newBuilder()
                 .setRequest(request)
-                .addAllGroups(allGroups(state.catalog.topology()))
+                .addAllGroups(allGroups(state.topology.get()))
                 .build();
     }
 
@@ -142,7 +149,7 @@ final class Format1 {
                 .setClearing(old.getClearing());
         if (state.commits.isOpen(old.getCommitId())) {
             TableSpec table =
-                    state.catalog.table(state.commits.status(old.getCommitId()).getTableId()).spec;
+                    state.catalog.table(state.commits.status(old.getCommitId()).getTableId());
             if (!old.getQueryId().isEmpty()) {
                 request.addProperties(Conditions.epoch(table.id(), old.getQueryId(), old.getEpoch()));
             }
@@ -153,7 +160,7 @@ final class Format1 {
             if (old.hasView()) {
                 Conditions.refresh(table, old.getView(), request);
             }
-            ViewRules.checkCommit(table, request.build());
+            MaterializedViews.checkCommit(table, request.build());
         }
         return request.build();
     }

@@ -9,7 +9,7 @@ import io.firth.proto.ResolveRequest;
 import io.firth.proto.Route;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.Coordinator;
-import io.firth.server.coordinator.Coordinator.Resolved;
+import io.firth.server.coordinator.MetadataQueries.Resolved;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
@@ -62,10 +62,11 @@ public final class Directory {
     /** With other servers, a refusal may come from a leader that has been replaced without knowing it. */
     private Optional<Resolved> peek(Coordinator coordinator, Route route, List<Long> wanted, long commitId) {
         if (peers.isAlone()) {
-            return Optional.of(coordinator.peek(route, wanted, commitId));
+            return Optional.of(coordinator.queries().peek(route, wanted, commitId));
         }
         try {
-            return Optional.of(coordinator.peek(route, wanted, commitId)).filter(found -> isCurrent(found, route));
+            return Optional.of(coordinator.queries().peek(route, wanted, commitId))
+                    .filter(found -> isCurrent(found, route));
         } catch (FirthException unsure) {
             return Optional.empty();
         }

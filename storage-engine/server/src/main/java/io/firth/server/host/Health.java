@@ -2,8 +2,8 @@ package io.firth.server.host;
 
 import io.firth.proto.ReplicaReport;
 import io.firth.proto.ServerReport;
+import io.firth.server.cluster.ObservedCluster;
 import io.firth.server.cluster.Peers;
-import io.firth.server.cluster.Sightings;
 import io.firth.server.cluster.Topologies;
 import java.util.Optional;
 
@@ -20,7 +20,7 @@ public final class Health {
 
     /** Why it cannot, if it cannot. */
     public Optional<String> problem() {
-        Sightings seen = peers.sightings();
+        ObservedCluster seen = peers.observed();
         int self = peers.self();
         if (Topologies.server(seen.topology(), self).isEmpty()) {
             return Optional.ofNullable(Topologies.removed(self).getMessage());

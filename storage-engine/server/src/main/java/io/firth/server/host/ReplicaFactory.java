@@ -6,8 +6,8 @@ import io.firth.proto.PeerServiceGrpc;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.Coordinator;
 import io.firth.server.coordinator.CoordinatorMachine;
-import io.firth.server.coordinator.Groups;
-import io.firth.server.coordinator.Steward;
+import io.firth.server.coordinator.CoordinatorSettings;
+import io.firth.server.group.GroupClient;
 import io.firth.server.group.GroupMachine;
 import io.firth.server.group.Host;
 import io.firth.server.group.ReplicaGroup;
@@ -33,9 +33,9 @@ public record ReplicaFactory(
         long segmentBytes,
         long checkpointBytes,
         RemoteCache remote,
-        Steward.Settings steward,
+        CoordinatorSettings coordinator,
         Clock clock) {
-    Replica open(int id, Peers peers, Groups groups, Host host, DiskReserve disk) throws IOException {
+    Replica open(int id, Peers peers, GroupClient groups, Host host, DiskReserve disk) throws IOException {
         CheckpointCopy.Source leaders = group -> offer(peers, group, disk);
         if (id == Router.COORDINATOR) {
             CoordinatorMachine machine = new CoordinatorMachine();
@@ -43,7 +43,7 @@ public record ReplicaFactory(
             return new Replica(
                     handle,
                     machine,
-                    Optional.of(new Coordinator(handle, machine, peers, groups, steward, clock)),
+                    Optional.of(new Coordinator(handle, machine, peers, groups, coordinator, clock)),
                     Optional.empty());
         }
         GroupMachine machine = new GroupMachine(liveFolder(id), memory, segmentBytes, checkpointBytes, remote);

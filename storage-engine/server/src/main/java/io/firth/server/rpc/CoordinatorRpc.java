@@ -27,8 +27,8 @@ import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
 import io.firth.proto.TierResult;
 import io.firth.proto.Turn;
+import io.firth.server.cluster.ClusterDescriptions;
 import io.firth.server.cluster.Peers;
-import io.firth.server.cluster.Views;
 import io.firth.server.host.Replicas;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.CompletableFuture;
@@ -52,45 +52,45 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void describeCluster(Nothing request, StreamObserver<ClusterView> call) {
-        Replies.now(call, () -> Views.cluster(peers.sightings(), listener));
+        Replies.now(call, () -> ClusterDescriptions.cluster(peers.observed(), listener));
     }
 
     @Override
     public void status(Nothing request, StreamObserver<ClusterStatus> call) {
         Replies.now(call, () -> {
             Gate.caller().check(Grant.Right.READ, "", "");
-            return Views.status(peers.sightings());
+            return ClusterDescriptions.status(peers.observed());
         });
     }
 
     @Override
     public void administer(AdminRequest request, StreamObserver<AdminReply> call) {
-        Replies.now(call, () -> replicas.coordinator().steward().administer(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().topology().administer(Gate.caller(), request));
     }
 
     @Override
     public void listDatabases(Nothing request, StreamObserver<DatabaseList> call) {
-        Replies.now(call, () -> replicas.coordinator().databases(Gate.caller()));
+        Replies.now(call, () -> replicas.coordinator().queries().databases(Gate.caller()));
     }
 
     @Override
     public void listTables(ListTablesRequest request, StreamObserver<TableList> call) {
-        Replies.now(call, () -> replicas.coordinator().tables(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().tables(Gate.caller(), request));
     }
 
     @Override
     public void describeTable(DescribeTableRequest request, StreamObserver<TableView> call) {
-        Replies.now(call, () -> replicas.coordinator().describe(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().describe(Gate.caller(), request));
     }
 
     @Override
     public void listLeases(ListLeasesRequest request, StreamObserver<LeaseList> call) {
-        Replies.now(call, () -> replicas.coordinator().leases(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().leases(Gate.caller(), request));
     }
 
     @Override
     public void listConnectors(ListConnectorsRequest request, StreamObserver<ConnectorList> call) {
-        Replies.now(call, () -> replicas.coordinator().connectors(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().connectors(Gate.caller(), request));
     }
 
     @Override
@@ -115,7 +115,7 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void getProperty(TableProperty request, StreamObserver<Property> call) {
-        Replies.now(call, () -> replicas.coordinator().property(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().property(Gate.caller(), request));
     }
 
     @Override

@@ -19,7 +19,8 @@ import io.firth.proto.ResolveRequest;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
-import io.firth.server.coordinator.Coordinator;
+import io.firth.server.coordinator.MetadataQueries;
+import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
 import io.firth.wire.Router;
 import io.grpc.stub.StreamObserver;
@@ -28,10 +29,12 @@ import java.io.IOException;
 /** What servers ask of each other. */
 final class PeerRpc extends PeerServiceGrpc.PeerServiceImplBase {
     private final Replicas replicas;
+    private final ReplicaSupervisor supervisor;
     private final Peers peers;
 
-    PeerRpc(Replicas replicas, Peers peers) {
+    PeerRpc(Replicas replicas, ReplicaSupervisor supervisor, Peers peers) {
         this.replicas = replicas;
+        this.supervisor = supervisor;
         this.peers = peers;
     }
 
@@ -47,13 +50,13 @@ final class PeerRpc extends PeerServiceGrpc.PeerServiceImplBase {
 
     @Override
     public void register(ServerMeta request, StreamObserver<Topology> call) {
-        Replies.now(call, () -> replicas.coordinator().steward().register(request));
+        Replies.now(call, () -> replicas.coordinator().topology().register(request));
     }
 
     @Override
     public void resolve(ResolveRequest request, StreamObserver<ResolveReply> call) {
         Replies.now(call, () -> {
-            Coordinator.Resolved found = replicas.coordinator().resolve(request);
+            MetadataQueries.Resolved found = replicas.coordinator().queries().resolve(request);
             return ResolveReply.newBuilder()
                     .setTable(found.table().meta())
                     .setIdsUsedUp(found.idsUsedUp())
@@ -85,7 +88,7 @@ final class PeerRpc extends PeerServiceGrpc.PeerServiceImplBase {
     public void addReplica(AddReplicaRequest request, StreamObserver<Nothing> call) {
         Replies.now(call, () -> {
             try {
-                replicas.add(request);
+                supervisor.add(request);
                 return Nothing.getDefaultInstance();
             } catch (IOException e) {
                 throw FirthException.of(e);

@@ -16,6 +16,7 @@ import io.firth.proto.SubscriptionServiceGrpc;
 import io.firth.proto.TierResult;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
+import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
 import io.firth.server.security.Security;
 import io.firth.wire.Protocol;
@@ -83,6 +84,7 @@ public final class Ports implements Closeable {
     /** What is behind a member's ports. */
     public record Services(
             Replicas replicas,
+            ReplicaSupervisor supervisor,
             Peers peers,
             LongFunction<CompletableFuture<TierResult>> tiering,
             long requestMemory,
@@ -145,7 +147,8 @@ public final class Ports implements Closeable {
                             times)));
             if (listener.getKey().isEmpty()) {
                 offered.add(ServerInterceptors.intercept(greeter(), gate));
-                offered.add(ServerInterceptors.intercept(new PeerRpc(services.replicas(), services.peers()), gate));
+                offered.add(ServerInterceptors.intercept(
+                        new PeerRpc(services.replicas(), services.supervisor(), services.peers()), gate));
             }
             ports.put(listener.getKey(), bind(listener.getValue(), offered));
         }

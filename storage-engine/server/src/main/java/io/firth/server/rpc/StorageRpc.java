@@ -25,7 +25,7 @@ import io.firth.proto.StepsRequest;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
-import io.firth.server.coordinator.Coordinator.Resolved;
+import io.firth.server.coordinator.MetadataQueries.Resolved;
 import io.firth.server.group.GroupWrites;
 import io.firth.server.group.ReplicaGroup;
 import io.firth.server.host.Replicas;

@@ -69,7 +69,7 @@ class PlacementTest {
     }
 
     private static int spread(Topology topology, Function<GroupPlan, List<Integer>> counted) {
-        IntSummaryStatistics counts = Spread.receivers(topology, any -> true).stream()
+        IntSummaryStatistics counts = EvenPlacement.receivers(topology, any -> true).stream()
                 .mapToInt(id -> (int) topology.getGroupsList().stream()
                         .skip(1)
                         .filter(group -> counted.apply(group).contains(id))
@@ -186,9 +186,9 @@ class PlacementTest {
                 .addAllMembers(ids("123"))
                 .addAllInSync(ids(inSync))
                 .build();
-        Map<Integer, Sightings.Sighting> servers = Maps.toMap(
+        Map<Integer, ObservedCluster.ObservedServer> servers = Maps.toMap(
                 ids("1234"),
-                id -> new Sightings.Sighting(
+                id -> new ObservedCluster.ObservedServer(
                         ServerReport.newBuilder()
                                 .setDiskSize(1)
                                 .addReplicas(
@@ -198,7 +198,7 @@ class PlacementTest {
                         Duration.ofMinutes(ids(down).contains(id) ? 1 : 0),
                         Duration.ZERO));
 
-        assertThat(new Steps(new Sightings(topology, servers), 1, group, Duration.ofMinutes(1))
+        assertThat(new MembershipSteps(new ObservedCluster(topology, servers), 1, group, Duration.ofMinutes(1))
                         .next()
                         .map(step -> step.action() + " " + step.server()))
                 .isEqualTo(Optional.ofNullable(expected));
@@ -213,11 +213,11 @@ class PlacementTest {
     @Test
     void aRebalanceFailsAndGoesBackWhenItsTargetStaysDown() {
         Topology topology = join(found(4, "", "", ""), "");
-        Function<Duration, Sightings> withFourthDownFor = time -> new Sightings(
+        Function<Duration, ObservedCluster> withFourthDownFor = time -> new ObservedCluster(
                 topology,
                 Maps.toMap(
                         ids("1234"),
-                        id -> new Sightings.Sighting(
+                        id -> new ObservedCluster.ObservedServer(
                                 ServerReport.newBuilder()
                                         .setDiskSize(1)
                                         .addAllReplicas(Lists.transform(
@@ -236,7 +236,7 @@ class PlacementTest {
                 .setId("one")
                 .addGoals(Rebalance.Goal.REPLICA_DISTRIBUTION)
                 .build();
-        Sightings allUp = withFourthDownFor.apply(Duration.ZERO);
+        ObservedCluster allUp = withFourthDownFor.apply(Duration.ZERO);
         Topology running = Rebalances.start(topology, request, allUp, 1);
         assertThat(Rebalances.start(running, request, allUp, 2)).isEqualTo(running);
         assertRefused(

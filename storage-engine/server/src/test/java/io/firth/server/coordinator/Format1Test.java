@@ -110,13 +110,14 @@ class Format1Test {
                         List.of(Conditions.claim(connector.getMeta(), connector.getEpoch())), now))
                 .isFalse();
 
-        ViewState view = metadata.view(metadata.catalog.table(new TablePath("default", "v")), true)
+        ViewState view = metadata.describeForReading(
+                        metadata.catalog.table(new TablePath("default", "v")).id(), true)
                 .getView();
         assertThat(List.of(view.getRefresh(), view.getCommit(), view.getLayout(), view.getError(), view.getCutsCount()))
                 .containsExactly(2L, 2L, "rows", "broken", 1);
         assertThat(metadata.holds.on(SOURCE, now))
                 .extracting(hold -> hold.getOwner().replaceFirst(" .*", "") + " " + hold.getPinsOrThrow(BUCKET))
                 .containsExactlyInAnyOrder("connector 40", "subscription 30", "table 20");
-        assertThat(metadata.catalog.topology().getProtocol()).isEqualTo(2);
+        assertThat(metadata.topology.get().getProtocol()).isEqualTo(2);
     }
 }

@@ -1,0 +1,158 @@
+package io.firth.server.coordinator;
+
+import io.firth.FirthException;
+import io.firth.proto.Change;
+import io.firth.proto.ChangeResult;
+import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.CreateTable;
+import io.firth.proto.EnsurePartitions;
+import io.firth.proto.IdRange;
+import io.firth.proto.TableMeta;
+import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.catalog.CatalogDecisions;
+import io.firth.server.coordinator.commit.CommitEvent;
+import io.firth.server.coordinator.connector.ConnectorEvent;
+import io.firth.server.coordinator.hold.LeaseDecisions;
+import io.firth.server.coordinator.placement.TablePartitions;
+import io.firth.server.coordinator.tiering.Seams;
+import io.firth.server.coordinator.tiering.TieringClaims;
+import io.firth.spec.TableSpec;
+import java.util.function.UnaryOperator;
+
+/** Gives each command to the feature that decides it, and names what applies the decision. */
+final class CommandRouter {
+    private final Metadata state;
+
+    CommandRouter(Metadata state) {
+        this.state = state;
+    }
+
+    /** May refuse, and changes nothing. */
+    Effect decide(CoordinatorCommand command, long now) {
+        return switch (command.getKindCase()) {
+            case CHANGE -> decide(command.getChange(), now);
+            case SET_TOPOLOGY -> Effect.of(state.topology.decideSet(command.getSetTopology()), state.topology::apply);
+            case DECIDE ->
+                Effect.ofAll(state.commitDecisions.decide(command.getDecide(), now), state.commits::apply)
+                        .answering(result -> result.setCommit(
+                                state.commits.status(command.getDecide().getRequest())));
+            case PUBLISHED_COMMIT -> Effect.of(command.getPublishedCommit(), state.commits::markPublished);
+            case TAKE_TURN -> Effect.ofAny(state.turns.decideTake(command.getTakeTurn()), state.turns::apply);
+            case FORGET_TURN -> Effect.of(command.getForgetTurn(), state.turns::forget);
+            case RAISE_FLOORS ->
+                Effect.of(state.floors.decideRaise(command.getRaiseFloors(), now), state.floors::apply);
+            case RETIRE -> Effect.of(state.partitions.decideRetire(command.getRetire()), state.partitions::apply);
+            case LAPSE -> Effect.of(now, state::removeLapsed);
+            case PURGED_TABLE -> Effect.of(command.getPurgedTable().getId(), state.catalog::markPurged);
+            case ALLOCATE_IDS -> {
+                IdRange range = state.autoIds.decideAllocate(command.getAllocateIds());
+                yield Effect.of(range, state.autoIds::apply).answering(result -> result.setFirstId(range.getFirst()));
+            }
+            case ACKNOWLEDGE ->
+                Effect.of(state.subscriptions.decideAcknowledge(command.getAcknowledge()), state.subscriptions::apply);
+            case KIND_NOT_SET -> throw new IllegalStateException("A command has no kind.");
+        };
+    }
+
+    private Effect decide(Change change, long now) {
+        Catalog catalog = state.catalog;
+        CatalogDecisions tables = state.catalogDecisions;
+        LeaseDecisions leases = state.leaseDecisions;
+        return switch (change.getKindCase()) {
+            case CREATE_DATABASE -> Effect.of(tables.decideCreateDatabase(change.getCreateDatabase()), catalog::apply);
+            case ALTER_DATABASE -> Effect.of(tables.decideAlterDatabase(change.getAlterDatabase()), catalog::apply);
+            case DROP_DATABASE -> Effect.of(tables.decideDropDatabase(change.getDropDatabase()), catalog::apply);
+            case CREATE_TABLE -> create(change.getCreateTable(), now);
+            case INSTALL_TABLE -> Effect.ofAny(tables.decideInstall(change.getInstallTable()), catalog::apply);
+            case ALTER_TABLE -> {
+                Catalog.Altered altered = tables.decideAlter(change.getAlterTable());
+                yield Effect.of(altered, catalog::apply)
+                        .answering(result -> result.setTable(altered.table().meta()));
+            }
+            case RENAME_TABLE -> Effect.of(tables.decideRename(change.getRenameTable()), catalog::apply);
+            case DROP_TABLE ->
+                Effect.of(tables.decideDrop(change.getDropTable().getId(), change.getForce()), catalog::apply);
+            case ABANDON_TABLE ->
+                Effect.of(tables.decideAbandon(change.getAbandonTable().getId()), catalog::apply);
+            case FORGET_LAKE -> Effect.of(change.getForgetLake(), state.lakes::forgetAbandoned);
+            case ENSURE_PARTITIONS -> ensure(change.getEnsurePartitions());
+
+            case PUT_LEASE -> Effect.of(leases.decidePut(change.getPutLease(), now), state.holds::set);
+            case RENEW_LEASE -> Effect.of(leases.decideRenew(change.getRenewLease(), now), state.holds::set);
+            case RELEASE_LEASE -> Effect.of(leases.decideRelease(change.getReleaseLease()), state.holds::release);
+
+            case BEGIN_COMMIT -> {
+                CommitEvent.Opened opened = state.commitDecisions.decideBegin(
+                        change.getBeginCommit().getId(), now);
+                yield Effect.of(opened, state.commits::apply)
+                        .answering(statusOf(opened.commit().getId()));
+            }
+            case RENEW_COMMIT ->
+                Effect.ofAny(state.commitDecisions.decideRenew(change.getRenewCommit(), now), state.commits::apply)
+                        .answering(statusOf(change.getRenewCommit()));
+            case ABORT_COMMIT ->
+                Effect.of(change.getAbortCommit(), state.commits::abort).answering(statusOf(change.getAbortCommit()));
+            case RENEW_TURN -> Effect.NONE;
+            case END_TURN -> Effect.of(change.getEndTurn(), state.turns::end);
+
+            case REPORT_SEAM -> {
+                Seams.Reported seams = state.seams.decideReport(change.getReportSeam(), now);
+                yield Effect.of(seams, state.seams::apply)
+                        .answering(result -> result.setOldestSnapshot(seams.oldestSnapshot()));
+            }
+            case CLAIM_TIERING ->
+                Effect.ofAll(state.tiering.decideClaim(change.getClaimTiering(), now), state.tiering::apply);
+            case REQUEST_TIERING -> {
+                TieringClaims.Changed asked =
+                        state.tiering.decideRequest(change.getRequestTiering().getId());
+                yield Effect.of(asked, state.tiering::apply)
+                        .answering(result ->
+                                result.setTieringRequest(asked.status().getRequested()));
+            }
+            case REPORT_TIERING ->
+                Effect.of(state.tiering.decideReport(change.getReportTiering(), now), state.tiering::apply);
+
+            case MARK_VIEW -> Effect.of(state.views.decideMark(change.getMarkView()), state.views::apply);
+            case CONNECTOR -> {
+                ConnectorEvent event = state.connectors.decide(change.getConnector(), now);
+                yield Effect.of(event, state.connectors::apply).answering(result -> result.setEpoch(event.epoch()));
+            }
+            case CREATE_SUBSCRIPTION ->
+                Effect.of(
+                        state.subscriptions.decideCreate(change.getCreateSubscription(), now),
+                        state.subscriptions::apply);
+            case DELETE_SUBSCRIPTION ->
+                Effect.of(state.subscriptions.decideDelete(change.getDeleteSubscription()), state.subscriptions::apply);
+            case KIND_NOT_SET -> throw new IllegalStateException("A change has no kind.");
+        };
+    }
+
+    private UnaryOperator<ChangeResult.Builder> statusOf(long commitId) {
+        return result -> result.setCommit(state.commits.status(commitId));
+    }
+
+    private Effect create(CreateTable request, long now) {
+        TableMeta numbered = state.catalogDecisions.numbered(request, now);
+        try {
+            Catalog.Created created = state.catalogDecisions.decideCreate(numbered, request.getStaged());
+            return Effect.of(created, state.catalog::apply)
+                    .answering(result -> result.setTable(created.table().meta()));
+        } catch (FirthException refused) {
+            // A table that is refused for its lake uses up its id. Stored logs name later tables by ids that count on
+            // it.
+            return Effect.of(numbered.getId(), state.ids::useUpTo).answering(result -> {
+                throw refused;
+            });
+        }
+    }
+
+    private Effect ensure(EnsurePartitions request) {
+        TableSpec table = state.catalog.table(request.getTableId());
+        if (request.getCommitId() != 0) {
+            state.commits.checkOpen(request.getCommitId(), table.id());
+        }
+        TablePartitions.Changed ensured = state.partitions.decideEnsure(table, request);
+        return Effect.of(ensured, state.partitions::apply)
+                .answering(result -> result.addAllPartitions(ensured.partitions()));
+    }
+}

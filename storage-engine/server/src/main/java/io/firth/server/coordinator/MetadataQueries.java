@@ -1,0 +1,158 @@
+package io.firth.server.coordinator;
+
+import static io.firth.ErrorCode.BUCKET_MOVED;
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.proto.Grant.Right.ADMIN;
+import static io.firth.proto.Grant.Right.READ;
+
+import io.firth.commit.Owners;
+import io.firth.proto.ConnectorList;
+import io.firth.proto.DatabaseList;
+import io.firth.proto.DescribeTableRequest;
+import io.firth.proto.LeaseList;
+import io.firth.proto.ListConnectorsRequest;
+import io.firth.proto.ListLeasesRequest;
+import io.firth.proto.ListTablesRequest;
+import io.firth.proto.Property;
+import io.firth.proto.ResolveRequest;
+import io.firth.proto.Route;
+import io.firth.proto.TableList;
+import io.firth.proto.TableProperty;
+import io.firth.proto.TableView;
+import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.hold.Holds;
+import io.firth.server.metalog.MetadataLog;
+import io.firth.server.security.Caller;
+import io.firth.spec.Bucket;
+import io.firth.spec.TableSpec;
+import io.firth.table.TablePath;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** The questions that the coordinator's leader answers from its state alone. Thread-safe. */
+public final class MetadataQueries {
+    private final MetadataLog<Metadata> metadata;
+
+    MetadataQueries(MetadataLog<Metadata> metadata) {
+        this.metadata = metadata;
+    }
+
+    /** Whether it leads, and has stored the cluster's first topology. */
+    boolean isReady() {
+        return metadata.raft().isLeader()
+                && metadata.peek(state -> state.topology.get().getVersion() > 0);
+    }
+
+    /** Those in which the caller may see something. */
+    public DatabaseList databases(Caller caller) {
+        return metadata.read(state -> DatabaseList.newBuilder()
+                .addAllDatabases(state.catalog.databases().stream()
+                        .filter(database -> database.getName().equals(Catalog.DEFAULT_DATABASE)
+                                || caller.seesInto(database.getName()))
+                        .toList())
+                .build());
+    }
+
+    public TableList tables(Caller caller, ListTablesRequest request) {
+        return metadata.read(state -> {
+            String database = request.getDatabase().isEmpty()
+                    ? ""
+                    : state.catalog.database(request.getDatabase()).getName();
+            TableList.Builder list = TableList.newBuilder();
+            if (caller.may(ADMIN, "", "")) {
+                list.addAllAbandonedLakes(state.lakes.abandoned());
+            }
+            state.catalog.namedTables().stream()
+                    .filter(table -> caller.may(READ, table)
+                            && (database.isEmpty()
+                                    || database.equals(table.meta().getDatabase())))
+                    .forEach(table -> {
+                        list.addTables(table.meta());
+
+                        if (table.hasLake()) {
+                            list.putTiering(
+                                    table.id(),
+                                    state.tiering.status(
+                                            table.id(), metadata.clock().millis()));
+                        }
+                    });
+            return list.build();
+        });
+    }
+
+    public TableView describe(Caller caller, DescribeTableRequest request) {
+        return metadata.read(state -> {
+            TableSpec table = request.getId() != 0
+                    ? new ChangeRights(caller, state).readable(request.getId())
+                    : state.catalog.table(new TablePath(request.getDatabase(), request.getName()));
+            caller.check(READ, table);
+            return state.describeForReading(table.id(), request.getWithPartitions()).toBuilder()
+                    .setTiering(
+                            state.tiering.status(table.id(), metadata.clock().millis()))
+                    .build();
+        });
+    }
+
+    /** Of a table. */
+    public Property property(Caller caller, TableProperty wanted) {
+        return metadata.read(state -> state.properties.get(
+                Owners.table(new ChangeRights(caller, state)
+                        .readable(wanted.getTableId())
+                        .id()),
+                wanted.getName()));
+    }
+
+    public LeaseList leases(Caller caller, ListLeasesRequest request) {
+        long now = metadata.clock().millis();
+        return metadata.read(state -> LeaseList.newBuilder()
+                .addAllLeases((request.getName().isEmpty()
+                                ? state.holds.leases().stream()
+                                : Stream.of(state.holds.lease(request.getName())))
+                        .filter(lease -> !Holds.hasLapsed(lease, now)
+                                && caller.may(READ, state.catalog.table(lease.getTableId())))
+                        .toList())
+                .build());
+    }
+
+    public ConnectorList connectors(Caller caller, ListConnectorsRequest request) {
+        caller.check(ADMIN, "", "");
+        Function<Metadata, ConnectorList> list = state -> ConnectorList.newBuilder()
+                .setNow(metadata.clock().millis())
+                .addAllConnectors(
+                        request.getName().isEmpty()
+                                ? state.connectors.all()
+                                : List.of(state.connectors.withPosition(request.getName())))
+                .build();
+        return request.getMayBeStale() && isReady() ? metadata.peek(list) : metadata.read(list);
+    }
+
+    /** A table as a replica group needs to know it. */
+    public record Resolved(TableSpec table, boolean idsUsedUp) {}
+
+    /** Like {@link #peek}, but linearizable. */
+    public Resolved resolve(ResolveRequest request) {
+        metadata.raft().catchUp();
+        return peek(request.getRoute(), request.getBucketsList(), request.getCommitId());
+    }
+
+    /** Checks that the routed group hosts these buckets of the table, and that the commit, unless it is 0, is open. */
+    public Resolved peek(Route route, List<Long> buckets, long commitId) {
+        return metadata.peek(state -> {
+            TableSpec table = state.catalog.table(route.getTableId());
+            if (commitId != 0) {
+                state.commits.checkOpen(commitId, table.id());
+            }
+            for (long id : buckets) {
+                Bucket bucket = state.partitions
+                        .bucket(table.id(), id)
+                        .orElseThrow(() -> INVALID_ARGUMENT.error("%s has no bucket with id %d.", table, id));
+                if (bucket.group() != route.getGroup()) {
+                    throw BUCKET_MOVED.error(
+                            "Bucket %d of %s is in group %d, not %d.", id, table, bucket.group(), route.getGroup());
+                }
+            }
+            return new Resolved(table, state.autoIds.areUsedUp(table));
+        });
+    }
+}

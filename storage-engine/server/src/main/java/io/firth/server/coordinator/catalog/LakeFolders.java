@@ -1,0 +1,190 @@
+package io.firth.server.coordinator.catalog;
+
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.INVALID_OPTION;
+
+import com.google.common.collect.TreeMultimap;
+import io.firth.proto.CoordinatorState;
+import io.firth.proto.TableMeta;
+import io.firth.proto.Topology;
+import io.firth.spec.LanceRules;
+import io.firth.spec.Locations;
+import io.firth.spec.TableOptions;
+import io.firth.spec.TableSpec;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Where the tables' lakes are. None may be inside another, since dropping a table and removing orphan files both delete
+ * whatever is below a lake's folder.
+ */
+public final class LakeFolders implements TableListener {
+    /** A log that was written in an earlier protocol may have nested lakes, and must replay as it ran. */
+    private static final int PROTOCOL_OF_SEPARATE_LAKES = 2;
+
+    /** Below the warehouse: the warehouse itself, a database's folder, or a default folder and all that is in it. */
+    private static final Pattern KEPT_FOR_DEFAULTS = Pattern.compile("(?s)([^/]+\\.db/([^/]*-\\d+/.*)?)?");
+
+    private final Catalog catalog;
+    private final Supplier<Topology> topology;
+    private final TreeMultimap<String, Long> tablesByFolder = TreeMultimap.create();
+    private final SortedSet<String> abandoned = new TreeSet<>();
+
+    public LakeFolders(Catalog catalog, Supplier<Topology> topology, CoordinatorState saved) {
+        this.catalog = catalog;
+        this.topology = topology;
+        catalog.tables().forEach(this::add);
+        abandoned.addAll(saved.getAbandonedLakesList());
+        catalog.addListener(this);
+    }
+
+    public void saveTo(CoordinatorState.Builder state) {
+        state.addAllAbandonedLakes(abandoned);
+    }
+
+    /** The lakes of dropped tables, for a tiering worker to delete. */
+    public List<String> abandoned() {
+        return List.copyOf(abandoned);
+    }
+
+    /** Lakes name their files by absolute paths, so a copy of a data folder would write to, and delete, those of the original. */
+    public void checkNoneIn(List<Path> formerDataFolders) {
+        for (Path former : formerDataFolders) {
+            String lakes = former.resolve("lake") + "/";
+            if (catalog.tables().stream()
+                    .anyMatch(table -> table.meta().getLakeLocation().startsWith(lakes))) {
+                throw INVALID_ARGUMENT.error(
+                        "This data folder was at %s, and its lakes name that path. Move it back, or make that path a link to it.",
+                        former);
+            }
+        }
+    }
+
+    /** Decides the lake's location, if the table's options have just turned the lake on. */
+    TableSpec located(TableMeta meta) {
+        TableSpec table = new TableSpec(meta);
+        if (table.hasLake() || !table.get(TableOptions.LAKE_ENABLED)) {
+            return table;
+        }
+        String warehouse = topology.get().getWarehouse();
+        String location = table.find(TableOptions.LAKE_LOCATION).orElse(defaultLocation(warehouse, table));
+        if (table.get(TableOptions.LAKE_FORMAT) == TableOptions.Lake.LANCE) {
+            LanceRules.checkLocation(location);
+        }
+        Optional<TableSpec> other = keepsLakesSeparate()
+                ? overlapping(location).map(catalog::table)
+                : catalog.tables().stream()
+                        .filter(spec -> spec.meta().getLakeLocation().equals(location))
+                        .findFirst();
+        if (other.isPresent()) {
+            throw INVALID_OPTION.error(
+                    "The folder '%s' overlaps the lake of %s. Each table needs a folder of its own, so set table.datalake.location to another.",
+                    location, other.get());
+        }
+        if (keepsLakesSeparate() && table.find(TableOptions.LAKE_LOCATION).isPresent()) {
+            checkClearOfDefaults(location, warehouse);
+            checkClearOfAbandoned(location);
+        }
+        return new TableSpec(meta.toBuilder().setLakeLocation(location).build());
+    }
+
+    private boolean keepsLakesSeparate() {
+        return topology.get().getProtocol() >= PROTOCOL_OF_SEPARATE_LAKES;
+    }
+
+    private static String defaultLocation(String warehouse, TableSpec table) {
+        String folder = (table.meta().getDatabase() + ".db/" + table.meta().getName()).replaceAll("[^a-z0-9_./-]", "_");
+        return warehouse + "/" + folder + "-" + table.id();
+    }
+
+    /** Refuses a location that the default folder of a later table could be around or inside. */
+    private static void checkClearOfDefaults(String location, String warehouse) {
+        String folder = Locations.folder(location);
+        String root = Locations.folder(warehouse);
+        if (root.startsWith(folder)
+                || (folder.startsWith(root)
+                        && KEPT_FOR_DEFAULTS
+                                .matcher(folder.substring(root.length()))
+                                .matches())) {
+            throw INVALID_OPTION.error(
+                    "table.datalake.location '%s' overlaps the folders that the warehouse '%s' gives to other tables. Choose a folder outside the warehouse, or leave the option out.",
+                    location, warehouse);
+        }
+    }
+
+    /** Refuses a location that would be deleted with the lake of a dropped table. */
+    private void checkClearOfAbandoned(String location) {
+        String folder = Locations.folder(location);
+        if (abandoned.stream()
+                .map(Locations::folder)
+                .anyMatch(other -> other.startsWith(folder) || folder.startsWith(other))) {
+            throw INVALID_OPTION.error(
+                    "table.datalake.location '%s' overlaps the lake of a dropped table, which is being deleted. Choose another folder.",
+                    location);
+        }
+    }
+
+    @Override
+    public void created(TableSpec table) {
+        add(table);
+    }
+
+    @Override
+    public void altered(TableSpec table) {
+        add(table);
+    }
+
+    private void add(TableSpec table) {
+        if (table.hasLake()) {
+            tablesByFolder.put(Locations.folder(table.meta().getLakeLocation()), table.id());
+        }
+    }
+
+    @Override
+    public void dropped(List<TableSpec> tables) {
+        for (TableSpec table : tables) {
+            String lake = table.meta().getLakeLocation();
+            tablesByFolder.remove(Locations.folder(lake), table.id());
+            // A lake in the user's own location or catalog is the user's to delete, and so is one with another lake in
+            // it.
+            if (table.hasLake()
+                    && table.find(TableOptions.LAKE_LOCATION).isEmpty()
+                    && table.find(TableOptions.ICEBERG_IDENTIFIER).isEmpty()
+                    && !(keepsLakesSeparate() && within(lake).isPresent())) {
+                abandoned.add(lake);
+            }
+        }
+    }
+
+    /** It has been deleted. */
+    public void forgetAbandoned(String lake) {
+        abandoned.remove(lake);
+    }
+
+    /** A table whose lake is at the location or below it. */
+    private Optional<Long> within(String location) {
+        String folder = Locations.folder(location);
+        return Optional.ofNullable(tablesByFolder.keySet().ceiling(folder))
+                .filter(next -> next.startsWith(folder))
+                .map(next -> tablesByFolder.get(next).first());
+    }
+
+    /** A table whose lake is at the location, below it or above it. */
+    private Optional<Long> overlapping(String location) {
+        String folder = Locations.folder(location);
+        Stream<String> ancestors = IntStream.range(0, folder.length())
+                .filter(i -> folder.charAt(i) == '/')
+                .mapToObj(i -> folder.substring(0, i + 1));
+        return within(location)
+                .or(() -> ancestors
+                        .flatMap(above -> tablesByFolder.get(above).stream())
+                        .findFirst());
+    }
+}

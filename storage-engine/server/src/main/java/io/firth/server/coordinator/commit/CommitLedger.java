@@ -1,0 +1,274 @@
+package io.firth.server.coordinator.commit;
+
+import static io.firth.ErrorCode.COMMIT_ABORTED;
+import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
+
+import com.google.common.collect.MultimapBuilder;
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.SetMultimap;
+import io.firth.FirthException;
+import io.firth.proto.CommitRequest;
+import io.firth.proto.CommitStatus;
+import io.firth.proto.CoordinatorState;
+import io.firth.proto.DecidedCommit;
+import io.firth.proto.OpenCommit;
+import io.firth.proto.Refusal;
+import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.catalog.TableListener;
+import io.firth.server.coordinator.hold.Holds;
+import io.firth.server.coordinator.placement.TablePartitions;
+import io.firth.server.coordinator.turn.TurnQueue;
+import io.firth.server.metalog.IdSequence;
+import io.firth.spec.TableSpec;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** The commits that are open, those that are decided and not yet published, and how the latest others ended. */
+public final class CommitLedger implements TableListener {
+    private static final int REMEMBERED_OUTCOMES = 50_000;
+
+    /** The features that an accepted commit changes. */
+    public record Targets(
+            TablePartitions partitions,
+            CommitHistory history,
+            CommitProperties properties,
+            Holds holds,
+            TurnQueue turns) {}
+
+    private final Catalog catalog;
+    private final IdSequence ids;
+    private final Targets targets;
+    private final SortedMap<Long, OpenCommit> open = new TreeMap<>();
+
+    /** In order of decision. */
+    private final Map<Long, DecidedCommit> decided = new LinkedHashMap<>();
+
+    /** By table id: the ids of its decided commits, in order. */
+    private final SetMultimap<Long, Long> decidedByTable =
+            MultimapBuilder.treeKeys().linkedHashSetValues().build();
+
+    private final Map<Long, CommitStatus> finished = new LinkedHashMap<>();
+
+    public CommitLedger(Catalog catalog, IdSequence ids, Targets targets, CoordinatorState saved) {
+        this.catalog = catalog;
+        this.ids = ids;
+        this.targets = targets;
+        saved.getOpenCommitsList().forEach(commit -> open.put(commit.getId(), commit));
+        saved.getDecidedCommitsList().forEach(this::addDecided);
+        saved.getFinishedCommitsList().forEach(commit -> finished.put(commit.getCommitId(), commit));
+        catalog.addListener(this);
+    }
+
+    public void saveTo(CoordinatorState.Builder state) {
+        state.addAllOpenCommits(open.values())
+                .addAllDecidedCommits(decided.values())
+                .addAllFinishedCommits(finished.values());
+    }
+
+    private static CommitStatus status(long id, CommitStatus.State state, long tableId, long number) {
+        return CommitStatus.newBuilder()
+                .setCommitId(id)
+                .setState(state)
+                .setTableId(tableId)
+                .setNumber(number)
+                .build();
+    }
+
+    public CommitStatus status(long id) {
+        OpenCommit opened = open.get(id);
+        if (opened != null) {
+            return status(id, CommitStatus.State.OPEN, opened.getTableId(), 0);
+        }
+        DecidedCommit commit = decided.get(id);
+        if (commit != null) {
+            return status(id, CommitStatus.State.DECIDED, commit.getTableId(), commit.getNumber());
+        }
+        CommitStatus outcome = finished.get(id);
+        if (outcome == null) {
+            throw OUTCOME_UNKNOWN.error("The outcome of commit %d is unknown: it is too old, or was never begun.", id);
+        }
+        return outcome;
+    }
+
+    /** After it was decided. One that changes no table has nothing to publish. */
+    public CommitStatus status(CommitRequest request) {
+        return request.getCommitId() == 0
+                ? status(0, CommitStatus.State.PUBLISHED, 0, 0)
+                : status(request.getCommitId());
+    }
+
+    public boolean isOpen(long id) {
+        return open.containsKey(id);
+    }
+
+    boolean isUnfinished(long id) {
+        return open.containsKey(id) || decided.containsKey(id);
+    }
+
+    int unfinishedCount() {
+        return open.size() + decided.size();
+    }
+
+    Optional<OpenCommit> findOpen(long id) {
+        return Optional.ofNullable(open.get(id));
+    }
+
+    public void checkOpen(long id, long tableId) {
+        OpenCommit commit = open.get(id);
+        if (commit == null || commit.getTableId() != tableId) {
+            throw notOpen(id);
+        }
+    }
+
+    static FirthException notOpen(long id) {
+        return COMMIT_ABORTED.error("Commit %d is no longer open: it was aborted, timed out, or is decided.", id);
+    }
+
+    private boolean hasOpen(long tableId) {
+        return open.values().stream().anyMatch(commit -> commit.getTableId() == tableId);
+    }
+
+    public boolean hasUnfinished(long tableId) {
+        return decidedByTable.containsKey(tableId) || hasOpen(tableId);
+    }
+
+    Optional<DecidedCommit> findDecided(long id) {
+        return Optional.ofNullable(decided.get(id));
+    }
+
+    List<Long> tablesWithDecided() {
+        return List.copyOf(decidedByTable.keySet());
+    }
+
+    /** The table's earliest decided commit that its groups do not all have. */
+    Optional<DecidedCommit> nextToPublish(long tableId) {
+        return decidedByTable.get(tableId).stream()
+                .map(decided::get)
+                .filter(commit -> !commit.getInGroups())
+                .findFirst();
+    }
+
+    /** The open commits that were not renewed in time. */
+    public List<Long> lapsed(long now) {
+        return open.values().stream()
+                .filter(commit -> commit.getExpiresAt() <= now)
+                .map(OpenCommit::getId)
+                .toList();
+    }
+
+    public void apply(CommitEvent event) {
+        if (event instanceof CommitEvent.Opened opened) {
+            ids.useUpTo(opened.commit().getId());
+            open.put(opened.commit().getId(), opened.commit());
+        } else if (event instanceof CommitEvent.Aborted aborted) {
+            abort(aborted.commitId(), aborted.reason());
+        } else if (event instanceof CommitEvent.Accepted accepted) {
+            accept(accepted);
+        }
+    }
+
+    /** Does nothing to a commit that is decided. */
+    public void abort(long id) {
+        abort(id, Refusal.getDefaultInstance());
+    }
+
+    private void abort(long id, Refusal reason) {
+        OpenCommit commit = open.remove(id);
+        if (commit != null) {
+            CommitStatus aborted = status(id, CommitStatus.State.ABORTED, commit.getTableId(), 0);
+            finish(
+                    reason.getCode().isEmpty()
+                            ? aborted
+                            : aborted.toBuilder().setRefusal(reason).build());
+            removeUnusedPartitions(commit.getTableId());
+        }
+    }
+
+    private void accept(CommitEvent.Accepted accepted) {
+        for (CommitEvent.Part part : accepted.parts()) {
+            long tableId = part.commit().getTableId();
+            targets.partitions().apply(part.partitions());
+            open.remove(part.commit().getId());
+            addDecided(part.commit().toBuilder()
+                    .setNumber(targets.history().decided(tableId, accepted.decision(), accepted.at()))
+                    .build());
+            removeUnusedPartitions(tableId);
+        }
+        long number = accepted.parts().isEmpty()
+                ? 0
+                : targets.history().lastDecided(accepted.parts().get(0).commit().getTableId());
+        targets.properties().set(accepted.properties(), number, accepted.at());
+        accepted.holds().forEach(targets.holds()::set);
+        long id = accepted.decision().getRequest().getCommitId();
+        accepted.turn().ifPresent(turn -> targets.turns().commitDecided(turn, id));
+    }
+
+    private void addDecided(DecidedCommit commit) {
+        decided.put(commit.getId(), commit);
+        decidedByTable.put(commit.getTableId(), commit.getId());
+    }
+
+    private void removeUnusedPartitions(long tableId) {
+        if (!hasOpen(tableId)) {
+            targets.partitions().removePending(tableId);
+        }
+    }
+
+    /** Its groups have it. */
+    public void markPublished(long id) {
+        decided.computeIfPresent(
+                id, (same, commit) -> commit.toBuilder().setInGroups(true).build());
+        showWholeUnits();
+    }
+
+    /** Cuts go by each table's last published commit, so those of a unit's tables rise in one step. */
+    private void showWholeUnits() {
+        Set<Long> waiting = new HashSet<>();
+        for (Collection<DecidedCommit> unit : Multimaps.index(decided.values(), DecidedCommit::getUnit)
+                .asMap()
+                .values()) {
+            if (unit.stream().allMatch(commit -> commit.getInGroups() && !waiting.contains(commit.getTableId()))) {
+                for (DecidedCommit commit : unit) {
+                    targets.history().published(commit);
+                    finishDecided(commit, CommitStatus.State.PUBLISHED, commit.getNumber());
+                }
+            } else {
+                unit.forEach(commit -> waiting.add(commit.getTableId()));
+            }
+        }
+    }
+
+    @Override
+    public void dropped(List<TableSpec> tables) {
+        open.values().stream()
+                .filter(commit -> !catalog.exists(commit.getTableId()))
+                .toList()
+                .forEach(commit -> abort(commit.getId()));
+        decided.values().stream()
+                .filter(commit -> !catalog.exists(commit.getTableId()))
+                .toList()
+                .forEach(commit -> finishDecided(commit, CommitStatus.State.ABORTED, 0));
+        showWholeUnits();
+    }
+
+    private void finishDecided(DecidedCommit commit, CommitStatus.State state, long number) {
+        decided.remove(commit.getId());
+        decidedByTable.remove(commit.getTableId(), commit.getId());
+        finish(status(commit.getId(), state, commit.getTableId(), number));
+    }
+
+    private void finish(CommitStatus outcome) {
+        targets.turns().commitFinished(outcome.getCommitId());
+        finished.put(outcome.getCommitId(), outcome);
+        if (finished.size() > REMEMBERED_OUTCOMES) {
+            finished.remove(finished.keySet().iterator().next());
+        }
+    }
+}

@@ -1,0 +1,169 @@
+package io.firth.server.coordinator.commit;
+
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+import static io.firth.ErrorCode.UNSUPPORTED;
+
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multimaps;
+import io.firth.commit.Owners;
+import io.firth.commit.RefusalMessages;
+import io.firth.proto.CoordinatorState;
+import io.firth.proto.Property;
+import io.firth.proto.PropertyUpdate;
+import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.catalog.TableListener;
+import io.firth.spec.TableSpec;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** The properties that commits set by compare-and-set, which is how a repeated or stale commit is told from a new one. */
+public final class CommitProperties implements TableListener {
+    /** For those without an owner. */
+    static final long KEEP_MILLIS = Duration.ofDays(1).toMillis();
+
+    private static final int MAX_UNOWNED = 200_000;
+    private static final int MAX_PER_OWNER = 100_000;
+    private static final int MAX_VALUE_BYTES_PER_OWNER = 8 << 20;
+
+    private final SortedMap<String, SortedMap<String, Property>> byOwner = new TreeMap<>();
+
+    /** By name, the oldest first. */
+    private final Map<String, Property> unowned = new LinkedHashMap<>();
+
+    public CommitProperties(Catalog catalog, CoordinatorState saved) {
+        saved.getPropertiesList().forEach(this::put);
+        catalog.addListener(this);
+    }
+
+    public void saveTo(CoordinatorState.Builder state) {
+        state.addAllProperties(unowned.values());
+        byOwner.values().forEach(owned -> state.addAllProperties(owned.values()));
+    }
+
+    /** By name. */
+    public Map<String, Property> of(String owner) {
+        return Collections.unmodifiableMap(stored(owner));
+    }
+
+    private Map<String, Property> stored(String owner) {
+        return owner.isEmpty() ? unowned : byOwner.getOrDefault(owner, Collections.emptySortedMap());
+    }
+
+    /** One that is not set has the number 0, and no time. */
+    public Property get(String owner, String name) {
+        return of(owner).getOrDefault(name, Property.getDefaultInstance());
+    }
+
+    private static boolean isOld(Property property, long now) {
+        return property.getOwner().isEmpty() && property.getSetAt() <= now - KEEP_MILLIS;
+    }
+
+    /** Returns whether the commit that has these is a repeat of one that took effect. It refuses one that may not be made. */
+    public boolean areRepeated(List<PropertyUpdate> updates, long now) {
+        boolean repeated = false;
+        for (PropertyUpdate update : updates) {
+            Property given = update.getProperty();
+            Property stored = of(given.getOwner()).get(given.getName());
+            boolean absent = stored == null || isOld(stored, now);
+            long number = stored == null || absent ? 0 : stored.getNumber();
+            boolean allowed = switch (update.getTest()) {
+                case ANY -> true;
+                case ABOVE -> {
+                    repeated |= !absent && given.getNumber() <= number;
+                    yield true;
+                }
+                case FIRST -> {
+                    repeated |= !absent;
+                    yield absent || given.getNumber() == number;
+                }
+                case NEXT -> given.getNumber() == number + 1;
+                case SAME -> !absent && given.getNumber() == number;
+                case UNRECOGNIZED ->
+                    throw UNSUPPORTED.error("This server does not know a commit's test of a property.");
+            };
+            if (!allowed) {
+                throw RefusalMessages.toException(update.getRefusal());
+            }
+        }
+        return repeated;
+    }
+
+    void checkRoom(List<PropertyUpdate> updates) {
+        Multimaps.index(Lists.transform(updates, PropertyUpdate::getProperty), Property::getOwner)
+                .asMap()
+                .forEach((owner, given) -> {
+                    Map<String, Property> stored = of(owner);
+                    long added = given.stream()
+                            .filter(one -> !stored.containsKey(one.getName()))
+                            .count();
+                    if (!owner.isEmpty() && stored.size() + added > MAX_PER_OWNER) {
+                        throw LIMIT_EXCEEDED.error(
+                                "A table remembers up to %,d streams and txnAppIds, and a connector as many tables. The %s has that many.",
+                                MAX_PER_OWNER, owner);
+                    }
+                    long grown = given.stream()
+                            .mapToLong(one -> valueBytes(one) - valueBytes(get(owner, one.getName())))
+                            .sum();
+                    if (grown > 0
+                            && stored.values().stream()
+                                                    .mapToLong(CommitProperties::valueBytes)
+                                                    .sum()
+                                            + grown
+                                    > MAX_VALUE_BYTES_PER_OWNER) {
+                        throw LIMIT_EXCEEDED.error("The position of the %s would pass its limit of 8 MiB.", owner);
+                    }
+                });
+    }
+
+    private static long valueBytes(Property property) {
+        return property.getValue().isEmpty()
+                ? 0
+                : (long) property.getName().length() + property.getValue().size();
+    }
+
+    /** {@code commit} is the number that the commit has in its table. */
+    void set(List<PropertyUpdate> updates, long commit, long now) {
+        for (PropertyUpdate update : updates) {
+            Property given = update.getProperty();
+            if (update.getTest() == PropertyUpdate.Test.ANY && given.getValue().isEmpty()) {
+                remove(given.getOwner(), given.getName());
+            } else {
+                put(given.toBuilder().setCommit(commit).setSetAt(now).build());
+            }
+        }
+        Iterator<Property> oldest = unowned.values().iterator();
+        while (oldest.hasNext() && (isOld(oldest.next(), now) || unowned.size() > MAX_UNOWNED)) {
+            oldest.remove();
+        }
+    }
+
+    public void put(Property property) {
+        remove(property.getOwner(), property.getName());
+        Map<String, Property> owned = property.getOwner().isEmpty()
+                ? unowned
+                : byOwner.computeIfAbsent(property.getOwner(), absent -> new TreeMap<>());
+        owned.put(property.getName(), property);
+    }
+
+    public void remove(String owner, String name) {
+        if (of(owner).containsKey(name)) {
+            stored(owner).remove(name);
+        }
+    }
+
+    /** All that an owner has. */
+    public void forget(String owner) {
+        byOwner.remove(owner);
+    }
+
+    @Override
+    public void dropped(List<TableSpec> tables) {
+        tables.forEach(table -> forget(Owners.table(table.id())));
+    }
+}

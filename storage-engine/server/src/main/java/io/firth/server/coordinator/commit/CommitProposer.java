@@ -1,0 +1,292 @@
+package io.firth.server.coordinator.commit;
+
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.FirthException;
+import io.firth.commit.RefusalMessages;
+import io.firth.proto.CommitRequest;
+import io.firth.proto.CommitStatus;
+import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.Decision;
+import io.firth.proto.GroupOrder;
+import io.firth.proto.Read;
+import io.firth.proto.StagedAttempt;
+import io.firth.proto.Turn;
+import io.firth.server.coordinator.turn.TurnEnforcer;
+import io.firth.server.coordinator.turn.TurnQueue;
+import io.firth.server.group.GroupClient;
+import io.firth.server.metalog.MetadataLog;
+import io.firth.spec.TableSpec;
+import io.firth.wire.Threads;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Checks an open commit with the groups and proposes its decision, for the coordinator's leader. One that has to wait holds no thread. Thread-safe. */
+public final class CommitProposer implements AutoCloseable {
+    private static final Duration CALL_WAIT = Duration.ofSeconds(10);
+    private static final Duration HELD_WAIT = Duration.ofSeconds(2);
+
+    private final MetadataLog<CommitState> metadata;
+    private final GroupClient groups;
+    private final TurnEnforcer turns;
+    private final CommitPublisher publisher;
+    private final CommitGuard guard;
+    private final ExecutorService threads = Threads.pool("commit", 16);
+
+    /** By commit id. */
+    private final Map<Long, Deciding> deciding = new ConcurrentHashMap<>();
+
+    public CommitProposer(
+            MetadataLog<CommitState> metadata,
+            GroupClient groups,
+            TurnEnforcer turns,
+            CommitPublisher publisher,
+            CommitGuard guard) {
+        this.metadata = metadata;
+        this.groups = groups;
+        this.turns = turns;
+        this.publisher = publisher;
+        this.guard = guard;
+    }
+
+    /** Waits a while for the commit to be decided and published, and says how far it has come. */
+    public CompletableFuture<CommitStatus> commit(CommitRequest request, String principal) {
+        long id = request.getCommitId();
+        if (id == 0) {
+            return CompletableFuture.completedFuture(
+                    propose(Decision.newBuilder().setRequest(request)));
+        }
+        CompletableFuture<?> decided = metadata.read(state -> state.commits().isOpen(id))
+                ? decide(request, principal)
+                : CompletableFuture.completedFuture(true);
+        return decided.thenCompose(done -> publisher.whenFinished(request))
+                .thenRun(turns::liftFences)
+                .completeOnTimeout(null, CALL_WAIT.toSeconds(), TimeUnit.SECONDS)
+                .thenApply(waited -> {
+                    CommitStatus status = metadata.peek(state -> state.commits().status(id));
+                    RefusalMessages.throwIfAny(status.getRefusal());
+                    return status;
+                });
+    }
+
+    private CompletableFuture<?> decide(CommitRequest request, String principal) {
+        Deciding begun = new Deciding(request, principal);
+        Deciding earlier = deciding.putIfAbsent(request.getCommitId(), begun);
+        if (earlier != null) {
+            return earlier.done;
+        }
+        begun.step(begun::begin);
+        return begun.done;
+    }
+
+    /** A check may take longer than a turn lasts by itself. */
+    public void renewTurns() {
+        deciding.values().forEach(commit -> turns.keep(commit.turnId));
+    }
+
+    @CanIgnoreReturnValue
+    private CommitStatus propose(Decision.Builder decision) {
+        return metadata.propose(CoordinatorCommand.newBuilder().setDecide(decision))
+                .getCommit();
+    }
+
+    /** One commit on its way. Its steps run one after another. */
+    private final class Deciding {
+        final CompletableFuture<Boolean> done = new CompletableFuture<>();
+        final String turnId;
+
+        private final CommitRequest request;
+        private final List<CommitRequest> parts;
+        private final List<TableSpec> tables;
+        private final List<Read> reads;
+        private final boolean repeated;
+        private final boolean needsTurn;
+        private final boolean inOwnTurn;
+        private final ReadCheck check;
+        private final Decision.Builder decision;
+
+        Deciding(CommitRequest request, String principal) {
+            this.request = request;
+            parts = CommitRules.parts(request);
+            tables = metadata.peek(state -> parts.stream()
+                    .map(part -> state.catalog()
+                            .table(state.commits().status(part.getCommitId()).getTableId()))
+                    .toList());
+            reads = metadata.peek(state -> CommitRules.readsHere(state.catalog(), request));
+            CommitRules.check(request, tables, reads, guard);
+            boolean tried = IntStream.range(0, parts.size())
+                    .anyMatch(i -> StagedBatches.needTrial(parts.get(i), tables.get(i)));
+            // A repeat has no effect, so there is nothing to check.
+            repeated = metadata.peek(state -> state.properties()
+                    .areRepeated(request.getPropertiesList(), metadata.clock().millis()));
+            needsTurn =
+                    !repeated && (!reads.isEmpty() || tried || parts.stream().anyMatch(CommitRequest::hasClearing));
+            inOwnTurn = metadata.peek(state ->
+                    state.turns().find(request.getTurn()).filter(this::covers).isPresent());
+            turnId = inOwnTurn ? request.getTurn() : "commit " + request.getCommitId();
+            check = new ReadCheck(metadata, groups, request, tables.get(0), reads);
+            decision = Decision.newBuilder()
+                    .setPrincipal(principal)
+                    .setRequest(request.toBuilder().clearReads());
+            // Like a statement, a commit that spans tables ties the order of one to that of another.
+            decision.addAllReadTables(
+                    tables.size() > 1
+                            ? Lists.transform(tables, TableSpec::id)
+                            : Lists.transform(reads, Read::getTableId));
+        }
+
+        private boolean covers(Turn turn) {
+            return TurnQueue.isRunning(turn)
+                    && turn.getWritesList().equals(Lists.transform(tables, TableSpec::id))
+                    && turn.getReadsList().containsAll(Lists.transform(reads, Read::getTableId));
+        }
+
+        /** Runs a step, unless the commit has been decided or aborted meanwhile. */
+        void step(Runnable step) {
+            try {
+                if (metadata.peek(state -> state.commits().isOpen(request.getCommitId()))) {
+                    step.run();
+                } else {
+                    finish(null);
+                }
+            } catch (RuntimeException e) {
+                finish(e);
+            }
+        }
+
+        private <T> void after(CompletableFuture<T> waiting, Consumer<T> next) {
+            Future<?> unused = waiting.whenCompleteAsync(
+                    (result, failure) -> {
+                        if (failure != null) {
+                            finish(failure);
+                        } else {
+                            step(() -> next.accept(result));
+                        }
+                    },
+                    threads);
+        }
+
+        private void finish(@Nullable Throwable failure) {
+            FirthException reason = failure == null ? null : FirthException.of(failure);
+            try {
+                List<Long> aborted = List.of();
+                if (reason != null && CommitRules.ABORTING.contains(reason.code())) {
+                    // Stored, so that a client which has missed this answer is given the reason too.
+                    propose(decision.setRefusal(RefusalMessages.of(reason)));
+                    aborted = metadata.peek(state -> parts.stream()
+                            .map(CommitRequest::getCommitId)
+                            .filter(id -> !state.commits().isUnfinished(id))
+                            .toList());
+                    reason = null;
+                }
+                // A client keeps its turn for its next attempt.
+                if (needsTurn && !inOwnTurn) {
+                    turns.end(turnId);
+                }
+                aborted.forEach(id -> groups.askAll(GroupOrder.newBuilder().setDiscardCommit(id)));
+            } catch (RuntimeException e) {
+                reason = FirthException.of(e);
+            }
+            deciding.remove(request.getCommitId(), this);
+            if (reason == null) {
+                done.complete(true);
+            } else {
+                done.completeExceptionally(reason);
+            }
+        }
+
+        void begin() {
+            SortedSet<Integer> staging = new TreeSet<>();
+            for (int i = 0; i < parts.size(); i++) {
+                long id = parts.get(i).getCommitId();
+                if (!metadata.peek(state -> state.commits().isOpen(id))) {
+                    throw CommitLedger.notOpen(id);
+                }
+                staging.addAll(StagedBatches.count(groups, parts.get(i), tables.get(i)));
+            }
+            decision.addAllGroups(staging);
+            if (!needsTurn && !inOwnTurn) {
+                decideWhenUnheld();
+                return;
+            }
+            if (!inOwnTurn) {
+                // A turn that lacks one of its tables would keep it waiting for itself.
+                turns.end(request.getTurn());
+                // The log is searched before any writer has to wait, and a loser needs no turn.
+                boolean unused = check.goesFirst();
+            }
+            decideInTurn();
+        }
+
+        private void decideWhenUnheld() {
+            Predicate<CommitState> unheld =
+                    state -> tables.stream().noneMatch(table -> state.turns().holds(table.id()));
+            if (metadata.peek(unheld::test) && propose(decision).getState() != CommitStatus.State.OPEN) {
+                finish(null);
+            } else {
+                metadata.raft().checkLeader();
+                after(metadata.when(unheld, HELD_WAIT, threads), met -> decideWhenUnheld());
+            }
+        }
+
+        private void decideInTurn() {
+            Turn wanted = Turn.newBuilder()
+                    .setId(turnId)
+                    .addAllWrites(Lists.transform(tables, TableSpec::id))
+                    .addAllReads(Lists.transform(reads, Read::getTableId))
+                    .setMode(Turn.Mode.HOLD)
+                    .build();
+            after(turns.take(wanted), taken -> {
+                if (taken.filter(held -> held.turn().getMode() == Turn.Mode.HOLD && decides(held))
+                        .isPresent()) {
+                    finish(null);
+                } else {
+                    decideInTurn();
+                }
+            });
+        }
+
+        private boolean decides(TurnEnforcer.Taken held) {
+            decision.setTurnVersion(held.turn().getVersion());
+            if (!repeated) {
+                // With no other statement in between, one that watched is ordered at its moment.
+                boolean yields = request.getWatchedIn() == held.turn().getNumber()
+                        && !held.spoiled()
+                        && request.getAttemptsList().stream().noneMatch(StagedAttempt::getMoved)
+                        && !request.hasClearing()
+                        && !request.getReplaced();
+                decision.setYields(yields).setGoesFirst(yields || check.goesFirst());
+                for (int i = 0; i < parts.size(); i++) {
+                    CommitRequest part = parts.get(i);
+                    if (StagedBatches.needTrial(part, tables.get(i))) {
+                        StagedBatches.tryOut(
+                                groups,
+                                decision.getGroupsList(),
+                                part,
+                                tables.get(i).id(),
+                                metadata.peek(state -> state.decisions().clearedBy(part)),
+                                held.turn());
+                    }
+                }
+            }
+            return propose(decision).getState() != CommitStatus.State.OPEN;
+        }
+    }
+
+    @Override
+    public void close() {
+        Threads.stop(threads);
+    }
+}

@@ -1,0 +1,238 @@
+package io.firth.server.coordinator.placement;
+
+import static io.firth.ErrorCode.INVALID_ROW;
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+import static io.firth.ErrorCode.PARTITION_EXISTS;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.hash.Hashing;
+import com.google.protobuf.ByteString;
+import io.firth.proto.CoordinatorState;
+import io.firth.proto.EnsurePartitions;
+import io.firth.proto.Filter;
+import io.firth.proto.PartitionMeta;
+import io.firth.proto.Retire;
+import io.firth.proto.StoredTable;
+import io.firth.row.BucketHasher;
+import io.firth.row.Cells;
+import io.firth.row.RowView;
+import io.firth.row.Shape;
+import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.catalog.PerTable;
+import io.firth.server.coordinator.catalog.TableGuard;
+import io.firth.server.coordinator.catalog.TableListener;
+import io.firth.server.metalog.IdSequence;
+import io.firth.spec.Bucket;
+import io.firth.spec.Partitions;
+import io.firth.spec.TableSpec;
+import io.firth.table.DataType;
+import io.firth.table.Field;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Each table's partitions, and the groups that have their buckets. An unpartitioned table has one, from the start. */
+public final class TablePartitions implements TableListener, TableGuard {
+    private static final int MAX_PARTITIONS = 100_000;
+
+    /** Partitions that are new, or have another state. */
+    public record Changed(long tableId, List<PartitionMeta> partitions) {}
+
+    /** Of one table. */
+    private static final class Index {
+        final NavigableMap<Long, PartitionMeta> byId = new TreeMap<>();
+        final Map<ByteString, Long> idsByKey = new HashMap<>();
+
+        Index(StoredTable stored) {
+            stored.getPartitionsList().forEach(this::put);
+        }
+
+        void put(PartitionMeta partition) {
+            byId.put(partition.getId(), partition);
+            idsByKey.put(partition.getKey(), partition.getId());
+        }
+
+        Optional<PartitionMeta> find(ByteString key) {
+            return Optional.ofNullable(idsByKey.get(key)).map(byId::get);
+        }
+    }
+
+    private final IdSequence ids;
+    private final StoredTopology topology;
+    private final PerTable<Index> tables;
+
+    public TablePartitions(Catalog catalog, IdSequence ids, StoredTopology topology, CoordinatorState saved) {
+        this.ids = ids;
+        this.topology = topology;
+        tables = new PerTable<>(catalog, saved, Index::new);
+        catalog.addListener(this);
+    }
+
+    public void saveTo(CoordinatorState.Builder state) {
+        tables.saveTo(state, (table, index) -> table.addAllPartitions(index.byId.values()));
+    }
+
+    /** By id: those that a decided commit or a direct writer has used. */
+    public List<PartitionMeta> used(long tableId) {
+        return tables.get(tableId).byId.values().stream()
+                .filter(partition -> partition.getState() != PartitionMeta.State.PENDING)
+                .toList();
+    }
+
+    public Optional<PartitionMeta> find(long tableId, long partitionId) {
+        return Optional.ofNullable(tables.get(tableId).byId.get(partitionId));
+    }
+
+    public boolean isLive(long tableId, ByteString key) {
+        return tables.get(tableId).find(key).filter(TablePartitions::isLive).isPresent();
+    }
+
+    private static boolean isLive(PartitionMeta partition) {
+        return partition.getState() == PartitionMeta.State.LIVE;
+    }
+
+    /** A partition's id comes right before the ids of its buckets. */
+    public Optional<Bucket> bucket(long tableId, long bucketId) {
+        return Optional.ofNullable(tables.get(tableId).byId.lowerEntry(bucketId))
+                .map(Map.Entry::getValue)
+                .filter(partition -> bucketId - partition.getFirstBucketId() < partition.getBucketPlacementsCount())
+                .map(partition -> new Bucket(partition, (int) (bucketId - partition.getFirstBucketId())));
+    }
+
+    /** Of the partitions that match any of the filters. */
+    public static List<Bucket> buckets(TableSpec table, List<PartitionMeta> partitions, List<Filter> filters) {
+        return Bucket.of(Partitions.matching(
+                table,
+                partitions,
+                Filter.newBuilder().setOp(Filter.Op.OR).addAllChildren(filters).build()));
+    }
+
+    public static PartitionMeta withState(PartitionMeta partition, PartitionMeta.State state) {
+        return partition.toBuilder().setState(state).build();
+    }
+
+    /** The result has a partition for each of the request's keys. New ones are pending if a commit wants them. */
+    public Changed decideEnsure(TableSpec table, EnsurePartitions request) {
+        Index index = tables.get(table.id());
+        List<ByteString> keys = request.getKeysList().stream()
+                .map(key -> checkedKey(table, key, request.getMustBeNew()))
+                .toList();
+        List<ByteString> missing = keys.stream()
+                .distinct()
+                .filter(key -> index.find(key).isEmpty())
+                .toList();
+        if (index.byId.size() + missing.size() > MAX_PARTITIONS) {
+            throw LIMIT_EXCEEDED.error(
+                    "%s would pass the limit of %,d partitions. Partition it by a coarser column.",
+                    table, MAX_PARTITIONS);
+        }
+        Map<ByteString, PartitionMeta> made = new HashMap<>();
+        long id = ids.next();
+        for (ByteString key : missing) {
+            PartitionMeta partition = place(table, key, id);
+            made.put(key, partition);
+            id = lastIdOf(partition) + 1;
+        }
+        return new Changed(
+                table.id(),
+                keys.stream()
+                        .map(key -> index.find(key).orElseGet(() -> requireNonNull(made.get(key))))
+                        .map(partition ->
+                                request.getCommitId() == 0 ? withState(partition, PartitionMeta.State.LIVE) : partition)
+                        .toList());
+    }
+
+    /** Returns the key packed anew, so that equal values are always equal bytes. */
+    private ByteString checkedKey(TableSpec table, ByteString given, boolean mustBeNew) {
+        RowView values = Partitions.values(table, given);
+        List<Field> columns = table.fields(table.partitionColumns());
+        for (int i = 0; i < columns.size(); i++) {
+            DataType type = columns.get(i).type();
+            if (!values.isNull(i) && Shape.of(type) == Shape.NUMBER && !Shape.holds(type, values.getLong(i))) {
+                throw INVALID_ROW.error(
+                        "Column '%s' of %s is %s, which cannot hold %d.",
+                        columns.get(i).name(), table, type, values.getLong(i));
+            }
+            if (values.isNull(i) && !columns.get(i).nullable()) {
+                throw INVALID_ROW.error(
+                        "Column '%s' of %s cannot be null.", columns.get(i).name(), table);
+            }
+        }
+        ByteString key = Partitions.key(table, values);
+        if (table.hasLake()) {
+            Partitions.checkFitsLake(table, key);
+        }
+        if (mustBeNew && isLive(table.id(), key)) {
+            throw PARTITION_EXISTS.error("%s has the partition %s already.", table, Partitions.name(table, key));
+        }
+        return key;
+    }
+
+    private PartitionMeta place(TableSpec table, ByteString key, long id) {
+        PartitionMeta.Builder partition = PartitionMeta.newBuilder()
+                .setId(id)
+                .setKey(key)
+                .setFirstBucketId(id + 1)
+                .setState(PartitionMeta.State.PENDING)
+                .setHashFunction(BucketHasher.functionOf(table));
+        // Hashing the id spreads tables of few buckets, whatever stride their ids have.
+        int first = Hashing.murmur3_32_fixed().hashLong(id).asInt() >>> 2;
+        int buckets = table.bucketCount();
+        for (int index = 0; index < buckets; index++) {
+            partition.addBucketPlacements(1 + (first + index) % (topology.get().getGroupsCount() - 1));
+        }
+        return partition.build();
+    }
+
+    private static long lastIdOf(PartitionMeta partition) {
+        return partition.getId() + partition.getBucketPlacementsCount();
+    }
+
+    public Changed decideRetire(Retire request) {
+        Index index = tables.get(request.getTableId());
+        return new Changed(
+                request.getTableId(),
+                request.getPartitionsList().stream()
+                        .map(index.byId::get)
+                        .filter(partition -> partition != null && isLive(partition))
+                        .map(partition -> withState(partition, PartitionMeta.State.RETIRED))
+                        .toList());
+    }
+
+    @Override
+    public void checkAlter(TableSpec before, TableSpec after) {
+        if (after.hasLake() && !before.hasLake()) {
+            tables.get(after.id())
+                    .byId
+                    .values()
+                    .forEach(partition -> Partitions.checkFitsLake(after, partition.getKey()));
+        }
+    }
+
+    public void apply(Changed changed) {
+        for (PartitionMeta partition : changed.partitions()) {
+            tables.get(changed.tableId()).put(partition);
+            ids.useUpTo(lastIdOf(partition));
+        }
+    }
+
+    /** Once no commit that could want them is open. The table may be gone. */
+    public void removePending(long tableId) {
+        tables.find(tableId)
+                .ifPresent(index -> index.byId
+                        .values()
+                        .removeIf(partition -> partition.getState() == PartitionMeta.State.PENDING
+                                && index.idsByKey.remove(partition.getKey()) != null));
+    }
+
+    @Override
+    public void created(TableSpec table) {
+        if (table.partitionColumns().length == 0) {
+            PartitionMeta whole = place(table, Partitions.key(table, new Cells(0)), ids.next());
+            apply(new Changed(table.id(), List.of(withState(whole, PartitionMeta.State.LIVE))));
+        }
+    }
+}

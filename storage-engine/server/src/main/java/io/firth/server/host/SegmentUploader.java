@@ -1,0 +1,95 @@
+package io.firth.server.host;
+
+import static io.firth.ErrorCode.UNAVAILABLE;
+
+import com.google.common.collect.Lists;
+import io.firth.FirthException;
+import io.firth.server.cluster.Peers;
+import io.firth.server.group.RemoteLog;
+import io.firth.server.log.RemoteFiles;
+import io.firth.wire.Threads;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ScheduledExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Moves the old segments of the groups that this server leads to the remote log. */
+public final class SegmentUploader implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(SegmentUploader.class);
+
+    /**
+     * Where the segments go.
+     *
+     * @param folder this cluster's own
+     * @param mark any small file, which the server leaves there to show that it reaches the folder
+     */
+    public record Target(RemoteFiles files, String folder, Path mark) {
+        String marks() {
+            return folder + "/servers";
+        }
+    }
+
+    private final Replicas replicas;
+    private final Peers peers;
+    private final Target target;
+    private final Duration age;
+    private final ScheduledExecutorService timer = Threads.timer("remote-log");
+
+    public SegmentUploader(Replicas replicas, Peers peers, Target target, Duration age, Duration pause) {
+        this.replicas = replicas;
+        this.peers = peers;
+        this.target = target;
+        this.age = age;
+        Threads.repeat(timer, pause, "Moving segments to the remote log", this::uploadAll);
+    }
+
+    private void uploadAll() {
+        leaveMark();
+        for (Replica replica : replicas.running()) {
+            int id = replica.raft().id();
+            try {
+                if (replica.raft().isLeader() && replica.group().isPresent()) {
+                    checkShared(id);
+                    RemoteLog remote = replica.group().get().remoteLog(target.files(), target.folder() + "/" + id);
+                    remote.offload(age);
+                    remote.sweep();
+                }
+            } catch (IOException | FirthException e) {
+                if (!timer.isShutdown()) {
+                    log.warn("Group {} cannot use the remote log now, and keeps its segments: {}", id, e.getMessage());
+                }
+            }
+        }
+    }
+
+    private void leaveMark() {
+        String self = Integer.toString(peers.self());
+        try {
+            if (!target.files().list(target.marks()).contains(self)) {
+                target.files().upload(target.mark(), target.marks() + "/" + self);
+            }
+        } catch (IOException e) {
+            throw FirthException.of(e);
+        }
+    }
+
+    /**
+     * A group only gives up its segments once its leader sees the marks of all its members. Otherwise a path that is not shared would
+     * lose the log at the next election.
+     */
+    private void checkShared(int group) throws IOException {
+        List<String> members = Lists.transform(peers.topology().getGroups(group).getMembersList(), String::valueOf);
+        if (!target.files().list(target.marks()).containsAll(members)) {
+            throw UNAVAILABLE.error(
+                    "Not every member has left its mark in %s. Give all the same remote.log.location.", target.marks());
+        }
+    }
+
+    @Override
+    public void close() {
+        Threads.stop(timer);
+    }
+}

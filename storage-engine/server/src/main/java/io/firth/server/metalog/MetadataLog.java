@@ -1,0 +1,90 @@
+package io.firth.server.metalog;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.commit.RefusalMessages;
+import io.firth.proto.Change;
+import io.firth.proto.ChangeResult;
+import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.CoordinatorOutcome;
+import io.firth.server.raft.RaftGroupHandle;
+import io.firth.wire.Threads;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.IntSupplier;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/**
+ * Proposes commands to the coordinator's Raft group, and reads its state. A reader runs under the state's lock, and
+ * returns nothing that a later command could change. Thread-safe.
+ *
+ * @param <S> the part of the state that its holder may read
+ */
+public final class MetadataLog<S> {
+    private final RaftGroupHandle raft;
+    private final StateLock lock;
+    private final Supplier<S> state;
+    private final Clock clock;
+    private final IntSupplier semantics;
+
+    /** {@code state} is only called under the lock. */
+    public MetadataLog(RaftGroupHandle raft, StateLock lock, Supplier<S> state, Clock clock, IntSupplier semantics) {
+        this.raft = raft;
+        this.lock = lock;
+        this.state = state;
+        this.clock = clock;
+        this.semantics = semantics;
+    }
+
+    /** The same log, for a feature that reads only a part of the state. */
+    public <T> MetadataLog<T> select(Function<S, T> part) {
+        return new MetadataLog<>(raft, lock, () -> part.apply(state.get()), clock, semantics);
+    }
+
+    public RaftGroupHandle raft() {
+        return raft;
+    }
+
+    public Clock clock() {
+        return clock;
+    }
+
+    /** Waits until it is applied, and throws its refusal. */
+    @CanIgnoreReturnValue
+    public ChangeResult propose(CoordinatorCommand.Builder command) {
+        CoordinatorOutcome outcome = Threads.join(raft.propose(
+                command.setSemantics(semantics.getAsInt())
+                        .setTime(clock.millis())
+                        .build(),
+                CoordinatorOutcome.parser()));
+        RefusalMessages.throwIfAny(outcome.getRefusal());
+        return outcome.getResult();
+    }
+
+    @CanIgnoreReturnValue
+    public ChangeResult propose(Change.Builder change) {
+        return propose(CoordinatorCommand.newBuilder().setChange(change));
+    }
+
+    /** Linearizable. */
+    public <T> T read(Function<S, T> reader) {
+        raft.catchUp();
+        return peek(reader);
+    }
+
+    /** May be behind the leader. */
+    public <T> T peek(Function<S, T> reader) {
+        return lock.read(() -> reader.apply(state.get()));
+    }
+
+    /** Says whether the condition held within the time, with no thread waiting for it. It must not throw. */
+    public CompletableFuture<Boolean> when(Predicate<S> condition, Duration time, Executor next) {
+        return lock.when(() -> condition.test(state.get()))
+                .completeOnTimeout(false, time.toMillis(), TimeUnit.MILLISECONDS)
+                .thenApplyAsync(met -> met, next);
+    }
+}

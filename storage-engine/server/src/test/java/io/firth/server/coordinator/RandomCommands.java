@@ -1,0 +1,370 @@
+package io.firth.server.coordinator;
+
+import com.google.protobuf.ByteString;
+import io.firth.ErrorCode;
+import io.firth.commit.Conditions;
+import io.firth.commit.Owners;
+import io.firth.commit.RefusalMessages;
+import io.firth.proto.Acknowledge;
+import io.firth.proto.AllocateIds;
+import io.firth.proto.AlterDatabase;
+import io.firth.proto.AlterTable;
+import io.firth.proto.Change;
+import io.firth.proto.ClaimTiering;
+import io.firth.proto.Clearing;
+import io.firth.proto.CommitRequest;
+import io.firth.proto.ConnectorChange;
+import io.firth.proto.ConnectorMeta;
+import io.firth.proto.ConnectorProgress;
+import io.firth.proto.ConnectorState;
+import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.CoordinatorState;
+import io.firth.proto.CreateSubscription;
+import io.firth.proto.CreateTable;
+import io.firth.proto.DatabaseMeta;
+import io.firth.proto.DecidedCommit;
+import io.firth.proto.Decision;
+import io.firth.proto.DropDatabase;
+import io.firth.proto.EnsurePartitions;
+import io.firth.proto.InstallTable;
+import io.firth.proto.LeaseMeta;
+import io.firth.proto.MarkView;
+import io.firth.proto.Nothing;
+import io.firth.proto.OpenCommit;
+import io.firth.proto.PartitionMeta;
+import io.firth.proto.RaiseFloors;
+import io.firth.proto.RenameTable;
+import io.firth.proto.Retire;
+import io.firth.proto.SeamReport;
+import io.firth.proto.StoredTable;
+import io.firth.proto.SubscriptionMeta;
+import io.firth.proto.SubscriptionRef;
+import io.firth.proto.TableId;
+import io.firth.proto.TableMeta;
+import io.firth.proto.TieringReport;
+import io.firth.proto.Turn;
+import io.firth.proto.WorkerOutcome;
+import io.firth.spec.TableRules;
+import io.firth.table.TableDefinition;
+import io.firth.table.TablePath;
+import io.firth.testing.TestTables;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+
+/** Commands of every kind, which mostly name things that the state has, and draw their names from so few that they collide. */
+final class RandomCommands {
+    private static final List<TableDefinition> DEFINITIONS = List.of(
+            TestTables.LOG,
+            TestTables.KEYED,
+            TestTables.LOG.partitionedBy("id"),
+            TestTables.KEYED.partitionedBy("id").withOption("table.datalake.enabled", "true"),
+            TestTables.with(TestTables.LOG, "table.datalake.enabled=true"),
+            TestTables.with(TestTables.LOG, "table.datalake.enabled=true", "table.datalake.location=/own"));
+
+    private final Random random;
+    private CoordinatorState state = CoordinatorState.getDefaultInstance();
+    private StoredTable table = StoredTable.getDefaultInstance();
+
+    RandomCommands(long seed) {
+        random = new Random(seed);
+    }
+
+    CoordinatorCommand next(CoordinatorState current) {
+        state = current;
+        table = any(state.getTablesList(), StoredTable.getDefaultInstance());
+        CoordinatorCommand.Builder command = CoordinatorCommand.newBuilder()
+                .setTime(state.getTime() + (oneIn(100) ? Duration.ofHours(13).toMillis() : random.nextInt(5000) - 500));
+        return switch (kind()) {
+            case CHANGE, KIND_NOT_SET -> command.setChange(change()).build();
+            case DECIDE -> command.setDecide(decision()).build();
+            case PUBLISHED_COMMIT ->
+                command.setPublishedCommit(any(state.getDecidedCommitsList(), DecidedCommit.getDefaultInstance())
+                                .getId())
+                        .build();
+            case SET_TOPOLOGY ->
+                command.setSetTopology(state.getTopology().toBuilder()
+                                .setProtocol(2)
+                                .setVersion(state.getTopology().getVersion() + random.nextInt(3)))
+                        .build();
+            case RAISE_FLOORS ->
+                command.setRaiseFloors(RaiseFloors.newBuilder()
+                                .setTableId(tableId())
+                                .setGrace(random.nextInt(3) * 1000L)
+                                .putAllWanted(offsets()))
+                        .build();
+            case LAPSE -> command.setLapse(Nothing.getDefaultInstance()).build();
+            case PURGED_TABLE ->
+                command.setPurgedTable(TableId.newBuilder().setId(any(state.getUnpurgedTablesList(), 0L)))
+                        .build();
+            case ALLOCATE_IDS ->
+                command.setAllocateIds(
+                                AllocateIds.newBuilder().setTableId(tableId()).setCount(5))
+                        .build();
+            case RETIRE ->
+                command.setRetire(Retire.newBuilder().setTableId(tableId()).addPartitions(partitionOf(table)))
+                        .build();
+            case ACKNOWLEDGE -> command.setAcknowledge(acknowledgement()).build();
+            case TAKE_TURN ->
+                command.setTakeTurn(Turn.newBuilder()
+                                .setId(name())
+                                .addWrites(tableId())
+                                .addReads(otherTableId())
+                                .setModeValue(random.nextInt(2)))
+                        .build();
+            case FORGET_TURN -> command.setForgetTurn(name()).build();
+        };
+    }
+
+    /** Mostly changes, since most kinds are, and many decisions, since commits pass through several states. */
+    private CoordinatorCommand.KindCase kind() {
+        int draw = random.nextInt(10);
+        if (draw < 7) {
+            return draw == 0 ? CoordinatorCommand.KindCase.DECIDE : CoordinatorCommand.KindCase.CHANGE;
+        }
+        return any(List.of(CoordinatorCommand.KindCase.values()), CoordinatorCommand.KindCase.PUBLISHED_COMMIT);
+    }
+
+    private Change.Builder change() {
+        Change.Builder change = Change.newBuilder()
+                .setRequestId(oneIn(20) ? "r" + random.nextInt(200) : "")
+                .setForce(oneIn(2));
+        TableId id = TableId.newBuilder().setId(tableId()).build();
+        return switch (any(List.of(Change.KindCase.values()), Change.KindCase.CREATE_TABLE)) {
+            case CREATE_DATABASE ->
+                change.setCreateDatabase(DatabaseMeta.newBuilder().setName(database()));
+            case ALTER_DATABASE ->
+                change.setAlterDatabase(
+                        AlterDatabase.newBuilder().setName(database()).putSet(name(), name()));
+            case DROP_DATABASE ->
+                change.setDropDatabase(
+                        DropDatabase.newBuilder().setName(database()).setCascade(oneIn(2)));
+            case CREATE_TABLE, KIND_NOT_SET -> change.setCreateTable(creation());
+            case INSTALL_TABLE ->
+                change.setInstallTable(InstallTable.newBuilder()
+                        .setTableId(tableId())
+                        .setReplace(!oneIn(4))
+                        .setTurn(oneIn(4) ? name() : ""));
+            case ALTER_TABLE ->
+                change.setAlterTable(AlterTable.newBuilder()
+                        .setTableId(tableId())
+                        .putSet("table.datalake.enabled", Boolean.toString(oneIn(2))));
+            case RENAME_TABLE ->
+                change.setRenameTable(RenameTable.newBuilder()
+                        .setTableId(tableId())
+                        .setDatabase(database())
+                        .setName(name()));
+            case DROP_TABLE -> oneIn(2) ? change.setDropTable(id) : change.setBeginCommit(id);
+            case ABANDON_TABLE -> oneIn(4) ? change.setAbandonTable(id) : change.setBeginCommit(id);
+            case FORGET_LAKE -> change.setForgetLake(any(state.getAbandonedLakesList(), ""));
+            case ENSURE_PARTITIONS -> change.setEnsurePartitions(partitions());
+            case PUT_LEASE -> change.setPutLease(lease());
+            case RENEW_LEASE -> change.setRenewLease(name());
+            case RELEASE_LEASE -> change.setReleaseLease(name());
+            case BEGIN_COMMIT -> change.setBeginCommit(id);
+            case RENEW_COMMIT -> change.setRenewCommit(openCommit().getId());
+            case ABORT_COMMIT -> change.setAbortCommit(openCommit().getId());
+            case RENEW_TURN -> change.setRenewTurn(name());
+            case END_TURN -> change.setEndTurn(name());
+            case REPORT_SEAM ->
+                change.setReportSeam(SeamReport.newBuilder()
+                        .setTableId(tableId())
+                        .setSnapshotId(random.nextInt(20))
+                        .putAllEnds(offsets()));
+            case CLAIM_TIERING ->
+                change.setClaimTiering(ClaimTiering.newBuilder()
+                        .setOwner(oneIn(10) ? "" : name())
+                        .addTableIds(tableId())
+                        .addTableIds(otherTableId())
+                        .setDuration(200_000));
+            case REQUEST_TIERING -> change.setRequestTiering(id);
+            case REPORT_TIERING ->
+                change.setReportTiering(TieringReport.newBuilder()
+                        .setTableId(tableId())
+                        .setAnswers(2)
+                        .setError(name()));
+            case CREATE_SUBSCRIPTION ->
+                change.setCreateSubscription(CreateSubscription.newBuilder()
+                        .setSubscription(SubscriptionMeta.newBuilder()
+                                .setName(name())
+                                .setTableId(tableId())
+                                .putOptions("maxUnackedRecords", "1"))
+                        .putAllOffsets(offsets()));
+            case DELETE_SUBSCRIPTION -> change.setDeleteSubscription(name());
+            case MARK_VIEW ->
+                change.setMarkView(MarkView.newBuilder()
+                        .setTableId(tableId())
+                        .setPaused(oneIn(2))
+                        .setError(name()));
+            case CONNECTOR -> change.setConnector(connectorChange());
+        };
+    }
+
+    private CreateTable.Builder creation() {
+        boolean isView = oneIn(4);
+        TableMeta.Builder meta = TableRules.toMeta(
+                        new TablePath(database(), name()),
+                        isView ? TestMetadata.VIEW : any(DEFINITIONS, TestTables.LOG))
+                .toBuilder()
+                .setUid(name());
+        if (isView) {
+            meta.getViewBuilder().setQuery("SELECT 1").addSourcesBuilder().setTableId(tableId());
+        }
+        return CreateTable.newBuilder().setTable(meta).setStaged(oneIn(3));
+    }
+
+    private EnsurePartitions.Builder partitions() {
+        OpenCommit commit = oneIn(2)
+                ? openCommit()
+                : OpenCommit.newBuilder().setTableId(tableId()).build();
+        EnsurePartitions.Builder request = EnsurePartitions.newBuilder()
+                .setTableId(commit.getTableId())
+                .setCommitId(commit.getId())
+                .setMustBeNew(oneIn(5));
+        random.ints(2, 0, 5).forEach(value -> request.addKeys(ByteString.fromHex("01000" + 2 * value)));
+        return request;
+    }
+
+    private LeaseMeta.Builder lease() {
+        return LeaseMeta.newBuilder()
+                .setName(name())
+                .setTableId(tableId())
+                .setDuration(random.nextInt(4) * 100_000L)
+                .setSnapshotId(random.nextInt(20))
+                .putAllPins(offsets())
+                .setOwner(oneIn(4) ? Owners.connector(connector().getMeta()) : "");
+    }
+
+    private Acknowledge.Builder acknowledgement() {
+        Acknowledge.Builder command = Acknowledge.newBuilder()
+                .setSubscription(SubscriptionRef.newBuilder().setName(name()))
+                .setDeadLetters(random.nextInt(2));
+        random.ints(3, 0, 20)
+                .forEach(from -> command.addRangesBuilder().setFrom(from).setTo(from + 1L));
+        return command;
+    }
+
+    private Decision.Builder decision() {
+        OpenCommit commit = openCommit();
+        CommitRequest.Builder request = part(commit).setOperation(name()).setReplaced(oneIn(8));
+        OpenCommit other = openCommit();
+        if (oneIn(3) && other.getTableId() != commit.getTableId()) {
+            request.addTogether(part(other));
+        }
+        if (oneIn(2) && commit.getId() != 0) {
+            request.addProperties(Conditions.epoch(commit.getTableId(), "query", random.nextInt(9)));
+        }
+        if (oneIn(4)) {
+            request.addProperties(Conditions.idempotencyKey(ByteString.copyFromUtf8(name()), random.nextInt(2)));
+        }
+        if (oneIn(4)) {
+            ConnectorState connector = connector();
+            request.addProperties(Conditions.claim(connector.getMeta(), connector.getEpoch()))
+                    .addProperties(Conditions.save(connector.getMeta(), random.nextInt(3)))
+                    .addProperties(Conditions.position(connector.getMeta(), name(), ByteString.copyFromUtf8(name())));
+        }
+        if (oneIn(6)) {
+            request.addHolds(any(state.getHoldsList(), LeaseMeta.getDefaultInstance()).toBuilder()
+                    .putAllPins(offsets()));
+        }
+        Decision.Builder decision = Decision.newBuilder()
+                .setRequest(request)
+                .setPrincipal(name())
+                .addGroups(1)
+                .addReadTables(otherTableId())
+                .setGoesFirst(oneIn(3))
+                .setYields(oneIn(5))
+                .setTurnVersion(
+                        oneIn(3)
+                                ? any(state.getTurnsList(), Turn.getDefaultInstance())
+                                        .getVersion()
+                                : 0);
+        return oneIn(10)
+                ? decision.setRefusal(RefusalMessages.of(ErrorCode.WRITE_CONFLICT.error("It lost.")))
+                : decision;
+    }
+
+    private CommitRequest.Builder part(OpenCommit commit) {
+        StoredTable written = state.getTablesList().stream()
+                .filter(stored -> stored.getMeta().getId() == commit.getTableId())
+                .findFirst()
+                .orElse(table);
+        CommitRequest.Builder part = CommitRequest.newBuilder().setCommitId(commit.getId());
+        if (!oneIn(4)) {
+            part.addWrittenPartitions(partitionOf(written)).addAttemptsBuilder().setAttempt(1);
+        }
+        return oneIn(4)
+                ? part.setClearing(Clearing.newBuilder()
+                        .addPartitions(partitionOf(written))
+                        .setDrop(oneIn(2)))
+                : part;
+    }
+
+    private ConnectorChange.Builder connectorChange() {
+        ConnectorState known = connector();
+        ConnectorChange.Builder change =
+                ConnectorChange.newBuilder().setName(known.getMeta().getName()).setEpoch(known.getEpoch());
+        Nothing nothing = Nothing.getDefaultInstance();
+        return switch (any(List.of(ConnectorChange.KindCase.values()), ConnectorChange.KindCase.CREATE)) {
+            case CREATE ->
+                change.setCreate(ConnectorMeta.newBuilder()
+                        .setName(name())
+                        .setUid(name().repeat(32))
+                        .setUrl("postgresql://user@localhost/shop")
+                        .addTables("orders"));
+            case DELETE -> change.setDelete(name().repeat(32));
+            case SET_PAUSED -> change.setSetPaused(oneIn(3));
+            case BEGIN_DROP -> oneIn(3) ? change.setBeginDrop(nothing) : change;
+            case CLAIM, KIND_NOT_SET -> change.setClaim(name());
+            case RENEW -> change.setRenew(nothing);
+            case RELEASE -> change.setRelease(WorkerOutcome.newBuilder().setError(oneIn(2) ? "" : name()));
+            case PROGRESS ->
+                change.setProgress(ConnectorProgress.newBuilder().setRows(3).setCaughtUp(oneIn(2)));
+            case COPY_AGAIN -> change.setCopyAgain(nothing);
+        };
+    }
+
+    private ConnectorState connector() {
+        return any(state.getConnectorsList(), ConnectorState.getDefaultInstance());
+    }
+
+    private OpenCommit openCommit() {
+        return any(state.getOpenCommitsList(), OpenCommit.getDefaultInstance());
+    }
+
+    private long partitionOf(StoredTable stored) {
+        return any(stored.getPartitionsList(), PartitionMeta.getDefaultInstance())
+                .getId();
+    }
+
+    private Map<Long, Long> offsets() {
+        return Map.of(partitionOf(table) + 1, (long) random.nextInt(100));
+    }
+
+    private long tableId() {
+        return table.getMeta().getId();
+    }
+
+    private long otherTableId() {
+        return any(state.getTablesList(), table).getMeta().getId();
+    }
+
+    private String database() {
+        return oneIn(2) ? "default" : "other";
+    }
+
+    /** A hexadecimal digit. */
+    private String name() {
+        return Character.toString('a' + random.nextInt(5));
+    }
+
+    private boolean oneIn(int draws) {
+        return random.nextInt(draws) == 0;
+    }
+
+    /** Now and then it is the other one although there are some. */
+    private <T> T any(List<T> some, T other) {
+        return some.isEmpty() || oneIn(20) ? other : some.get(random.nextInt(some.size()));
+    }
+}
