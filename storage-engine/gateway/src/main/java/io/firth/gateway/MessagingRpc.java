@@ -29,7 +29,7 @@ import io.firth.proto.ReceiveRequest;
 import io.firth.proto.ReceivedRecord;
 import io.firth.proto.StreamMessage;
 import io.firth.proto.SubscribeRequest;
-import io.firth.server.rpc.Gate;
+import io.firth.server.rpc.CallAuthenticator;
 import io.firth.server.rpc.Replies;
 import io.firth.server.security.Caller;
 import io.firth.spec.Schemaless;
@@ -66,7 +66,7 @@ final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase i
     }
 
     private <T> void serve(StreamObserver<T> call, Executor pool, Function<Access, CompletableFuture<T>> work) {
-        Caller caller = Gate.caller();
+        Caller caller = CallAuthenticator.caller();
         Context context = Context.current();
         Replies.later(
                 call,

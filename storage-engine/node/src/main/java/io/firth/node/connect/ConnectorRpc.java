@@ -15,7 +15,7 @@ import io.firth.proto.DropConnectorRequest;
 import io.firth.proto.Grant;
 import io.firth.proto.Nothing;
 import io.firth.proto.WorkerOrder;
-import io.firth.server.rpc.Gate;
+import io.firth.server.rpc.CallAuthenticator;
 import io.firth.server.rpc.Replies;
 import io.firth.spec.ConnectorRules;
 import io.firth.wire.Threads;
@@ -44,7 +44,7 @@ final class ConnectorRpc extends ConnectorServiceGrpc.ConnectorServiceImplBase i
 
     private void perform(StreamObserver<Nothing> call, Runnable work) {
         Replies.later(call, () -> {
-            Gate.caller().check(Grant.Right.ADMIN, "", "");
+            CallAuthenticator.caller().check(Grant.Right.ADMIN, "", "");
             return CompletableFuture.runAsync(work, threads).thenApply(done -> Nothing.getDefaultInstance());
         });
     }

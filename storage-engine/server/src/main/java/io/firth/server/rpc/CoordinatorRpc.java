@@ -58,70 +58,70 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     @Override
     public void status(Nothing request, StreamObserver<ClusterStatus> call) {
         Replies.now(call, () -> {
-            Gate.caller().check(Grant.Right.READ, "", "");
+            CallAuthenticator.caller().check(Grant.Right.READ, "", "");
             return ClusterDescriptions.status(peers.observed());
         });
     }
 
     @Override
     public void administer(AdminRequest request, StreamObserver<AdminReply> call) {
-        Replies.now(call, () -> replicas.coordinator().topology().administer(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().topology().administer(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void listDatabases(Nothing request, StreamObserver<DatabaseList> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().databases(Gate.caller()));
+        Replies.now(call, () -> replicas.coordinator().queries().databases(CallAuthenticator.caller()));
     }
 
     @Override
     public void listTables(ListTablesRequest request, StreamObserver<TableList> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().tables(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().tables(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void describeTable(DescribeTableRequest request, StreamObserver<TableView> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().describe(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().describe(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void listLeases(ListLeasesRequest request, StreamObserver<LeaseList> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().leases(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().leases(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void listConnectors(ListConnectorsRequest request, StreamObserver<ConnectorList> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().connectors(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().connectors(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void apply(Change request, StreamObserver<ChangeResult> call) {
-        Replies.now(call, () -> replicas.coordinator().apply(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().apply(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void commit(CommitRequest request, StreamObserver<CommitStatus> call) {
-        Replies.later(call, () -> replicas.coordinator().commit(Gate.caller(), request));
+        Replies.later(call, () -> replicas.coordinator().commit(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void takeTurn(Turn request, StreamObserver<Turn> call) {
-        Replies.later(call, () -> replicas.coordinator().takeTurn(Gate.caller(), request));
+        Replies.later(call, () -> replicas.coordinator().takeTurn(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void takeMoment(MomentRequest request, StreamObserver<MomentReply> call) {
-        Replies.later(call, () -> replicas.coordinator().takeMoment(Gate.caller(), request));
+        Replies.later(call, () -> replicas.coordinator().takeMoment(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void getProperty(TableProperty request, StreamObserver<Property> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().property(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().queries().property(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void expire(TableId request, StreamObserver<Nothing> call) {
         Replies.now(call, () -> {
-            replicas.coordinator().expire(Gate.caller(), request.getId());
+            replicas.coordinator().expire(CallAuthenticator.caller(), request.getId());
             return Nothing.getDefaultInstance();
         });
     }
@@ -129,7 +129,7 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     @Override
     public void tier(TableId request, StreamObserver<TierResult> call) {
         Replies.later(call, () -> {
-            replicas.coordinator().checkMayTier(Gate.caller(), request.getId());
+            replicas.coordinator().checkMayTier(CallAuthenticator.caller(), request.getId());
             return tiering.apply(request.getId());
         });
     }

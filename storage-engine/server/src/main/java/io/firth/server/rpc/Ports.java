@@ -99,11 +99,11 @@ public final class Ports implements Closeable {
                 return Replies.refuse(call, UNAVAILABLE.error("The server is still looking for its cluster."));
             }
         };
-        Gate gate = new Gate(security, Topology::getDefaultInstance);
+        CallAuthenticator authenticator = new CallAuthenticator(security, Topology::getDefaultInstance);
         bind(
                 address,
                 List.of(
-                        ServerInterceptors.intercept(greeter(), gate),
+                        ServerInterceptors.intercept(greeter(), authenticator),
                         ServerInterceptors.intercept(
                                 new CoordinatorServiceGrpc.CoordinatorServiceImplBase() {}, notYet),
                         ServerInterceptors.intercept(new StorageServiceGrpc.StorageServiceImplBase() {}, notYet),
@@ -114,13 +114,13 @@ public final class Ports implements Closeable {
     /** Returns the ports, by listener. The main one has the empty name, and is the only one that servers may use. */
     public Map<String, Integer> serveAt(Map<String, InetSocketAddress> listeners, Services services)
             throws IOException {
-        Gate gate = new Gate(security, services.peers()::topology);
+        CallAuthenticator authenticator = new CallAuthenticator(security, services.peers()::topology);
         CallTimes times = new CallTimes(services.metrics());
         // The last interceptor sees a call first.
         io.grpc.ServerServiceDefinition storage = ServerInterceptors.intercept(
                 new StorageRpc(services.replicas(), storageThreads, services.metrics()),
                 new BackPressure("storage", services.requestMemory(), services.metrics()),
-                gate,
+                authenticator,
                 times);
         BackPressure catalog = new BackPressure("catalog", CATALOG_MEMORY, services.metrics());
         // Consumers that wait must leave room for acknowledgements and for the catalog.
@@ -133,22 +133,24 @@ public final class Ports implements Closeable {
                         .interceptCall(call, headers, next);
             }
         };
-        guards = List.of(new BackPressure("messaging", services.requestMemory(), services.metrics()), gate, times);
+        guards = List.of(
+                new BackPressure("messaging", services.requestMemory(), services.metrics()), authenticator, times);
         Map<String, Integer> ports = new HashMap<>();
         for (Map.Entry<String, InetSocketAddress> listener : listeners.entrySet()) {
             List<io.grpc.ServerServiceDefinition> offered = new ArrayList<>(List.of(
                     storage,
-                    ServerInterceptors.intercept(new SubscriptionRpc(services.replicas()), subscriptions, gate, times),
+                    ServerInterceptors.intercept(
+                            new SubscriptionRpc(services.replicas()), subscriptions, authenticator, times),
                     ServerInterceptors.intercept(
                             new CoordinatorRpc(
                                     services.replicas(), services.peers(), listener.getKey(), services.tiering()),
                             catalog,
-                            gate,
+                            authenticator,
                             times)));
             if (listener.getKey().isEmpty()) {
-                offered.add(ServerInterceptors.intercept(greeter(), gate));
+                offered.add(ServerInterceptors.intercept(greeter(), authenticator));
                 offered.add(ServerInterceptors.intercept(
-                        new PeerRpc(services.replicas(), services.supervisor(), services.peers()), gate));
+                        new PeerRpc(services.replicas(), services.supervisor(), services.peers()), authenticator));
             }
             ports.put(listener.getKey(), bind(listener.getValue(), offered));
         }
@@ -219,7 +221,7 @@ public final class Ports implements Closeable {
                     }
                 });
             }
-            headers.put(Gate.TOO_MANY_LOGINS, "true");
+            headers.put(CallAuthenticator.TOO_MANY_LOGINS, "true");
             return null;
         }
         return StorageServiceGrpc.SERVICE_NAME.equals(method.getServiceName()) ? null : threadsFor(method);

@@ -84,7 +84,7 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
             List<Long> buckets,
             long commitId,
             BiFunction<ReplicaGroup, Resolved, CompletableFuture<T>> work) {
-        Caller caller = Gate.caller();
+        Caller caller = CallAuthenticator.caller();
         ReplicaGroup group = replicas.group(route.getGroup());
         CompletableFuture<Resolved> resolving = replicas.directory().resolve(route, buckets, commitId);
         Context call = Context.current();

@@ -23,14 +23,14 @@ final class SubscriptionRpc extends SubscriptionServiceGrpc.SubscriptionServiceI
 
     @Override
     public void listSubscriptions(ListSubscriptionsRequest request, StreamObserver<SubscriptionList> call) {
-        Replies.now(call, () -> replicas.coordinator().subscriptions().list(Gate.caller(), request));
+        Replies.now(call, () -> replicas.coordinator().subscriptions().list(CallAuthenticator.caller(), request));
     }
 
     @Override
     public void claim(ClaimRequest request, StreamObserver<ClaimReply> call) {
         Replies.later(call, () -> {
             CompletableFuture<ClaimReply> reply =
-                    replicas.coordinator().subscriptions().claim(Gate.caller(), request);
+                    replicas.coordinator().subscriptions().claim(CallAuthenticator.caller(), request);
             // A consumer that was killed while it waited must get no records.
             Context.current()
                     .addListener(
@@ -42,7 +42,7 @@ final class SubscriptionRpc extends SubscriptionServiceGrpc.SubscriptionServiceI
     @Override
     public void settle(SettleRequest request, StreamObserver<Nothing> call) {
         Replies.now(call, () -> {
-            replicas.coordinator().subscriptions().settle(Gate.caller(), request);
+            replicas.coordinator().subscriptions().settle(CallAuthenticator.caller(), request);
             return Nothing.getDefaultInstance();
         });
     }

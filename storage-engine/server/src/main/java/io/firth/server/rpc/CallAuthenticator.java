@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** Lets a call in only if it is for this cluster, in a version that this server speaks, and from someone who is known. */
-public final class Gate implements ServerInterceptor {
+public final class CallAuthenticator implements ServerInterceptor {
     private static final Context.Key<Caller> CALLER = Context.key("firth-caller");
     /** Put on a call whose password there is no time to check. */
     static final Metadata.Key<String> TOO_MANY_LOGINS =
@@ -39,7 +39,7 @@ public final class Gate implements ServerInterceptor {
     private final Security security;
     private final Supplier<Topology> topology;
 
-    Gate(Security security, Supplier<Topology> topology) {
+    CallAuthenticator(Security security, Supplier<Topology> topology) {
         this.security = security;
         this.topology = topology;
     }
