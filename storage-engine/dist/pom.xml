@@ -56,23 +56,11 @@
       <artifactId>parquet-hadoop</artifactId>
       <version>${parquet.version}</version>
     </dependency>
-    <!-- "provided" is what only `sql` and `demo` run on. The catalog is here so that its runtime jar is built first. -->
+    <!-- "provided" is what only `sql` and `demo` run on. At run time, the views come from the runtime jar. -->
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
       <scope>provided</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.firth</groupId>
-      <artifactId>firth-spark-catalog</artifactId>
-      <version>${project.version}</version>
-      <scope>provided</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
@@ -193,7 +181,7 @@
             </configuration>
           </execution>
           <execution>
-            <!-- Written last and every time: bin/firth takes its age as the age of the build. -->
+            <!-- Written last and every time: bin/firth compares its age with the sources'. -->
             <id>spark-classpath</id>
             <phase>package</phase>
             <goals>
