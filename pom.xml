@@ -27,6 +27,7 @@
     <module>lake-union-read/paimon</module>
     <module>lake-union-read/iceberg</module>
     <module>lake-union-read/delta</module>
+    <module>storage-engine/json</module>
     <module>storage-engine/gateway</module>
     <module>storage-engine/node</module>
     <module>storage-engine/connectors</module>
@@ -120,6 +121,11 @@
       <dependency>
         <groupId>io.firth</groupId>
         <artifactId>firth-server</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-json</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

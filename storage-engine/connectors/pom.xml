@@ -20,7 +20,7 @@
     <!-- A connector's process has the server's class path too. -->
     <dependency>
       <groupId>io.firth</groupId>
-      <artifactId>firth-gateway</artifactId>
+      <artifactId>firth-json</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>

@@ -21,6 +21,10 @@
       <artifactId>firth-lake-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-json</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>
@@ -29,23 +33,6 @@
       <groupId>org.apache.arrow</groupId>
       <artifactId>flight-core</artifactId>
       <version>${arrow.version}</version>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <!-- Before Paimon's bundle, which embeds an older copy. -->
-    <dependency>
-      <groupId>com.github.luben</groupId>
-      <artifactId>zstd-jni</artifactId>
-    </dependency>
-    <dependency>
-      <!-- For the variant encoding. -->
-      <groupId>org.apache.paimon</groupId>
-      <artifactId>paimon-bundle</artifactId>
-      <version>${paimon.version}</version>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>

@@ -8,7 +8,7 @@ import io.firth.client.Connection;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.client.write.StagedCommit;
-import io.firth.gateway.json.JsonRows;
+import io.firth.json.JsonRows;
 import io.firth.gateway.work.IncomingRows;
 import io.firth.gateway.work.Tail;
 import io.firth.proto.CommitRequest;

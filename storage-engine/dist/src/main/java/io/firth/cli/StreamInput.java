@@ -8,7 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.Splitter;
 import io.firth.batch.Limits;
 import io.firth.disk.TextInput;
-import io.firth.gateway.json.JsonRows;
+import io.firth.json.JsonRows;
 import io.firth.spec.Schemaless;
 import io.firth.spec.TableSpec;
 import io.firth.table.Row;

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.hash.Hashing;
 import io.firth.connect.Sql;
-import io.firth.gateway.json.ValueWriter;
+import io.firth.json.ValueWriter;
 import io.firth.table.DataType;
 import java.sql.SQLException;
 import java.time.Instant;

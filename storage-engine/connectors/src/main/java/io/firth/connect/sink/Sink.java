@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import io.firth.FirthException;
-import io.firth.gateway.json.ValueWriter;
+import io.firth.json.ValueWriter;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.sql.SQLException;

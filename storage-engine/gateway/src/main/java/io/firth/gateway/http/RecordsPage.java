@@ -3,7 +3,7 @@ package io.firth.gateway.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.firth.client.Delivery;
-import io.firth.gateway.json.ValueWriter;
+import io.firth.json.ValueWriter;
 import io.firth.gateway.work.Page;
 
 /** An answer of records, as JSON. */

@@ -1,4 +1,5 @@
 package io.firth.gateway.json;
+import io.firth.json.ValueReader;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 

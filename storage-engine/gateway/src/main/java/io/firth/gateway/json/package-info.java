@@ -1,4 +1,4 @@
-/** Rows, records, filters and requests as JSON. */
+/** Filters, requests and answers as JSON. */
 @Internal
 package io.firth.gateway.json;
 

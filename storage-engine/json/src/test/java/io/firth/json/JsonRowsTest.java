@@ -1,4 +1,4 @@
-package io.firth.gateway.json;
+package io.firth.json;
 
 import static io.firth.testing.Refusals.assertRefused;
 import static java.nio.charset.StandardCharsets.UTF_16;

@@ -1,4 +1,4 @@
-package io.firth.gateway.json;
+package io.firth.json;
 
 import static com.google.common.base.Preconditions.checkArgument;
 import static io.firth.ErrorCode.INVALID_ROW;
@@ -34,7 +34,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads JSON as the Java values of a {@link Row}. A refusal names the field and shows the value. Not thread-safe. */
-final class ValueReader {
+public final class ValueReader {
     private static final Pattern NUMBER = Pattern.compile("-?\\d{1,400}(\\.\\d{1,400})?([eE][+-]?\\d{1,4})?");
     private static final Set<String> NOT_FINITE = Set.of("NaN", "Infinity", "-Infinity");
     private static final int SHOWN_CHARS = 60;
@@ -47,7 +47,7 @@ final class ValueReader {
     private final JsonParser parser;
     private long budget = ROW_BUDGET;
 
-    ValueReader(JsonParser parser) {
+    public ValueReader(JsonParser parser) {
         this.parser = parser;
     }
 
@@ -95,7 +95,7 @@ final class ValueReader {
     }
 
     /** The parser stands on the value's first token, and is left on its last. */
-    @Nullable
+    public @Nullable
     Object value(DataType type, String path) throws IOException {
         spend(path, VALUE_COST);
         JsonToken token = parser.currentToken();

@@ -1,4 +1,4 @@
-package io.firth.gateway.json;
+package io.firth.json;
 
 import static java.util.Objects.requireNonNull;
 

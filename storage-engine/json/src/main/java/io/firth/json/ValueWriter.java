@@ -1,4 +1,4 @@
-package io.firth.gateway.json;
+package io.firth.json;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;

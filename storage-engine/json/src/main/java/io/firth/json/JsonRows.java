@@ -1,4 +1,4 @@
-package io.firth.gateway.json;
+package io.firth.json;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.INVALID_ROW;
