@@ -3,8 +3,8 @@ package io.firth.spark.function;
 import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.firth.merge.Bitmap;
-import io.firth.merge.BitmapFormat;
+import io.firth.aggregate.Bitmap;
+import io.firth.aggregate.BitmapFormat;
 import io.firth.spark.types.SparkTypes;
 import java.io.Serializable;
 import java.util.Arrays;

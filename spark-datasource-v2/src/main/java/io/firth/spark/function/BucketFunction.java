@@ -1,6 +1,6 @@
 package io.firth.spark.function;
 
-import io.firth.row.BucketHasher;
+import io.firth.key.BucketHasher;
 import io.firth.spark.types.SparkRow;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;

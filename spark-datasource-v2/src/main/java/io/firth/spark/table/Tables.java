@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
+import io.firth.Spelling;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.plan.ScanRequest;
@@ -17,7 +18,6 @@ import io.firth.spark.connect.Endpoint;
 import io.firth.spark.feed.Feed;
 import io.firth.spark.sys.ListedTable;
 import io.firth.spark.write.WriteTarget;
-import io.firth.spec.Spelling;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;

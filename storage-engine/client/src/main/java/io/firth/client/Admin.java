@@ -8,9 +8,9 @@ import com.google.protobuf.ByteString;
 import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.PartitionCommands;
+import io.firth.client.write.TableCommands;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorServiceGrpc;
-import io.firth.proto.CreateTable;
 import io.firth.proto.DatabaseMeta;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.RenameTable;
@@ -18,7 +18,6 @@ import io.firth.proto.TableId;
 import io.firth.proto.TierResult;
 import io.firth.row.JavaRow;
 import io.firth.spec.DeclaredOptions;
-import io.firth.spec.FieldMetas;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
@@ -68,11 +67,7 @@ public final class Admin {
     /** Fails with {@code TABLE_EXISTS} if the name is taken. */
     @CanIgnoreReturnValue
     public Table createTable(TablePath path, TableDefinition definition) {
-        return new Table(
-                cluster,
-                cluster.spec(cluster.changeOnce(Change.newBuilder()
-                                .setCreateTable(CreateTable.newBuilder().setTable(TableRules.toMeta(path, definition))))
-                        .getTable()));
+        return new Table(cluster, TableCommands.create(cluster, path, definition));
     }
 
     /** Sets some options, and returns others to their defaults. */
@@ -88,9 +83,7 @@ public final class Admin {
 
     /** Also sets options in the same change, such as the size of a new vector column. */
     public void addColumns(TablePath path, Map<String, String> options, Field... columns) {
-        cluster.changeOnce(Change.newBuilder()
-                .setAlterTable(DeclaredOptions.alteration(cluster.table(path), options, List.of())
-                        .addAllAddColumns(FieldMetas.encode(List.of(columns)))));
+        TableCommands.addColumns(cluster, path, options, List.of(columns));
     }
 
     /** Ends a lease, be it a user's or that of a stream which will not run again. */

@@ -1,7 +1,7 @@
 package io.firth.client;
 
 import io.firth.Internal;
-import io.firth.client.subscribe.RecordFetcher;
+import io.firth.client.subscribe.FetchedRecord;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.row.JavaValues;
 import io.firth.spec.TableSpec;
@@ -9,24 +9,25 @@ import io.firth.table.ChangeType;
 import io.firth.table.Row;
 import io.firth.table.Schema;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 
 /** One record of a subscription. It stays valid after later polls. Immutable. */
 public final class Delivery {
-    private final RecordFetcher.Source source;
-    private final int position;
-    private final int attempt;
+    private final FetchedRecord source;
+
+    private Delivery(FetchedRecord source) {
+        this.source = source;
+    }
 
     @Internal
-    public Delivery(RecordFetcher.Source source, int position, int attempt) {
-        this.source = source;
-        this.position = position;
-        this.attempt = attempt;
+    public static List<Delivery> of(List<FetchedRecord> records) {
+        return records.stream().map(Delivery::new).toList();
     }
 
     /** The same in every delivery of the record, so a consumer can tell a repeat by it. */
     public RecordId id() {
-        return new RecordId(source.bucket(), source.batch().baseOffset() + position);
+        return new RecordId(source.bucket(), source.batch().baseOffset() + source.position());
     }
 
     /** The columns of its rows, which may be more than when the consumer joined. */
@@ -38,13 +39,13 @@ public final class Delivery {
 
     /** For a delete or a before-image, the row as it was. Each call builds it anew. */
     public Row row() {
-        return rowAt(position);
+        return rowAt(source.position());
     }
 
     /** For an update in a {@code $binlog}, the row that it replaced. */
     public Optional<Row> before() {
         boolean paired = source.feed() == SubscriptionMeta.Feed.BINLOG && changeType() == ChangeType.UPDATE_AFTER;
-        return paired ? Optional.of(rowAt(position - 1)) : Optional.empty();
+        return paired ? Optional.of(rowAt(source.position() - 1)) : Optional.empty();
     }
 
     private Row rowAt(int index) {
@@ -54,7 +55,7 @@ public final class Delivery {
 
     /** Only a {@code $changelog} has {@code UPDATE_BEFORE}. */
     public ChangeType changeType() {
-        return source.batch().rows().change(position);
+        return source.batch().rows().change(source.position());
     }
 
     /** When it was committed. */
@@ -64,7 +65,7 @@ public final class Delivery {
 
     /** Counts the record's deliveries from 1. The count starts anew when the coordinator's leader changes. */
     public int attempt() {
-        return attempt;
+        return source.attempt();
     }
 
     @Internal

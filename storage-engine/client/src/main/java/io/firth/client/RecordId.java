@@ -4,6 +4,11 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.base.Ascii;
 import io.firth.Internal;
+import io.firth.client.subscribe.OffsetRuns;
+import io.firth.proto.BucketRange;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +39,16 @@ public final class RecordId {
     @Internal
     public static boolean looksLikeOne(String text) {
         return TEXT.matcher(text.strip()).matches();
+    }
+
+    /** The ids as ranges of offsets, with neighbours joined. */
+    @Internal
+    public static List<BucketRange> ranges(Collection<RecordId> ids) {
+        OffsetRuns runs = new OffsetRuns();
+        ids.stream()
+                .sorted(Comparator.comparingLong(RecordId::bucketId).thenComparingLong(RecordId::offset))
+                .forEach(id -> runs.add(id.bucket, id.offset));
+        return runs.drain();
     }
 
     /** Its shard, as {@link BucketInfo#id}. */

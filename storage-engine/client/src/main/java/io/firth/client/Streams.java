@@ -5,7 +5,7 @@ import static java.util.Comparator.comparing;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.rpc.Cluster;
-import io.firth.row.BucketHasher;
+import io.firth.key.BucketHasher;
 import io.firth.spec.Schemaless;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;

@@ -2,6 +2,7 @@ package io.firth.client;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import com.google.common.collect.Comparators;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.client.subscribe.Settlements;
 import io.firth.client.subscribe.SubscriptionCalls;
@@ -40,8 +41,7 @@ public final class Subscriber implements AutoCloseable {
         Duration left = timeout;
         do {
             settlements.sendSoon();
-            ClaimReply claimed = Threads.join(
-                    calls.claim(maxRecords, com.google.common.collect.Comparators.min(left, LONGEST_CLAIM)));
+            ClaimReply claimed = Threads.join(calls.claim(maxRecords, Comparators.min(left, LONGEST_CLAIM)));
             if (closed) {
                 // The claim may have come after the leave, and so have joined again.
                 Threads.join(calls.giveBack(claimed));
@@ -51,7 +51,7 @@ public final class Subscriber implements AutoCloseable {
             RecordFetcher.Fetched fetched = calls.fetch(fetcher, claimed);
             settlements.add(fetched);
             if (!fetched.records().isEmpty()) {
-                return fetched.records();
+                return Delivery.of(fetched.records());
             }
             left = timeout.minusNanos(System.nanoTime() - started);
         } while (!left.isNegative());
@@ -60,12 +60,14 @@ public final class Subscriber implements AutoCloseable {
 
     /** Says that the record is dealt with. Acknowledgements are sent together, at the next poll or within 50 ms. */
     public void acknowledge(Delivery record) {
-        settlements.acknowledge(record.id());
+        RecordId id = record.id();
+        settlements.acknowledge(id.bucketId(), id.offset());
     }
 
     /** Says that the record failed. It comes again after {@code retryDelay}, and in key order so do the later ones of its bucket. */
     public void reject(Delivery record) {
-        settlements.reject(record.id());
+        RecordId id = record.id();
+        settlements.reject(id.bucketId(), id.offset());
     }
 
     /** Returns once the acknowledgements so far are durable. Those records never come again. */

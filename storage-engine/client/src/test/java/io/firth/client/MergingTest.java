@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.firth.ErrorCode;
+import io.firth.aggregate.BitmapFormat;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.filter.Filters;
-import io.firth.merge.BitmapFormat;
 import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
 import io.firth.table.DataType;

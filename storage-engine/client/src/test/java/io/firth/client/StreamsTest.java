@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.common.primitives.Ints;
 import io.firth.ErrorCode;
-import io.firth.row.BucketHasher;
+import io.firth.key.BucketHasher;
 import io.firth.row.JavaRow;
 import io.firth.table.DataType;
 import io.firth.table.Field;

@@ -2,38 +2,49 @@ package io.firth.batch;
 
 import io.firth.row.ByteSink;
 import io.firth.row.LittleEndian;
-import io.firth.spec.TableOptions;
-import io.firth.spec.TableSpec;
+import io.firth.table.Schema;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
 /** Encodes batches as {@link Payload}s. Not thread-safe. */
 public final class PayloadWriter {
+    /** What a table says about its payloads. */
+    public interface Format {
+        Schema schema();
+
+        int schemaId();
+
+        Codec codec();
+
+        /** Whether its log stores packed rows instead of columns. */
+        boolean hasCompactedLog();
+    }
+
     private static final ColumnStats NO_STATS = new ColumnStats(0, null, null);
 
     private final Codec codec;
-    private final TableSpec table;
+    private final Format table;
     private final boolean compacted;
     private final int[] columnIds;
     private final boolean withStats;
     private final ByteSink body = new ByteSink();
 
-    private PayloadWriter(Codec codec, TableSpec table, int[] columnIds, boolean withStats) {
+    private PayloadWriter(Codec codec, Format table, int[] columnIds, boolean withStats) {
         this.codec = codec;
         this.table = table;
-        compacted = withStats && table.get(TableOptions.LOG_FORMAT) == TableOptions.LogFormat.COMPACTED;
+        compacted = withStats && table.hasCompactedLog();
         this.columnIds = columnIds;
         this.withStats = withStats;
     }
 
     /** For batches that go into the table's log. */
-    public static PayloadWriter forLog(TableSpec table, int[] columnIds) {
+    public static PayloadWriter forLog(Format table, int[] columnIds) {
         return new PayloadWriter(table.codec(), table, columnIds, true);
     }
 
     /** For batches that are decoded once and not kept: a keyed table's writes, and pages of its rows. */
-    public static PayloadWriter forTransfer(TableSpec table, int[] columnIds) {
+    public static PayloadWriter forTransfer(Format table, int[] columnIds) {
         return new PayloadWriter(table.codec() == Codec.NONE ? Codec.NONE : Codec.LZ4_FRAME, table, columnIds, false);
     }
 
@@ -60,11 +71,7 @@ public final class PayloadWriter {
                     withStats ? ColumnStats.of(bounded) : new ColumnStats(column.nullCount(), null, null)));
         }
         ByteSink header = header(
-                compacted ? Payload.KIND_COMPACTED : Payload.KIND_ARROW,
-                codec,
-                table.meta().getSchemaId(),
-                batch.rows(),
-                blocks);
+                compacted ? Payload.KIND_COMPACTED : Payload.KIND_ARROW, codec, table.schemaId(), batch.rows(), blocks);
         byte[] payload = Arrays.copyOf(header.array(), header.size() + body.size());
         System.arraycopy(body.array(), 0, payload, header.size(), body.size());
         return payload;

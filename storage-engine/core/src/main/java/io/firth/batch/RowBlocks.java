@@ -7,7 +7,6 @@ import io.firth.row.PackedRow;
 import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
-import io.firth.spec.TableSpec;
 import io.firth.table.Schema;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -19,8 +18,9 @@ final class RowBlocks {
     static void write(Schema schema, int[] columnIds, RowBatch batch, Buffers buffers, ByteSink out) {
         RowPacker packer = new RowPacker(schema.columns());
         ColumnCursor cursor = batch.cursor();
-        RowView byId = new Projection(
-                        TableSpec.positions(IntStream.range(0, schema.size()).toArray(), columnIds))
+        RowView byId = new Projection(IntStream.range(0, schema.size())
+                        .map(id -> Ints.indexOf(columnIds, id))
+                        .toArray())
                 .of(cursor);
         ByteSink rows = new ByteSink(1 << 12);
         for (int row = 0; row < batch.rows(); row++) {

@@ -1,8 +1,8 @@
 package io.firth.commit;
 
 import com.google.common.hash.Hashing;
+import io.firth.key.KeyEncoder;
 import io.firth.row.ByteSink;
-import io.firth.row.KeyEncoder;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
 

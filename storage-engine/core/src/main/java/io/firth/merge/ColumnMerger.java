@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Bytes;
+import io.firth.aggregate.Aggregate;
+import io.firth.aggregate.Bitmap;
+import io.firth.aggregate.BitmapFormat;
 import io.firth.batch.Limits;
 import io.firth.row.Cells;
 import io.firth.row.JavaValues;

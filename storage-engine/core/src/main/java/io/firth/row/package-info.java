@@ -1,4 +1,4 @@
-/** One way to look at any row, and the row and key formats. */
+/** One way to look at any row, and the format of a stored row. */
 @Internal
 package io.firth.row;
 

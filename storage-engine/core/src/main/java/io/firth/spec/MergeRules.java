@@ -3,7 +3,7 @@ package io.firth.spec;
 import static io.firth.ErrorCode.INVALID_OPTION;
 
 import com.google.common.primitives.Ints;
-import io.firth.merge.Aggregate;
+import io.firth.aggregate.Aggregate;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.util.EnumSet;

@@ -7,7 +7,7 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 import com.google.common.primitives.Ints;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
-import io.firth.merge.Aggregate;
+import io.firth.aggregate.Aggregate;
 import io.firth.table.DataType;
 import java.util.List;
 import java.util.Map;

@@ -2,6 +2,7 @@ package io.firth.spec;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
 
+import io.firth.Spelling;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;

@@ -3,9 +3,10 @@ package io.firth.spec;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.base.Splitter;
+import io.firth.aggregate.Aggregate;
 import io.firth.batch.Codec;
 import io.firth.batch.Limits;
-import io.firth.merge.Aggregate;
+import io.firth.table.TableDefinition;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.ZoneId;
@@ -60,7 +61,7 @@ public final class TableOptions {
     /** How long a log is kept by default where the table's rows do not depend on it. */
     static final String HISTORY_TTL = "7d";
 
-    public static final Option<List<String>> PRIMARY_KEY = Option.list("primary.key")
+    public static final Option<List<String>> PRIMARY_KEY = Option.list(TableDefinition.PRIMARY_KEY)
             .doc(
                     "The key's columns, comma-separated, with every partition column among them. Without it the table is a log table.");
     public static final Option<Long> BUCKET_NUM =

@@ -4,7 +4,9 @@ import static io.firth.ErrorCode.INVALID_OPTION;
 
 import com.google.common.base.Suppliers;
 import com.google.common.primitives.Ints;
+import io.firth.Spelling;
 import io.firth.batch.Codec;
+import io.firth.batch.PayloadWriter;
 import io.firth.proto.TableMeta;
 import io.firth.table.Field;
 import io.firth.table.Schema;
@@ -23,7 +25,7 @@ import java.util.stream.IntStream;
  * A table's metadata, read and resolved. Immutable; callers must not change the arrays of column ids that it returns.
  * A column's id is its position in the schema.
  */
-public final class TableSpec {
+public final class TableSpec implements PayloadWriter.Format {
     private final TableMeta meta;
     private final Schema schema;
     private final SortedMap<String, String> options = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -97,8 +99,14 @@ public final class TableSpec {
         return new TablePath(meta.getDatabase(), meta.getName());
     }
 
+    @Override
     public Schema schema() {
         return schema;
+    }
+
+    @Override
+    public int schemaId() {
+        return meta.getSchemaId();
     }
 
     public TableDefinition definition() {
@@ -144,8 +152,14 @@ public final class TableSpec {
         return get(TableOptions.BUCKET_NUM).intValue();
     }
 
+    @Override
     public Codec codec() {
         return codec;
+    }
+
+    @Override
+    public boolean hasCompactedLog() {
+        return get(TableOptions.LOG_FORMAT) == TableOptions.LogFormat.COMPACTED;
     }
 
     public MergeSpec merging() {

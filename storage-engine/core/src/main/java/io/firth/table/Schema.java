@@ -5,7 +5,7 @@ import static io.firth.ErrorCode.INVALID_SCHEMA;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
 import io.firth.Internal;
-import io.firth.spec.Spelling;
+import io.firth.Spelling;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;

@@ -1,6 +1,6 @@
 package io.firth.table;
 
-import io.firth.spec.TableOptions;
+import io.firth.Internal;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -9,6 +9,9 @@ import java.util.TreeMap;
 /** What {@code CREATE TABLE} says. The primary key and the buckets are options. */
 public record TableDefinition(
         Schema schema, List<String> partitionColumns, Map<String, String> options, String comment) {
+    @Internal
+    public static final String PRIMARY_KEY = "primary.key";
+
     /** Copies its arguments. They are checked when the table is made. */
     public TableDefinition {
         partitionColumns = List.copyOf(partitionColumns);
@@ -27,7 +30,7 @@ public record TableDefinition(
 
     /** A copy that is a keyed table. The key includes the partition columns. */
     public TableDefinition withPrimaryKey(String... columns) {
-        return withOption(TableOptions.PRIMARY_KEY.name(), String.join(",", columns));
+        return withOption(PRIMARY_KEY, String.join(",", columns));
     }
 
     /** A copy with a table option set. */

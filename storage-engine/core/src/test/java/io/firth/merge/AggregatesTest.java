@@ -4,6 +4,7 @@ import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
+import io.firth.aggregate.Aggregate;
 import io.firth.row.JavaValues;
 import io.firth.row.PackedRow;
 import io.firth.row.RowPacker;

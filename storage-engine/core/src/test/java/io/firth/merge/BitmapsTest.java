@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Sets;
 import io.firth.ErrorCode;
+import io.firth.aggregate.Aggregate;
+import io.firth.aggregate.Bitmap;
+import io.firth.aggregate.BitmapFormat;
 import io.firth.table.DataType;
 import java.util.Arrays;
 import java.util.Collection;

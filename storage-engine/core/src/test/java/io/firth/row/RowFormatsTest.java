@@ -5,6 +5,8 @@ import static io.firth.testing.Rows.assertSameRows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
+import io.firth.key.BucketHasher;
+import io.firth.key.KeyEncoder;
 import io.firth.proto.PartitionMeta;
 import io.firth.table.DataType;
 import io.firth.table.Field;

@@ -4,7 +4,7 @@ import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
-import io.firth.merge.Aggregate;
+import io.firth.aggregate.Aggregate;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.TableDefinition;

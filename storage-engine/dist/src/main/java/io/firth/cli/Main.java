@@ -4,11 +4,12 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Throwables;
+import io.firth.Spelling;
 import io.firth.cli.output.Column;
 import io.firth.cli.output.Format;
 import io.firth.cli.output.RowPrinter;
+import io.firth.cli.text.Failures;
 import io.firth.cli.text.Printable;
-import io.firth.spec.Spelling;
 import java.io.BufferedWriter;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

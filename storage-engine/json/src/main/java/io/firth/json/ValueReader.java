@@ -11,8 +11,8 @@ import com.google.common.base.Ascii;
 import com.google.common.base.Throwables;
 import com.google.common.collect.Lists;
 import io.firth.FirthException;
+import io.firth.Spelling;
 import io.firth.spec.JsonText;
-import io.firth.spec.Spelling;
 import io.firth.spec.StartPoint;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -95,8 +95,7 @@ public final class ValueReader {
     }
 
     /** The parser stands on the value's first token, and is left on its last. */
-    public @Nullable
-    Object value(DataType type, String path) throws IOException {
+    public @Nullable Object value(DataType type, String path) throws IOException {
         spend(path, VALUE_COST);
         JsonToken token = parser.currentToken();
         if (token == JsonToken.VALUE_NULL) {

@@ -3,20 +3,14 @@ package io.firth.node;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
-import com.google.common.collect.Lists;
 import com.google.common.io.Closer;
 import io.firth.FirthException;
-import io.firth.client.Delivery;
 import io.firth.client.rpc.Cluster;
-import io.firth.client.subscribe.DeadLetters;
-import io.firth.client.subscribe.OffsetRuns;
-import io.firth.client.subscribe.RecordFetcher;
 import io.firth.gateway.Gateway;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.TieringWorker;
 import io.firth.node.connect.ConnectorHost;
-import io.firth.proto.BucketRange;
 import io.firth.server.Server;
 import io.firth.server.ServerConfig;
 import io.firth.server.ServerOptions;
@@ -25,9 +19,7 @@ import io.firth.spec.OptionSet;
 import io.firth.wire.Threads;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
-import java.time.Clock;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ScheduledExecutorService;
@@ -82,7 +74,7 @@ public final class Node implements AutoCloseable {
         started.attachTiering(tiering::tier);
         ScheduledExecutorService deadLetters = Threads.timer("dead-letters");
         parts.register(() -> Threads.stop(deadLetters));
-        DeadLetterSink sink = deadLetterSink(cluster, config.clock());
+        DeadLetterSink sink = new DeadLetterWriter(cluster, config.clock());
         Threads.repeat(deadLetters, DEAD_LETTER_PAUSE, "Moving dead letters", () -> started.moveDeadLetters(sink));
 
         ConnectorHost connectors = new ConnectorHost(started, cluster, config.options());
@@ -91,15 +83,6 @@ public final class Node implements AutoCloseable {
         parts.register(scrapes::close);
         Gateway.start(started, config, Suppliers.memoize(hadoop::get), scrapes::scrape, parts);
         server = started;
-    }
-
-    private static DeadLetterSink deadLetterSink(Cluster cluster, Clock clock) {
-        return (subscription, ranges) -> {
-            RecordFetcher.Fetched written = DeadLetters.write(cluster, subscription, ranges, clock.instant());
-            List<BucketRange> done = new ArrayList<>(written.skipped());
-            done.addAll(OffsetRuns.of(Lists.transform(written.records(), Delivery::id)));
-            return new DeadLetterSink.Moved(done, written.records().size());
-        };
     }
 
     /** Where clients reach the node. */

@@ -36,14 +36,15 @@ class ArchitectureTest {
             entry("iceberg", "core client api parquet"),
             entry("delta", "core client api parquet"),
             entry("lance", "core client api parquet"),
-            entry("connectors", "core client api gateway"),
-            entry("gateway", "core client server api"),
+            entry("json", "core client"),
+            entry("connectors", "core client api json"),
+            entry("gateway", "core client server api json"),
             entry("node", "core client server api tiering gateway"),
             entry("spark-datasource-v2", "core client api"),
             entry("streaming-source", "core client api spark-datasource-v2"),
             entry("spark-views", "core client api spark-datasource-v2"),
             entry("spark-catalog", "core client server api tiering node spark-datasource-v2 spark-views"),
-            entry("dist", "core client server api gateway node spark-views"),
+            entry("dist", "core client server api json gateway node spark-views"),
             entry("testkit", "core"),
             entry("benchmarks", "core client server api"));
 
@@ -93,7 +94,7 @@ class ArchitectureTest {
     @CsvSource({
         "org.apache.spark.., io.firth.spark.. io.firth.cli..",
         "scala.., io.firth.spark.. io.firth.cli..",
-        "org.apache.paimon.., io.firth.lake.paimon.. io.firth.gateway.json",
+        "org.apache.paimon.., io.firth.lake.paimon.. io.firth.json",
         "org.apache.iceberg.., io.firth.lake.iceberg..",
         "io.delta.., io.firth.lake.delta..",
         "org.lance.., io.firth.lake.lance..",

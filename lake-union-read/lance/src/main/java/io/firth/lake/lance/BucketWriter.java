@@ -1,9 +1,9 @@
 package io.firth.lake.lance;
 
+import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
 import io.firth.lake.parquet.SortedRows;
 import io.firth.proto.LakeFile;
-import io.firth.row.KeyEncoder;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;

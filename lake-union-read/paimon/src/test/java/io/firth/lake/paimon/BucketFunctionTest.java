@@ -2,8 +2,8 @@ package io.firth.lake.paimon;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.key.BucketHasher;
 import io.firth.proto.PartitionMeta;
-import io.firth.row.BucketHasher;
 import io.firth.row.JavaRow;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;

@@ -2,12 +2,12 @@ package io.firth.lake.parquet;
 
 import static java.util.Comparator.comparingLong;
 
+import io.firth.key.BucketHasher;
+import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.SmallFiles;
 import io.firth.proto.FileChanges;
 import io.firth.proto.LakeFile;
-import io.firth.row.BucketHasher;
-import io.firth.row.KeyEncoder;
 import io.firth.row.RowView;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;

@@ -1,6 +1,6 @@
 package io.firth.lake.parquet;
 
-import io.firth.row.KeyEncoder;
+import io.firth.key.KeyEncoder;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
 import java.util.Arrays;

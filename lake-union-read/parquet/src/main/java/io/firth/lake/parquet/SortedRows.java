@@ -1,9 +1,9 @@
 package io.firth.lake.parquet;
 
+import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
 import io.firth.lake.read.KeyOffsets;
 import io.firth.row.ByteSink;
-import io.firth.row.KeyEncoder;
 import io.firth.row.PackedRow;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;

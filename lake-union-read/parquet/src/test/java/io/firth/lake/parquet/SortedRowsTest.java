@@ -2,9 +2,9 @@ package io.firth.lake.parquet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.key.KeyEncoder;
 import io.firth.row.JavaRow;
 import io.firth.row.JavaValues;
-import io.firth.row.KeyEncoder;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;

@@ -8,7 +8,7 @@ import com.google.common.base.Throwables;
 import com.google.common.primitives.Ints;
 import com.google.common.reflect.TypeToken;
 import io.firth.FirthException;
-import io.firth.spec.Spelling;
+import io.firth.Spelling;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.lang.reflect.AccessibleObject;

@@ -1,27 +1,16 @@
 package io.firth.client.subscribe;
 
 import com.google.common.collect.Iterables;
-import io.firth.client.RecordId;
 import io.firth.proto.BucketRange;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 
 /** Collects offsets as ranges, joining each to the one before it where it can. Not thread-safe. */
 public final class OffsetRuns {
     private final List<BucketRange.Builder> runs = new ArrayList<>();
 
-    public static List<BucketRange> of(Collection<RecordId> ids) {
-        OffsetRuns runs = new OffsetRuns();
-        ids.stream()
-                .sorted(Comparator.comparingLong(RecordId::bucketId).thenComparingLong(RecordId::offset))
-                .forEach(runs::add);
-        return runs.drain();
-    }
-
-    void add(RecordId id) {
-        add(id.bucketId(), id.offset(), id.offset() + 1);
+    public void add(long bucket, long offset) {
+        add(bucket, offset, offset + 1);
     }
 
     void addAll(List<BucketRange> ranges) {
@@ -41,7 +30,7 @@ public final class OffsetRuns {
         return runs.size();
     }
 
-    List<BucketRange> drain() {
+    public List<BucketRange> drain() {
         List<BucketRange> all = runs.stream().map(BucketRange.Builder::build).toList();
         runs.clear();
         return all;

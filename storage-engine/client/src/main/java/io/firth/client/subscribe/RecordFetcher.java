@@ -5,7 +5,6 @@ import com.google.common.cache.CacheBuilder;
 import com.google.common.primitives.Ints;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
-import io.firth.client.Delivery;
 import io.firth.client.read.LoggedBatch;
 import io.firth.client.read.RangeReader;
 import io.firth.client.read.ReadCounters;
@@ -28,16 +27,13 @@ public final class RecordFetcher {
     private static final long CACHE_BYTES = 16 << 20;
     private static final int EMPTY_BATCH_BYTES = 1 << 10;
 
-    /** A whole batch, and how it is read. */
-    public record Source(TableSpec table, SubscriptionMeta.Feed feed, long bucket, LoggedBatch batch) {}
-
     /**
      * What became of some offsets.
      *
      * @param skipped before-images that the feed does not show by themselves
      * @param unread what did not fit in memory, or could not be read
      */
-    public record Fetched(List<Delivery> records, List<BucketRange> skipped, List<BucketRange> unread) {}
+    public record Fetched(List<FetchedRecord> records, List<BucketRange> skipped, List<BucketRange> unread) {}
 
     private final Cluster cluster;
     private final Cache<Long, LoggedBatch> lastBatches = CacheBuilder.newBuilder()
@@ -69,7 +65,7 @@ public final class RecordFetcher {
     }
 
     private final class Reading {
-        final List<Delivery> records = new ArrayList<>();
+        final List<FetchedRecord> records = new ArrayList<>();
         final OffsetRuns skipped = new OffsetRuns();
         final OffsetRuns unread = new OffsetRuns();
 
@@ -105,7 +101,7 @@ public final class RecordFetcher {
                         return;
                     }
                     lastBatches.put(range.getBucket(), batch);
-                    from = take(new Source(table, feed, range.getBucket(), batch), from, wanted);
+                    from = take(batch, from, wanted);
                 }
             } catch (FirthException e) {
                 failure = e;
@@ -134,8 +130,8 @@ public final class RecordFetcher {
 
         /** Returns the offset after the last one taken. */
         @SuppressWarnings("ReferenceEquality") // The same batch is only held once.
-        private long take(Source source, long from, RecordRange wanted) {
-            LoggedBatch batch = source.batch();
+        private long take(LoggedBatch batch, long from, RecordRange wanted) {
+            long bucket = wanted.getRange().getBucket();
             heldBytes += batch == previous ? 0 : bytes(batch);
             previous = batch;
             long to = Math.min(end(batch), wanted.getRange().getTo());
@@ -144,9 +140,9 @@ public final class RecordFetcher {
                 if (position < 0
                         || (feed != SubscriptionMeta.Feed.CHANGELOG
                                 && batch.rows().change(position) == ChangeType.UPDATE_BEFORE)) {
-                    skipped.add(source.bucket(), offset, offset + 1);
+                    skipped.add(bucket, offset);
                 } else {
-                    records.add(new Delivery(source, position, wanted.getAttempt()));
+                    records.add(new FetchedRecord(table, feed, bucket, batch, position, wanted.getAttempt()));
                 }
             }
             return to;

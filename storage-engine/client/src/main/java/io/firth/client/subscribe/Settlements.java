@@ -3,7 +3,6 @@ package io.firth.client.subscribe;
 import com.google.common.collect.Lists;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
-import io.firth.client.RecordId;
 import io.firth.proto.BucketRange;
 import io.firth.proto.SettleRequest;
 import io.firth.wire.Threads;
@@ -34,13 +33,13 @@ public final class Settlements {
         this.calls = calls;
     }
 
-    public synchronized void acknowledge(RecordId id) {
-        acknowledged.add(id);
+    public synchronized void acknowledge(long bucket, long offset) {
+        acknowledged.add(bucket, offset);
         added();
     }
 
-    public synchronized void reject(RecordId id) {
-        rejected.add(id);
+    public synchronized void reject(long bucket, long offset) {
+        rejected.add(bucket, offset);
         added();
     }
 

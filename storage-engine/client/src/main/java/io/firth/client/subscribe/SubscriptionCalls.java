@@ -44,7 +44,7 @@ public record SubscriptionCalls(Cluster cluster, SubscriptionMeta meta, String c
         SortedMap<String, String> options = SubscriptionOptions.check(given, table);
         Map<Long, Long> offsets = Cut.startingAt(cluster, table.id(), SubscriptionOptions.START.get(options));
         Optional<TablePath> deadLetters = SubscriptionOptions.DEAD_LETTER_TABLE.find(options);
-        deadLetters.ifPresent(path -> DeadLetters.checkUsable(cluster, path, table));
+        deadLetters.ifPresent(path -> DeadLetterTable.checkUsable(cluster, path, table));
         cluster.changeOnce(Change.newBuilder()
                 .setCreateSubscription(CreateSubscription.newBuilder()
                         .setSubscription(SubscriptionMeta.newBuilder()
@@ -54,7 +54,7 @@ public record SubscriptionCalls(Cluster cluster, SubscriptionMeta meta, String c
                                 .putAllOptions(options))
                         .putAllOffsets(offsets)));
         // Last, so that a refused subscription leaves no table.
-        deadLetters.ifPresent(path -> DeadLetters.prepare(cluster, path, table));
+        deadLetters.ifPresent(path -> DeadLetterTable.prepare(cluster, path, table));
     }
 
     public static List<SubscriptionView> list(Cluster cluster) {

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.hash.Hashing;
-import io.firth.connect.Sql;
+import io.firth.connect.job.Sql;
 import io.firth.json.ValueWriter;
 import io.firth.table.DataType;
 import java.sql.SQLException;

@@ -7,7 +7,7 @@ import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.mongodb.client.MongoClients;
-import io.firth.connect.Database;
+import io.firth.connect.job.Database;
 import io.firth.json.ValueWriter;
 import io.firth.row.Shape;
 import io.firth.table.DataType;

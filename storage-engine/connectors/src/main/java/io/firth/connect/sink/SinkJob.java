@@ -3,9 +3,9 @@ package io.firth.connect.sink;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.base.Suppliers;
-import io.firth.connect.Assignment;
-import io.firth.connect.Database;
-import io.firth.connect.Job;
+import io.firth.connect.job.Assignment;
+import io.firth.connect.job.Database;
+import io.firth.connect.job.Job;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;

@@ -10,7 +10,7 @@ import io.firth.client.read.Lease;
 import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
 import io.firth.commit.Owners;
-import io.firth.connect.Assignment;
+import io.firth.connect.job.Assignment;
 import io.firth.lake.follow.Following;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.read.SplitParts;

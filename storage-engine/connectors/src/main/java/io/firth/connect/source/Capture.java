@@ -11,7 +11,7 @@ import io.debezium.engine.ChangeEvent;
 import io.debezium.engine.DebeziumEngine;
 import io.firth.FirthException;
 import io.firth.client.write.StagedCommit;
-import io.firth.connect.Assignment;
+import io.firth.connect.job.Assignment;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
 import io.firth.proto.UpstreamTable;

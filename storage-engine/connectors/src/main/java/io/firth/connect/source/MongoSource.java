@@ -4,7 +4,7 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
-import io.firth.connect.Database;
+import io.firth.connect.job.Database;
 import io.firth.proto.UpstreamTable;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableMap;
-import io.firth.connect.Database;
-import io.firth.connect.Sql;
+import io.firth.connect.job.Database;
+import io.firth.connect.job.Sql;
 import io.firth.proto.UpstreamTable;
 import io.firth.spec.ConnectorRules;
 import java.sql.SQLException;

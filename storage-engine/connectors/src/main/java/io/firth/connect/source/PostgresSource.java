@@ -1,8 +1,8 @@
 package io.firth.connect.source;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.firth.connect.Database;
-import io.firth.connect.Sql;
+import io.firth.connect.job.Database;
+import io.firth.connect.job.Sql;
 import io.firth.proto.UpstreamTable;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -2,8 +2,8 @@ package io.firth.connect.source;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
-import io.firth.connect.Database;
-import io.firth.connect.Sql;
+import io.firth.connect.job.Database;
+import io.firth.connect.job.Sql;
 import io.firth.proto.UpstreamColumn;
 import io.firth.proto.UpstreamTable;
 import java.sql.SQLException;

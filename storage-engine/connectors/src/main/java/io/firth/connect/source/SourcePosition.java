@@ -3,7 +3,7 @@ package io.firth.connect.source;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
-import io.firth.connect.Assignment;
+import io.firth.connect.job.Assignment;
 import io.firth.proto.UpstreamTable;
 import io.firth.proto.UpstreamTables;
 import io.firth.wire.Framing;

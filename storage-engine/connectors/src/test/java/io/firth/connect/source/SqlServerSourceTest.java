@@ -6,7 +6,7 @@ import io.debezium.connector.sqlserver.SqlServerConnectorConfig;
 import io.debezium.connector.sqlserver.SqlServerValueConverters;
 import io.debezium.relational.Column;
 import io.debezium.relational.TableId;
-import io.firth.connect.Database;
+import io.firth.connect.job.Database;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.UpstreamTable;
 import io.firth.spec.DatabaseUrl;

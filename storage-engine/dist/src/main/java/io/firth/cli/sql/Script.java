@@ -2,7 +2,7 @@ package io.firth.cli.sql;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
-import io.firth.cli.Failures;
+import io.firth.cli.text.Failures;
 import io.firth.disk.TextInput;
 import java.io.IOException;
 import java.io.InputStream;

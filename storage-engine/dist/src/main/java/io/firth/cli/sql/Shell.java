@@ -3,7 +3,7 @@ package io.firth.cli.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.firth.FirthException;
-import io.firth.cli.Failures;
+import io.firth.cli.text.Failures;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,8 +3,8 @@ package io.firth.gateway.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.firth.client.Delivery;
-import io.firth.json.ValueWriter;
 import io.firth.gateway.work.Page;
+import io.firth.json.ValueWriter;
 
 /** An answer of records, as JSON. */
 final class RecordsPage implements Page {

@@ -1,5 +1,4 @@
 package io.firth.gateway.json;
-import io.firth.json.ValueReader;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
@@ -7,6 +6,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Ascii;
 import io.firth.FirthException;
+import io.firth.json.ValueReader;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Predicate;

@@ -6,6 +6,7 @@ import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import io.firth.FirthException;
+import io.firth.client.Delivery;
 import io.firth.client.RecordId;
 import io.firth.client.read.Cut;
 import io.firth.client.read.LogMarks;
@@ -172,7 +173,7 @@ public final class Tail {
         RecordFetcher.Fetched fetched = fetcher.read(table, feed, ranges);
         Map<Long, Long> stops = new HashMap<>();
         fetched.unread().forEach(range -> stops.put(range.getBucket(), range.getFrom()));
-        page.fill(fetched.records())
+        page.fill(Delivery.of(fetched.records()))
                 .forEach(record ->
                         stops.merge(record.id().bucketId(), record.id().offset(), Math::min));
         for (BucketRange range : Lists.transform(ranges, RecordRange::getRange)) {

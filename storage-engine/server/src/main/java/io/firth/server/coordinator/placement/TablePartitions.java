@@ -7,13 +7,13 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
+import io.firth.key.BucketHasher;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Filter;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.Retire;
 import io.firth.proto.StoredTable;
-import io.firth.row.BucketHasher;
 import io.firth.row.Cells;
 import io.firth.row.RowView;
 import io.firth.row.Shape;

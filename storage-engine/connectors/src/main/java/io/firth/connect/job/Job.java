@@ -1,4 +1,4 @@
-package io.firth.connect;
+package io.firth.connect.job;
 
 /** What can be asked of a connector. Its process does one of these and ends, which closes all that it has opened. */
 public interface Job {

@@ -1,5 +1,9 @@
-package io.firth.row;
+package io.firth.key;
 
+import io.firth.row.ByteSink;
+import io.firth.row.Ordering;
+import io.firth.row.RowView;
+import io.firth.row.Slice;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;

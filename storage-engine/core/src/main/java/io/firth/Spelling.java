@@ -1,4 +1,4 @@
-package io.firth.spec;
+package io.firth;
 
 import static java.util.stream.Collectors.joining;
 
@@ -10,6 +10,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** Helps with a name that is not known. It guesses only for a near miss, since a wrong guess sends the reader astray. */
+@Internal
 public final class Spelling {
     private static final int FAR = 1000;
 

@@ -1,4 +1,4 @@
-package io.firth.merge;
+package io.firth.aggregate;
 
 import io.firth.row.Shape;
 import io.firth.table.DataType;

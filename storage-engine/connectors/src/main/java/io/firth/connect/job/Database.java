@@ -1,4 +1,4 @@
-package io.firth.connect;
+package io.firth.connect.job;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.UNAVAILABLE;
@@ -31,7 +31,7 @@ public record Database(ConnectorMeta meta, DatabaseUrl url, String password) {
     private static final int SILENT_SECONDS = 600;
 
     /** Follows a reference. Editors end a file with a line break, which is no part of the password. */
-    static String password(String reference) throws IOException {
+    public static String password(String reference) throws IOException {
         if (reference.startsWith("file:")) {
             Path file = Path.of(reference.substring("file:".length()));
             TextInput.checkReadable(file, "password file");

@@ -1,4 +1,4 @@
-package io.firth.connect;
+package io.firth.connect.job;
 
 import com.google.protobuf.ByteString;
 import io.firth.client.rpc.ClientOptions;
@@ -28,7 +28,7 @@ public final class Assignment {
     private final Cluster cluster;
     private long saves;
 
-    Assignment(WorkerOrder order) {
+    public Assignment(WorkerOrder order) {
         claimed = order.getConnector();
         Map<String, String> options = new HashMap<>(order.getClientOptionsMap());
         options.put(ClientOptions.WRITER_MEMORY.name(), "16mb");

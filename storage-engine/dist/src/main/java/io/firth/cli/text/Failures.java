@@ -1,4 +1,4 @@
-package io.firth.cli;
+package io.firth.cli.text;
 
 import static java.util.stream.Collectors.joining;
 
@@ -6,7 +6,6 @@ import com.google.common.base.Ascii;
 import com.google.common.base.Throwables;
 import com.google.common.collect.Lists;
 import io.firth.FirthException;
-import io.firth.cli.text.Printable;
 import java.io.IOException;
 import java.util.List;
 import java.util.regex.Matcher;

@@ -1,4 +1,4 @@
-package io.firth.cli;
+package io.firth.cli.text;
 
 import static io.firth.ErrorCode.INVALID_ROW;
 import static org.assertj.core.api.Assertions.assertThat;

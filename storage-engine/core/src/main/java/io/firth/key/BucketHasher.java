@@ -1,10 +1,15 @@
-package io.firth.row;
+package io.firth.key;
 
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
 import io.firth.proto.PartitionMeta;
+import io.firth.row.ByteSink;
+import io.firth.row.LittleEndian;
+import io.firth.row.RowView;
+import io.firth.row.Shape;
+import io.firth.row.Slice;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;

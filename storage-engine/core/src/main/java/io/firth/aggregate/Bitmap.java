@@ -1,4 +1,4 @@
-package io.firth.merge;
+package io.firth.aggregate;
 
 /** A mutable set of integers. The operands of an operation must be of one {@link BitmapFormat}. */
 public interface Bitmap {

@@ -1,4 +1,4 @@
-package io.firth.connect;
+package io.firth.connect.job;
 
 import static java.util.stream.Collectors.joining;
 

@@ -1,4 +1,4 @@
-package io.firth.merge;
+package io.firth.aggregate;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
