@@ -51,6 +51,7 @@
     <ratis.version>3.3.0</ratis.version>
     <micrometer.version>1.15.4</micrometer.version>
     <paimon.version>2.1.0</paimon.version>
+    <byte-buddy.version>1.18.3</byte-buddy.version>
     <sqlite.version>3.50.3.0</sqlite.version>
     <parquet.version>1.15.2</parquet.version>
     <iceberg.version>1.12.0</iceberg.version>
@@ -544,6 +545,41 @@
       <properties>
         <assembly.skipAssembly>false</assembly.skipAssembly>
       </properties>
+    </profile>
+    <profile>
+      <!-- On in every module with code for Spark. It makes Firth's errors leave as Spark's own: see BoundaryWeaver. -->
+      <id>spark-errors</id>
+      <activation>
+        <file>
+          <exists>src/main/java/io/firth/spark</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>net.bytebuddy</groupId>
+            <artifactId>byte-buddy-maven-plugin</artifactId>
+            <version>${byte-buddy.version}</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>transform</goal>
+                </goals>
+              </execution>
+            </executions>
+            <configuration>
+              <initialization>
+                <entryPoint>DECORATE</entryPoint>
+              </initialization>
+              <transformations>
+                <transformation>
+                  <plugin>io.firth.spark.errors.BoundaryWeaver</plugin>
+                </transformation>
+              </transformations>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- Runs only the tests tagged "slow", which start processes or play long histories. It also checks the optional modules' code. -->

@@ -116,5 +116,6 @@ for mistake in (
 """
     printed = output_of([sys.executable, "-c", program], tmp_path)
 
-    quoted = re.findall(r"^\| `(.*?)` \|", (HERE.parent / "docs/reference/errors.md").read_text(), re.MULTILINE)[:3]
+    table = (HERE.parent / "docs/reference/errors.md").read_text().split("## Messages that are not Firth's own")[1]
+    quoted = re.findall(r"^\| `(.*?)` \|", table, re.MULTILINE)[:3]
     assert [message in printed for message in quoted] == [True] * 3, printed

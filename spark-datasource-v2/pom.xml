@@ -37,6 +37,13 @@
       <artifactId>firth-testkit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <!-- For BoundaryWeaver, which runs only in the build. -->
+      <groupId>net.bytebuddy</groupId>
+      <artifactId>byte-buddy</artifactId>
+      <version>${byte-buddy.version}</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

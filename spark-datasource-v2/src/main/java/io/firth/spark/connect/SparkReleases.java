@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
 import io.firth.FirthException;
+import io.firth.spark.errors.SparkErrors;
 import io.firth.spark.types.Scala;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
@@ -64,7 +65,8 @@ public final class SparkReleases {
                     .getMethod("catalog", String.class)
                     .invoke(session.sessionState().catalogManager(), name);
         } catch (InvocationTargetException e) {
-            Throwables.throwIfUnchecked(requireNonNull(e.getCause()));
+            SparkErrors.throwIfTranslated(requireNonNull(e.getCause()));
+            Throwables.throwIfUnchecked(e.getCause());
             throw FirthException.of(e.getCause());
         } catch (ReflectiveOperationException e) {
             throw unknownRelease(e);

@@ -7,6 +7,7 @@ import com.google.common.collect.Iterators;
 import com.google.common.collect.ListMultimap;
 import io.firth.FirthException;
 import io.firth.client.read.KeyLocator;
+import io.firth.spark.errors.CalledBySpark;
 import io.firth.spark.types.Scala;
 import io.firth.spark.types.SparkRow;
 import java.io.IOException;
@@ -123,6 +124,7 @@ public record JoinRows(
         }
 
         @Override
+        @CalledBySpark
         protected @Nullable Iterator<InternalRow> computeNext() {
             while (!batches.isEmpty() || input.hasNext()) {
                 List<Probe> batch = batches.isEmpty() ? readBatch() : batches.remove();

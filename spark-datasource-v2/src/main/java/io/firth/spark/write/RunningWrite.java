@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.collect.Iterables;
 import io.firth.spark.connect.Sessions;
+import io.firth.spark.errors.SparkErrors;
 import io.firth.spark.scan.FirthScan;
 import io.firth.spark.scan.FrozenRead;
 import io.firth.spark.types.Scala;
@@ -112,10 +113,15 @@ final class RunningWrite {
     /** From its analyzed plan, so that every scan is made anew. */
     void runAgain() {
         LogicalPlan own = writesOf(query.analyzed()).get(position);
-        query.sparkSession()
-                .sessionState()
-                .executePlan(alone(query.analyzed(), own), CommandExecutionMode.ALL())
-                .assertCommandExecuted();
+        try {
+            query.sparkSession()
+                    .sessionState()
+                    .executePlan(alone(query.analyzed(), own), CommandExecutionMode.ALL())
+                    .assertCommandExecuted();
+        } catch (Exception e) {
+            SparkErrors.throwIfTranslated(e);
+            throw e;
+        }
     }
 
     private static LogicalPlan alone(LogicalPlan plan, LogicalPlan write) {

@@ -8,6 +8,7 @@ import io.firth.client.AppendWriter;
 import io.firth.client.Connection;
 import io.firth.client.Table;
 import io.firth.client.UpsertWriter;
+import io.firth.spark.errors.SparkErrors;
 import io.firth.spark.races.SerialOrder.Operation;
 import io.firth.spark.races.SerialOrder.Outcome;
 import io.firth.spark.races.SerialOrder.Version;
@@ -203,16 +204,22 @@ public final class Races {
                             "INSERT INTO %s SELECT k, '{id}', writer, %s FROM %1$s WHERE k = %s"
                                     .formatted(table, own, key));
                 default ->
-                    perform(
-                            true,
-                            one,
-                            id -> spark.sql("INSERT INTO %s VALUES (%s, '%s', '', '')".formatted(table, key, id)));
+                    perform(true, one, id -> run("INSERT INTO %s VALUES (%s, '%s', '', '')".formatted(table, key, id)));
             }
         }
 
         private void sql(List<String> mustWrite, String statement) {
-            perform(false, mustWrite, id -> spark.sql(statement.replace("{id}", id)));
+            perform(false, mustWrite, id -> run(statement.replace("{id}", id)));
             statements.incrementAndGet();
+        }
+
+        private void run(String statement) {
+            try {
+                spark.sql(statement);
+            } catch (RuntimeException e) {
+                SparkErrors.throwIfTranslated(e);
+                throw e;
+            }
         }
 
         void writeDirectly() {

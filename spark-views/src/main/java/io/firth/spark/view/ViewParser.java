@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.ObjectArrays;
+import io.firth.spark.errors.CalledBySpark;
 import io.firth.spark.types.Scala;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableRules;
@@ -94,6 +95,7 @@ final class ViewParser {
         throw INVALID_ARGUMENT.error("A view's definition must be CREATE MATERIALIZED VIEW name AS query.");
     }
 
+    @CalledBySpark
     private Optional<String> asCall(String statement) {
         Matcher parts = CREATE.matcher(statement);
         if (parts.matches()) {

@@ -1,5 +1,6 @@
 package io.firth.system.rules;
 
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static java.util.Map.entry;
@@ -83,6 +84,23 @@ class ArchitectureTest {
         assertThat(Product.CLASSES.stream()
                         .collect(groupingBy(JavaClass::getPackageName, mapping(Product::moduleOf, toSet()))))
                 .allSatisfy((name, modules) -> assertThat(modules).as(name).hasSize(1));
+    }
+
+    /** Without that step of the build, a module's errors would reach PySpark as bare Py4J errors. */
+    @Test
+    void theCodeThatSparkCallsTranslatesItsErrors() {
+        classes()
+                .that()
+                .resideInAPackage("io.firth.spark..")
+                .and()
+                .resideOutsideOfPackage("io.firth.spark.errors")
+                .and()
+                .doNotHaveSimpleName("package-info")
+                .and()
+                .haveSimpleNameNotEndingWith("Vector")
+                .should()
+                .beAnnotatedWith("io.firth.spark.errors.BoundaryWeaver$Woven")
+                .check(Product.CLASSES);
     }
 
     @Test
