@@ -18,6 +18,8 @@ import org.junit.jupiter.api.Test;
 class SecretsTest {
     private static Endpoint endpoint(Map<String, String> more) {
         SparkSession.setActiveSession(SPARK);
+        // Or these options would start the shared node, if an earlier test has stopped it.
+        TestSpark.sql("SHOW DATABASES");
         Map<String, String> options = new HashMap<>(more);
         options.put("path", TestSpark.FOLDER.resolve("data").toString());
         return Endpoints.of(Endpoints.OPTIONS.check(options));
