@@ -51,54 +51,59 @@ public final class SparkOptions {
     }
 
     public static final Option<String> PATH = Option.text("path")
-            .doc("A local folder for a node inside the driver, or for the node that already runs on it.");
-    public static final Option<String> SERVERS =
-            Option.text("bootstrap.servers").doc("`HOST:PORT,...` of a cluster.");
+            .doc(
+                    "A local data folder. Firth runs an [embedded node](../concepts/glossary.md#embedded-node) on it inside the driver, or connects to the node that is already running on it.");
+    public static final Option<String> SERVERS = Option.text("bootstrap.servers")
+            .doc("One or more servers of the cluster to connect to, as `HOST:PORT,...`.");
     public static final Option<String> LISTEN = Option.text("listen")
             .doc(
-                    "With `path`: the `HOST:PORT` of the driver's node, which executors on other machines need. By default a free port on loopback.");
+                    "The `HOST:PORT` on which the embedded node of `path` listens. Set it if there are executors on other machines. The default is a free port on loopback.");
     public static final Option<String> TABLE =
             Option.text("table").doc("With `format(\"firth\")`: the table, as `database.table`.");
 
     public static final Option<StartupMode> STARTUP_MODE = Option.choice("scan.startup.mode", StartupMode.class)
             .doc(
-                    "`full` (a table's current rows, lake included, then the log), `earliest`, `latest` or `timestamp`. By default `full` on a table and `earliest` on a change feed.");
+                    "Where a read starts. `full` reads the table's current rows, those in the lake too, and then follows the log. `earliest`, `latest` and `timestamp` start at that point of the log. The default is `full` for a table, and `earliest` for a change feed.");
     public static final Option<String> STARTUP_TIMESTAMP = Option.text("scan.startup.timestamp")
-            .doc("For the mode `timestamp`: epoch milliseconds, or a date-time in the session's zone.");
+            .doc(
+                    "The time at which the mode `timestamp` starts: milliseconds since the epoch, or a date and time in the session's time zone.");
     public static final Option<Long> MAX_OFFSETS = Option.number("maxOffsetsPerTrigger", 1, Long.MAX_VALUE)
-            .doc("A soft limit on the records of a micro-batch.");
-    public static final Option<Long> MAX_BYTES =
-            Option.size("maxBytesPerTrigger").doc("A soft limit on the stored bytes of a micro-batch.");
+            .doc("The most records in a micro-batch. It is a soft limit, so a micro-batch may go over it.");
+    public static final Option<Long> MAX_BYTES = Option.size("maxBytesPerTrigger")
+            .doc("The most bytes in a micro-batch, counted as they are stored. It is a soft limit too.");
     public static final Option<Boolean> IGNORE_DELETES = Option.flag("scan.ignore-deletes")
             .byDefault("false")
-            .doc("Lets a stream of a table pass over deletes and overwrites, which otherwise fail it.");
+            .doc("Lets a stream of a table skip deletes and overwrites. Without it, they make the stream fail.");
 
     public static final Option<Duration> STREAM_LEASE = Option.duration("scan.stream.lease.duration", "1s")
             .byDefault(StreamPlans.LEASE_DURATION.toDays() + "d")
-            .doc("How long the log that a stream has not read is kept for it after it stops.");
+            .doc("How long Firth keeps the log that a stopped stream has not read yet, so that the stream can resume.");
     public static final Option<LookupJoin> LOOKUP_JOIN = Option.choice("lookup.join", LookupJoin.class)
             .byDefault("auto")
             .doc(
-                    "`always`, `never`, or `auto`: a join on the key is a lookup join when the other side is a stream or has under a twentieth of the rows.");
+                    "When a join on a table's key looks the keys up instead of scanning the table: `always`, `never` or `auto`. `auto` does so if the other side is a stream, or has under a twentieth as many rows.");
     public static final Option<Boolean> INSERT_MISSING = Option.flag("lookup.insert-if-not-exists")
             .byDefault("false")
-            .doc("Makes a join on the whole key insert the keys that it does not find.");
+            .doc("Makes a join on the whole primary key insert the keys that it does not find.");
 
     public static final Option<List<String>> WRITE_COLUMNS = Option.list("write.columns")
-            .doc("A partial update: only these columns are set. They include the primary key.");
+            .doc(
+                    "Makes the write a partial update, which sets only these columns and keeps the others. The list must include the primary key.");
     public static final Option<DistributionMode> DISTRIBUTION = Option.choice(
                     "sink.distribution-mode", DistributionMode.class)
             .byDefault("none")
             .doc(
-                    "`none` (no shuffle), `bucket` (each bucket from one task) or `partition_dynamic` (tasks in proportion to each partition's rows). In each, the last of equal keys in input order wins.");
+                    "How Spark shuffles rows before it writes them. `none` does not shuffle. `bucket` sends each bucket's rows to one task. `partition_dynamic` gives each partition tasks in proportion to its rows. In every mode, of rows with the same key, the last in input order wins.");
     public static final Option<OverwriteMode> OVERWRITE_MODE = Option.choice(
                     "partitionOverwriteMode", OverwriteMode.class)
             .doc(
-                    "Whether an overwrite replaces every partition (`static`), or only those that get rows (`dynamic`). By default as `spark.sql.sources.partitionOverwriteMode` says.");
-    public static final Option<String> TXN_APP =
-            Option.text("txnAppId").doc("With `txnVersion`, makes a batch write idempotent.");
+                    "Whether an overwrite replaces every partition (`static`), or only those that get rows (`dynamic`). The default is the session's `spark.sql.sources.partitionOverwriteMode`.");
+    public static final Option<String> TXN_APP = Option.text("txnAppId")
+            .doc(
+                    "A name for the application that writes. Together with `txnVersion`, it makes a batch write safe to repeat.");
     public static final Option<Long> TXN_VERSION = Option.number("txnVersion", 0, Long.MAX_VALUE)
-            .doc("A write whose version is not above the last one of its `txnAppId` has no effect.");
+            .doc(
+                    "A number that rises with each write of a `txnAppId`. A write has no effect unless its number is higher than the last one.");
 
     /** Those that a catalog may set for all of its reads. */
     public static final OptionSet SCAN_DEFAULTS =

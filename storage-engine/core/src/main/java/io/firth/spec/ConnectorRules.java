@@ -23,13 +23,14 @@ public final class ConnectorRules {
 
     public static final Option<Tls> TLS = Option.choice("tls", Tls.class)
             .doc(
-                    "`verify` checks the database's certificate against Java's trust store, `trust` only encrypts, and `off` does neither. The default is `off` for loopback, and otherwise `verify`. MongoDB has no `trust`.");
-    public static final Option<String> AUTH_DATABASE =
-            Option.text("auth.database").byDefault("admin").doc("Where MongoDB keeps the user.");
+                    "How the connection to the database is secured. `verify` encrypts it and checks the database's certificate against Java's trust store, `trust` only encrypts it, and `off` does neither. The default is `off` for loopback, and otherwise `verify`. MongoDB does not take `trust`.");
+    public static final Option<String> AUTH_DATABASE = Option.text("auth.database")
+            .byDefault("admin")
+            .doc("For MongoDB, the database in which the user is defined.");
     public static final Option<Boolean> IGNORE_CASCADES = Option.flag("ignore.cascades")
             .byDefault("false")
             .doc(
-                    "Mirrors a MySQL table although its foreign keys cascade. The binary log lacks those changes, so the mirror does too.");
+                    "Mirrors a MySQL table even though its foreign keys cascade. MySQL's binary log lacks the changes that a cascade makes, so the mirror misses them.");
     public static final OptionSet OPTIONS = OptionSet.of(TLS, AUTH_DATABASE, IGNORE_CASCADES);
 
     public static final int MAX_TABLES = 1000;

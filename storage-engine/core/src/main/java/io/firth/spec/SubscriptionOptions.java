@@ -18,30 +18,33 @@ public final class SubscriptionOptions {
 
     public static final Option<StartPoint> START = Option.of("start", StartPoint::parse)
             .byDefault("earliest")
-            .doc("`earliest`, `latest`, or a time: ISO with an offset, or milliseconds since the epoch.");
+            .doc(
+                    "Where in the log the subscription starts: `earliest`, `latest`, or a time. Give a time in ISO form with an offset, or in milliseconds since the epoch.");
 
     public static final Option<Sharing> DELIVERY = Option.choice("delivery", Sharing.class)
             .byDefault("round_robin")
-            .doc("`round_robin`, or `key_ordered` for a table with a primary key or a `bucket.key`.");
+            .doc(
+                    "How consumers share the records. `round_robin` spreads them evenly. `key_ordered` keeps the records of each key in order, and needs a table with a primary key or a `bucket.key`.");
 
     public static final Option<Duration> ACK_TIMEOUT = Option.storedDuration("ackTimeout", "100ms")
             .byDefault("30s")
-            .doc("A record that is not acknowledged within this is sent again.");
+            .doc("How long a consumer has to acknowledge a record before it is sent again.");
 
-    public static final Option<Duration> RETRY_DELAY =
-            Option.storedDuration("retryDelay", "0").byDefault("1s").doc("A rejected record is sent again after this.");
+    public static final Option<Duration> RETRY_DELAY = Option.storedDuration("retryDelay", "0")
+            .byDefault("1s")
+            .doc("How long a rejected record waits before it is sent again.");
 
     public static final Option<Long> MAX_UNACKED = Option.number("maxUnackedRecords", 1, 1_000_000)
             .byDefault("100000")
-            .doc("Records that are delivered and not acknowledged, of all consumers together.");
+            .doc("The most records that may be delivered and not yet acknowledged, over all consumers together.");
 
     public static final Option<TablePath> DEAD_LETTER_TABLE = Option.of("deadLetterTable", TablePath::parse)
             .doc(
-                    "Takes the records that keep failing. It is made if it is missing. Without it, they are sent for ever.");
+                    "A table for the records that keep failing. Firth creates it if it is missing. Without one, such records are sent again for ever.");
 
     public static final Option<Long> MAX_ATTEMPTS = Option.number("maxAttempts", 2, 1000)
             .byDefault("5")
-            .doc("Deliveries before a record goes to the `deadLetterTable`.");
+            .doc("How many times a record is delivered before it goes to the `deadLetterTable`.");
 
     public static final OptionSet ALL =
             OptionSet.of(START, DELIVERY, ACK_TIMEOUT, RETRY_DELAY, MAX_UNACKED, DEAD_LETTER_TABLE, MAX_ATTEMPTS);

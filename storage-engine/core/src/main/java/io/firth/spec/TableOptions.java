@@ -63,24 +63,25 @@ public final class TableOptions {
 
     public static final Option<List<String>> PRIMARY_KEY = Option.list(TableDefinition.PRIMARY_KEY)
             .doc(
-                    "The key's columns, comma-separated, with every partition column among them. Without it the table is a log table.");
-    public static final Option<Long> BUCKET_NUM =
-            Option.number("bucket.num", 1, 4096).byDefault("4").doc("Buckets in each partition.");
+                    "The columns of the primary key, separated by commas. They must include every partition column. A table with a key is a [keyed table](../concepts/glossary.md#keyed-table), and one without is a [log table](../concepts/glossary.md#log-table).");
+    public static final Option<Long> BUCKET_NUM = Option.number("bucket.num", 1, 4096)
+            .byDefault("4")
+            .doc("The number of [buckets](../concepts/glossary.md#bucket) in each partition.");
     public static final Option<List<String>> BUCKET_KEY = Option.list("bucket.key")
             .doc(
-                    "The columns that choose a row's bucket. By default the primary key less the partition columns; a log table without one spreads its batches.");
+                    "The columns whose hash chooses a row's bucket. The default is the primary key without the partition columns. A log table with no bucket key spreads its batches of rows over the buckets.");
     public static final Option<Duration> LOG_TTL = Option.storedDuration("table.log.ttl", "0")
             .canBeAltered()
             .doc(
-                    "The log is deleted after this, and `0` keeps it. By default a log table without a lake keeps its rows for ever, and any other table keeps `"
+                    "How long records stay in the [log](../concepts/glossary.md#log). `0` keeps them for ever. By default, a log table without a lake keeps its rows for ever, and any other table keeps `"
                             + HISTORY_TTL + "` of history.");
     public static final Option<LogFormat> LOG_FORMAT = Option.choice("table.log.format", LogFormat.class)
             .byDefault("arrow")
             .doc(
-                    "`arrow` stores columns, so a read fetches only its own. `compacted` stores rows, which are smaller in tiny batches.");
+                    "How the log stores rows. `arrow` stores them by column, so a read fetches only the columns that it needs. `compacted` stores them by row, which takes less space when batches are tiny.");
     public static final Option<Codec> COMPRESSION = Option.choice("table.log.arrow.compression.type", Codec.class)
             .byDefault("zstd")
-            .doc("`zstd`, `lz4_frame`, `gzip` or `none`.");
+            .doc("How the log is compressed: `zstd`, `lz4_frame`, `gzip` or `none`.");
 
     public static final Option<Long> MAX_RECORD_SIZE = Option.of("table.record.max-size", text -> {
                 long bytes = Quantities.bytes(text);
@@ -88,89 +89,98 @@ public final class TableOptions {
                 return bytes;
             })
             .canBeAltered()
-            .doc("A written row whose values take more is refused. A row never has more than 8 MiB.");
+            .doc(
+                    "The most bytes that the values of a written row may take. A larger row is refused. No setting allows more than 8 MiB.");
 
     public static final Option<ValueFormat> VALUE_FORMAT = Option.choice("table.value.format", ValueFormat.class)
-            .doc("`raw` or `json`. Marks a [schemaless stream](streams.md), whose columns are `key` and `value`.");
+            .doc(
+                    "Makes the table a [schemaless stream](../guides/streams.md), with the columns `key` and `value`. It says what the values are: `raw` bytes or `json`.");
     public static final Option<Boolean> LAKE_ENABLED = Option.flag("table.datalake.enabled")
             .byDefault("false")
             .canBeAltered()
             .doc(
-                    "Tiers the table to a lake. It is `true` by default once a `table.datalake.format` is given. It can be turned on later, but not off again.");
+                    "Gives the table a [lake](../concepts/glossary.md#lake). It defaults to `true` if you give a `table.datalake.format`. You can turn it on later, but you cannot turn it off again.");
     public static final Option<Lake> LAKE_FORMAT = Option.choice("table.datalake.format", Lake.class)
             .byDefault("paimon")
             .canBeAltered()
             .doc(
-                    "The lake's format: `paimon`, `iceberg`, `delta` or, with its jar, `lance`. Giving it turns the lake on, unless `table.datalake.enabled` is `false`. Fixed once the lake is on.");
+                    "The lake's format: `paimon`, `iceberg`, `delta`, or `lance` if you have added its jar. Giving a format turns the lake on, unless `table.datalake.enabled` is `false`. It cannot change once the lake is on.");
     public static final Option<Duration> LAKE_FRESHNESS = Option.storedDuration("table.datalake.freshness", "0")
             .byDefault("1min")
             .canBeAltered()
-            .doc("A tiering round starts once the oldest untiered row is this old.");
+            .doc(
+                    "How far the lake may fall behind. A [tiering round](../concepts/glossary.md#round) starts when the oldest row that is not in the lake is this old.");
     public static final Option<String> LAKE_LOCATION = Option.of("table.datalake.location", TableOptions::location)
             .canBeAltered()
             .doc(
-                    "The lake table's folder, as a Hadoop URI or an absolute path. It may not be inside or around another lake. By default under the node's warehouse. Fixed once the lake is on.");
+                    "The lake's folder, as a Hadoop URI or an absolute path. It may not be inside another lake, or contain one. The default is a folder under the node's `warehouse`. It cannot change once the lake is on.");
 
     public static final Option<Duration> LAKE_RETENTION = Option.storedDuration(
                     "table.datalake.snapshot.retention", "0")
             .byDefault("1h")
             .canBeAltered()
-            .doc("How long a lake snapshot that Firth no longer needs is kept for other tools' queries.");
+            .doc(
+                    "How long Firth keeps a lake snapshot that it no longer needs, so that other engines can finish their queries of it.");
     public static final Option<List<String>> ICEBERG_IDENTIFIER = Option.of(
                     "table.datalake.iceberg.identifier", TableOptions::identifier)
             .canBeAltered()
             .doc(
-                    "Registers an Iceberg lake in [your own catalog](lake.md#iceberg-catalogs), as `catalog.namespace.table`. Fixed once the lake is on.");
+                    "Registers an Iceberg lake in [your own catalog](../guides/lake.md#iceberg-catalogs), under the name `catalog.namespace.table`. It cannot change once the lake is on.");
     public static final Option<Long> VECTOR_SIZE = Option.number("<column>.arrow.fixed-size-list.size", 1, 65_536)
             .doc(
-                    "Makes an `ARRAY<FLOAT>` or `ARRAY<DOUBLE>` column a vector of this many elements. A write of another size is refused. It is set when the column is made.");
+                    "Makes an `ARRAY<FLOAT>` or `ARRAY<DOUBLE>` column a vector of this many elements. An array of another size is refused. Set it when you create the column.");
     public static final Option<MergeEngine> MERGE_ENGINE = Option.choice("table.merge-engine", MergeEngine.class)
-            .doc("`first_row`, `versioned` or `aggregation`. Without one the last write wins.");
+            .doc(
+                    "What happens when a key is written again: `first_row`, `versioned` or `aggregation`. Without a [merge engine](../guides/merge-engines.md), the last write wins.");
     public static final Option<List<String>> VERSION_COLUMN = Option.list("table.merge-engine.versioned.ver-column")
-            .doc("A write wins if its value in this column is not lower. Null ranks lowest.");
+            .doc(
+                    "The version column of the `versioned` engine. A write replaces the stored row unless its version is lower. Null is the lowest version.");
     public static final Option<Aggregate> AGGREGATE = Option.choice("fields.<column>.agg", Aggregate.class)
             .byDefault("last_value_ignore_nulls")
             .canBeAltered()
             .doc(
-                    "The column's function under `aggregation`. It can be set later, for an added column, but not changed once it is set.");
+                    "The function with which the `aggregation` engine combines this column's values. You can set it later, for a column that you add, but you cannot change it once it is set.");
     public static final Option<String> LIST_DELIMITER = Option.of("fields.<column>.listagg.delimiter", text -> text)
             .byDefault(",")
             .canBeAltered()
-            .doc("What `listagg` puts between values. Spaces count.");
+            .doc("The text that `listagg` puts between values. Spaces in it are kept.");
     public static final Option<DeleteBehavior> DELETE_BEHAVIOR = Option.choice(
                     "table.delete.behavior", DeleteBehavior.class)
             .doc(
-                    "`allow`, `ignore` (deletes are dropped) or `disable` (they are refused). By default `allow`, and `disable` under a merge engine.");
+                    "What happens to deletes: `allow` applies them, `ignore` drops them, and `disable` refuses them. The default is `allow`, or `disable` if the table has a merge engine.");
     public static final Option<List<String>> AUTO_INCREMENT = Option.list("auto-increment.fields")
-            .doc("One INT or BIGINT column outside the key, numbered from 1 as keys are first inserted.");
+            .doc(
+                    "A column that Firth fills with 1, 2, 3 and so on, as new keys are inserted. It must be one INT or BIGINT column that is not in the primary key.");
 
     public static final Option<Boolean> AUTO_PARTITION = Option.flag("table.auto-partition.enabled")
             .byDefault("false")
             .canBeAltered()
-            .doc("Creates time partitions ahead. With `num-retention` it also retires old ones.");
+            .doc(
+                    "Creates a partition for each period of time before it is needed. With `table.auto-partition.num-retention`, it also retires old partitions.");
     public static final Option<List<String>> AUTO_PARTITION_KEY = Option.list("table.auto-partition.key")
             .canBeAltered()
-            .doc("The partition column that holds the time, if there are several.");
+            .doc(
+                    "The partition column that holds the time. You need it only if the table has several partition columns.");
     public static final Option<PartitionUnit> AUTO_PARTITION_UNIT = Option.choice(
                     "table.auto-partition.time-unit", PartitionUnit.class)
             .byDefault("day")
             .canBeAltered()
-            .doc("`hour`, `day`, `month`, `quarter` or `year`.");
+            .doc("The period that one partition covers: `hour`, `day`, `month`, `quarter` or `year`.");
     public static final Option<ZoneId> AUTO_PARTITION_ZONE = Option.of(
                     "table.auto-partition.time-zone", TableOptions::zone)
             .byDefault("UTC")
             .canBeAltered()
-            .doc("The zone in which periods begin.");
+            .doc("The time zone in which periods begin and end.");
     public static final Option<Long> AUTO_PARTITION_PRECREATE = Option.number(
                     "table.auto-partition.num-precreate", 0, 1000)
             .byDefault("2")
             .canBeAltered()
-            .doc("Partitions made ahead, the current one among them.");
+            .doc("How many partitions are created ahead of time, counting the current one.");
     public static final Option<Long> AUTO_PARTITION_RETENTION = Option.number(
                     "table.auto-partition.num-retention", -1, 100_000)
             .byDefault("-1")
             .canBeAltered()
-            .doc("Past periods that are kept besides the current one. `-1` keeps all.");
+            .doc("How many past partitions are kept besides the current one. `-1` keeps them all.");
 
     public static final OptionSet ALL = OptionSet.of(
             PRIMARY_KEY,

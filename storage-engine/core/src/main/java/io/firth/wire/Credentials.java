@@ -20,16 +20,18 @@ import java.util.Optional;
 public record Credentials(ChannelCredentials transport, Optional<String> authorization) {
     public static final Option<Boolean> TLS = Option.flag("client.tls.enabled")
             .byDefault("false")
-            .doc("Connects with TLS. Any other `client.tls` option, or a password, turns it on too.");
+            .doc("Connects with TLS. Setting a password or any other `client.tls` option turns it on too.");
     public static final Option<String> AUTHORITIES = Pem.option("client.tls.ca")
             .doc(
-                    "The authorities that sign the servers' certificates, as a PEM file or its text. By default the JVM's own.");
-    public static final Option<String> CERTIFICATE =
-            Pem.option("client.tls.certificate").doc("The client's certificate chain, for mutual TLS.");
-    public static final Option<String> KEY = Pem.option("client.tls.key").doc("Its private key, in PKCS #8 form.");
-    public static final Option<String> USER = Option.text("client.user").doc("The principal that the password is of.");
-    public static final Option<String> PASSWORD =
-            Option.of("client.password", text -> text).doc("Only ever sent over TLS.");
+                    "The certificate authorities that sign the servers' certificates, as a PEM file or its text. By default, those that the JVM trusts.");
+    public static final Option<String> CERTIFICATE = Pem.option("client.tls.certificate")
+            .doc("The client's certificate chain, for logging in with a certificate (mutual TLS).");
+    public static final Option<String> KEY =
+            Pem.option("client.tls.key").doc("The private key of `client.tls.certificate`, in PKCS #8 form.");
+    public static final Option<String> USER =
+            Option.text("client.user").doc("The user name, for logging in with a password.");
+    public static final Option<String> PASSWORD = Option.of("client.password", text -> text)
+            .doc("The password of `client.user`. It is only ever sent over TLS.");
     public static final OptionSet OPTIONS = OptionSet.of(TLS, AUTHORITIES, CERTIFICATE, KEY, USER, PASSWORD);
 
     public static Credentials of(Map<String, String> options) {

@@ -14,64 +14,69 @@ import java.time.Duration;
 public final class ServerOptions {
     public static final Option<String> WAREHOUSE = location("warehouse")
             .doc(
-                    "Where lake tables go by default, as a Hadoop URI that every server reaches. By default `lake` in the first server's data folder.");
+                    "The folder in which lakes go by default, as a Hadoop URI that every server can reach. The default is `lake` in the first server's data folder.");
     public static final Option<Long> KV_MEMORY = Option.size("kv.memory")
             .byDefault("384mb")
-            .doc("Native memory for the cache and write buffers of all keyed tables.");
-    public static final Option<Long> SEGMENT_SIZE =
-            Option.size("log.segment.size").byDefault("64mb").doc("A bucket starts a new log file after this.");
+            .doc("The native memory that all keyed tables on the node share for their cache and write buffers.");
+    public static final Option<Long> SEGMENT_SIZE = Option.size("log.segment.size")
+            .byDefault("64mb")
+            .doc("The size at which a bucket closes its log file, called a segment, and starts a new one.");
     public static final Option<Long> CHECKPOINT_SIZE = Option.size("checkpoint.size")
             .byDefault("256mb")
-            .doc("A replica group takes a checkpoint after writing this much, which bounds what a restart replays.");
-    public static final Option<Long> DISK_RESERVE =
-            Option.size("disk.reserve").byDefault("256mb").doc("Writes are refused while less of the disk is free.");
+            .doc(
+                    "How much a [replica group](../concepts/glossary.md#replica-group) writes between checkpoints of its state. A restart replays what was written after the last one.");
+    public static final Option<Long> DISK_RESERVE = Option.size("disk.reserve")
+            .byDefault("256mb")
+            .doc("The node refuses writes while its disk has less than this free.");
     public static final Option<Duration> HOUSEKEEPING = Option.duration("housekeeping.interval", "10ms")
             .byDefault("30s")
-            .doc("How often retention runs, and lapsed leases and commits are removed.");
+            .doc("How often the node applies retention, and removes expired leases and abandoned commits.");
 
     public static final Option<Duration> LONGEST_TURN = Option.duration("statement.turn.timeout", "1s")
             .byDefault("30min")
             .doc(
-                    "How long a statement that is run again may keep other writers waiting. It then goes on without its turn.");
+                    "How long a statement that is run again after a conflict may keep other writers waiting. After that it goes on without its [turn](../concepts/glossary.md#turn).");
 
     public static final Option<Long> REQUEST_MEMORY = Option.size("request.memory")
             .byDefault("96mb")
             .doc(
-                    "Memory for writes and reads that are being served, and as much again for replies. Past it, clients wait.");
+                    "The memory for the writes and reads that are being served. Replies get the same amount again. When it is used up, [clients wait](limits.md#overload).");
     public static final Option<Duration> SCRUB = Option.duration("scrub.interval", "100ms")
             .byDefault("1d")
-            .doc("How often all local files are read and checked.");
+            .doc("How often the node reads all of its local files to check them for damage.");
     public static final Option<String> REMOTE_LOG = location("remote.log.location")
             .doc(
-                    "A Hadoop URI that every server reaches. With it, closed segments move to the [remote log](remote-log.md).");
+                    "Turns on the [remote log](../operations/remote-log.md), and moves closed segments to this Hadoop URI. Every server must be able to reach it.");
     public static final Option<Duration> REMOTE_AFTER = Option.duration("remote.log.after", "0ms")
             .byDefault("1h")
-            .doc("How long a closed segment stays local after its last write.");
+            .doc("How long after its last write a closed segment moves to the remote log.");
     public static final Option<Long> REMOTE_CACHE = Option.size("remote.log.cache.size")
             .byDefault("2gb")
-            .doc("Disk for copies of the remote segments that were read last.");
-    public static final Option<String> RACK =
-            Option.text("rack").doc("The rack or zone. A group's members go to different ones where they can.");
+            .doc("The disk space for local copies of the remote segments that were read most recently.");
+    public static final Option<String> RACK = Option.text("rack")
+            .doc("The server's rack or zone. Where it can, Firth puts the replicas of a group in different ones.");
     public static final Option<Long> REPLICATION_FACTOR = Option.number("replication.factor", 1, 7)
             .byDefault("3")
-            .doc("Members of each group, as far as there are servers. Only read when a cluster is founded.");
+            .doc(
+                    "The number of replicas in each group, if there are that many servers. It is only read when a cluster is first started.");
     public static final Option<Long> GROUPS = Option.number("replication.groups", 1, 256)
             .doc(
-                    "Replica groups, by default 4, or two for each founder if that is more. Only read when a cluster is founded.");
+                    "The number of [replica groups](../operations/cluster.md#groups). The default is two for each server in `--peers`, and at least 4. It is only read when a cluster is first started.");
     public static final Option<Long> COPY_RATE = Option.size("replication.copy.rate")
             .byDefault("64mb")
-            .doc("How much of its checkpoints a server sends each second, to new and lagging replicas together.");
+            .doc(
+                    "The most bytes a second that a server sends when it copies checkpoints, to all new and lagging replicas together.");
     public static final Option<Duration> ELECTION_TIMEOUT = Option.duration("replication.election.timeout", "100ms")
             .byDefault("1s")
             .doc(
-                    "How long a group goes without word from its leader before it elects another. Set the same on every server.");
+                    "How long a group waits to hear from its leader before it elects another. Use the same value on every server.");
     public static final Option<Duration> LOST_AFTER = Option.duration("replication.replace.after", "3s")
             .byDefault("10min")
-            .doc("How long a server may be down before its replicas are made anew on others.");
+            .doc("How long a server may be down before its replicas are rebuilt on other servers.");
     public static final Option<HostAndPort> LISTEN = Option.of("listeners.<name>.listen", Addresses::parse)
-            .doc("Another address for clients, such as those of another network.");
+            .doc("A further address on which the server listens for clients, such as those on another network.");
     public static final Option<HostAndPort> ADVERTISE = Option.of("listeners.<name>.advertise", Addresses::parse)
-            .doc("Where the clients of that listener are told to find this server.");
+            .doc("The address that the clients of that listener are told to use for this server.");
     public static final OptionSet ALL = OptionSet.of(
                     WAREHOUSE,
                     KV_MEMORY,

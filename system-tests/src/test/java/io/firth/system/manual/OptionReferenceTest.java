@@ -24,33 +24,41 @@ class OptionReferenceTest {
         String page = """
                 # Options
 
-                An unknown option is refused, and the error names the option that it resembles, if any. Names and values ignore letter case and surrounding spaces.
-                Durations read as `30s`, `3 min` or `7d`, and sizes as `64mb` or `1gb`.
+                This page lists every option, grouped by where you set it. The [glossary](../concepts/glossary.md) explains the terms.
 
-                `OptionReferenceTest` makes this page from the options' declarations when it runs with `-Dfirth.writeDocs`.
+                Write a duration as `30s`, `3 min` or `7d`, and a size as `64mb` or `1gb`. Letter case and surrounding spaces do not matter in names or values.
+
+                Firth refuses an option that it does not know. If the name resembles a known one, the error says which.
+
+                The page is generated from the options' declarations in the code. To write it again, run `OptionReferenceTest` with `-Dfirth.writeDocs`.
                 """
-                + section("Tables", "In `TBLPROPERTIES`. `ALTER TABLE` can change those marked *.", TableOptions.ALL)
+                + section(
+                        "Tables",
+                        "Set these in a table's `TBLPROPERTIES`. `ALTER TABLE` can change the ones that are marked with *.",
+                        TableOptions.ALL)
                 + section(
                         "Catalogs",
-                        "As `spark.sql.catalog.NAME.OPTION`, or with `format(\"firth\")`, which also needs `table`. The `client.*` options serve the Java client too.",
+                        "Set these in Spark as `spark.sql.catalog.NAME.OPTION`. They are also options of `format(\"firth\")`, which needs the option `table` as well. The Java client takes the `client.*` options too.",
                         SparkOptions.CONNECTION.and(OptionSet.of(HadoopSettings.OPTION)))
                 + section(
-                        "Reads", "As reader options, or in SQL as `FROM t WITH ('name' = 'value')`.", SparkOptions.READ)
+                        "Reads",
+                        "Set these with `.option(...)` on a reader, or in SQL as `FROM t WITH ('name' = 'value')`.",
+                        SparkOptions.READ)
                 + section(
                         "Writes",
-                        "As writer options, or in SQL as `INSERT INTO t WITH ('name' = 'value')`.",
+                        "Set these with `.option(...)` on a writer, or in SQL as `INSERT INTO t WITH ('name' = 'value')`.",
                         SparkOptions.WRITE)
                 + section(
                         "Subscriptions",
-                        "Given when a [subscription](subscriptions.md) is made.",
+                        "Give these when you create a [subscription](../guides/subscriptions.md).",
                         SubscriptionOptions.ALL)
                 + section(
                         "Connectors",
-                        "Given when a [connector](connectors.md) is made. A source also takes `bucket.num`, `table.log.*` and `table.datalake.*`.",
+                        "Give these when you create a [connector](../guides/connectors.md). A source also takes `bucket.num`, `table.log.*` and `table.datalake.*`, for the tables that it creates.",
                         ConnectorRules.OPTIONS)
                 + section(
                         "Nodes",
-                        "In the file of `firth server --config`, or as options of a catalog that has a `path`.",
+                        "Set these in the config file of `firth server --config`. For an embedded node, set them as options of the catalog that has the `path`.",
                         Node.OPTIONS);
         if (System.getProperty("firth.writeDocs") != null) {
             Files.writeString(PAGE, page);

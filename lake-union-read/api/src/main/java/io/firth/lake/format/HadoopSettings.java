@@ -12,7 +12,7 @@ public final class HadoopSettings {
     /** Takes any text, since a refusal would print what may be a secret. */
     public static final Option<String> OPTION = Option.of("hadoop.<key>", text -> text)
             .doc(
-                    "A Hadoop setting for the [file systems](storage.md) of lakes, such as a storage account's key. The key's letter case counts.");
+                    "Sets Hadoop's `<key>` for the [file systems](../operations/storage.md) of lakes, for example to give a storage account's key. The `<key>` is case-sensitive.");
 
     private HadoopSettings() {}
 

@@ -10,7 +10,8 @@ import java.time.Duration;
 public record ScanRequest(TableSpec table, int[] columns, Filter filter, Base base, Version version) {
     public static final Option<Duration> LEASE_DURATION = Option.duration("scan.lease.duration", "1s")
             .byDefault("10min")
-            .doc("How long a plan that nothing reads stays readable.");
+            .doc(
+                    "How long a planned scan stays readable while nothing reads it. Its [lease](../concepts/glossary.md#lease) keeps its data from being deleted for this long.");
 
     /** Where the rows come from. */
     public enum Base {

@@ -16,7 +16,8 @@ import io.firth.spec.TableSpec;
 public record ReadContext(Cluster cluster, TableSpec table, long overlayBytes, ReadCounters counters) {
     public static final Option<Long> OVERLAY_MEMORY = Option.size("scan.overlay.memory")
             .byDefault("128mb")
-            .doc("Heap for the changed keys of one split of a keyed table. More keys spill to `java.io.tmpdir`.");
+            .doc(
+                    "The heap that one [split](../concepts/glossary.md#split) of a keyed table may use for the keys that have changed, such as those since the lake's snapshot. Further keys spill to `java.io.tmpdir`.");
 
     public RangeReader log(BucketRange range, int[] columns, Filter filter) {
         return new RangeReader(cluster, table, range, columns, filter, counters);

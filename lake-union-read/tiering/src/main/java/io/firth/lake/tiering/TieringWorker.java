@@ -35,8 +35,9 @@ import org.slf4j.LoggerFactory;
  * failure stops no other. Thread-safe.
  */
 public final class TieringWorker implements AutoCloseable {
-    public static final Option<Long> THREADS =
-            Option.number("tiering.threads", 1, 256).byDefault("2").doc("Buckets that a node writes to lakes at once.");
+    public static final Option<Long> THREADS = Option.number("tiering.threads", 1, 256)
+            .byDefault("2")
+            .doc("How many buckets the node writes to lakes at the same time.");
     /** The owner of the tables that no job has claimed. */
     public static final String NODES = "";
 

@@ -9,17 +9,17 @@ import java.time.Duration;
 public final class ClientOptions {
     public static final Option<Duration> CONNECT_TIMEOUT = Option.duration("client.connect.timeout")
             .byDefault("3s")
-            .doc("How long opening a connection waits for a server.");
+            .doc("How long a client waits for a server when it opens a connection.");
     public static final Option<Duration> RETRY_TIMEOUT = Option.duration("client.retry.timeout")
             .byDefault("2min")
-            .doc("How long a call is repeated while its server is away or busy.");
+            .doc("How long a client keeps repeating a call while the server is unreachable or busy.");
     public static final Option<Long> WRITER_MEMORY = Option.size("client.writer.buffer.size")
             .byDefault("64mb")
-            .doc("Rows that one writer or Spark task may hold before it waits for the servers.");
+            .doc("How much data one writer or Spark task may buffer before it has to wait for the servers.");
     public static final Option<Duration> WRITER_LINGER = Option.duration("client.writer.linger")
             .byDefault("5ms")
             .doc(
-                    "How long a busy Java writer lets rows gather before it sends a batch that is not full. Rows that come one by one are sent at once. While a request is in flight, or over 100,000 rows a second come, they wait up to 20 times as long.");
+                    "How long a busy Java writer waits for more rows before it sends a batch that is not full. Rows that come one by one are sent at once. While a request is in flight, or over 100,000 rows a second arrive, it waits up to 20 times as long.");
 
     public static final OptionSet ALL = OptionSet.of(CONNECT_TIMEOUT, RETRY_TIMEOUT, WRITER_MEMORY, WRITER_LINGER)
             .and(Credentials.OPTIONS);

@@ -19,7 +19,7 @@ import java.util.function.Supplier;
 public final class FlightPort implements Closeable {
     public static final Option<Long> READS = Option.number("flight.reads", 1, 256)
             .byDefault("4")
-            .doc("Flight endpoints that a node reads at once. More wait their turn.");
+            .doc("How many Arrow Flight endpoints the node reads at the same time. Further ones wait.");
 
     private static final int MAX_MESSAGE_BYTES = 16 << 20;
 

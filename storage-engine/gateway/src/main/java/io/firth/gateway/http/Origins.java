@@ -13,7 +13,7 @@ import java.util.TreeSet;
 /** Keeps out the requests that another site's page makes in a visitor's browser. */
 public final class Origins {
     public static final Option<List<String>> HOSTS = Option.list("http.hosts")
-            .doc("More host names by which REST and the console may be reached without TLS, separated by commas.");
+            .doc("Further host names under which REST and the console answer when TLS is off, separated by commas.");
 
     private final Set<String> hosts = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     private final boolean secured;

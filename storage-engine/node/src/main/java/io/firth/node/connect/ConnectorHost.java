@@ -32,10 +32,10 @@ import org.slf4j.LoggerFactory;
 public final class ConnectorHost implements AutoCloseable {
     static final Option<Long> CAPACITY = Option.number("connector.processes", 0, 256)
             .byDefault("16")
-            .doc("The most [connectors](connectors.md) that this server runs. Each is a process.");
+            .doc("The most [connectors](../guides/connectors.md) that this server runs. Each is a process of its own.");
     static final Option<String> JAVA_OPTIONS = Option.text("connector.java.options")
             .byDefault("-Xmx512m")
-            .doc("For those processes, with spaces between them.");
+            .doc("The JVM options of each connector's process, separated by spaces.");
     public static final OptionSet OPTIONS = OptionSet.of(CAPACITY, JAVA_OPTIONS);
 
     private static final Logger log = LoggerFactory.getLogger(ConnectorHost.class);

@@ -17,24 +17,27 @@ public final class SecurityOptions {
 
     public static final Option<String> CERTIFICATE = Pem.option("tls.certificate")
             .doc(
-                    "The server's certificate chain, as a PEM file or its text. It turns on [TLS](security.md) on every port.");
-    public static final Option<String> KEY = Pem.option("tls.key").doc("Its private key, in PKCS #8 form.");
+                    "The server's certificate chain, as a PEM file or its text. Setting it turns on [TLS](../operations/security.md) for every port.");
+    public static final Option<String> KEY =
+            Pem.option("tls.key").doc("The private key of `tls.certificate`, in PKCS #8 form.");
     public static final Option<String> AUTHORITIES =
-            Pem.option("tls.ca").doc("The authorities that sign the certificates of servers and clients.");
+            Pem.option("tls.ca").doc("The certificate authorities that sign the certificates of servers and clients.");
     public static final Option<Authentication> AUTHENTICATION = Option.choice(
                     "security.authentication", Authentication.class)
             .byDefault("none")
             .doc(
                     "How clients prove who they are: `none`, `certificate`, `password` or `either`. With `none`, anyone may do anything.");
     public static final Option<String> PASSWORDS = Option.text("security.passwords")
-            .doc("A file of lines that `firth password` prints. Changes count within five seconds.");
-    public static final Option<List<String>> ADMINS =
-            names("security.admins").doc("Principals that need no grant, separated by commas.");
+            .doc(
+                    "The password file, which has a line from `firth password` for each user. A change to it takes effect within five seconds.");
+    public static final Option<List<String>> ADMINS = names("security.admins")
+            .doc("The users or certificate names that may do anything without a grant, separated by commas.");
     public static final Option<List<String>> SERVERS = names("security.servers")
-            .doc("The common names in the certificates of servers. By default only this server's own.");
+            .doc(
+                    "The common names in the certificates of the cluster's servers, separated by commas. By default, only this server's own name counts as a server's.");
     public static final Option<Boolean> OPEN = Option.flag("security.allow-unauthenticated")
             .byDefault("false")
-            .doc("Lets a server without authentication listen beyond loopback.");
+            .doc("Lets a server listen on an address other than loopback even though its clients do not log in.");
     public static final OptionSet ALL =
             OptionSet.of(CERTIFICATE, KEY, AUTHORITIES, AUTHENTICATION, PASSWORDS, ADMINS, SERVERS, OPEN);
 
