@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -67,6 +68,21 @@ public final class Router implements AutoCloseable {
                         .thenCompose(
                                 address -> watch(group, address, channels.call(address, method, request, deadline))),
                 patience);
+    }
+
+    /** As {@link #call}, for one that the server may keep waiting. Completing the result from outside ends it at the server too. */
+    public <Q extends MessageLite, R> CompletableFuture<R> poll(
+            int group, MethodDescriptor<Q, R> method, Q request, Duration deadline, Duration patience) {
+        CompletableFuture<Boolean> ended = new CompletableFuture<>();
+        CompletableFuture<R> result = repeat(
+                () -> leaders.of(group).thenCompose(address -> {
+                    CompletableFuture<R> reply = channels.call(address, method, request, deadline);
+                    Future<?> unused = ended.thenRun(() -> reply.cancel(false));
+                    return watch(group, address, reply);
+                }),
+                patience);
+        Future<?> unused = result.whenComplete((reply, failure) -> ended.complete(true));
+        return result;
     }
 
     /** Repeats any attempt for as long as its failure is a passing one. */

@@ -47,6 +47,11 @@ public final class LogWatch {
         }
     }
 
+    /** What {@link #await} waits for. It completes on a network thread. */
+    public CompletableFuture<?> signal() {
+        return signal;
+    }
+
     /** For a cut that had nothing new. */
     public void watchPast(Cut cut) {
         // Records that no cut has yet are of a commit that is being published, and would end every poll at once.

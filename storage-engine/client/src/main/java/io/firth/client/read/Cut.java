@@ -76,6 +76,14 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
         return ask(cluster, view, buckets, question.build());
     }
 
+    /** Cuts some of the buckets without waiting. The result completes on a network thread. */
+    public static CompletableFuture<Cut> takeLater(Cluster cluster, TableView view, List<Bucket> buckets) {
+        List<CompletableFuture<OffsetsReply>> replies =
+                send(cluster, view, buckets, OffsetsRequest.getDefaultInstance());
+        return CompletableFuture.allOf(replies.toArray(CompletableFuture<?>[]::new))
+                .thenApply(answered -> gather(cluster, view, buckets, replies));
+    }
+
     /** Cuts some of the buckets where they ended at a time. */
     public static Cut asOf(Cluster cluster, TableView view, List<Bucket> buckets, long time) {
         return ask(
@@ -86,6 +94,11 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
     }
 
     private static Cut ask(Cluster cluster, TableView view, List<Bucket> buckets, OffsetsRequest question) {
+        return gather(cluster, view, buckets, send(cluster, view, buckets, question));
+    }
+
+    private static List<CompletableFuture<OffsetsReply>> send(
+            Cluster cluster, TableView view, List<Bucket> buckets, OffsetsRequest question) {
         List<CompletableFuture<OffsetsReply>> replies = new ArrayList<>();
         Multimaps.index(buckets, Bucket::group).asMap().forEach((group, hosted) -> {
             OffsetsRequest.Builder request = question.toBuilder()
@@ -96,6 +109,11 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
 
             replies.add(cluster.send(group, StorageServiceGrpc.getOffsetsMethod(), request.build()));
         });
+        return replies;
+    }
+
+    private static Cut gather(
+            Cluster cluster, TableView view, List<Bucket> buckets, List<CompletableFuture<OffsetsReply>> replies) {
         return of(
                 cluster.spec(view.getTable()),
                 view,

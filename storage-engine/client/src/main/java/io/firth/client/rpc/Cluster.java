@@ -128,6 +128,11 @@ public final class Cluster implements AutoCloseable {
         return router.call(group, method, request, CALL_DEADLINE, patience);
     }
 
+    /** See {@link Router#poll}. */
+    public <Q extends MessageLite, R> CompletableFuture<R> poll(int group, MethodDescriptor<Q, R> method, Q request) {
+        return router.poll(group, method, request, CALL_DEADLINE, patience);
+    }
+
     /** Calls the coordinator and waits. */
     @CanIgnoreReturnValue
     public <Q extends MessageLite, R> R ask(MethodDescriptor<Q, R> method, Q request) {
@@ -272,7 +277,17 @@ public final class Cluster implements AutoCloseable {
 
     /** With its partitions, floors and seam. */
     public TableView describe(long tableId) {
-        return describe(DescribeTableRequest.newBuilder().setId(tableId).setWithPartitions(true));
+        return Threads.join(describeLater(tableId));
+    }
+
+    public CompletableFuture<TableView> describeLater(long tableId) {
+        return send(
+                COORDINATOR,
+                CoordinatorServiceGrpc.getDescribeTableMethod(),
+                DescribeTableRequest.newBuilder()
+                        .setId(tableId)
+                        .setWithPartitions(true)
+                        .build());
     }
 
     public TieringStatus tiering(long tableId) {

@@ -84,9 +84,9 @@ public record SubscriptionCalls(Cluster cluster, SubscriptionMeta meta, String c
         return ThreadLocalRandom.current().nextLong() | 1;
     }
 
-    /** The coordinator waits 20 seconds at most. */
+    /** The coordinator waits 20 seconds at most. Completing the result from outside withdraws the claim. */
     public CompletableFuture<ClaimReply> claim(int maxRecords, Duration wait) {
-        return cluster.send(
+        return cluster.poll(
                 Router.COORDINATOR,
                 SubscriptionServiceGrpc.getClaimMethod(),
                 ClaimRequest.newBuilder()
