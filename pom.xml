@@ -48,6 +48,7 @@
     <hadoop.version>3.4.1</hadoop.version>
     <grpc.version>1.76.3</grpc.version>
     <protobuf.version>3.25.9</protobuf.version>
+    <jetty.version>12.1.15</jetty.version>
     <ratis.version>3.3.0</ratis.version>
     <micrometer.version>1.15.4</micrometer.version>
     <paimon.version>2.1.0</paimon.version>

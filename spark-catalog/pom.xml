@@ -80,6 +80,7 @@
                   <include>com.google.guava:failureaccess</include>
                   <include>com.google.protobuf:*</include>
                   <include>org.apache.arrow:flight-core</include>
+                  <include>org.eclipse.jetty:*</include>
                   <include>org.apache.ratis:*</include>
                   <include>org.apache.paimon:*</include>
                   <include>org.apache.iceberg:*</include>
@@ -109,6 +110,14 @@
                 <relocation>
                   <pattern>org.apache.arrow.flight</pattern>
                   <shadedPattern>io.firth.shaded.org.apache.arrow.flight</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.eclipse.jetty</pattern>
+                  <shadedPattern>io.firth.shaded.org.eclipse.jetty</shadedPattern>
+                  <!-- Names of attributes, which Jetty finds by their compiled hash codes. -->
+                  <excludes>
+                    <exclude>org.eclipse.jetty.server.error_*</exclude>
+                  </excludes>
                 </relocation>
                 <relocation>
                   <pattern>org.apache.ratis</pattern>

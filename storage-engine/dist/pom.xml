@@ -80,6 +80,13 @@
       <version>${hadoop.version}</version>
       <scope>runtime</scope>
     </dependency>
+    <!-- hadoop-azure asks for Jetty 9's JSON, which cannot share a class path with the gateway's Jetty. -->
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-util-ajax</artifactId>
+      <version>${jetty.version}</version>
+      <scope>runtime</scope>
+    </dependency>
     <!-- Only so that its bundle is built first. -->
     <dependency>
       <groupId>io.firth</groupId>
@@ -177,6 +184,8 @@
             <configuration>
               <includeScope>runtime</includeScope>
               <excludeGroupIds>io.firth,io.grpc,io.perfmark,io.micrometer,io.prometheus,org.apache.ratis,org.apache.paimon,org.apache.iceberg,io.delta</excludeGroupIds>
+              <!-- Jetty's two util jars stay, for hadoop-azure. -->
+              <excludeArtifactIds>jetty-server,jetty-http,jetty-io</excludeArtifactIds>
               <outputFile>${project.build.directory}/shared.classpath</outputFile>
             </configuration>
           </execution>

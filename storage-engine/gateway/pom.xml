@@ -29,6 +29,11 @@
       <artifactId>jackson-databind</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-server</artifactId>
+      <version>${jetty.version}</version>
+    </dependency>
+    <dependency>
       <!-- Only for its service and messages, which are served by Firth's own gRPC and Netty. -->
       <groupId>org.apache.arrow</groupId>
       <artifactId>flight-core</artifactId>

@@ -34,6 +34,12 @@
       <version>${micrometer.version}</version>
     </dependency>
     <dependency>
+      <!-- Only an embedded node uses it, and Spark has it. -->
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-core</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>io.firth</groupId>
       <artifactId>firth-lake-paimon</artifactId>
       <scope>runtime</scope>

@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.cli.text.Printable;
 import io.firth.client.Delivery;
-import io.firth.gateway.work.Page;
+import io.firth.gateway.read.Page;
 import io.firth.json.ValueWriter;
 import io.firth.spec.Schemaless;
 import java.io.IOException;

@@ -8,8 +8,8 @@ import io.firth.client.Connection;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.client.write.StagedCommit;
-import io.firth.gateway.work.IncomingRows;
-import io.firth.gateway.work.Tail;
+import io.firth.gateway.read.Tail;
+import io.firth.gateway.write.IncomingRows;
 import io.firth.json.JsonRows;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.RecordRange;
@@ -22,6 +22,7 @@ import io.firth.table.ChangeType;
 import io.firth.table.Field;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -184,7 +185,8 @@ final class StreamCommand {
             }
             boolean more = true;
             while (more && printer.wanted() > 0) {
-                List<RecordRange> ranges = tail.await(printer.wanted(), printer.follows() ? WAIT : Duration.ZERO);
+                List<RecordRange> ranges =
+                        Threads.join(tail.next(printer.wanted(), printer.follows() ? WAIT : Duration.ZERO));
                 tail.read(ranges, printer);
                 printer.flush();
                 more = printer.follows() || !ranges.isEmpty();

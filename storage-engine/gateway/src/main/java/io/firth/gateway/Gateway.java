@@ -1,14 +1,21 @@
 package io.firth.gateway;
 
+import com.google.common.base.Suppliers;
 import com.google.common.io.Closer;
+import io.firth.gateway.backend.Backend;
+import io.firth.gateway.console.Console;
 import io.firth.gateway.flight.FlightPort;
 import io.firth.gateway.http.HttpPort;
 import io.firth.gateway.http.Origins;
-import io.firth.gateway.work.Backend;
+import io.firth.gateway.http.Routes;
+import io.firth.gateway.messaging.MessagingRpc;
+import io.firth.gateway.rest.RestApi;
 import io.firth.server.Server;
 import io.firth.server.ServerConfig;
 import io.firth.spec.OptionSet;
 import java.io.IOException;
+import java.time.Clock;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /** A node's gateway. Messaging is on the client port. HTTP and Flight are two and three ports on, if that port is fixed. */
@@ -25,7 +32,7 @@ public final class Gateway {
             Server server,
             ServerConfig config,
             Supplier<org.apache.hadoop.conf.Configuration> hadoop,
-            Supplier<String> metrics,
+            Supplier<CompletableFuture<String>> metrics,
             Closer parts)
             throws IOException {
         Backend backend = new Backend(server);
@@ -35,8 +42,18 @@ public final class Gateway {
         server.attach(messaging);
         if (config.listen().getPort() != 0) {
             parts.register(new FlightPort(config.portAfter(FLIGHT_PORT_DISTANCE), backend, hadoop, config.options()));
+            // Made by the first request, which keeps the start short.
+            Supplier<Routes> routes = Suppliers.memoize(() -> routes(config.clock()));
             // Last, so that /health speaks for all.
-            parts.register(new HttpPort(config.portAfter(HTTP_PORT_DISTANCE), backend, config, metrics));
+            parts.register(new HttpPort(
+                    config.portAfter(HTTP_PORT_DISTANCE), backend, config, new HttpPort.Content(routes, metrics)));
         }
+    }
+
+    private static Routes routes(Clock clock) {
+        Routes routes = new Routes();
+        RestApi.addTo(routes, clock);
+        Console.addTo(routes);
+        return routes;
     }
 }

@@ -12,6 +12,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.LogManager;
+import org.apache.logging.log4j.core.Logger;
+import org.apache.logging.log4j.core.config.Configurator;
 
 /** The nodes that run inside this JVM, one for each folder. A folder that another process holds is reached through its node. */
 public final class EmbeddedNodes {
@@ -32,6 +36,7 @@ public final class EmbeddedNodes {
         long started = System.nanoTime();
         while (!RUNNING.containsKey(folder)) {
             try {
+                quietenJetty();
                 RUNNING.put(folder, Node.start(config, hadoop));
             } catch (FirthException e) {
                 if (e.code() != ErrorCode.FOLDER_IN_USE || System.nanoTime() - started > PATIENCE.toNanos()) {
@@ -46,6 +51,14 @@ public final class EmbeddedNodes {
             }
         }
         return RUNNING.get(folder).address();
+    }
+
+    /** Spark's default settings do this only for its own copy. The runtime jar relocates the name, so it is of Firth's copy alone. */
+    private static void quietenJetty() {
+        if (LogManager.getLogger("org.eclipse.jetty") instanceof Logger jetty
+                && jetty.getLevel().equals(Level.INFO)) {
+            Configurator.setLevel(jetty, Level.WARN);
+        }
     }
 
     public static synchronized void stopAll() {

@@ -1,6 +1,6 @@
 package io.firth.node;
 
-import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.common.base.Suppliers;
 import io.firth.client.rpc.Cluster;
 import io.firth.wire.Threads;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
@@ -12,12 +12,10 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,9 +27,12 @@ final class Scrapes implements AutoCloseable {
     private final CompositeMeterRegistry metrics;
     private final BooleanSupplier tiers;
     private final JobGauges jobs;
-    private final ExecutorService thread = Threads.pool("metrics", 1);
-    private @Nullable PrometheusMeterRegistry prometheus;
-    private Future<?> measuring = CompletableFuture.completedFuture(null);
+
+    /** One may be measuring the jobs, however long that takes. */
+    private final ExecutorService threads = Threads.pool("metrics", 2);
+
+    private final Supplier<PrometheusMeterRegistry> prometheus = Suppliers.memoize(this::startRecording);
+    private CompletableFuture<?> measuring = CompletableFuture.completedFuture(null);
 
     /** Only the node that {@code tiers} reports on the jobs, so that each has one series. */
     Scrapes(CompositeMeterRegistry metrics, Cluster cluster, BooleanSupplier tiers, Clock clock) {
@@ -40,29 +41,36 @@ final class Scrapes implements AutoCloseable {
         jobs = new JobGauges(metrics, cluster, clock);
     }
 
-    synchronized String scrape() {
-        if (prometheus == null) {
-            prometheus = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-            metrics.add(prometheus);
-            new JvmMemoryMetrics().bindTo(prometheus);
-            new ProcessorMetrics().bindTo(prometheus);
-            new UptimeMetrics().bindTo(prometheus);
-        }
+    synchronized CompletableFuture<String> scrape() {
         if (measuring.isDone()) {
-            measuring = thread.submit(tiers.getAsBoolean() ? jobs::measure : (Runnable) jobs::clear);
+            measuring = CompletableFuture.runAsync(tiers.getAsBoolean() ? jobs::measure : jobs::clear, threads);
         }
-        try {
-            Uninterruptibles.getUninterruptibly(measuring, JOBS_WAIT);
-        } catch (ExecutionException | TimeoutException e) {
-            // The other metrics matter most when the cluster is in trouble.
-            log.debug("The jobs' metrics are from an earlier scrape: {}", e.toString());
-        }
-        return prometheus.scrape();
+        return measuring
+                .copy()
+                .orTimeout(JOBS_WAIT.toMillis(), TimeUnit.MILLISECONDS)
+                .handleAsync(
+                        (measured, failure) -> {
+                            // The other metrics matter most when the cluster is in trouble.
+                            if (failure != null) {
+                                log.debug("The jobs' metrics are from an earlier scrape: {}", failure.toString());
+                            }
+                            return prometheus.get().scrape();
+                        },
+                        threads);
+    }
+
+    private PrometheusMeterRegistry startRecording() {
+        PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+        metrics.add(registry);
+        new JvmMemoryMetrics().bindTo(registry);
+        new ProcessorMetrics().bindTo(registry);
+        new UptimeMetrics().bindTo(registry);
+        return registry;
     }
 
     @Override
     public void close() {
-        Threads.stop(thread);
+        Threads.stop(threads);
         metrics.close();
     }
 }

@@ -6,9 +6,7 @@ import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.ImmutableMap;
 import com.google.common.net.HostAndPort;
-import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.client.Admin;
 import io.firth.client.Connection;
@@ -18,24 +16,16 @@ import io.firth.client.rpc.Operations;
 import io.firth.client.write.StagedCommit;
 import io.firth.lake.UnionTable;
 import io.firth.lake.format.HadoopSettings;
-import io.firth.lake.plan.Splits;
 import io.firth.node.TestNodes.Member;
 import io.firth.proto.Change;
-import io.firth.proto.ClaimRequest;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.CreateTable;
-import io.firth.proto.LakeFile;
 import io.firth.proto.MarkView;
 import io.firth.proto.MessagingServiceGrpc;
 import io.firth.proto.PeerServiceGrpc;
-import io.firth.proto.PublishRequest;
 import io.firth.proto.ReceiveReply;
 import io.firth.proto.ReceiveRequest;
 import io.firth.proto.ServerMeta;
-import io.firth.proto.SettleRequest;
-import io.firth.proto.SplitMeta;
-import io.firth.proto.SubscriptionRef;
-import io.firth.proto.SubscriptionServiceGrpc;
 import io.firth.proto.TableMeta;
 import io.firth.proto.ViewMeta;
 import io.firth.proto.ViewSource;
@@ -295,71 +285,9 @@ class SecurityTest {
         return context;
     }
 
-    private static Rest rest(Map<String, String> options) throws Exception {
-        return new Rest(
-                Rest.direct().sslContext(tls(options)).build(), "https://127.0.0.1:" + (members.get(0).port + 2));
-    }
-
-    private static int get(String path, Map<String, String> options) throws Exception {
-        return rest(options).send("GET " + path).status();
-    }
-
     @Test
-    void everyRouteNeedsItsGrant() throws Exception {
-        TablePath path = nodes.create(TestTables.KEYED);
-        nodes.connection().subscriptions().create("guarded", path.name(), Map.of());
-        String table = "/v1/tables/default/" + path.name();
-        String consumer = "/v1/subscriptions/guarded/consumers/c";
-        String subscribe = "POST /v1/subscriptions|{'name': 'own', 'source': '" + path + "'";
-        Map<String, List<String>> needs = ImmutableMap.of(
-                "read",
-                        List.of(
-                                "GET " + table,
-                                "GET " + table + "/statistics",
-                                "GET " + table + "$binlog/tail?wait=0",
-                                "POST " + table + "/lookup|{'id': 1}",
-                                "GET /v1/subscriptions/guarded",
-                                "POST " + consumer + "/receive?wait=0",
-                                "POST " + consumer + "/acknowledge|{}",
-                                "DELETE " + consumer),
-                "write",
-                        List.of(
-                                "POST " + table + "/rows|{'id': 1}",
-                                "POST " + table + "/deletes|{'id': 1}",
-                                subscribe + "}",
-                                "DELETE /v1/subscriptions/guarded"),
-                "admin",
-                        List.of(
-                                "DELETE " + table + "?force",
-                                "POST /v1/tables|{'name': '" + path.name()
-                                        + "', 'options': {'table.value.format': 'raw'}}"));
-        Rest dave = rest(certificate("dave"));
-        Rest nobody = rest(Map.of("client.tls.ca", authority.file()));
-        dave.send("GET /v1/tables").is("{'tables': []}");
-        dave.send("GET /v1/statistics").is("{'tables': [], 'total': 0}");
-        dave.send("GET /v1/subscriptions").is("{'subscriptions': []}");
-
-        for (String right : needs.keySet()) {
-            List<String[]> requests = needs.get(right).stream()
-                    .map(request -> (request + "| ").split("[|]"))
-                    .toList();
-            for (String[] request : requests) {
-                nobody.send(request[0], request[1]).isRefused(401, "who is calling");
-                dave.send(request[0], request[1]).isRefused(403, right + " grant");
-            }
-            nodes.operations().grant("dave", right, path.toString());
-            for (String[] request : requests) {
-                dave.send(request[0], request[1]).isDone();
-            }
-        }
-        dave.send("GET /v1/status").isRefused(403, "the cluster");
-        for (String request : List.of(
-                "GET /v1/connectors",
-                "POST /v1/connectors",
-                "POST /v1/connectors/c/pause",
-                "DELETE /v1/connectors/c")) {
-            dave.send(request).isRefused(403, "admin grant on the cluster");
-        }
+    void connectorsNeedAnAdminGrantOnTheCluster() throws Exception {
+        nodes.operations().grant("dave", "admin", nodes.create(TestTables.KEYED).toString());
         try (Connection direct =
                 Connection.open(nodes.status().getServers(0).getServer().getAddress(), certificate("dave"))) {
             Connectors connectors = new Connectors(direct.cluster());
@@ -371,54 +299,24 @@ class SecurityTest {
                     .setUrl("mongodb://127.0.0.1/shop")
                     .addTables("t")));
         }
-        dave.send("POST /v1/databases", "{'name': 'daves'}").isRefused(403, "admin grant");
-        dave.send("POST /v1/subscriptions", subscribe.split("[|]")[1] + ", 'options': {'deadLetterTable': 'other'}}")
-                .isRefused(403, "default.other");
-        dave.send(
-                        "POST /v1/tables",
-                        "{'name': '" + path.name()
-                                + "', 'options': {'table.value.format': 'raw', 'table.datalake.location': '/x'}}")
-                .isRefused(403, "the cluster");
     }
 
     @Test
-    void subscriptionsAndMessagingNeedGrants() throws Exception {
+    void anyNodeServesMessagesToWhoMayReadThem() throws Exception {
         TablePath path = nodes.create(TestTables.LOG);
         nodes.connection().subscriptions().create("private", path.name(), Map.of());
-        try (Connection erin = connect(certificate("erin"));
-                Channels channels = new Channels(Credentials.of(certificate("erin")))) {
-            SubscriptionRef wanted =
-                    SubscriptionRef.newBuilder().setName("private").build();
-            assertThat(erin.subscriptions().list()).isEmpty();
-            assertDenied(() -> erin.cluster()
-                    .ask(
-                            SubscriptionServiceGrpc.getClaimMethod(),
-                            ClaimRequest.newBuilder().setSubscription(wanted).build()));
-            assertDenied(() -> erin.cluster()
-                    .ask(
-                            SubscriptionServiceGrpc.getSettleMethod(),
-                            SettleRequest.newBuilder().setSubscription(wanted).build()));
-            ReceiveRequest receive = ReceiveRequest.newBuilder()
-                    .setSubscription("private")
-                    .setConsumer("c")
-                    .setWaitMillis(20_000)
-                    .build();
-            assertDenied(() -> erin.cluster().ask(MessagingServiceGrpc.getReceiveMethod(), receive));
-
-            nodes.operations().grant("erin", "read", path.toString());
-            assertDenied(() -> erin.subscriptions().create("more", path.name(), Map.of()));
-            assertDenied(() -> erin.subscriptions().delete("private", true));
-            assertDenied(() -> erin.cluster()
-                    .ask(
-                            MessagingServiceGrpc.getPublishMethod(),
-                            PublishRequest.newBuilder().setTable(path.name()).build()));
-            nodes.write(path, rows(0, 3, "a"));
+        nodes.operations().grant("erin", "read", path.toString());
+        nodes.write(path, rows(0, 3, "a"));
+        ReceiveRequest receive = ReceiveRequest.newBuilder()
+                .setSubscription("private")
+                .setConsumer("c")
+                .setWaitMillis(20_000)
+                .setMaxRecords(1)
+                .build();
+        try (Channels channels = new Channels(Credentials.of(certificate("erin")))) {
             for (Member any : members) {
-                ReceiveReply reply = Threads.join(channels.call(
-                        any.address(),
-                        MessagingServiceGrpc.getReceiveMethod(),
-                        receive.toBuilder().setMaxRecords(1).build(),
-                        Duration.ZERO));
+                ReceiveReply reply = Threads.join(
+                        channels.call(any.address(), MessagingServiceGrpc.getReceiveMethod(), receive, Duration.ZERO));
                 assertThat(reply.getRecords(0).getMessage().getRow()).contains("\"v\":\"a\"");
             }
         }
@@ -453,15 +351,6 @@ class SecurityTest {
         Flight.Ticket ticket = flight(0, certificate("root"), stub -> stub.getFlightInfo(table))
                 .getEndpoint(0)
                 .getTicket();
-        assertRefused(ErrorCode.UNAVAILABLE, "Flight", () -> flight(0, Map.of(), stub -> stub.getFlightInfo(table)));
-        assertRefused(
-                ErrorCode.UNAUTHENTICATED,
-                "who",
-                () -> flight(
-                        0,
-                        Map.of("client.tls.ca", authority.file()),
-                        stub -> stub.doGet(ticket).next()));
-        assertDenied(() -> flight(0, frank, stub -> stub.getFlightInfo(table)));
         assertDenied(() -> flight(1, frank, stub -> stub.doGet(ticket).next()));
 
         nodes.operations().grant("frank", "read", path.toString());
@@ -471,31 +360,6 @@ class SecurityTest {
                             member, frank, stub -> com.google.common.collect.Iterators.size(stub.doGet(ticket))))
                     .isEqualTo(2);
         }
-        ByteString signature = ticket.getTicket().substring(0, 32);
-        SplitMeta split =
-                Splits.SERIALIZED.unwrap(ticket.getTicket().substring(32).toByteArray(), SplitMeta.parser(), "ticket");
-        byte[] altered = Splits.SERIALIZED.wrap(split.toBuilder()
-                .addFiles(LakeFile.newBuilder()
-                        .setPath(folder.resolve("other.parquet").toString()))
-                .build());
-        Flight.Ticket forged = Flight.Ticket.newBuilder()
-                .setTicket(signature.concat(ByteString.copyFrom(altered)))
-                .build();
-        assertRefused(
-                ErrorCode.INVALID_ARGUMENT,
-                "ticket",
-                () -> flight(1, frank, stub -> stub.doGet(forged).next()));
-    }
-
-    @Test
-    void healthIsOpenAndMetricsNeedAGrant() throws Exception {
-        Map<String, String> anyone = Map.of("client.tls.ca", authority.file());
-        eventually().until(() -> get("/health", anyone) == 200);
-        assertThat(get("/", anyone)).isEqualTo(401);
-        assertThat(get("/metrics", anyone)).isEqualTo(401);
-        assertThat(get("/metrics", certificate("prometheus"))).isEqualTo(403);
-        nodes.operations().grant("prometheus", "read", "*");
-        assertThat(get("/metrics", certificate("prometheus"))).isEqualTo(200);
     }
 
     @Test

@@ -98,7 +98,7 @@ class StorageIT {
                 "  " + ToyFileSystem.SETTING + ": " + ToyFileSystem.PASSWORD);
         RUNNING.register(server::close);
         List<Path> jars = new ArrayList<>(List.of(Checkout.RUNTIME_JAR, toy));
-        jars.addAll(SparkHome.azureJars());
+        jars.addAll(SparkHome.azureJars(folder));
         spark = new SparkProcess(folder, jars, sparkSettings(), azurite.javaOptions());
         RUNNING.register(spark::close);
         server.start(

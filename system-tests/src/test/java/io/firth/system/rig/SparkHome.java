@@ -81,9 +81,11 @@ public record SparkHome(Path folder, String java) {
         return AZURE.matcher(jar.getFileName().toString()).matches();
     }
 
-    /** What {@code bin/firth} has for Azure and a stock Spark lacks. */
-    public static List<Path> azureJars() throws IOException {
-        return libraries().filter(SparkHome::isAzure).toList();
+    /** What {@code --packages} adds for Azure. It has an older Jetty than {@code bin/firth}. */
+    public static List<Path> azureJars(Path parent) throws IOException, InterruptedException {
+        return fetch(parent, "org.apache.hadoop:hadoop-azure:3.4.1").stream()
+                .filter(SparkHome::isAzure)
+                .toList();
     }
 
     /** The program is a class in Spark's {@code deploy} package. */

@@ -106,6 +106,7 @@ class ArchitectureTest {
     @Test
     void packagesHaveNoCycles() {
         slices().matching("io.firth.server.(*)..").should().beFreeOfCycles().check(Product.CLASSES);
+        slices().matching("io.firth.gateway.(*)..").should().beFreeOfCycles().check(Product.CLASSES);
     }
 
     @ParameterizedTest
@@ -117,6 +118,7 @@ class ArchitectureTest {
         "io.delta.., io.firth.lake.delta..",
         "org.lance.., io.firth.lake.lance..",
         "org.apache.arrow.flight.., io.firth.gateway.flight..",
+        "org.eclipse.jetty.., io.firth.gateway.http io.firth.gateway.console",
         "org.apache.ratis.., io.firth.server.raft..",
         "io.debezium.., io.firth.connect.."
     })

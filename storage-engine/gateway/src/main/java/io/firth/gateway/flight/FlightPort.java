@@ -2,7 +2,7 @@ package io.firth.gateway.flight;
 
 import com.google.common.net.HostAndPort;
 import io.firth.FirthException;
-import io.firth.gateway.work.Backend;
+import io.firth.gateway.backend.Backend;
 import io.firth.server.Listeners;
 import io.firth.spec.Option;
 import io.firth.wire.Threads;

@@ -4,9 +4,9 @@ import com.google.common.base.Suppliers;
 import com.google.common.primitives.Ints;
 import io.firth.FirthException;
 import io.firth.client.read.Lease;
-import io.firth.gateway.work.Access;
-import io.firth.gateway.work.Backend;
-import io.firth.gateway.work.Turns;
+import io.firth.gateway.backend.Access;
+import io.firth.gateway.backend.Backend;
+import io.firth.gateway.backend.Slots;
 import io.firth.lake.plan.Planner;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.Grant;
@@ -18,10 +18,10 @@ import io.firth.table.Field;
 import io.firth.wire.Threads;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 import org.apache.arrow.flight.impl.Flight.Criteria;
 import org.apache.arrow.flight.impl.Flight.FlightData;
@@ -45,7 +45,7 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
     private final Backend backend;
     private final Supplier<org.apache.hadoop.conf.Configuration> hadoop;
 
-    private final Turns uploads = new Turns(WRITES + WAITING_WRITES);
+    private final Semaphore uploads = new Semaphore(WRITES + WAITING_WRITES);
 
     // Apart, so that a client can write what it is reading.
     private final ExecutorService readers;
@@ -158,10 +158,14 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
         try {
             Access access = access();
             BufferAllocator memory = allocator.get();
-            Turns.Turn place = uploads.take(Duration.ZERO);
+            if (!uploads.tryAcquire()) {
+                throw Slots.busy();
+            }
             writers.execute(() -> {
-                try (place) {
+                try {
                     upload.run(access, memory);
+                } finally {
+                    uploads.release();
                 }
             });
         } catch (RuntimeException e) {

@@ -9,7 +9,7 @@ import java.io.InputStream;
 import java.util.Locale;
 import java.util.zip.GZIPInputStream;
 
-/** A request's body, which fails once it has passed the limit. */
+/** Unpacks a request's body, and fails once that has passed the limit. */
 final class Body extends FilterInputStream {
     private static final long MAX_BYTES = 64 << 20;
 
@@ -36,16 +36,15 @@ final class Body extends FilterInputStream {
         }
     }
 
-    /** The limit holds both before and after decompression. */
     static InputStream of(InputStream source, String encoding) throws IOException {
         return switch (encoding.strip().toLowerCase(Locale.ROOT)) {
-            case "identity" -> new Body(source);
-            case "gzip" -> new Body(gunzip(new Body(source)));
+            case "identity" -> source;
+            case "gzip" -> new Body(gunzip(source));
             default -> throw UNSUPPORTED.error("A body's Content-Encoding can only be gzip, not '%s'.", encoding);
         };
     }
 
-    /** By itself, the reader takes anything after a member for the end, a broken connection too. */
+    /** By itself, the reader takes anything after a member for the end. */
     private static InputStream gunzip(InputStream packed) throws IOException {
         return new GZIPInputStream(packed, 1 << 16) {
             @Override
@@ -71,11 +70,5 @@ final class Body extends FilterInputStream {
         int count = in.read(target, offset, length);
         checkLength(bytes += Math.max(0, count));
         return count;
-    }
-
-    /** Java 17's gzip reader takes 0 for the end, and would drop the later members of a body that is slow to arrive. */
-    @Override
-    public int available() {
-        return 1;
     }
 }

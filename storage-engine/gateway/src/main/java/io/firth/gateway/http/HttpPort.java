@@ -1,142 +1,110 @@
 package io.firth.gateway.http;
 
+import static io.firth.ErrorCode.INTERNAL;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
-import com.google.common.base.Suppliers;
 import com.google.common.net.HostAndPort;
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
-import com.sun.net.httpserver.HttpsConfigurator;
-import com.sun.net.httpserver.HttpsParameters;
-import com.sun.net.httpserver.HttpsServer;
+import io.firth.ErrorCode;
 import io.firth.FirthException;
-import io.firth.gateway.work.Backend;
-import io.firth.gateway.work.Turns;
-import io.firth.proto.Grant;
+import io.firth.gateway.backend.Backend;
 import io.firth.server.Listeners;
 import io.firth.server.ServerConfig;
-import io.firth.server.rpc.Replies;
-import io.firth.server.security.Security;
 import io.firth.wire.Threads;
 import java.io.Closeable;
-import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.time.Duration;
-import java.util.Optional;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import javax.net.ssl.KeyManager;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLParameters;
-import javax.net.ssl.TrustManager;
+import org.eclipse.jetty.io.ArrayByteBufferPool;
+import org.eclipse.jetty.server.NetworkConnectionLimit;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.handler.ErrorHandler;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.component.LifeCycle;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.eclipse.jetty.util.thread.ScheduledExecutorScheduler;
 
-/** A node's HTTP port. {@code /health} is for anyone; all else needs to know who is calling. */
+/** A node's HTTP port. It may run inside a Spark driver, so it changes nothing in the JVM, and its threads are daemons and few. */
 public final class HttpPort implements Closeable {
-    private static final String TEXT = "text/plain; version=0.0.4; charset=utf-8";
+    /** Jetty's own, which move bytes and never block. */
+    private static final int NETWORK_THREADS = 8;
 
-    /** Each request has a thread. Past this, connections are closed. */
-    private static final int THREADS = 256;
+    private static final int THREAD_IDLE_MILLIS = 30_000;
+    private static final long POOLED_BUFFER_BYTES = 4 << 20;
 
-    /** The other threads stay free for health checks. */
-    private static final int CALLS = 224;
+    /** Jetty sets it when it first starts, and Spark's own copy of Jetty uses the same name. */
+    private static final String BUILD_PROPERTY = "jetty.git.hash";
 
-    private static final long SEND_SECONDS = 60;
+    /** What a port serves. Neither supplier may block. */
+    public record Content(Supplier<Routes> routes, Supplier<CompletableFuture<String>> metrics) {}
 
-    static {
-        // The JDK reads them once. Without the first two, stalled clients would hold every thread for ever.
-        System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "120");
-        System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "300");
-        System.getProperties().putIfAbsent("sun.net.httpserver.nodelay", "true");
+    private final Server jetty;
+
+    public HttpPort(HostAndPort address, Backend backend, ServerConfig config, Content content) {
+        this(address, backend, config, content, new Capacity(Capacity.CALLS), Timeouts.DEFAULT);
     }
 
-    private final Backend backend;
-    private final Origins origins;
-    private final Supplier<String> metrics;
-    private final Supplier<Routes> routes;
-    private final ScheduledExecutorService timer = Threads.timer("http-timeouts");
-    private final Turns calls = new Turns(CALLS);
-    private final HttpServer http;
-    private final ExecutorService threads =
-            new ThreadPoolExecutor(0, THREADS, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), Threads.named("http"));
-
-    public HttpPort(HostAndPort address, Backend backend, ServerConfig config, Supplier<String> metrics)
-            throws IOException {
-        this.backend = backend;
-        this.metrics = metrics;
-        Optional<Security.Tls> tls = backend.server().security().tls();
-        origins = new Origins(config, backend.server().address(), tls.isPresent());
-        routes = Suppliers.memoize(() -> Routes.all(config.clock()));
+    HttpPort(
+            HostAndPort address,
+            Backend backend,
+            ServerConfig config,
+            Content content,
+            Capacity capacity,
+            Timeouts timeouts) {
         Listeners.checkFree(address);
-        http = tls.isPresent() ? secured(tls.get()) : HttpServer.create();
-        http.bind(Listeners.socket(address), THREADS);
-        http.setExecutor(threads);
-        http.createContext("/", this::answer);
-        http.start();
-    }
-
-    private static HttpServer secured(Security.Tls tls) throws IOException {
-        SSLContext context;
+        String build = System.getProperty(BUILD_PROPERTY);
+        jetty = new Server(
+                threads("http", 2, NETWORK_THREADS),
+                new ScheduledExecutorScheduler("firth-http-timer", true),
+                new ArrayByteBufferPool(0, -1, -1, Integer.MAX_VALUE, POOLED_BUFFER_BYTES, POOLED_BUFFER_BYTES));
+        QueuedThreadPool workers = threads("http-worker", 0, Capacity.WORKER_THREADS);
+        io.firth.server.Server node = backend.server();
+        Origins origins =
+                new Origins(config, node.address(), node.security().tls().isPresent());
+        jetty.addBean(workers);
+        jetty.addBean(new NetworkConnectionLimit(Capacity.CONNECTIONS, jetty));
+        jetty.addConnector(new HttpConnector(jetty, address, node.security().tls(), capacity, timeouts));
+        jetty.setHandler(new CallHandler(backend, content, origins, capacity, timeouts, workers));
+        jetty.setErrorHandler(HttpPort::refuse);
         try {
-            context = SSLContext.getInstance("TLS");
-            context.init(new KeyManager[] {tls.keys()}, new TrustManager[] {tls.clients()}, null);
-        } catch (GeneralSecurityException e) {
-            throw FirthException.of(e);
-        }
-        HttpsServer https = HttpsServer.create();
-        https.setHttpsConfigurator(new HttpsConfigurator(context) {
-            @Override
-            public void configure(HttpsParameters connection) {
-                SSLParameters parameters = context.getDefaultSSLParameters();
-                parameters.setWantClientAuth(true);
-                connection.setSSLParameters(parameters);
-            }
-        });
-        return https;
-    }
-
-    private void answer(HttpExchange exchange) throws IOException {
-        try (Call call = new Call(exchange, backend)) {
-            Reply reply = reply(call);
-            // Over TLS, the JDK's own timeout would wait for the stalled write, with a lock that every request needs.
-            Future<?> timeout = timer.schedule(Thread.currentThread()::interrupt, SEND_SECONDS, TimeUnit.SECONDS);
-            try {
-                call.send(reply);
-            } finally {
-                timeout.cancel(false);
-            }
-        }
-    }
-
-    private Reply reply(Call call) {
-        try {
-            if (call.path().equals("/health")) {
-                Optional<String> problem = backend.server().problem();
-                return new Reply(problem.isEmpty() ? 200 : 503, TEXT, (problem.orElse("ok") + "\n").getBytes(UTF_8));
-            }
-            if (call.path().equals("/metrics")) {
-                call.caller().check(Grant.Right.READ, "", "");
-                return new Reply(200, TEXT, metrics.get().getBytes(UTF_8));
-            }
-            call.hold(calls.take(Duration.ZERO));
-            origins.check(call);
-            return routes.get().answer(call);
-        } catch (IOException e) {
-            return Reply.failure(INVALID_ARGUMENT.error("The request's body cannot be read: %s", e.getMessage()));
+            LifeCycle.start(jetty);
         } catch (RuntimeException e) {
-            return Reply.failure(Replies.known(e));
+            close();
+            throw FirthException.of(e);
+        } finally {
+            System.getProperties().compute(BUILD_PROPERTY, (name, jettys) -> build);
         }
+    }
+
+    /** It grows only when every thread is busy, and shrinks again when they are idle. */
+    private static QueuedThreadPool threads(String name, int fewest, int most) {
+        QueuedThreadPool pool =
+                new QueuedThreadPool(most, fewest, THREAD_IDLE_MILLIS, 0, null, null, Threads.named(name));
+        pool.setMaxEvictCount(most);
+        // A worker that still waits for the cluster ends when the backend is closed.
+        pool.setStopTimeout(0);
+        return pool;
+    }
+
+    /** What Jetty refuses by itself, such as a malformed URL, is answered like any other failure. */
+    private static boolean refuse(Request request, Response response, Callback done) {
+        int status = response.getStatus();
+        ErrorCode code = switch (status) {
+            case 413, 414, 431 -> LIMIT_EXCEEDED;
+            case 500 -> INTERNAL;
+            default -> INVALID_ARGUMENT;
+        };
+        Reply.failure(
+                        status,
+                        code.error(
+                                "The request cannot be served: %s", request.getAttribute(ErrorHandler.ERROR_MESSAGE)))
+                .send(response, done);
+        return true;
     }
 
     @Override
     public void close() {
-        http.stop(0);
-        threads.shutdownNow();
-        timer.shutdownNow();
+        LifeCycle.stop(jetty);
     }
 }

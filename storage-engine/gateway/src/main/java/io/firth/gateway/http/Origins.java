@@ -27,8 +27,8 @@ public final class Origins {
         hosts.addAll(HOSTS.find(config.options()).orElse(List.of()));
     }
 
-    void check(Call call) {
-        String authority = call.header("Host").orElse("");
+    void check(Exchange request) {
+        String authority = request.header("Host").orElse("");
         // Any site can point a name of its own at this address, and its pages are then of the same origin. No
         // certificate has that name.
         if (!secured && !authority.isEmpty()) {
@@ -38,15 +38,15 @@ public final class Origins {
                         "This node is not known as '%s'. Use its address, or add the name to http.hosts.", host);
             }
         }
-        boolean foreign = call.header("Origin")
+        boolean foreign = request.header("Origin")
                 .filter(origin -> !origin.equalsIgnoreCase("https://" + authority)
                         && (secured || !origin.equalsIgnoreCase("http://" + authority)))
                 .isPresent();
-        boolean crossSite = call.header("Sec-Fetch-Site")
+        boolean crossSite = request.header("Sec-Fetch-Site")
                 .filter(site -> site.endsWith("-site"))
                 .isPresent();
         // A link to the console is cross-site too.
-        if (foreign || (crossSite && !call.method().equals("GET"))) {
+        if (foreign || (crossSite && !request.method().equals("GET"))) {
             throw PERMISSION_DENIED.error("A web page of another origin may not call this node.");
         }
     }

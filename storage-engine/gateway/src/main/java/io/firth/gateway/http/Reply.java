@@ -1,43 +1,45 @@
 package io.firth.gateway.http;
 
-import static io.firth.ErrorCode.BUCKET_MOVED;
-import static io.firth.ErrorCode.COMMIT_ABORTED;
-import static io.firth.ErrorCode.DATABASE_EXISTS;
-import static io.firth.ErrorCode.DATABASE_NOT_FOUND;
-import static io.firth.ErrorCode.DISK_FULL;
-import static io.firth.ErrorCode.INVALID_ARGUMENT;
-import static io.firth.ErrorCode.INVALID_OPTION;
-import static io.firth.ErrorCode.INVALID_ROW;
-import static io.firth.ErrorCode.INVALID_SCHEMA;
-import static io.firth.ErrorCode.LIMIT_EXCEEDED;
-import static io.firth.ErrorCode.OFFSET_EXPIRED;
-import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
-import static io.firth.ErrorCode.PERMISSION_DENIED;
-import static io.firth.ErrorCode.TABLE_EXISTS;
-import static io.firth.ErrorCode.TABLE_NOT_FOUND;
-import static io.firth.ErrorCode.UNAUTHENTICATED;
-import static io.firth.ErrorCode.UNAVAILABLE;
-import static io.firth.ErrorCode.UNSUPPORTED;
-
 import io.firth.FirthException;
 import io.firth.gateway.json.Documents;
+import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.stream.IntStream;
+import org.eclipse.jetty.http.HttpFields;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.util.Callback;
 
 /** What answers a request. */
-record Reply(int status, String type, byte[] body) {
-    static final String JSON = "application/json";
+public record Reply(int status, String type, byte[] body) {
+    private static final String JSON = "application/json";
+
+    /** The JDK copies all that a socket is offered into a direct buffer, which the thread then keeps. */
+    private static final int PART_BYTES = 64 << 10;
+
+    private static final Map<String, String> HEADERS = Map.of(
+            "X-Content-Type-Options", "nosniff",
+            "Cache-Control", "no-store",
+            "Cross-Origin-Resource-Policy", "same-origin",
+            "Content-Security-Policy",
+                    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
 
     record Failure(String code, String message) {}
 
-    static Reply ok(Object document) {
-        return new Reply(200, JSON, Documents.write(document));
+    public static Reply json(byte[] text) {
+        return new Reply(200, JSON, text);
     }
 
-    static Reply created(Object document) {
+    public static Reply ok(Object document) {
+        return json(Documents.write(document));
+    }
+
+    public static Reply created(Object document) {
         return new Reply(201, JSON, Documents.write(document));
     }
 
-    static Reply done() {
+    public static Reply done() {
         return ok(Map.of());
     }
 
@@ -61,5 +63,24 @@ record Reply(int status, String type, byte[] body) {
             default -> 500;
         };
         return failure(status, reason);
+    }
+
+    /** Jetty leaves out the body if the request was a HEAD. */
+    void send(Response response, Callback sent) {
+        response.setStatus(status);
+        HttpFields.Mutable headers = response.getHeaders();
+        HEADERS.forEach(headers::put);
+        headers.put(HttpHeader.CONTENT_TYPE, type);
+        headers.put(HttpHeader.CONTENT_LENGTH, body.length);
+        switch (status) {
+            case 401 -> headers.put(HttpHeader.WWW_AUTHENTICATE, "Basic realm=\"firth\", charset=\"UTF-8\"");
+            case 413 -> headers.put(HttpFields.CONNECTION_CLOSE);
+            case 503 -> headers.put(HttpHeader.RETRY_AFTER, "1");
+            default -> {}
+        }
+        ByteBuffer[] parts = IntStream.iterate(0, at -> at < body.length, at -> at + PART_BYTES)
+                .mapToObj(at -> ByteBuffer.wrap(body, at, Math.min(PART_BYTES, body.length - at)))
+                .toArray(ByteBuffer[]::new);
+        Content.copy(Content.Source.from(parts), response, sent);
     }
 }

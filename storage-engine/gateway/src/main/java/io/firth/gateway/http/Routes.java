@@ -3,95 +3,84 @@ package io.firth.gateway.http;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.base.Splitter;
-import io.firth.gateway.work.Page;
+import com.google.common.collect.Maps;
 import io.firth.spec.Option;
 import io.firth.spec.OptionSet;
-import io.firth.spec.Quantities;
 import java.io.IOException;
-import java.time.Clock;
-import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.eclipse.jetty.http.pathmap.UriTemplatePathSpec;
 
-/** Finds what answers a method and a path. */
-final class Routes {
-    interface Handler {
-        Reply answer(Call call) throws IOException;
+/** What answers each method and path. In a template, a name in braces stands for any one part of a path. */
+public final class Routes {
+    /** It runs on a worker thread, and may block for as long as the cluster takes to answer, but must not wait for anything else. */
+    public interface Handler<R> {
+        R answer(Call call) throws IOException;
     }
 
-    /** A part of the template in braces stands for any one part of a path. */
-    record Route(String method, String template, OptionSet parameters, Handler handler) {
-        Optional<Map<String, String>> match(List<String> path) {
-            List<String> parts = parts(template);
-            if (parts.size() != path.size()) {
-                return Optional.empty();
-            }
-            Map<String, String> places = new HashMap<>();
-            for (int i = 0; i < parts.size(); i++) {
-                if (parts.get(i).startsWith("{")) {
-                    places.put(parts.get(i).substring(1, parts.get(i).length() - 1), path.get(i));
-                } else if (!parts.get(i).equals(path.get(i))) {
-                    return Optional.empty();
-                }
-            }
-            return Optional.of(places);
+    public record Route(
+            String method,
+            UriTemplatePathSpec template,
+            OptionSet parameters,
+            boolean upload,
+            Handler<CompletableFuture<Reply>> handler) {
+        Map<String, String> places(String path) {
+            return Map.copyOf(Maps.transformValues(template.getPathParams(tidy(path)), Query::decodePart));
         }
     }
-
-    static final Option<Boolean> FORCE = Option.flag("force").byDefault("false");
-
-    static final Option<Long> LIMIT =
-            Option.number("limit", 1, Page.MAX_RECORDS).byDefault(Integer.toString(Page.DEFAULT_RECORDS));
-
-    static final Option<Duration> WAIT =
-            Option.of("wait", text -> Page.checkWait(Quantities.duration(text))).byDefault("1s");
 
     private final List<Route> routes = new ArrayList<>();
 
-    private Routes() {}
-
-    static Routes all(Clock clock) {
-        Routes routes = new Routes();
-        StaticFiles.addTo(routes);
-        ClusterRoutes.addTo(routes, clock);
-        TableRoutes.addTo(routes);
-        RowRoutes.addTo(routes);
-        SubscriptionRoutes.addTo(routes);
-        ConnectorRoutes.addTo(routes);
-        return routes;
+    /** The body, which has no rows, has been received when the handler is called. */
+    public void add(String method, String template, Handler<Reply> handler, Option<?>... parameters) {
+        addWaiting(method, template, call -> CompletableFuture.completedFuture(handler.answer(call)), parameters);
     }
 
-    void add(String method, String template, Handler handler, Option<?>... parameters) {
-        routes.add(new Route(method, template, OptionSet.of(parameters), handler));
+    /** As {@link #add}, for a handler that has more steps, with waits between them. See {@link Call#scope}. */
+    public void addWaiting(
+            String method, String template, Handler<CompletableFuture<Reply>> handler, Option<?>... parameters) {
+        routes.add(new Route(method, new UriTemplatePathSpec(template), OptionSet.of(parameters), false, handler));
     }
 
-    List<Route> list() {
-        return routes;
+    /** For a POST of rows. The handler can refuse it before it asks for them with {@link Call#receiveRows}. */
+    public void addUpload(String template, Handler<CompletableFuture<Reply>> handler, Option<?>... parameters) {
+        routes.add(new Route("POST", new UriTemplatePathSpec(template), OptionSet.of(parameters), true, handler));
     }
 
-    private static List<String> parts(String path) {
-        return Splitter.on('/').omitEmptyStrings().splitToList(path);
+    public List<Route> list() {
+        return List.copyOf(routes);
     }
 
-    Reply answer(Call call) throws IOException {
-        call.caller();
-        List<String> path = parts(call.path()).stream().map(Call::decode).toList();
-        List<String> allowed = new ArrayList<>();
-        for (Route route : routes) {
-            Optional<Map<String, String>> places = route.match(path);
-            if (places.isPresent() && route.method().equals(call.method())) {
-                call.bind(places.get(), route.parameters());
-                return route.handler().answer(call);
-            }
-            places.ifPresent(found -> allowed.add(route.method()));
-        }
+    /** Doubled and trailing slashes do not count. */
+    private static String tidy(String path) {
+        return "/" + String.join("/", Splitter.on('/').omitEmptyStrings().split(path));
+    }
+
+    /** The path is still escaped, so that a slash in a name does not end its part. */
+    private Stream<Route> at(String path) {
+        String tidy = tidy(path);
+        return routes.stream().filter(route -> route.template().matches(tidy));
+    }
+
+    Optional<Route> find(String method, String path) {
+        return at(path).filter(route -> route.method().equals(method)).findFirst();
+    }
+
+    public static Reply notFound() {
+        return Reply.failure(404, UNSUPPORTED.error("There is no such route. /openapi.json lists them."));
+    }
+
+    /** For a request that has no route. */
+    Reply refuse(Exchange exchange) {
+        List<String> allowed = at(exchange.path()).map(Route::method).toList();
         if (allowed.isEmpty()) {
-            return Reply.failure(404, UNSUPPORTED.error("There is no such route. /openapi.json lists them."));
+            return notFound();
         }
-        call.setHeader("Allow", String.join(", ", allowed));
+        exchange.setHeader("Allow", String.join(", ", allowed));
         return Reply.failure(405, UNSUPPORTED.error("This route takes %s.", String.join(" or ", allowed)));
     }
 }

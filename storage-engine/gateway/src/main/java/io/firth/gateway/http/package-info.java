@@ -1,4 +1,4 @@
-/** The HTTP port: REST, the console, health and metrics. */
+/** The HTTP port, on Jetty: connections, bodies, routing, health and metrics. A call that waits holds no thread. */
 @Internal
 package io.firth.gateway.http;
 

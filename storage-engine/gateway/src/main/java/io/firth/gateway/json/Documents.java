@@ -53,11 +53,15 @@ public final class Documents {
         }
     }
 
-    public static <T> T read(InputStream input, Class<T> type) throws IOException {
-        byte[] bytes = input.readNBytes(MAX_BYTES + 1);
-        if (bytes.length > MAX_BYTES) {
+    public static void checkLength(long bytes) {
+        if (bytes > MAX_BYTES) {
             throw LIMIT_EXCEEDED.error("A request without rows may have 1 MiB.");
         }
+    }
+
+    public static <T> T read(InputStream input, Class<T> type) throws IOException {
+        byte[] bytes = input.readNBytes(MAX_BYTES + 1);
+        checkLength(bytes.length);
         try {
             T document = MAPPER.readValue(TextInput.open(new ByteArrayInputStream(bytes)), type);
             if (document == null) {

@@ -1,4 +1,4 @@
-/** Filters, requests and answers as JSON. */
+/** Requests and answers other than rows, as JSON. */
 @Internal
 package io.firth.gateway.json;
 

@@ -1,0 +1,80 @@
+package io.firth.gateway.rest;
+
+import static io.firth.gateway.Rest.at;
+import static io.firth.testing.Rows.assertSameRows;
+import static io.firth.testing.TestTables.rows;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.firth.gateway.Rest;
+import io.firth.gateway.TestGateway;
+import io.firth.table.TablePath;
+import io.firth.testing.TestTables;
+import java.util.Collections;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class WriteRoutesTest {
+    private static final TestGateway GATEWAY = TestGateway.shared();
+
+    private final Rest rest = GATEWAY.rest();
+
+    @Test
+    void aBodyIsWrittenWholeOrNotAtAll() throws Exception {
+        TablePath path = GATEWAY.create(TestTables.KEYED.partitionedBy("v").withPrimaryKey("id", "v"));
+        // Several batches are staged before the bad row is met, and much follows it.
+        String good = IntStream.range(0, 12_000)
+                .mapToObj(id -> "{'id': " + id + ", 'v': '" + "p".repeat(500) + "'}\n")
+                .collect(joining());
+        rest.send("POST " + at(path) + "/rows", good + "{'v': 'no key'}\n" + good)
+                .isRefused(400, "Row 12001, line 12001: Column 'id'");
+
+        assertThat(GATEWAY.read(path)).isEmpty();
+        assertThat(GATEWAY.admin().listPartitions(path)).isEmpty();
+    }
+
+    @Test
+    void anIdempotencyKeyMakesARetrySafeEvenSideBySide() throws Exception {
+        TablePath path = GATEWAY.create(TestTables.LOG);
+        String post = "POST " + at(path) + "/rows";
+        rest.send(post, "[{'id': 'bad'}]", "Idempotency-Key", "k1").isRefused(400, "bad");
+        ExecutorService threads = Executors.newCachedThreadPool();
+        Callable<Rest.Answer> retry = () -> rest.send(post, "[{'id': 1, 'v': 'a'}]", "Idempotency-Key", "k1");
+        for (Future<Rest.Answer> answer : threads.invokeAll(Collections.nCopies(6, retry))) {
+            answer.get().is("{'rows': 1}");
+        }
+        threads.shutdown();
+        rest.send(post, "[{'id': 9}]", "Idempotency-Key", "k1").isRefused(422, "KEY_REUSED");
+        rest.send(post, "[{'id': 2, 'v': 'a'}]", "Idempotency-Key", "k2").isDone();
+
+        assertSameRows(GATEWAY.read(path), rows(1, 3, "a"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "STRING | {'a': 1, 'a': 2}",
+                "INT | {'1': 1, '1.0': 2}",
+                "DECIMAL(5,2) | {'1.5': 1, '1.50': 2}",
+                "TIMESTAMP | {'2026-01-01T01:00:00+01:00': 1, '2026-01-01T00:00:00.0000001Z': 2}",
+                "BINARY | {'AA==': 1, 'AA': 2}",
+                "ARRAY<INT> | [{'key': [1], 'value': 1}, {'key': [1], 'value': 2}]"
+            })
+    void aMapWithARepeatedKeyIsRefused(String keyType, String map) throws Exception {
+        String name = "maps_" + keyType.replaceAll("\\W", "");
+        rest.send(
+                        "POST /v1/tables",
+                        "{'name': '" + name + "', 'columns': [{'name': 'm', 'type': 'MAP<" + keyType + ", INT>'}]}")
+                .isDone();
+        rest.send("POST /v1/tables/default/" + name + "/rows", "{'m': " + map + "}")
+                .isRefused(400, "key");
+    }
+}
