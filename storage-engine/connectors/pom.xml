@@ -94,6 +94,11 @@
       <artifactId>debezium-connector-mongodb</artifactId>
       <version>${debezium.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

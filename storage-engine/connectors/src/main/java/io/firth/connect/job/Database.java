@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import com.mongodb.MongoException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import io.firth.FirthException;
@@ -22,6 +23,7 @@ import java.sql.SQLException;
 import java.util.Map;
 import java.util.Properties;
 import java.util.function.UnaryOperator;
+import org.bson.Document;
 
 /** The other database, and the ways into it. */
 public record Database(ConnectorMeta meta, DatabaseUrl url, String password) {
@@ -156,10 +158,10 @@ public record Database(ConnectorMeta meta, DatabaseUrl url, String password) {
     public String mongoConnectionString() {
         try (MongoClient client = MongoClients.create(mongoUrl())) {
             String set = client.getDatabase("admin")
-                    .runCommand(new org.bson.Document("hello", 1))
+                    .runCommand(new Document("hello", 1))
                     .getString("setName");
             return mongoUrl() + (set == null ? "" : "&replicaSet=" + URLEncoder.encode(set, UTF_8));
-        } catch (com.mongodb.MongoException e) {
+        } catch (MongoException e) {
             throw unreachable(e);
         }
     }

@@ -6,7 +6,14 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.mongodb.MongoBulkWriteException;
+import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoClients;
+import com.mongodb.client.MongoCollection;
+import com.mongodb.client.model.DeleteOneModel;
+import com.mongodb.client.model.ReplaceOneModel;
+import com.mongodb.client.model.ReplaceOptions;
+import com.mongodb.client.model.WriteModel;
 import io.firth.connect.job.Database;
 import io.firth.json.ValueWriter;
 import io.firth.row.Shape;
@@ -22,22 +29,33 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import org.bson.BsonArray;
+import org.bson.BsonBinary;
+import org.bson.BsonBoolean;
+import org.bson.BsonDateTime;
+import org.bson.BsonDecimal128;
 import org.bson.BsonDocument;
+import org.bson.BsonDouble;
+import org.bson.BsonInt32;
+import org.bson.BsonInt64;
+import org.bson.BsonNull;
+import org.bson.BsonString;
 import org.bson.BsonValue;
+import org.bson.types.Decimal128;
 import org.jspecify.annotations.Nullable;
 
 /** A collection of MongoDB, with a document for each row and the row's key as its {@code _id}. */
 final class MongoSink implements Sink {
     private static final List<String> MIRRORED = List.of("_id", "document");
 
-    private final com.mongodb.client.MongoCollection<BsonDocument> collection;
+    private final MongoCollection<BsonDocument> collection;
 
     MongoSink(Database database, String table) {
         String into = database.meta().getInto();
         collection = MongoClients.create(database.mongoConnectionString())
                 .getDatabase(into.isEmpty() ? database.url().database() : into)
                 .getCollection(table, BsonDocument.class)
-                .withWriteConcern(com.mongodb.WriteConcern.MAJORITY.withJournal(true));
+                .withWriteConcern(WriteConcern.MAJORITY.withJournal(true));
     }
 
     @Override
@@ -57,7 +75,7 @@ final class MongoSink implements Sink {
         // The mirror of a collection goes back as the documents that it came from.
         boolean mirrored = Lists.transform(shape.columns(), Field::name).equals(MIRRORED)
                 && shape.columns().stream().allMatch(column -> column.type().equals(DataType.STRING));
-        List<com.mongodb.client.model.WriteModel<BsonDocument>> writes = new ArrayList<>();
+        List<WriteModel<BsonDocument>> writes = new ArrayList<>();
         for (Row row : rows) {
             try {
                 BsonValue id = mirrored
@@ -67,22 +85,22 @@ final class MongoSink implements Sink {
                 BsonDocument filter = new BsonDocument("_id", new BsonDocument("$eq", id));
                 writes.add(
                         writes.size() < deletes.size()
-                                ? new com.mongodb.client.model.DeleteOneModel<>(filter)
-                                : new com.mongodb.client.model.ReplaceOneModel<>(
+                                ? new DeleteOneModel<>(filter)
+                                : new ReplaceOneModel<>(
                                         filter,
                                         withId(
                                                 id,
                                                 mirrored
                                                         ? BsonDocument.parse(String.valueOf(row.get(1)))
                                                         : document(shape.columns(), row, false)),
-                                        new com.mongodb.client.model.ReplaceOptions().upsert(true)));
+                                        new ReplaceOptions().upsert(true)));
             } catch (RuntimeException e) {
                 throw shape.refusal(row, String.valueOf(e.getMessage()), e);
             }
         }
         try {
             collection.bulkWrite(writes);
-        } catch (com.mongodb.MongoBulkWriteException e) {
+        } catch (MongoBulkWriteException e) {
             if (e.getWriteErrors().isEmpty() || e.getWriteConcernError() != null) {
                 throw e;
             }
@@ -117,37 +135,37 @@ final class MongoSink implements Sink {
 
     private static BsonValue value(DataType type, @Nullable Object value, boolean inKey) {
         if (value == null) {
-            return org.bson.BsonNull.VALUE;
+            return BsonNull.VALUE;
         }
         return switch (type.kind()) {
-            case BOOLEAN -> org.bson.BsonBoolean.valueOf((Boolean) value);
-            case TINYINT, SMALLINT, INT -> new org.bson.BsonInt32(((Number) value).intValue());
-            case BIGINT -> new org.bson.BsonInt64((Long) value);
-            case FLOAT, DOUBLE -> new org.bson.BsonDouble(((Number) value).doubleValue());
-            case DECIMAL -> new org.bson.BsonDecimal128(new org.bson.types.Decimal128((BigDecimal) value));
-            case STRING -> new org.bson.BsonString((String) value);
-            case BINARY -> new org.bson.BsonBinary((byte[]) value);
+            case BOOLEAN -> BsonBoolean.valueOf((Boolean) value);
+            case TINYINT, SMALLINT, INT -> new BsonInt32(((Number) value).intValue());
+            case BIGINT -> new BsonInt64((Long) value);
+            case FLOAT, DOUBLE -> new BsonDouble(((Number) value).doubleValue());
+            case DECIMAL -> new BsonDecimal128(new Decimal128((BigDecimal) value));
+            case STRING -> new BsonString((String) value);
+            case BINARY -> new BsonBinary((byte[]) value);
             case DATE -> time(((LocalDate) value).atStartOfDay().toInstant(ZoneOffset.UTC), false);
             case TIMESTAMP -> time((Instant) value, inKey);
             case TIMESTAMP_NTZ -> time(((LocalDateTime) value).toInstant(ZoneOffset.UTC), inKey);
             case ARRAY ->
-                new org.bson.BsonArray(((List<?>) value)
+                new BsonArray(((List<?>) value)
                         .stream()
                                 .map(element -> value(type.child(0), element, false))
                                 .toList());
             case STRUCT -> document(type.children(), (Row) value, false);
             case MAP ->
-                new org.bson.BsonArray(((Map<?, ?>) value)
+                new BsonArray(((Map<?, ?>) value)
                         .entrySet().stream()
                                 .map(entry -> document(
                                         type.child(0).children(), Row.of(entry.getKey(), entry.getValue()), false))
                                 .toList());
-            case VARIANT -> new org.bson.BsonString(ValueWriter.toText(type, value));
+            case VARIANT -> new BsonString(ValueWriter.toText(type, value));
         };
     }
 
     /** A BSON date has milliseconds, which could make two keys one. */
     private static BsonValue time(Instant instant, boolean inKey) {
-        return inKey ? new org.bson.BsonString(instant.toString()) : new org.bson.BsonDateTime(instant.toEpochMilli());
+        return inKey ? new BsonString(instant.toString()) : new BsonDateTime(instant.toEpochMilli());
     }
 }

@@ -17,7 +17,9 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletionService;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -73,8 +75,7 @@ public final class SinkJob implements Job {
                 .setCaughtUp(exports.stream().allMatch(TableExport::isCaughtUp))
                 .setReached(
                         exports.stream().mapToLong(TableExport::reached).min().orElseThrow()));
-        java.util.concurrent.CompletionService<TableExport> threads =
-                new java.util.concurrent.ExecutorCompletionService<>(Threads.pool("sink", exports.size()));
+        CompletionService<TableExport> threads = new ExecutorCompletionService<>(Threads.pool("sink", exports.size()));
         for (TableExport export : exports) {
             Future<?> unused = threads.submit(() -> {
                 export.run(hadoop, report);

@@ -9,6 +9,7 @@ import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
 import io.debezium.engine.ChangeEvent;
 import io.debezium.engine.DebeziumEngine;
+import io.debezium.relational.RelationalChangeRecordEmitter;
 import io.firth.FirthException;
 import io.firth.client.write.StagedCommit;
 import io.firth.connect.job.Assignment;
@@ -26,6 +27,7 @@ import java.util.OptionalLong;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.kafka.connect.data.Struct;
+import org.apache.kafka.connect.header.Header;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +46,7 @@ final class Capture {
     private final boolean endsTransactions;
     private final DatabaseUrl.Kind kind;
     private final Runnable copyAgain;
-    private final Unchanged unchanged = new Unchanged();
+    private final OmittedValues omitted = new OmittedValues();
     private final Map<List<String>, Mirror> mirrors = new LinkedHashMap<>();
     private StagedCommit commit;
     private volatile boolean copying;
@@ -72,9 +74,9 @@ final class Capture {
                 && position.offset()
                         .filter(offset -> offset.toStringUtf8().contains("\"transaction_id\":\""))
                         .isPresent();
-        Mirrors targets = new Mirrors(assignment.cluster(), assignment.meta());
+        MirrorTables targets = new MirrorTables(assignment.cluster(), assignment.meta());
         for (UpstreamTable table : position.tables()) {
-            Mirror mirror = new Mirror(targets, table, unchanged);
+            Mirror mirror = new Mirror(targets, table, omitted);
             mirrors.put(List.of(table.getSchema(), table.getName()), mirror);
             if (copying && targets.isMirrored(table)) {
                 mirror.clear(commit);
@@ -204,8 +206,7 @@ final class Capture {
             mirror.delete(
                     commit, (Struct) record.key(), value.schema().field("after").schema());
         } else {
-            org.apache.kafka.connect.header.Header moved = record.headers()
-                    .lastWithName(io.debezium.relational.RelationalChangeRecordEmitter.PK_UPDATE_OLDKEY_FIELD);
+            Header moved = record.headers().lastWithName(RelationalChangeRecordEmitter.PK_UPDATE_OLDKEY_FIELD);
             Optional<Struct> earlierKey = Optional.of((Struct) (moved == null ? record.key() : moved.value()));
             mirror.upsert(
                     commit,
@@ -241,7 +242,7 @@ final class Capture {
                 .setRows(rows)
                 .setReached(reached)
                 .setCaughtUp(rows == 0 || reached == 0 || copying));
-        unchanged.forget();
+        omitted.forget();
         copying = false;
         rows = 0;
         reportedAt = System.nanoTime();

@@ -3,12 +3,15 @@ package io.firth.connect.source;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import io.debezium.connector.common.BaseSourceTask;
 import io.debezium.embedded.async.AsyncEmbeddedEngine;
 import io.debezium.engine.ChangeEvent;
 import io.debezium.engine.DebeziumEngine;
+import io.debezium.pipeline.ErrorHandler;
 import io.firth.FirthException;
 import io.firth.proto.UpstreamTable;
 import io.firth.wire.Threads;
+import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -35,11 +38,10 @@ final class Engine {
     static void checkSound() {
         requireNonNull(RUNNING.get()).runWithTask(task -> {
             try {
-                java.lang.reflect.Method accessor =
-                        io.debezium.connector.common.BaseSourceTask.class.getDeclaredMethod("getErrorHandler");
+                Method accessor = BaseSourceTask.class.getDeclaredMethod("getErrorHandler");
                 accessor.setAccessible(true);
                 ((Optional<?>) accessor.invoke(task))
-                        .map(handler -> ((io.debezium.pipeline.ErrorHandler) handler).getProducerThrowable())
+                        .map(handler -> ((ErrorHandler) handler).getProducerThrowable())
                         .ifPresent(failure -> {
                             throw FirthException.of(failure);
                         });

@@ -2,7 +2,10 @@ package io.firth.connect.source;
 
 import static java.util.Objects.requireNonNull;
 
+import io.debezium.bean.StandardBeanNames;
 import io.debezium.bean.spi.BeanRegistry;
+import io.debezium.bean.spi.BeanRegistryAware;
+import io.debezium.processors.spi.PostProcessor;
 import io.debezium.relational.RelationalDatabaseSchema;
 import java.util.Map;
 import java.util.Objects;
@@ -10,13 +13,12 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.connect.data.Struct;
 
 /** Tells the shape of the records of a table that has had none. It processes nothing: being a processor is what gets it the engine's schemas. */
-public final class EngineSchemas
-        implements io.debezium.processors.spi.PostProcessor, io.debezium.bean.spi.BeanRegistryAware {
+public final class EngineSchemas implements PostProcessor, BeanRegistryAware {
     private static final AtomicReference<BeanRegistry> REGISTRY = new AtomicReference<>();
 
     static void fit(Mirror mirror) {
         RelationalDatabaseSchema schemas = requireNonNull(REGISTRY.get())
-                .lookupByName(io.debezium.bean.StandardBeanNames.DATABASE_SCHEMA, RelationalDatabaseSchema.class);
+                .lookupByName(StandardBeanNames.DATABASE_SCHEMA, RelationalDatabaseSchema.class);
         schemas.tableIds().stream()
                 .filter(id -> id.table().equals(mirror.source().getName())
                         && Objects.requireNonNullElse(id.schema(), id.catalog())

@@ -39,17 +39,17 @@ final class Mirror {
     /** The table as it is now, and a view for its rows. */
     record Target(TableSpec table, JavaRow view) {}
 
-    private final Mirrors mirrors;
+    private final MirrorTables tables;
     private final UpstreamTable source;
-    private final Unchanged unchanged;
+    private final OmittedValues omitted;
     private @Nullable Schema layoutOf;
     private List<Placed> layout = List.of();
     private @Nullable Target target;
 
-    Mirror(Mirrors mirrors, UpstreamTable source, Unchanged unchanged) {
-        this.mirrors = mirrors;
+    Mirror(MirrorTables tables, UpstreamTable source, OmittedValues omitted) {
+        this.tables = tables;
         this.source = source;
-        this.unchanged = unchanged;
+        this.omitted = omitted;
     }
 
     UpstreamTable source() {
@@ -64,16 +64,18 @@ final class Mirror {
                     .map(field ->
                             Field.of(field.name(), ColumnType.of(field.schema()).type()))
                     .toList();
-            TableSpec table = mirrors.open(
+            TableSpec table = tables.open(
                     source,
                     key.fields().stream()
-                            .map(field -> Mirrors.folded(field.name()))
+                            .map(field -> MirrorTables.folded(field.name()))
                             .toList(),
                     columns);
-            List<String> names = Lists.transform(table.schema().names(), Mirrors::folded);
+            List<String> names = Lists.transform(table.schema().names(), MirrorTables::folded);
             layout = row.fields().stream()
                     .map(field -> new Placed(
-                            field.name(), names.indexOf(Mirrors.folded(field.name())), ColumnType.of(field.schema())))
+                            field.name(),
+                            names.indexOf(MirrorTables.folded(field.name())),
+                            ColumnType.of(field.schema())))
                     .toList();
             layoutOf = row;
             target = new Target(table, new JavaRow(table.schema().columns()));
@@ -83,7 +85,7 @@ final class Mirror {
 
     /** The rows before this are gone, those in the commit too. */
     void clear(StagedCommit commit) {
-        TableSpec table = target == null ? mirrors.cluster().table(mirrors.path(source)) : target.table();
+        TableSpec table = target == null ? tables.cluster().table(tables.path(source)) : target.table();
         commit.discardRows(table);
         commit.clear(table, Clearing.newBuilder().setMatching(Filters.ALL));
     }
@@ -93,23 +95,23 @@ final class Mirror {
         Target fitted = fit(key.schema(), row.schema());
         TableSpec table = fitted.table();
         @Nullable Object[] values = new Object[table.schema().size()];
-        Supplier<Row> earlier = Suppliers.memoize(() -> unchanged
-                .last(mirrors.cluster(), table, keyOf(table, earlierKey.orElseThrow()))
-                .orElseThrow(() -> refusal(
-                        key,
-                        "Its update leaves a large value out, and " + table
-                                + " lacks the row that had it. Was it deleted there?",
-                        null)));
+        Supplier<Row> earlier =
+                Suppliers.memoize(() -> omitted.last(tables.cluster(), table, keyOf(table, earlierKey.orElseThrow()))
+                        .orElseThrow(() -> refusal(
+                                key,
+                                "Its update leaves a large value out, and " + table
+                                        + " lacks the row that had it. Was it deleted there?",
+                                null)));
         for (Placed field : layout) {
             Object value = row.getWithoutDefault(field.name());
             // The engine also marks a null in one of SQL Server's large columns.
-            values[field.column()] = !Unchanged.marks(value)
+            values[field.column()] = !OmittedValues.marks(value)
                     ? convert(key, field, value)
                     : earlierKey.isPresent() ? earlier.get().get(field.column()) : null;
         }
         RowView written = put(commit, fitted, key, Row.of(values), ChangeType.UPDATE_AFTER);
         if (earlierKey.isPresent()) {
-            unchanged.remember(table, keyOf(table, key), written);
+            omitted.remember(table, keyOf(table, key), written);
         }
     }
 
@@ -167,7 +169,7 @@ final class Mirror {
                 .collect(joining(", "));
         return new FirthException(
                 ErrorCode.INVALID_ROW,
-                "The row (" + row + ") of " + Mirrors.name(source) + " cannot be mirrored. " + reason,
+                "The row (" + row + ") of " + MirrorTables.name(source) + " cannot be mirrored. " + reason,
                 cause);
     }
 

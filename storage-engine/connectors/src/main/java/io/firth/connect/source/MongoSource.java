@@ -2,6 +2,7 @@ package io.firth.connect.source;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import com.mongodb.MongoCommandException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import io.firth.connect.job.Database;
@@ -36,7 +37,7 @@ final class MongoSource implements Source {
     public void checkSettings() {
         try {
             client.getDatabase(defaultSchema()).watch().cursor().close();
-        } catch (com.mongodb.MongoCommandException e) {
+        } catch (MongoCommandException e) {
             throw INVALID_ARGUMENT.causedBy(
                     e,
                     "MongoDB gives no change stream. It must run as a replica set (--replSet, then rs.initiate()),"

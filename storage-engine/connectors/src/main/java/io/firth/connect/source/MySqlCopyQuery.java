@@ -3,13 +3,14 @@ package io.firth.connect.source;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import io.debezium.snapshot.spi.SnapshotQuery;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
 /** The query that copies a table. The server would print a FLOAT with six digits, so it is asked for as a DOUBLE. */
-public final class MySqlCopyQuery implements io.debezium.snapshot.spi.SnapshotQuery {
+public final class MySqlCopyQuery implements SnapshotQuery {
     static final String NAME = "firth-mysql";
 
     @Override
@@ -24,7 +25,7 @@ public final class MySqlCopyQuery implements io.debezium.snapshot.spi.SnapshotQu
     @Override
     public Optional<String> snapshotQuery(String table, List<String> columns) {
         Set<String> floats = Engine.position().tables().stream()
-                .filter(one -> unquoted(table).equals(unquoted(Mirrors.name(one))))
+                .filter(one -> unquoted(table).equals(unquoted(MirrorTables.name(one))))
                 .flatMap(one -> one.getColumnsList().stream())
                 .filter(column -> column.getType().startsWith("float"))
                 .map(column -> unquoted(column.getName()))

@@ -59,14 +59,14 @@ record MySqlSource(Database database, Sql sql) implements Source {
                 changes.add("%s is '%s' and must be '%s'".formatted(variable.get(0), variable.get(1), needed));
             }
         }
-        Relational.require(
+        SqlSources.require(
                 changes.isEmpty(),
                 "The server's " + String.join(", and ", changes) + ". Change its configuration, and restart it.");
         String grants = sql.run("SHOW GRANTS").stream()
                 .map(row -> row.get(0))
                 .filter(grant -> grant.contains(" ON *.* "))
                 .collect(joining());
-        Relational.require(
+        SqlSources.require(
                 grants.contains("ALL PRIVILEGES")
                         || Stream.of("RELOAD", "REPLICATION (SLAVE|REPLICA)", "REPLICATION CLIENT|BINLOG MONITOR")
                                 .allMatch(right ->
@@ -76,7 +76,7 @@ record MySqlSource(Database database, Sql sql) implements Source {
         for (List<String> status : sql.run(renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS")) {
             Predicate<String> listsIt =
                     names -> Splitter.on(',').splitToList(names).contains(defaultSchema());
-            Relational.require(
+            SqlSources.require(
                     (status.get(2).isEmpty() || listsIt.test(status.get(2))) && !listsIt.test(status.get(3)),
                     "The binary log leaves the database out. Change binlog-do-db or binlog-ignore-db, and restart the server.");
         }
@@ -84,7 +84,7 @@ record MySqlSource(Database database, Sql sql) implements Source {
 
     @Override
     public List<UpstreamTable> tables(TablePatterns patterns) throws SQLException {
-        return Relational.tables(sql, patterns, COLUMNS.formatted(!database.option(ConnectorRules.IGNORE_CASCADES)));
+        return SqlSources.tables(sql, patterns, COLUMNS.formatted(!database.option(ConnectorRules.IGNORE_CASCADES)));
     }
 
     @Override
@@ -95,7 +95,7 @@ record MySqlSource(Database database, Sql sql) implements Source {
     @Override
     public Map<String, String> engineSettings(List<UpstreamTable> tables) throws SQLException {
         boolean maria = isMariaDb();
-        Map<String, String> settings = Relational.engineSettings(
+        Map<String, String> settings = SqlSources.engineSettings(
                 database,
                 maria ? "io.debezium.connector.mariadb.MariaDbConnector" : "io.debezium.connector.mysql.MySqlConnector",
                 tables);

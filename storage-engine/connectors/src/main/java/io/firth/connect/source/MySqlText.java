@@ -4,6 +4,7 @@ import com.google.common.base.Ascii;
 import io.debezium.spi.converter.CustomConverter;
 import io.debezium.spi.converter.RelationalColumn;
 import io.firth.table.DataType;
+import java.sql.Timestamp;
 import java.time.Instant;
 import java.time.ZonedDateTime;
 import java.util.Map;
@@ -37,7 +38,7 @@ public final class MySqlText implements CustomConverter<SchemaBuilder, Relationa
     }
 
     private static @Nullable String text(DataType.Kind kind, @Nullable Object value) {
-        if (value instanceof java.sql.Timestamp time) {
+        if (value instanceof Timestamp time) {
             return time.toLocalDateTime() + (kind == DataType.Kind.TIMESTAMP ? "Z" : "");
         }
         if (value instanceof ZonedDateTime time) {

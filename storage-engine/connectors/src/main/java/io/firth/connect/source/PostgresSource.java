@@ -38,28 +38,28 @@ record PostgresSource(Database database, Sql sql) implements Source {
 
     @Override
     public void checkSettings() throws SQLException {
-        Relational.require(
+        SqlSources.require(
                 Integer.parseInt(sql.value("SHOW server_version_num")) >= 130_000,
                 "A source needs PostgreSQL 13 or later.");
         String level = sql.value("SHOW wal_level");
-        Relational.require(
+        SqlSources.require(
                 level.equals("logical"),
                 "PostgreSQL's wal_level is '" + level + "'. Run ALTER SYSTEM SET wal_level = logical, and restart it.");
-        Relational.require(
+        SqlSources.require(
                 holds(
                         "SELECT rolsuper OR rolreplication OR EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication' AND pg_has_role(r.oid, 'USAGE'))"
                                 + " FROM pg_roles WHERE rolname = current_user"),
                 "The user may not replicate. Run ALTER ROLE "
                         + sql.quoted(database.url().user()) + " REPLICATION.");
-        Relational.require(
+        SqlSources.require(
                 holds("SELECT has_database_privilege(current_database(), 'CREATE')"),
                 "The user may not make a publication. Grant it CREATE on the database.");
-        Relational.require(
+        SqlSources.require(
                 holds(
                         "SELECT count(*) < current_setting('max_replication_slots')::int FROM pg_replication_slots WHERE slot_name <> '"
                                 + name() + "'"),
                 "PostgreSQL has no replication slot left. Raise max_replication_slots, and restart it.");
-        Relational.require(
+        SqlSources.require(
                 !sql.value("SHOW max_wal_senders").equals("0"),
                 "PostgreSQL's max_wal_senders is 0. Raise it, and restart.");
     }
@@ -70,7 +70,7 @@ record PostgresSource(Database database, Sql sql) implements Source {
 
     @Override
     public List<UpstreamTable> tables(TablePatterns patterns) throws SQLException {
-        return Relational.tables(sql, patterns, COLUMNS);
+        return SqlSources.tables(sql, patterns, COLUMNS);
     }
 
     @Override
@@ -81,7 +81,7 @@ record PostgresSource(Database database, Sql sql) implements Source {
     @Override
     public Map<String, String> engineSettings(List<UpstreamTable> tables) {
         Map<String, String> settings =
-                Relational.engineSettings(database, "io.debezium.connector.postgresql.PostgresConnector", tables);
+                SqlSources.engineSettings(database, "io.debezium.connector.postgresql.PostgresConnector", tables);
         database.tlsSettings().forEach((name, value) -> settings.put("database." + name, value));
         settings.putAll(Map.of(
                 "database.dbname",
@@ -103,7 +103,7 @@ record PostgresSource(Database database, Sql sql) implements Source {
                 "status.update.interval.ms",
                 "2000"));
         settings.putAll(Map.of("converters", "text", "text.type", PostgresText.class.getName()));
-        Relational.leaveOutUnlogged(settings, tables);
+        SqlSources.leaveOutUnlogged(settings, tables);
         return settings;
     }
 

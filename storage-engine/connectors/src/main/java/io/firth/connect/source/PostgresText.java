@@ -2,11 +2,14 @@ package io.firth.connect.source;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
 
+import io.debezium.connector.postgresql.UnchangedToastedReplicationMessageColumn;
 import io.debezium.spi.converter.CustomConverter;
 import io.debezium.spi.converter.RelationalColumn;
 import io.firth.table.DataType;
+import java.sql.Array;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Properties;
@@ -20,7 +23,7 @@ public final class PostgresText implements CustomConverter<SchemaBuilder, Relati
 
     @Override
     public void converterFor(RelationalColumn column, ConverterRegistration<SchemaBuilder> registration) {
-        if (column.jdbcType() == java.sql.Types.ARRAY) {
+        if (column.jdbcType() == Types.ARRAY) {
             registration.register(
                     SchemaBuilder.array(ColumnType.textOf(element(column)).build())
                             .optional(),
@@ -46,13 +49,12 @@ public final class PostgresText implements CustomConverter<SchemaBuilder, Relati
     }
 
     private static @Nullable Object elements(@Nullable Object value) {
-        if (!(value instanceof java.sql.Array array)) {
+        if (!(value instanceof Array array)) {
             return value == null
                     ? null
                     : List.of(
-                            io.debezium.connector.postgresql.UnchangedToastedReplicationMessageColumn
-                                            .isUnchangedToastedValue(value)
-                                    ? Unchanged.MARK
+                            UnchangedToastedReplicationMessageColumn.isUnchangedToastedValue(value)
+                                    ? OmittedValues.MARK
                                     : ColumnType.UNFIT);
         }
         if (array.toString().matches("(?s)(\\{\\{|\\[).*")) {

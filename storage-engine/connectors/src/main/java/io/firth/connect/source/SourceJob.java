@@ -40,12 +40,12 @@ public final class SourceJob implements Job {
 
     private final Assignment assignment;
     private final Database database;
-    private final Mirrors mirrors;
+    private final MirrorTables mirrors;
 
     public SourceJob(Assignment assignment, Database database) {
         this.assignment = assignment;
         this.database = database;
-        mirrors = new Mirrors(assignment.cluster(), assignment.meta());
+        mirrors = new MirrorTables(assignment.cluster(), assignment.meta());
     }
 
     private Source connect() {
@@ -68,9 +68,10 @@ public final class SourceJob implements Job {
                     "%,d tables match, and a connector may have %,d.", tables.size(), ConnectorRules.MAX_TABLES);
         }
         for (UpstreamTable table : tables) {
-            Relational.require(
+            SqlSources.require(
                     table.getProblem().isEmpty(),
-                    "%s %s, or leave the table out with '!%1$s'.".formatted(Mirrors.name(table), table.getProblem()));
+                    "%s %s, or leave the table out with '!%1$s'."
+                            .formatted(MirrorTables.name(table), table.getProblem()));
         }
         return tables;
     }
@@ -82,11 +83,11 @@ public final class SourceJob implements Job {
         List<UpstreamTable> tables = tables(source);
         TablePatterns patterns = patterns(source);
         for (String pattern : patterns.wanted()) {
-            Relational.require(
+            SqlSources.require(
                     tables.stream().anyMatch(table -> patterns.matches(pattern, table.getSchema(), table.getName())),
                     "No table of " + database + " that the user can see matches '" + pattern + "'.");
         }
-        Relational.require(!tables.isEmpty(), "A connector needs a table that it does not leave out.");
+        SqlSources.require(!tables.isEmpty(), "A connector needs a table that it does not leave out.");
         mirrors.checkFree(tables);
     }
 
@@ -163,9 +164,9 @@ public final class SourceJob implements Job {
 
     /** Whether the log has all that it takes to get from the one to the other. A table that has gone just stays as it was. */
     static boolean followsFrom(List<UpstreamTable> before, List<UpstreamTable> now) {
-        Map<String, UpstreamTable> earlier = Maps.uniqueIndex(before, Mirrors::name);
+        Map<String, UpstreamTable> earlier = Maps.uniqueIndex(before, MirrorTables::name);
         return now.stream().allMatch(table -> {
-            UpstreamTable old = earlier.get(Mirrors.name(table));
+            UpstreamTable old = earlier.get(MirrorTables.name(table));
             if (old == null || !old.getIdentity().equals(table.getIdentity())) {
                 return false;
             }

@@ -36,7 +36,7 @@ final class SqlServerSource implements Source {
 
     @Override
     public void checkSettings() throws SQLException {
-        Relational.require(
+        SqlSources.require(
                 sql.get()
                         .value("SELECT CAST(is_cdc_enabled AS INT) FROM sys.databases WHERE name = DB_NAME()")
                         .equals("1"),
@@ -45,7 +45,7 @@ final class SqlServerSource implements Source {
 
     @Override
     public List<UpstreamTable> tables(TablePatterns patterns) throws SQLException {
-        return Relational.tables(sql.get(), patterns, COLUMNS);
+        return SqlSources.tables(sql.get(), patterns, COLUMNS);
     }
 
     @Override
@@ -56,11 +56,11 @@ final class SqlServerSource implements Source {
     @Override
     public Map<String, String> engineSettings(List<UpstreamTable> tables) {
         Map<String, String> settings =
-                Relational.engineSettings(database, "io.debezium.connector.sqlserver.SqlServerConnector", tables);
+                SqlSources.engineSettings(database, "io.debezium.connector.sqlserver.SqlServerConnector", tables);
         database.tlsSettings().forEach((name, value) -> settings.put("driver." + name, value));
         // As numbers, its times would overflow after the year 2262.
         settings.putAll(Map.of("database.names", database.url().database(), "time.precision.mode", "isostring"));
-        Relational.leaveOutUnlogged(settings, tables);
+        SqlSources.leaveOutUnlogged(settings, tables);
         return settings;
     }
 

@@ -1,16 +1,19 @@
 package io.firth.connect.source;
 
+import io.debezium.document.Document;
+import io.debezium.document.DocumentReader;
+import io.debezium.relational.history.AbstractSchemaHistory;
 import io.debezium.relational.history.HistoryRecord;
 import io.firth.FirthException;
 import java.io.IOException;
 import java.util.function.Consumer;
 
 /** Keeps the engine's history of table definitions in the connector's position. */
-public final class StoredHistory extends io.debezium.relational.history.AbstractSchemaHistory {
+public final class StoredHistory extends AbstractSchemaHistory {
     @Override
     protected void storeRecord(HistoryRecord record) {
         // Without the time of recording, a statement that is read twice is the same twice.
-        io.debezium.document.Document document = record.document().clone();
+        Document document = record.document().clone();
         document.remove(HistoryRecord.Fields.TIMESTAMP);
         Engine.position().record(document.toString());
     }
@@ -19,8 +22,7 @@ public final class StoredHistory extends io.debezium.relational.history.Abstract
     protected void recoverRecords(Consumer<HistoryRecord> records) {
         try {
             for (String statement : Engine.position().history()) {
-                records.accept(new HistoryRecord(
-                        io.debezium.document.DocumentReader.defaultReader().read(statement)));
+                records.accept(new HistoryRecord(DocumentReader.defaultReader().read(statement)));
             }
         } catch (IOException e) {
             throw FirthException.of(e);

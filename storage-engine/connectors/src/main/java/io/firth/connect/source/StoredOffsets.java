@@ -5,9 +5,10 @@ import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Future;
+import org.apache.kafka.connect.storage.MemoryOffsetBackingStore;
 
 /** Gives the engine the offset that the connector's position has. The engine writes one here only after it has been committed. */
-public final class StoredOffsets extends org.apache.kafka.connect.storage.MemoryOffsetBackingStore {
+public final class StoredOffsets extends MemoryOffsetBackingStore {
     @Override
     public Future<Map<ByteBuffer, ByteBuffer>> get(Collection<ByteBuffer> keys) {
         // A connector reads one database, so there is one key.

@@ -28,7 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Which Firth table mirrors a source's table, and making that table or adding columns to it. */
-record Mirrors(Cluster cluster, ConnectorMeta connector) {
+record MirrorTables(Cluster cluster, ConnectorMeta connector) {
     static String name(UpstreamTable table) {
         return table.getSchema() + "." + table.getName();
     }
@@ -84,7 +84,7 @@ record Mirrors(Cluster cluster, ConnectorMeta connector) {
                 mirror.primaryKey(),
                 key.stream()
                         .mapToInt(mirror.schema().names().stream()
-                                .map(Mirrors::folded)
+                                .map(MirrorTables::folded)
                                 .toList()::indexOf)
                         .toArray())) {
             throw INVALID_SCHEMA.error(
@@ -92,7 +92,7 @@ record Mirrors(Cluster cluster, ConnectorMeta connector) {
                     name(table), key, path);
         }
         Set<String> present =
-                mirror.schema().names().stream().map(Mirrors::folded).collect(toSet());
+                mirror.schema().names().stream().map(MirrorTables::folded).collect(toSet());
         Field[] missing = columns.stream()
                 .filter(column -> !present.contains(folded(column.name())))
                 .toArray(Field[]::new);

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * PostgreSQL leaves a large value out of an update that does not change it. This finds the row that had it: among those that wait for their
  * commit, or else in the table. Not thread-safe.
  */
-final class Unchanged {
+final class OmittedValues {
     /** Random, so that no value can be mistaken for it. */
     static final String MARK = UUID.randomUUID().toString();
 

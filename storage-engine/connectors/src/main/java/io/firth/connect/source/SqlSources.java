@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.Map;
 
 /** What the SQL sources share. */
-final class Relational {
-    private Relational() {}
+final class SqlSources {
+    private SqlSources() {}
 
     /** The query gives a row for each column: schema, table, identity, problem, name, type, and 1 or 0 for filled and for unlogged. */
     static List<UpstreamTable> tables(Sql sql, TablePatterns patterns, String query) throws SQLException {
@@ -51,7 +51,7 @@ final class Relational {
         settings.put("decimal.handling.mode", "string");
         settings.put("column.propagate.source.type", ".*");
         settings.put("event.converting.failure.handling.mode", "fail");
-        settings.put("unavailable.value.placeholder", Unchanged.MARK);
+        settings.put("unavailable.value.placeholder", OmittedValues.MARK);
         settings.put("snapshot.fetch.size", "256");
         settings.put("post.processors", "schemas");
         settings.put("post.processors.schemas.type", EngineSchemas.class.getName());
