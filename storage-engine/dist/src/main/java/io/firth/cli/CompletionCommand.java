@@ -12,7 +12,7 @@ import picocli.CommandLine.Command;
 final class CompletionCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
-        Main.standardOutput()
+        StandardOutput.writer()
                 .append(AutoComplete.bash("firth", Main.commandLine()))
                 .flush();
         return 0;

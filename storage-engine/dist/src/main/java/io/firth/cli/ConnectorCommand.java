@@ -106,7 +106,7 @@ final class ConnectorCommand {
     }
 
     private static void print(List<ConnectorInfo> all) throws IOException {
-        Main.printTable(
+        StandardOutput.printTable(
                 List.of("name", "kind", "url", "state", "server", "rows", "lag ms"),
                 Lists.transform(
                         all,
@@ -120,7 +120,7 @@ final class ConnectorCommand {
                                 Objects.toString(one.lagMs(), ""))));
         for (ConnectorInfo one : all) {
             if (one.lastError() != null) {
-                Main.print(one.name() + ": " + one.lastError());
+                StandardOutput.print(one.name() + ": " + one.lastError());
             }
         }
     }

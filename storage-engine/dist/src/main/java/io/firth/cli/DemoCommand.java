@@ -22,7 +22,7 @@ final class DemoCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
-        Demo.run(Optional.ofNullable(flights), Main.standardOutput());
+        Demo.run(Optional.ofNullable(flights), StandardOutput.writer());
         return 0;
     }
 }

@@ -78,7 +78,7 @@ final class GrantCommands {
         @Override
         public Integer call() throws IOException {
             try (Cluster cluster = target.connect()) {
-                Main.printTable(
+                StandardOutput.printTable(
                         List.of("principal", "privilege", "scope"),
                         Lists.transform(
                                 new Operations(cluster).grants(),

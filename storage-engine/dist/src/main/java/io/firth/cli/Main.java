@@ -1,29 +1,14 @@
 package io.firth.cli;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.base.Throwables;
 import io.firth.Spelling;
-import io.firth.cli.output.Column;
-import io.firth.cli.output.Format;
-import io.firth.cli.output.RowPrinter;
 import io.firth.cli.text.Failures;
-import io.firth.cli.text.Printable;
-import java.io.BufferedWriter;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
-import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -103,31 +88,6 @@ public final class Main {
         System.exit(status);
     }
 
-    /** Unlike {@link System#out}, it reports a full disk or a closed pipe. */
-    static Writer standardOutput() {
-        return new BufferedWriter(new OutputStreamWriter(new FileOutputStream(FileDescriptor.out), UTF_8), 1 << 16);
-    }
-
-    static void print(String line) throws IOException {
-        standardOutput().append(Printable.of(line)).append('\n').flush();
-    }
-
-    /** A cell is printed as {@link String#valueOf} gives it, and to the right if it is a number. */
-    static void printTable(List<String> names, List<List<Object>> rows) throws IOException {
-        Writer out = standardOutput();
-        RowPrinter table = Format.TABLE.open(
-                IntStream.range(0, names.size())
-                        .mapToObj(i -> new Column(
-                                names.get(i), !rows.isEmpty() && rows.get(0).get(i) instanceof Number))
-                        .toList(),
-                out);
-        for (List<Object> row : rows) {
-            table.print(row.stream().<@Nullable String>map(String::valueOf).toList());
-        }
-        table.finish();
-        out.flush();
-    }
-
     static Path dataFolder(Path given) {
         // An unset shell variable must not turn the current folder into a node's.
         if (given.toString().isBlank()) {
@@ -140,20 +100,12 @@ public final class Main {
     }
 
     private static int failed(Throwable failure) {
-        Throwable root = Throwables.getRootCause(failure);
-        if (root instanceof IOException && "Broken pipe".equals(root.getMessage()) && readerLeft(root)) {
+        if (StandardOutput.readerLeft(failure)) {
             return KILLED_BY_SIGPIPE;
         }
         LoggerFactory.getLogger(Main.class).debug("The command failed.", failure);
         System.err.println("firth: " + Failures.describe(failure));
         return 1;
-    }
-
-    /** As in {@code firth sql | head}. A socket's broken pipe is a failure like any other. */
-    private static boolean readerLeft(Throwable brokenPipe) {
-        return Arrays.stream(brokenPipe.getStackTrace())
-                .limit(1)
-                .anyMatch(frame -> frame.getClassName().equals(FileOutputStream.class.getName()));
     }
 
     private static int misused(ParameterException failure) {

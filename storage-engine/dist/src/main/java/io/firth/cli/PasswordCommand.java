@@ -30,7 +30,7 @@ final class PasswordCommand implements Callable<Integer> {
             throw INVALID_ARGUMENT.error("The password is empty.");
         }
         // Clients drop the spaces around every option.
-        Main.print(user + ":" + PasswordHash.of(given.strip()));
+        StandardOutput.print(user + ":" + PasswordHash.of(given.strip()));
         return 0;
     }
 }

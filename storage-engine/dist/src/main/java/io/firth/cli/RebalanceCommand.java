@@ -44,12 +44,12 @@ final class RebalanceCommand {
         try (Cluster cluster = target.connect()) {
             Operations operations = new Operations(cluster);
             Rebalance run = operations.rebalance(goals);
-            Main.print(describe(run));
+            StandardOutput.print(describe(run));
             while (wait && run.getStatus() == Rebalance.Status.REBALANCING) {
                 Uninterruptibles.sleepUninterruptibly(POLL);
                 Rebalance now = operations.latestRebalance().orElseThrow();
                 if (!now.equals(run)) {
-                    Main.print(describe(now));
+                    StandardOutput.print(describe(now));
                 }
                 run = now;
             }
@@ -62,7 +62,7 @@ final class RebalanceCommand {
     @Command(aliases = "status", description = "Shows the latest rebalance.")
     void list(@Mixin Target target) throws IOException {
         try (Cluster cluster = target.connect()) {
-            Main.print(new Operations(cluster)
+            StandardOutput.print(new Operations(cluster)
                     .latestRebalance()
                     .map(RebalanceCommand::describe)
                     .orElse(NONE));
@@ -72,7 +72,7 @@ final class RebalanceCommand {
     @Command(description = "Stops the rebalance that is running. What has moved stays.")
     void cancel(@Mixin Target target) throws IOException {
         try (Cluster cluster = target.connect()) {
-            Main.print(new Operations(cluster)
+            StandardOutput.print(new Operations(cluster)
                     .cancelRebalance()
                     .map(RebalanceCommand::describe)
                     .orElse(NONE));

@@ -25,7 +25,7 @@ final class RecordPrinter implements Page {
     @Option(names = "--values", description = "Prints only each row, or each value of a schemaless stream as text.")
     private boolean values;
 
-    private final Writer out = Main.standardOutput();
+    private final Writer out = StandardOutput.writer();
 
     boolean follows() {
         return follow;

@@ -55,7 +55,7 @@ final class SqlCommand implements Callable<Integer> {
         if (text != null && file != null) {
             throw new ParameterException(requireNonNull(spec).commandLine(), "Give -e or -f, not both.");
         }
-        try (SqlSession session = new SqlSession(target.catalogOptions(), format, Main.standardOutput())) {
+        try (SqlSession session = new SqlSession(target.catalogOptions(), format, StandardOutput.writer())) {
             if (text != null) {
                 Script.runText(text, session::run);
             } else if (file != null) {

@@ -26,7 +26,7 @@ final class StatusCommand implements Callable<Integer> {
         try (Cluster cluster = target.connect()) {
             status = cluster.status();
         }
-        Main.printTable(
+        StandardOutput.printTable(
                 List.of(
                         "server",
                         "address",
@@ -51,7 +51,7 @@ final class StatusCommand implements Callable<Integer> {
                                 server.storedBytes() >> 20,
                                 server.freeBytes() >> 20,
                                 server.meta().getRelease())));
-        Main.printTable(
+        StandardOutput.printTable(
                 List.of("group", "leader", "members", "in sync"),
                 Lists.transform(
                         status.getView().getGroupsList(),
@@ -61,11 +61,11 @@ final class StatusCommand implements Callable<Integer> {
                                 group.getMembersList(),
                                 group.getInSyncList())));
         if (status.hasRebalance()) {
-            Main.print(RebalanceCommand.describe(status.getRebalance()));
+            StandardOutput.print(RebalanceCommand.describe(status.getRebalance()));
         }
         for (String line :
                 status.getProblemsCount() == 0 ? List.of("The cluster is healthy.") : status.getProblemsList()) {
-            Main.print(line);
+            StandardOutput.print(line);
         }
         return 0;
     }

@@ -96,7 +96,7 @@ final class StreamCommand {
     void list(@Mixin Target target) throws IOException {
         Cluster cluster = target.connect();
         try (Connection connection = new Connection(cluster)) {
-            Main.printTable(
+            StandardOutput.printTable(
                     List.of("stream", "created", "shards", "retention", "columns"),
                     Lists.transform(connection.streams().list(), stream -> {
                         TableDefinition definition = stream.definition();
@@ -118,7 +118,7 @@ final class StreamCommand {
     @Command(description = "Lists a stream's shards, with the hashes of the keys that go to each.")
     void shards(@Parameters(paramLabel = "NAME") String name, @Mixin Target target) throws IOException {
         try (Connection connection = new Connection(target.connect())) {
-            Main.printTable(
+            StandardOutput.printTable(
                     List.of("shard", "partition", "hash range", "start offset", "end offset"),
                     Lists.transform(
                             connection.streams().shards(TablePath.parse(name)),
@@ -156,7 +156,7 @@ final class StreamCommand {
                 IncomingRows rows = new IncomingRows(commit, table, table.allColumns(), ChangeType.INSERT);
                 input.read(table, new JsonRows(table, table.allColumns(), rows::add));
                 commit.commit(CommitRequest.newBuilder());
-                Main.print(String.format(Locale.ROOT, "Appended %,d to %s.", rows.count(), table));
+                StandardOutput.print(String.format(Locale.ROOT, "Appended %,d to %s.", rows.count(), table));
             }
         }
     }

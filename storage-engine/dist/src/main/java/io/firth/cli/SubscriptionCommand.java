@@ -66,13 +66,13 @@ final class SubscriptionCommand {
         try (Connection connection = new Connection(target.connect())) {
             SubscriptionInfo one = connection.subscriptions().describe(name);
             print(List.of(one));
-            Main.print("Options: " + one.options());
-            Main.print("Consumers: " + one.consumers());
+            StandardOutput.print("Options: " + one.options());
+            StandardOutput.print("Consumers: " + one.consumers());
         }
     }
 
     private static void print(List<SubscriptionInfo> all) throws IOException {
-        Main.printTable(
+        StandardOutput.printTable(
                 List.of(
                         "name",
                         "source",

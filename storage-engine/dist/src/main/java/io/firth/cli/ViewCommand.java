@@ -68,7 +68,7 @@ final class ViewCommand {
     }
 
     private static SqlSession open(Target target) throws IOException {
-        return new SqlSession(target.catalogOptions(), Format.TABLE, Main.standardOutput());
+        return new SqlSession(target.catalogOptions(), Format.TABLE, StandardOutput.writer());
     }
 
     private static void print(Target target, String statement) throws Exception {
