@@ -3,6 +3,7 @@ package io.firth.spark.scan;
 import com.google.common.collect.ListMultimap;
 import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.ClusterIdentity;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -91,7 +92,7 @@ public final class QueryMoment {
         return connections.computeIfAbsent(
                 read.cluster(),
                 own -> Stream.concat(given.keySet().stream(), connections.values().stream())
-                        .filter(own::isSameAs)
+                        .filter(other -> ClusterIdentity.sameServersAndRights(own, other))
                         .findFirst()
                         .orElse(own));
     }

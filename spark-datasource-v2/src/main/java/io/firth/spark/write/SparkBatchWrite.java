@@ -2,7 +2,7 @@ package io.firth.spark.write;
 
 import static java.util.Objects.requireNonNull;
 
-import io.firth.client.write.RowWriter;
+import io.firth.client.write.RowChecks;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.proto.Clearing;
@@ -38,7 +38,7 @@ public final class SparkBatchWrite implements DeltaBatchWrite {
                 .orElse(given);
         // A DELETE has no rows, only keys.
         if (rows.ids().length > 0) {
-            RowWriter.checkColumns(table, rows.ids());
+            RowChecks.checkColumns(table, rows.ids());
         }
         keys = WriteColumns.match(write.table(), write.info().rowIdSchema().orElse(new StructType()));
     }

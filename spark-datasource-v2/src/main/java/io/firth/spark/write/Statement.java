@@ -6,6 +6,7 @@ import io.firth.batch.Limits;
 import io.firth.client.read.Lease;
 import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.ClusterIdentity;
 import io.firth.client.rpc.Renewals;
 import io.firth.client.write.StagedCommit;
 import io.firth.client.write.StatementTurn;
@@ -69,7 +70,9 @@ public final class Statement {
                         && !SparkOptions.INSERT_MISSING.get(read.spec().options()))
                 .toList();
         reads = all.stream()
-                .filter(read -> isOwn(read) || read.spec().endpoint().cluster().isSameAs(cluster))
+                .filter(read -> isOwn(read)
+                        || ClusterIdentity.sameServersAndRights(
+                                read.spec().endpoint().cluster(), cluster))
                 .toList();
         readsElsewhere = reads.size() < all.size();
     }
@@ -80,7 +83,7 @@ public final class Statement {
         return (replaces
                         ? source.path().equals(table.path()) && !source.isView()
                         : source.meta().getUid().equals(table.meta().getUid()))
-                && read.spec().endpoint().cluster().hasServersOf(cluster);
+                && ClusterIdentity.sameServers(read.spec().endpoint().cluster(), cluster);
     }
 
     void commit(StagedCommit commit, CommitRequest.Builder request) {

@@ -150,7 +150,7 @@ public final class Admin {
     /** Runs a tiering round now, and waits for it. */
     @CanIgnoreReturnValue
     public TieringResult tier(TablePath path) {
-        TierResult result = cluster.tier(cluster.table(path).id());
+        TierResult result = cluster.askWithoutDeadline(CoordinatorServiceGrpc.getTierMethod(), id(path));
         return new TieringResult(result.getSnapshotId(), result.getRows(), result.getLocation());
     }
 

@@ -2,6 +2,7 @@ package io.firth.client;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Comparators;
 import com.google.common.primitives.Ints;
 import com.google.common.util.concurrent.MoreExecutors;
 import io.firth.FirthException;
@@ -106,7 +107,7 @@ public final class LogScanner implements AutoCloseable {
                 return records;
             }
             if (fetches.values().stream().noneMatch(Future::isDone)) {
-                awaitAnswer(com.google.common.collect.Comparators.min(left, DISCOVERY_INTERVAL));
+                awaitAnswer(Comparators.min(left, DISCOVERY_INTERVAL));
             }
         }
     }

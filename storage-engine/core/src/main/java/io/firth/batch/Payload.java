@@ -110,11 +110,6 @@ public final class Payload {
         return rows;
     }
 
-    /** The length of the whole payload, by its header. */
-    public int length() {
-        return length;
-    }
-
     /** The columns that the batch sets. */
     public int[] columnIds() {
         return blocks.keySet().stream()

@@ -10,11 +10,13 @@ import io.grpc.util.CertificateUtils;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
+import java.security.SignatureException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.Map;
@@ -104,7 +106,7 @@ public final class Pem {
         signature.initVerify(certificate.getPublicKey());
         try {
             return signature.verify(signed);
-        } catch (java.security.SignatureException ofAnotherLength) {
+        } catch (SignatureException ofAnotherLength) {
             return false;
         }
     }
@@ -120,7 +122,7 @@ public final class Pem {
         if (!text.contains(BEGIN)) {
             try {
                 text = TextInput.read(Path.of(text));
-            } catch (IOException | java.nio.file.InvalidPathException e) {
+            } catch (IOException | InvalidPathException e) {
                 // A long value may be a key without its first line.
                 throw INVALID_OPTION.error(
                         "Option '%s' names no readable file: %s",

@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.INVALID_SCHEMA;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.reflect.TypeToken;
 import io.firth.FirthException;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
@@ -50,7 +51,7 @@ record Converter(UnaryOperator<Object> toRow, UnaryOperator<Object> fromRow) {
             .buildOrThrow();
 
     /** {@code field} is what errors call the Java field. */
-    static Converter of(com.google.common.reflect.TypeToken<?> java, DataType type, String field) {
+    static Converter of(TypeToken<?> java, DataType type, String field) {
         Class<?> raw = java.wrap().getRawType();
         Class<?> usual = requireNonNull(CLASSES.get(type.kind()));
         if (type.kind() == DataType.Kind.ARRAY && raw.isArray()) {
@@ -105,7 +106,7 @@ record Converter(UnaryOperator<Object> toRow, UnaryOperator<Object> fromRow) {
                         .stream().map(element::read).collect(Collectors.toCollection(ArrayList::new)));
     }
 
-    private static Converter array(com.google.common.reflect.TypeToken<?> component, DataType type, String field) {
+    private static Converter array(TypeToken<?> component, DataType type, String field) {
         Converter element = of(component, type, field);
         return new Converter(
                 array -> IntStream.range(0, Array.getLength(array))

@@ -3,9 +3,7 @@ package io.firth.client.rpc;
 import static io.firth.ErrorCode.LEASE_NOT_FOUND;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.wire.Router.COORDINATOR;
-import static java.util.stream.Collectors.toSet;
 
-import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.MessageLite;
@@ -24,12 +22,10 @@ import io.firth.proto.ListTablesRequest;
 import io.firth.proto.Nothing;
 import io.firth.proto.Property;
 import io.firth.proto.Route;
-import io.firth.proto.TableId;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
-import io.firth.proto.TierResult;
 import io.firth.proto.TieringStatus;
 import io.firth.spec.Option;
 import io.firth.spec.TableSpec;
@@ -52,7 +48,7 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A cluster as its protocol shows it. Thread-safe. */
+/** The calls to one cluster, each sent to whoever leads, and what its catalog says. Thread-safe. */
 public final class Cluster implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Cluster.class);
 
@@ -62,8 +58,6 @@ public final class Cluster implements AutoCloseable {
     /** Long enough for an election. */
     private static final Duration CLEANUP_PATIENCE = Duration.ofSeconds(5);
 
-    private static final int CACHED_TABLES = 1024;
-
     private final Map<String, String> options;
     private final Duration patience;
     private final Discovery discovery;
@@ -72,8 +66,7 @@ public final class Cluster implements AutoCloseable {
     private final Renewals renewals = new Renewals(change -> {
         Future<?> unused = changeIfReachableLater(change);
     });
-    private final com.google.common.cache.Cache<Long, TableSpec> tables =
-            CacheBuilder.newBuilder().maximumSize(CACHED_TABLES).build();
+    private final KnownTables tables = new KnownTables();
     private volatile boolean cleanupWentUnanswered;
 
     /** Asks {@code bootstrap} for addresses again whenever the servers that it knows stop answering. */
@@ -105,6 +98,10 @@ public final class Cluster implements AutoCloseable {
         return option.get(options);
     }
 
+    Map<String, String> credentials() {
+        return Maps.filterKeys(options, Credentials.OPTIONS::has);
+    }
+
     /** For short tasks that never block. */
     public ScheduledExecutorService timer() {
         return timer;
@@ -115,9 +112,11 @@ public final class Cluster implements AutoCloseable {
     }
 
     public Route route(long tableId, int group) {
-        TableSpec known = tables.getIfPresent(tableId);
+
         return Route.newBuilder()
-                .setRevision(known == null ? 0 : known.meta().getRevision())
+                .setRevision(tables.find(tableId)
+                        .map(known -> known.meta().getRevision())
+                        .orElse(0))
                 .setTableId(tableId)
                 .setGroup(group)
                 .setPlacementEpoch(discovery.placementEpoch())
@@ -131,6 +130,11 @@ public final class Cluster implements AutoCloseable {
     /** See {@link Router#poll}. */
     public <Q extends MessageLite, R> CompletableFuture<R> poll(int group, MethodDescriptor<Q, R> method, Q request) {
         return router.poll(group, method, request, CALL_DEADLINE, patience);
+    }
+
+    /** Calls the coordinator about work that takes as long as its rows need, and waits. */
+    public <Q extends MessageLite, R> R askWithoutDeadline(MethodDescriptor<Q, R> method, Q request) {
+        return Threads.join(router.call(COORDINATOR, method, request, Duration.ZERO, patience));
     }
 
     /** Calls the coordinator and waits. */
@@ -173,29 +177,6 @@ public final class Cluster implements AutoCloseable {
 
     public ClusterView view() {
         return ask(CoordinatorServiceGrpc.getDescribeClusterMethod(), Nothing.getDefaultInstance());
-    }
-
-    /** Whether another connection reaches the same servers with the same rights. */
-    public boolean isSameAs(Cluster other) {
-        return credentials().equals(other.credentials()) && hasServersOf(other);
-    }
-
-    /** A copy of a cluster has its uid, but other addresses. */
-    public boolean hasServersOf(Cluster other) {
-        return equals(other) || identity().equals(other.identity());
-    }
-
-    private Map<String, String> credentials() {
-        return Maps.filterKeys(options, Credentials.OPTIONS::has);
-    }
-
-    private List<Object> identity() {
-        ClusterView view = view();
-        return List.of(
-                view.getUid(),
-                view.getServersList().stream()
-                        .map(server -> server.getAddress())
-                        .collect(toSet()));
     }
 
     /** As the coordinator sees it, or any server if there is none. */
@@ -269,10 +250,10 @@ public final class Cluster implements AutoCloseable {
 
     /** The table's metadata at this revision or a later one. */
     public TableSpec table(long id, int revision) {
-        TableSpec cached = tables.getIfPresent(id);
-        return cached != null && cached.meta().getRevision() >= revision
-                ? cached
-                : spec(describe(DescribeTableRequest.newBuilder().setId(id)).getTable());
+        return tables.find(id)
+                .filter(known -> known.meta().getRevision() >= revision)
+                .orElseGet(() -> spec(
+                        describe(DescribeTableRequest.newBuilder().setId(id)).getTable()));
     }
 
     /** With its partitions, floors and seam. */
@@ -299,31 +280,7 @@ public final class Cluster implements AutoCloseable {
     }
 
     public TableSpec spec(TableMeta meta) {
-        TableSpec table = tables.getIfPresent(meta.getId());
-        if (table != null && table.meta().equals(meta)) {
-            return table;
-        }
-        TableSpec given = new TableSpec(meta);
-        // Servers go by the revision that is kept here, so a late answer must not lower it.
-        tables.asMap()
-                .merge(
-                        meta.getId(),
-                        given,
-                        (kept, other) -> kept.meta().getUid().equals(meta.getUid())
-                                        && kept.meta().getRevision() > meta.getRevision()
-                                ? kept
-                                : other);
-        return given;
-    }
-
-    /** Waits for a tiering round, which takes as long as its rows need. */
-    public TierResult tier(long tableId) {
-        return Threads.join(router.call(
-                COORDINATOR,
-                CoordinatorServiceGrpc.getTierMethod(),
-                TableId.newBuilder().setId(tableId).build(),
-                Duration.ZERO,
-                patience));
+        return tables.learn(meta);
     }
 
     @Override

@@ -1,17 +1,13 @@
 package io.firth.client.write;
 
-import static io.firth.ErrorCode.INVALID_ARGUMENT;
-import static io.firth.ErrorCode.INVALID_ROW;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.primitives.Ints;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.FirthException;
 import io.firth.batch.BatchBuilder;
 import io.firth.batch.ColumnCursor;
-import io.firth.batch.ColumnData;
 import io.firth.batch.Limits;
 import io.firth.batch.PayloadWriter;
 import io.firth.batch.RowBatch;
@@ -24,12 +20,8 @@ import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.Bucket;
-import io.firth.spec.CharKeys;
-import io.firth.spec.RecordRules;
 import io.firth.spec.TableSpec;
-import io.firth.spec.Vectors;
 import io.firth.table.ChangeType;
-import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -40,7 +32,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Sorts rows into batches by partition and bucket, and sends the full ones, within a memory bound. Not thread-safe. */
@@ -65,22 +56,14 @@ public final class RowWriter {
 
     private final TableSpec table;
     private final List<Field> fields;
-    private final int[] keyPositions;
-    /** The auto-increment column's position in the rows, or -1. */
-    private final int autoIncrement;
-    /** The id of a NOT NULL column that the rows lack, or -1. */
-    private final int unsetRequired;
-
-    private final Vectors vectors;
-    private final RecordRules rules;
-    private final CharKeys charKeys;
+    private final RowChecks checks;
     private final Sender sender;
     private final PartitionDirectory directory;
     private final PayloadWriter encoder;
     private final @Nullable BucketHasher hasher;
     private final Projection partitionValues;
     private final RowPacker partitionPacker;
-    private final BatchBuilder trial;
+
     private final long halfOfMemory;
     private final int firstBucket;
     private final Map<ByteString, OpenPartition> partitions = new HashMap<>();
@@ -94,38 +77,18 @@ public final class RowWriter {
     private long rows;
 
     private RowWriter(Cluster cluster, TableSpec table, int[] columns, long commitId, long attempt, int firstBucket) {
-        checkColumns(table, columns);
+        checks = new RowChecks(table, columns);
         this.table = table;
-        autoIncrement = Ints.indexOf(columns, table.merging().autoIncrement());
-        unsetRequired = Arrays.stream(table.allColumns())
-                .filter(id -> !table.schema().column(id).nullable() && !Ints.contains(columns, id))
-                .findFirst()
-                .orElse(-1);
         this.firstBucket = firstBucket;
         fields = table.fields(columns);
-        keyPositions = TableSpec.positions(table.primaryKey(), columns);
-        vectors = new Vectors(table, columns);
-        rules = new RecordRules(table, columns);
-        charKeys = new CharKeys(table, columns);
         sender = new Sender(cluster, table, commitId, attempt);
         directory = new PartitionDirectory(cluster, table.id(), commitId);
         encoder = table.keyed() ? PayloadWriter.forTransfer(table, columns) : PayloadWriter.forLog(table, columns);
         hasher = table.bucketKey().length == 0 ? null : new BucketHasher(table, columns);
         partitionValues = new Projection(TableSpec.positions(table.partitionColumns(), columns));
         partitionPacker = new RowPacker(table.fields(table.partitionColumns()));
-        trial = BatchBuilder.strict(fields);
-        halfOfMemory = cluster.option(ClientOptions.WRITER_MEMORY) / 2;
-    }
 
-    /** Fails unless rows with these columns can be placed. */
-    public static void checkColumns(TableSpec table, int[] columns) {
-        for (int id : table.placingColumns()) {
-            if (!Ints.contains(columns, id)) {
-                throw INVALID_ARGUMENT.error(
-                        "A write to %s must set the column '%s', which is in its primary key, bucket key or partition columns.",
-                        table, table.schema().column(id).name());
-            }
-        }
+        halfOfMemory = cluster.option(ClientOptions.WRITER_MEMORY) / 2;
     }
 
     /** Its rows, which have these columns, are readable as soon as they arrive. */
@@ -147,12 +110,12 @@ public final class RowWriter {
     public void write(RowView row, ChangeType change) {
         sender.checkHealthy();
         if (change == ChangeType.DELETE) {
-            checkKey(row);
+            checks.checkKey(row);
             if (!table.merging().checkDeletes(table)) {
                 return;
             }
         } else {
-            checkValues(row, change);
+            checks.checkValues(row, change);
         }
         add(row, change, false);
     }
@@ -160,7 +123,7 @@ public final class RowWriter {
     /** Appends to a log table, and returns the receipt of the row's batch. A writer takes all of its rows this way, or none. */
     public Receipt append(RowView row) {
         sender.checkHealthy();
-        checkValues(row, ChangeType.INSERT);
+        checks.checkValues(row, ChangeType.INSERT);
         return requireNonNull(add(row, ChangeType.INSERT, true));
     }
 
@@ -196,7 +159,7 @@ public final class RowWriter {
 
     /** Takes all rows of a batch, or refuses them all. */
     public void write(RowBatch batch, ChangeType change) {
-        check(batch, change);
+        checks.check(batch, change);
         ColumnCursor cursor = batch.cursor();
         long bytes = batch.bytesOf(0, batch.rows());
         // The coordinator may refuse a partition, so all are asked for before any row is taken.
@@ -219,67 +182,9 @@ public final class RowWriter {
         }
     }
 
-    private void check(RowBatch batch, ChangeType change) {
-        if (change != ChangeType.DELETE) {
-            vectors.check(batch);
-            rules.check(batch);
-        }
-        boolean suspect =
-                (autoIncrement >= 0 && batch.columns().get(autoIncrement).nullCount() < batch.rows())
-                        || unsetRequired >= 0
-                        || charKeys.hasAny()
-                        || batch.bytesOf(0, batch.rows()) > Limits.MAX_ROW_BYTES / 2;
-        for (int i = 0; i < fields.size(); i++) {
-            suspect |= mayBeInvalid(fields.get(i), batch.columns().get(i));
-        }
-        ColumnCursor cursor = batch.cursor();
-        for (int row = 0; suspect && row < batch.rows(); row++) {
-            check(cursor.at(row), change);
-        }
-    }
-
-    private static boolean mayBeInvalid(Field field, ColumnData column) {
-        List<Field> children = field.type().children();
-        return field.type().kind() == DataType.Kind.VARIANT
-                || field.type().kind() == DataType.Kind.MAP
-                || (!field.nullable() && column.nullCount() > 0)
-                || IntStream.range(0, children.size())
-                        .anyMatch(i ->
-                                mayBeInvalid(children.get(i), column.children().get(i)));
-    }
-
     /** Fails as {@link #write} would, without taking the row. */
     public void check(RowView row, ChangeType change) {
-        checkKey(row);
-        if (change != ChangeType.DELETE) {
-            checkValues(row, change);
-        }
-        trial.appendWrite(row, change);
-        trial.clear();
-    }
-
-    private void checkValues(RowView row, ChangeType change) {
-        if (unsetRequired >= 0) {
-            throw INVALID_ROW.error(
-                    "Column '%s' of %s cannot be null, so every write must set it.",
-                    table.schema().column(unsetRequired).name(), table);
-        }
-        if (autoIncrement >= 0 && change == ChangeType.INSERT && !row.isNull(autoIncrement)) {
-            throw table.merging().givenId(table);
-        }
-        vectors.check(row);
-        rules.check(row);
-        charKeys.check(row);
-    }
-
-    private void checkKey(RowView row) {
-        for (int position : keyPositions) {
-            if (row.isNull(position)) {
-                throw INVALID_ROW.error(
-                        "Column '%s' is in the primary key of %s and cannot be null.",
-                        fields.get(position).name(), table);
-            }
-        }
+        checks.check(row, change);
     }
 
     @CanIgnoreReturnValue
@@ -292,7 +197,7 @@ public final class RowWriter {
             byte[] bytes = key.copy();
             lastPartition = partitions.computeIfAbsent(UnsafeByteOperations.unsafeWrap(bytes), absent -> {
                 // A refused row must not leave a partition behind.
-                check(row, change);
+                checks.check(row, change);
                 return new OpenPartition(directory.get(absent), firstBucket);
             });
             lastKey = bytes;

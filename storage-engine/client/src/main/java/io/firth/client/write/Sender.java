@@ -4,6 +4,7 @@ import com.google.protobuf.UnsafeByteOperations;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.StorageServiceGrpc;
+import io.firth.proto.WriteBatch;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
 import io.firth.spec.Bucket;
@@ -40,8 +41,7 @@ final class Sender {
         long usedAt;
     }
 
-    private record Queued(
-            io.firth.proto.WriteBatch batch, @Nullable Receipt receipt) {
+    private record Queued(WriteBatch batch, @Nullable Receipt receipt) {
         int size() {
             return batch.getPayload().size();
         }
@@ -85,7 +85,7 @@ final class Sender {
         }
         sequence.usedAt = now;
         Lane lane = lanes.computeIfAbsent(bucket.group(), group -> new Lane());
-        io.firth.proto.WriteBatch batch = io.firth.proto.WriteBatch.newBuilder()
+        WriteBatch batch = WriteBatch.newBuilder()
                 .setBucket(bucket.id())
                 .setWriter(commitId == 0 ? sequence.writer : attempt)
                 .setSequence(sequence.next++)

@@ -8,7 +8,7 @@ import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import io.firth.aggregate.Aggregate;
 import io.firth.batch.RowBatch;
-import io.firth.client.write.RowWriter;
+import io.firth.client.write.RowChecks;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.proto.CommitRequest;
@@ -33,7 +33,7 @@ public final class IncomingRows {
         if (change == ChangeType.DELETE) {
             checkKeyed(table);
         }
-        RowWriter.checkColumns(table, columns);
+        RowChecks.checkColumns(table, columns);
         this.commit = commit;
         this.table = table;
         this.columns = columns;
