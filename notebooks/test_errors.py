@@ -37,12 +37,13 @@ def raises(expected: Expected) -> Iterator[None]:
         yield
     error = caught.value
     assert (error.getCondition(), error.getSqlState()) == (condition, state)
-    assert str(error).startswith(f"[{condition}] {error.getMessageParameters()['message']}")
+    parameters = error.getMessageParameters() or {}
+    assert str(error).startswith(f"[{condition}] {parameters['message']}")
 
 
 @contextmanager
 def session(folder: Path, extensions: str) -> Iterator[SparkSession]:
-    settings = {
+    settings: dict[str, bool | float | str | None] = {
         "spark.jars": str(HOME / "spark-catalog/target/firth-spark-runtime.jar"),
         "spark.ui.enabled": "false",
         "spark.sql.extensions": extensions,
