@@ -182,11 +182,6 @@ public final class RowWriter {
         }
     }
 
-    /** Fails as {@link #write} would, without taking the row. */
-    public void check(RowView row, ChangeType change) {
-        checks.check(row, change);
-    }
-
     @CanIgnoreReturnValue
     private OpenPartition partitionOf(RowView row, ChangeType change) {
         if (lastPartition != null && partitionValues.size() == 0) {
