@@ -10,7 +10,7 @@ public final class FirthExtensions implements SparkSessionExtensionsProvider {
     @Override
     public scala.runtime.BoxedUnit apply(SparkSessionExtensions extensions) {
         SupportedSpark.check();
-        SparkFeature.ALL.forEach(feature -> feature.extend(extensions));
+        SparkFeature.ALL.get().forEach(feature -> feature.extend(extensions));
         return scala.runtime.BoxedUnit.UNIT;
     }
 }

@@ -1,5 +1,6 @@
 package io.firth.spark.operations;
 
+import java.util.function.Supplier;
 import com.google.common.base.Joiner;
 import com.google.common.base.Strings;
 import io.firth.client.Connection;
@@ -65,7 +66,7 @@ public final class ClusterOperations implements SparkFeature {
 
     @Override
     public List<Procedure> procedures(CatalogScope scope) {
-        Operations operations = new Operations(scope.cluster());
+        Supplier<Operations> operations = () -> new Operations(scope.cluster());
         List<String> tagging = List.of("ids", "tag");
         List<String> granting = List.of("principal", "privilege", "scope");
         return List.of(
@@ -74,39 +75,39 @@ public final class ClusterOperations implements SparkFeature {
                         "Starts moving replicas and leaders.",
                         List.of("goals"),
                         REBALANCE,
-                        arguments -> rebalance(Optional.of(operations.rebalance(arguments.get(0))))),
+                        arguments -> rebalance(Optional.of(operations.get().rebalance(arguments.get(0))))),
                 new Procedure(
                         "list_rebalance",
                         "Shows the latest rebalance.",
                         List.of(),
                         REBALANCE,
-                        arguments -> rebalance(operations.latestRebalance())),
+                        arguments -> rebalance(operations.get().latestRebalance())),
                 new Procedure(
                         "cancel_rebalance",
                         "Stops the rebalance that is running.",
                         List.of(),
                         REBALANCE,
-                        arguments -> rebalance(operations.cancelRebalance())),
+                        arguments -> rebalance(operations.get().cancelRebalance())),
                 Procedure.withoutResult(
                         "add_server_tag",
                         "Marks servers as going offline.",
                         tagging,
-                        given -> operations.addTag(given.get(0), given.get(1))),
+                        given -> operations.get().addTag(given.get(0), given.get(1))),
                 Procedure.withoutResult(
                         "remove_server_tag",
                         "Takes that mark off.",
                         tagging,
-                        given -> operations.removeTag(given.get(0), given.get(1))),
+                        given -> operations.get().removeTag(given.get(0), given.get(1))),
                 Procedure.withoutResult(
                         "grant",
                         "Gives a principal a privilege.",
                         granting,
-                        given -> operations.grant(given.get(0), given.get(1), given.get(2))),
+                        given -> operations.get().grant(given.get(0), given.get(1), given.get(2))),
                 Procedure.withoutResult(
                         "revoke",
                         "Takes it back.",
                         granting,
-                        given -> operations.revoke(given.get(0), given.get(1), given.get(2))));
+                        given -> operations.get().revoke(given.get(0), given.get(1), given.get(2))));
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.firth.spark.operations;
 
+import java.util.function.Supplier;
 import static com.google.common.base.Preconditions.checkArgument;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
@@ -38,30 +39,30 @@ public final class ConnectorOperations implements SparkFeature {
 
     @Override
     public List<Procedure> procedures(CatalogScope scope) {
-        Connectors connectors = new Connectors(scope.cluster());
+        Supplier<Connectors> connectors = () -> new Connectors(scope.cluster());
         return List.of(
                 Procedure.withoutResult(
                         "create_connector",
                         "Mirrors tables of another database, or writes tables to one.",
                         List.of("name", "source=", "tables=", "into=", "password=", "options=", "sink="),
-                        given -> connectors.create(definition(given))),
+                        given -> connectors.get().create(definition(given))),
                 new Procedure(
                         "list_connectors", "Lists the connectors.", List.of(), FIELDS, given -> rows(scope.cluster())),
                 Procedure.withoutResult(
                         "pause_connector",
                         "Stops a connector for now.",
                         List.of("name"),
-                        given -> connectors.pause(given.get(0))),
+                        given -> connectors.get().pause(given.get(0))),
                 Procedure.withoutResult(
                         "resume_connector",
                         "Starts one that is paused or has failed.",
                         List.of("name", "copy="),
-                        given -> connectors.resume(given.get(0), isSet("copy", given.get(1)))),
+                        given -> connectors.get().resume(given.get(0), isSet("copy", given.get(1)))),
                 Procedure.withoutResult(
                         "drop_connector",
                         "Ends a connector, and releases what it holds.",
                         List.of("name", "force="),
-                        given -> connectors.drop(given.get(0), isSet("force", given.get(1)))));
+                        given -> connectors.get().drop(given.get(0), isSet("force", given.get(1)))));
     }
 
     @Override

@@ -202,7 +202,7 @@ public abstract class BaseCatalog extends DatabaseCatalog
     private SortedMap<String, Procedure> procedures() {
         CatalogScope scope = new CatalogScope(name(), endpoint());
         SortedMap<String, Procedure> byName = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        SparkFeature.ALL.stream()
+        SparkFeature.ALL.get().stream()
                 .flatMap(feature -> feature.procedures(scope).stream())
                 .forEach(procedure -> byName.put(procedure.name(), procedure));
         return byName;

@@ -1,5 +1,7 @@
 package io.firth.spark.table;
 
+import com.google.common.base.Suppliers;
+import java.util.function.Supplier;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.ListedTable;
@@ -13,10 +15,11 @@ import org.apache.spark.sql.connector.catalog.Table;
 
 /** What one feature adds to every Firth catalog and session. Implementations keep no state, and are found by {@link ServiceLoader}. */
 public interface SparkFeature {
-    List<SparkFeature> ALL = ServiceLoader.load(SparkFeature.class, SparkFeature.class.getClassLoader()).stream()
+    Supplier<List<SparkFeature>> ALL = Suppliers.memoize(() -> ServiceLoader.load(SparkFeature.class, SparkFeature.class.getClassLoader()).stream()
             .map(ServiceLoader.Provider::get)
-            .toList();
+            .toList());
 
+    /** Only their bodies may reach the cluster, since they are also listed while it is down. */
     default List<Procedure> procedures(CatalogScope scope) {
         return List.of();
     }

@@ -73,7 +73,7 @@ public final class Tables {
         String[] parts = path.name().split("\\$", 2);
         TableSpec table = endpoint.cluster().table(new TablePath(path.database(), parts[0]));
         if (parts.length == 1) {
-            return SparkFeature.ALL.stream()
+            return SparkFeature.ALL.get().stream()
                     .flatMap(feature -> feature.standIn(endpoint, table).stream())
                     .findFirst()
                     .orElseGet(() -> writable(table));
@@ -92,7 +92,7 @@ public final class Tables {
     }
 
     public Stream<ListedTable> systemTables() {
-        return SparkFeature.ALL.stream().flatMap(feature -> feature.systemTables(endpoint).stream());
+        return SparkFeature.ALL.get().stream().flatMap(feature -> feature.systemTables(endpoint).stream());
     }
 
     /** The stored table that a change is meant for. */

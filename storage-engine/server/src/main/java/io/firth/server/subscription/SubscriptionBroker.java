@@ -49,7 +49,7 @@ public final class SubscriptionBroker implements AutoCloseable {
 
     private final MetadataLog<SubscriptionCatalog> metadata;
     private final GroupClient replicaGroups;
-    private final ScheduledExecutorService timer = Threads.timer("dispatcher");
+    private final ScheduledExecutorService timer = Threads.timer("subscriptions");
 
     /** By subscription id. They are of one term, since another leader may have taken acknowledgements between two. */
     private final Map<Long, ConsumerGroup> served = new HashMap<>();
@@ -79,7 +79,7 @@ public final class SubscriptionBroker implements AutoCloseable {
         }
         if (!ticking) {
             ticking = true;
-            Threads.repeat(timer, TICK, "Dispatching", () -> current().forEach(ConsumerGroup::tick));
+            Threads.repeat(timer, TICK, "Serving subscriptions", () -> current().forEach(ConsumerGroup::tick));
         }
         return served.computeIfAbsent(
                 meta.getId(),

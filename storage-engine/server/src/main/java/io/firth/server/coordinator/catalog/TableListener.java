@@ -11,6 +11,6 @@ public interface TableListener {
     /** Its name, columns or options have changed. */
     default void altered(TableSpec table) {}
 
-    /** The catalog no longer has any of them. */
+    /** The catalog no longer has any of them, and other listeners may have forgotten them too: use {@link PerTable#find}. */
     default void dropped(List<TableSpec> tables) {}
 }

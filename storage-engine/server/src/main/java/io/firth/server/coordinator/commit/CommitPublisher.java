@@ -35,7 +35,7 @@ public final class CommitPublisher implements AutoCloseable {
     private final Map<Long, CompletableFuture<Void>> awaited = new ConcurrentHashMap<>();
 
     /** The commits that their groups have, until they are finished. Only these can be finished by another's publication. */
-    private final Set<Long> inGroups = ConcurrentHashMap.newKeySet();
+    private final Set<Long> publishedInGroups = ConcurrentHashMap.newKeySet();
 
     public CommitPublisher(MetadataLog<CommitState> metadata, GroupClient groups) {
         this.metadata = metadata;
@@ -58,12 +58,12 @@ public final class CommitPublisher implements AutoCloseable {
     public void resume() {
         metadata.peek(state -> state.commits().tablesWithDecided()).forEach(this::wake);
         awaited.keySet().forEach(this::releaseIfFinished);
-        inGroups.forEach(this::releaseIfFinished);
+        publishedInGroups.forEach(this::releaseIfFinished);
     }
 
     private void releaseIfFinished(long commitId) {
         if (!metadata.peek(state -> state.commits().isUnfinished(commitId))) {
-            inGroups.remove(commitId);
+            publishedInGroups.remove(commitId);
             CompletableFuture<Void> waiting = awaited.remove(commitId);
             if (waiting != null) {
                 waiting.complete(null);
@@ -117,10 +117,10 @@ public final class CommitPublisher implements AutoCloseable {
             schedule(commit, left);
             return;
         }
-        inGroups.add(commit.getId());
+        publishedInGroups.add(commit.getId());
         metadata.propose(CoordinatorCommand.newBuilder().setPublishedCommit(commit.getId()));
         // It may have been the last that others were waiting for.
-        inGroups.forEach(this::releaseIfFinished);
+        publishedInGroups.forEach(this::releaseIfFinished);
         startNext(commit.getTableId());
     }
 
