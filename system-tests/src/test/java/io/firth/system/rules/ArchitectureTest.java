@@ -105,7 +105,7 @@ class ArchitectureTest {
 
     @Test
     void packagesHaveNoCycles() {
-        slices().matching("io.firth.server.(*)..").should().beFreeOfCycles().check(Product.CLASSES);
+        slices().matching("io.(**)").should().beFreeOfCycles().check(Product.CLASSES);
         slices().matching("io.firth.gateway.(*)..").should().beFreeOfCycles().check(Product.CLASSES);
     }
 

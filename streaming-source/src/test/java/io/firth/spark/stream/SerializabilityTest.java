@@ -1,4 +1,4 @@
-package io.firth.spark.write;
+package io.firth.spark.stream;
 
 import static io.firth.spark.testing.TestSpark.SPARK;
 import static org.assertj.core.api.Assertions.assertThat;
