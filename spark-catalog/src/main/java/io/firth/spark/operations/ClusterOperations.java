@@ -1,6 +1,5 @@
 package io.firth.spark.operations;
 
-import java.util.function.Supplier;
 import com.google.common.base.Joiner;
 import com.google.common.base.Strings;
 import io.firth.client.Connection;
@@ -20,6 +19,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Servers, rebalances, grants and subscriptions, as procedures and system tables. */
 public final class ClusterOperations implements SparkFeature {

@@ -1,6 +1,5 @@
 package io.firth.spark.operations;
 
-import java.util.function.Supplier;
 import static com.google.common.base.Preconditions.checkArgument;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
@@ -20,6 +19,7 @@ import io.firth.table.Field;
 import io.firth.table.Row;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** The procedures for connectors, and the rows of {@code sys.connectors}. */
 public final class ConnectorOperations implements SparkFeature {

@@ -1,7 +1,6 @@
 package io.firth.spark.table;
 
 import com.google.common.base.Suppliers;
-import java.util.function.Supplier;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.ListedTable;
@@ -10,14 +9,16 @@ import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
+import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.connector.catalog.Table;
 
 /** What one feature adds to every Firth catalog and session. Implementations keep no state, and are found by {@link ServiceLoader}. */
 public interface SparkFeature {
-    Supplier<List<SparkFeature>> ALL = Suppliers.memoize(() -> ServiceLoader.load(SparkFeature.class, SparkFeature.class.getClassLoader()).stream()
-            .map(ServiceLoader.Provider::get)
-            .toList());
+    Supplier<List<SparkFeature>> ALL =
+            Suppliers.memoize(() -> ServiceLoader.load(SparkFeature.class, SparkFeature.class.getClassLoader()).stream()
+                    .map(ServiceLoader.Provider::get)
+                    .toList());
 
     /** Only their bodies may reach the cluster, since they are also listed while it is down. */
     default List<Procedure> procedures(CatalogScope scope) {

@@ -82,7 +82,12 @@ class TarballIT {
             assertThat(firth("rebalance", "untag", "7", "temporary_offline", at).err())
                     .contains("no server 7");
             assertThat(firth("status", "--data", server.data()).success())
-                    .contains(server.address(), "north", "TEMPORARY_OFFLINE", "healthy", System.getProperty("firth.version"));
+                    .contains(
+                            server.address(),
+                            "north",
+                            "TEMPORARY_OFFLINE",
+                            "healthy",
+                            System.getProperty("firth.version"));
             firth("rebalance", "untag", "1", "temporary_offline", at).success();
             assertThat(firth("rebalance", "list", at).success()).contains("COMPLETED");
             firth("grant", "alice", "write", "sales.*", at).success();
