@@ -216,6 +216,11 @@
         <version>33.4.8-jre</version>
       </dependency>
       <dependency>
+        <groupId>org.yaml</groupId>
+        <artifactId>snakeyaml</artifactId>
+        <version>2.5</version>
+      </dependency>
+      <dependency>
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-api</artifactId>
         <version>2.0.16</version>
@@ -405,8 +410,18 @@
                     <pattern>com.google.rpc</pattern>
                     <shadedPattern>io.firth.shaded.com.google.rpc</shadedPattern>
                   </relocation>
+                  <relocation>
+                    <pattern>org.yaml</pattern>
+                    <shadedPattern>io.firth.shaded.org.yaml</shadedPattern>
+                  </relocation>
                 </relocations>
                 <filters>
+                  <filter>
+                    <artifact>org.yaml:snakeyaml</artifact>
+                    <includes>
+                      <include>org/yaml/snakeyaml/reader/UnicodeReader.class</include>
+                    </includes>
+                  </filter>
                   <filter>
                     <artifact>*:*</artifact>
                     <excludes>

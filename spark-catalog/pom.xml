@@ -72,6 +72,7 @@
                   <include>io.firth:*</include>
                   <include>io.grpc:*</include>
                   <include>io.perfmark:*</include>
+                  <include>org.yaml:snakeyaml</include>
                   <include>io.micrometer:*</include>
                   <include>io.prometheus:*</include>
                   <include>org.hdrhistogram:*</include>

@@ -62,6 +62,7 @@
                   <include>io.firth:*</include>
                   <include>io.grpc:*</include>
                   <include>io.perfmark:*</include>
+                  <include>org.yaml:snakeyaml</include>
                   <include>com.google.guava:*</include>
                   <include>com.google.protobuf:*</include>
                   <include>com.google.api.grpc:*</include>

@@ -1,5 +1,6 @@
 package io.firth.disk;
 
+import org.yaml.snakeyaml.reader.UnicodeReader;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -33,15 +34,8 @@ public final class TextInput {
     }
 
     /** The reader skips the mark, and throws {@link CharacterCodingException} rather than guess at other encodings. */
-    public static Reader open(InputStream source) throws IOException {
-        PushbackInputStream in = new PushbackInputStream(source, 3);
-        byte[] start = in.readNBytes(3);
-        String mark = HexFormat.of().formatHex(start);
-        if (!mark.equals("efbbbf")) {
-            in.unread(start);
-        }
-        Charset charset = mark.startsWith("fffe") || mark.startsWith("feff") ? UTF_16 : UTF_8;
-        return new BufferedReader(new InputStreamReader(in, charset.newDecoder()));
+    public static Reader open(InputStream source) {
+        return new BufferedReader(new UnicodeReader(source));
     }
 
     /** For a small file. Marks inside it, as where two were joined, are dropped too. */
