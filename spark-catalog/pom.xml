@@ -11,11 +11,6 @@
   <artifactId>firth-spark-catalog</artifactId>
   <description>The Spark catalog, and the one runtime jar</description>
 
-  <properties>
-    <!-- A second Spark would take longer to warm up than it saves. -->
-    <test.forks>1</test.forks>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.firth</groupId>

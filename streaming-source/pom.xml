@@ -12,7 +12,7 @@
   <description>The Structured Streaming source and sink</description>
 
   <properties>
-    <!-- A second Spark would take longer to warm up than it saves. -->
+    <!-- streaming-source and spark-views are built side by side, so each has one core. -->
     <test.forks>1</test.forks>
   </properties>
 

@@ -11,6 +11,11 @@
   <artifactId>firth-client-plain</artifactId>
   <description>Admin, writers, scanners and lookups. Applications use firth-client, which is made from this</description>
 
+  <properties>
+    <!-- Its test classes run side by side in one JVM: see junit-platform.properties. -->
+    <test.forks>1</test.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.firth</groupId>

@@ -1,23 +1,17 @@
 package io.firth.disk;
 
-import org.yaml.snakeyaml.reader.UnicodeReader;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.CharStreams;
 import io.firth.FirthException;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
-import java.io.PushbackInputStream;
 import java.io.Reader;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HexFormat;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Opens text in UTF-8, or in UTF-16 with a byte order mark. */
 public final class TextInput {
