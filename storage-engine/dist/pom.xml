@@ -79,12 +79,19 @@
       <version>${hadoop.version}</version>
       <scope>runtime</scope>
     </dependency>
-    <!-- hadoop-azure asks for Jetty 9's JSON, which cannot share a class path with the gateway's Jetty. -->
+    <!-- hadoop-azure asks for Jetty 9's JSON, which needs Jetty 9's utilities, and the gateway needs Jetty 12's.
+         This release runs on those, and still has the fromJSON(String) that hadoop-azure calls. -->
     <dependency>
       <groupId>org.eclipse.jetty</groupId>
       <artifactId>jetty-util-ajax</artifactId>
-      <version>${jetty.version}</version>
+      <version>11.0.26</version>
       <scope>runtime</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <!-- Only so that its bundle is built first. -->
     <dependency>
