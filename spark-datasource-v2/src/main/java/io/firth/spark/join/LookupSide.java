@@ -57,7 +57,7 @@ record LookupSide(
         }
         if (plan instanceof org.apache.spark.sql.catalyst.plans.logical.Filter filter) {
             // Spark adds these only to read less, which a lookup does anyway.
-            List<Expression> conditions = Conditions.conjuncts(filter.condition()).stream()
+            List<Expression> conditions = JoinConditions.conjuncts(filter.condition()).stream()
                     .filter(part -> !(part instanceof DynamicPruning || part instanceof BloomFilterMightContain))
                     .toList();
             return of(filter.child())
@@ -131,7 +131,7 @@ record LookupSide(
     Map<Integer, Expression> keys(Expression condition, AttributeSet probe) {
         TableSpec table = scan.spec().table();
         Map<Integer, Expression> keys = new TreeMap<>();
-        for (Expression part : Conditions.conjuncts(condition)) {
+        for (Expression part : JoinConditions.conjuncts(condition)) {
             if (part instanceof EqualTo equal) {
                 addKey(equal.left(), equal.right(), probe, keys);
                 addKey(equal.right(), equal.left(), probe, keys);

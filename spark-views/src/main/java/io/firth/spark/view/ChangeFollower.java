@@ -85,7 +85,7 @@ public final class ChangeFollower {
     private void emit(Sink sink, SourceCuts cuts, boolean first) throws IOException {
         try (Evaluator evaluator = new Evaluator(session)) {
             evaluator.tune(views.user(), !first);
-            Optional<Held> net = netChanges(cuts, evaluator, first);
+            Optional<ComputedRows> net = netChanges(cuts, evaluator, first);
             if (net.isPresent()) {
                 LogicalPlan plan = layout.plan();
                 List<String> columns = Scala.concat(
@@ -103,9 +103,9 @@ public final class ChangeFollower {
         }
     }
 
-    private Optional<Held> netChanges(SourceCuts cuts, Evaluator evaluator, boolean first) {
+    private Optional<ComputedRows> netChanges(SourceCuts cuts, Evaluator evaluator, boolean first) {
         LogicalPlan plan = layout.plan();
-        Function<LogicalPlan, Held> net = changes -> evaluator.hold(layout.net(evaluator, changes));
+        Function<LogicalPlan, ComputedRows> net = changes -> evaluator.hold(layout.net(evaluator, changes));
         if (first) {
             return Optional.of(net.apply(Deltas.weighted(cuts.now(plan), Plans.output(plan), Plans.number(1))));
         }

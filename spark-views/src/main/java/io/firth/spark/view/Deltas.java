@@ -42,7 +42,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Window;
 final class Deltas {
     private final SourceCuts cuts;
     private final Evaluator evaluator;
-    private final IdentityHashMap<LogicalPlan, Optional<Held>> computed = new IdentityHashMap<>();
+    private final IdentityHashMap<LogicalPlan, Optional<ComputedRows>> computed = new IdentityHashMap<>();
 
     Deltas(SourceCuts cuts, Evaluator evaluator) {
         this.cuts = cuts;
@@ -76,7 +76,7 @@ final class Deltas {
         return changes.output().last();
     }
 
-    private Optional<Held> held(LogicalPlan node) {
+    private Optional<ComputedRows> held(LogicalPlan node) {
         if (!computed.containsKey(node)) {
             computed.put(node, of(node).map(evaluator::holdChanges).filter(rows -> !rows.isEmpty()));
         }
@@ -139,7 +139,7 @@ final class Deltas {
     private Optional<LogicalPlan> ofGroups(LogicalPlan node, List<Expression> keys) {
         LogicalPlan child = node.children().head();
         return held(child).flatMap(changes -> {
-            Held changed = keys.isEmpty()
+            ComputedRows changed = keys.isEmpty()
                     ? changes
                     : evaluator.hold(evaluator.dataset(
                             Plans.project(Plans.numbered("k", keys), changes.as(Plans.output(child)))));
@@ -186,7 +186,7 @@ final class Deltas {
     }
 
     /** Joins some left rows. */
-    private static LogicalPlan withRight(Join join, Held left, List<Attribute> columns, LogicalPlan right) {
+    private static LogicalPlan withRight(Join join, ComputedRows left, List<Attribute> columns, LogicalPlan right) {
         return Plans.join(
                 left.as(columns),
                 Restrictions.roughly(right, Restrictions.matches(join, join.right()), left, columns),
@@ -194,7 +194,7 @@ final class Deltas {
                 condition(join));
     }
 
-    private Optional<LogicalPlan> ofRightChanges(Join join, Held changes) {
+    private Optional<LogicalPlan> ofRightChanges(Join join, ComputedRows changes) {
         Attribute weight = newWeight();
         List<Attribute> columns = withWeight(join.right(), weight);
         LogicalPlan left = Restrictions.roughly(
@@ -208,7 +208,7 @@ final class Deltas {
             return Optional.of(weighted(joined, Plans.output(join), weight));
         }
         // Whether a left row has any match depends on all of the right rows.
-        Held touched = evaluator.hold(evaluator.dataset(joined));
+        ComputedRows touched = evaluator.hold(evaluator.dataset(joined));
         return touched.isEmpty()
                 ? Optional.empty()
                 : difference(

@@ -57,7 +57,7 @@ final class Evaluator implements AutoCloseable {
         return resolved(session, plan);
     }
 
-    Dataset<Row> dataset(Held rows) {
+    Dataset<Row> dataset(ComputedRows rows) {
         return dataset(rows.fresh());
     }
 
@@ -74,9 +74,9 @@ final class Evaluator implements AutoCloseable {
                                 : user.conf().get(partitions));
     }
 
-    Held hold(Dataset<Row> rows) {
+    ComputedRows hold(Dataset<Row> rows) {
         if (rows.queryExecution().optimizedPlan() instanceof LocalRelation known) {
-            return new Held(known);
+            return new ComputedRows(known);
         }
         StructType schema = rows.schema();
         List<byte[][]> parts = run(rows, rdd -> {
@@ -87,7 +87,7 @@ final class Evaluator implements AutoCloseable {
             LogicalRDD checkpoint =
                     (LogicalRDD) rows.localCheckpoint().queryExecution().analyzed();
             checkpoints.add(checkpoint);
-            return new Held(checkpoint);
+            return new ComputedRows(checkpoint);
         }
         return local(
                 rows.queryExecution().analyzed(),
@@ -97,8 +97,8 @@ final class Evaluator implements AutoCloseable {
                         .toList());
     }
 
-    private static Held local(LogicalPlan like, List<InternalRow> rows) {
-        return new Held(SparkReleases.create(LocalRelation.class, like.output(), Scala.seq(rows)));
+    private static ComputedRows local(LogicalPlan like, List<InternalRow> rows) {
+        return new ComputedRows(SparkReleases.create(LocalRelation.class, like.output(), Scala.seq(rows)));
     }
 
     private static UnsafeRow row(byte[] bytes, int fields) {
@@ -128,8 +128,8 @@ final class Evaluator implements AutoCloseable {
     }
 
     /** For rows that end in a weight. Few rows are also netted, which drops the updates of columns that the view does not read. */
-    Held holdChanges(LogicalPlan changes) {
-        Held held = hold(dataset(changes));
+    ComputedRows holdChanges(LogicalPlan changes) {
+        ComputedRows held = hold(dataset(changes));
         int weight = changes.output().size() - 1;
         List<InternalRow> rows = held.local().orElse(List.of());
         if (rows.isEmpty() || !(rows.get(0) instanceof UnsafeRow)) {

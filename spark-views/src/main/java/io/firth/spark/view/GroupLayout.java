@@ -188,13 +188,13 @@ final class GroupLayout implements Layout {
                 Scala.concat(List.of(Plans.alias(digest(columns.subList(0, keys.size())), KEY)), columns), plan));
     }
 
-    private Dataset<Row> apply(Held changed, SourceCuts cuts, Evaluator evaluator, StoredRows stored) {
+    private Dataset<Row> apply(ComputedRows changed, SourceCuts cuts, Evaluator evaluator, StoredRows stored) {
         // Rows in one partition need no shuffle.
         UnaryOperator<Dataset<Row>> gather = rows -> changed.local().isPresent() ? rows.coalesce(1) : rows;
-        Held before = evaluator.hold(stored.withKeys(changed));
+        ComputedRows before = evaluator.hold(stored.withKeys(changed));
         Dataset<Row> merged =
                 evaluator.dataset(merges ? evaluator.hold(merge(evaluator, changed, before, gather)) : changed);
-        Held unknown =
+        ComputedRows unknown =
                 evaluator.hold(select(merges ? merged.where("unknown") : merged, List.of(keyNames, List.of(KEY))));
 
         List<Dataset<Row>> wanted = new ArrayList<>();
@@ -210,7 +210,7 @@ final class GroupLayout implements Layout {
     }
 
     /** Adds the changes to the stored states, and marks the groups that are {@code unknown} after that. */
-    private Dataset<Row> merge(Evaluator evaluator, Held changed, Held before, UnaryOperator<Dataset<Row>> gather) {
+    private Dataset<Row> merge(Evaluator evaluator, ComputedRows changed, ComputedRows before, UnaryOperator<Dataset<Row>> gather) {
         Dataset<Row> changes = evaluator.dataset(changed);
         LogicalPlan rows = before.fresh();
         List<Attribute> columns = Plans.output(rows);

@@ -1,7 +1,7 @@
 package io.firth.spark.view;
 
 import com.google.common.collect.Lists;
-import io.firth.spark.join.Conditions;
+import io.firth.spark.join.JoinConditions;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -47,7 +47,7 @@ final class Restrictions {
         List<Match> found = new ArrayList<>();
         for (Expression part : join.condition().isEmpty()
                 ? List.<Expression>of()
-                : Conditions.conjuncts(join.condition().get())) {
+                : JoinConditions.conjuncts(join.condition().get())) {
             if (part instanceof EqualTo || part instanceof EqualNullSafe) {
                 BinaryComparison equal = (BinaryComparison) part;
                 for (List<Expression> sides :
@@ -66,7 +66,7 @@ final class Restrictions {
     }
 
     /** Keeps at least the rows that match one of the held ones, whose columns are the given attributes. */
-    static LogicalPlan roughly(LogicalPlan plan, List<Match> matches, Held held, List<Attribute> columns) {
+    static LogicalPlan roughly(LogicalPlan plan, List<Match> matches, ComputedRows held, List<Attribute> columns) {
         List<Expression> bound = IntStream.range(0, columns.size())
                 .<Expression>mapToObj(i -> new BoundReference(i, columns.get(i).dataType(), true))
                 .toList();
@@ -98,7 +98,7 @@ final class Restrictions {
     }
 
     /** Keeps exactly the rows whose keys are the leading columns of a held row. A null is a key like any other. */
-    static LogicalPlan toKeys(LogicalPlan plan, List<Expression> keys, Held held) {
+    static LogicalPlan toKeys(LogicalPlan plan, List<Expression> keys, ComputedRows held) {
         if (keys.isEmpty()) {
             return plan;
         }

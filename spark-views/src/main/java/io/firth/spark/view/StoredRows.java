@@ -27,7 +27,7 @@ record StoredRows(TableSpec view, SourceCuts cuts, Evaluator evaluator) {
     }
 
     /** Those whose key is in the first column of the held rows. */
-    Dataset<Row> withKeys(Held keys) {
+    Dataset<Row> withKeys(ComputedRows keys) {
         LogicalPlan table = cuts.stored(view);
         return named(Restrictions.toKeys(
                 table,

@@ -154,7 +154,7 @@ final class LanceLake implements LakeTable {
             try (Dataset base =
                             latest.checkoutVersion(own.map(OwnVersion::version).orElse(latest.version()));
                     FragmentWriter writer = new FragmentWriter(folder, latest, place)) {
-                return new BucketWriter(folder, base, place, existing)
+                return new LanceBucketWriter(folder, base, place, existing)
                         .write(changes, writer)
                         .toBytes();
             }

@@ -47,7 +47,7 @@ public final class Script {
 
     private static void run(Reader in, String name, Runner runner) throws IOException {
         Statements statements = new Statements(in);
-        for (Statement next = statements.next(); next != null; next = statements.next()) {
+        for (ScriptStatement next = statements.next(); next != null; next = statements.next()) {
             try {
                 runner.run(next.text());
             } catch (Exception e) {

@@ -31,7 +31,7 @@ final class Statements {
     static boolean isComplete(String sql) {
         Statements statements = new Statements(new StringReader(sql));
         try {
-            for (Statement next = statements.next(); next != null; next = statements.next()) {
+            for (ScriptStatement next = statements.next(); next != null; next = statements.next()) {
                 if (!next.terminated()) {
                     return false;
                 }
@@ -44,7 +44,7 @@ final class Statements {
 
     /** Null at the end of the input. */
     @Nullable
-    Statement next() throws IOException {
+    ScriptStatement next() throws IOException {
         text.setLength(0);
         int start = line;
         for (int c = read(); c != END; c = read()) {
@@ -52,7 +52,7 @@ final class Statements {
                 start = line;
             }
             if (c == ';' && !text.isEmpty()) {
-                return new Statement(text.toString().strip(), start, true);
+                return new ScriptStatement(text.toString().strip(), start, true);
             } else if (c == '-' && follows('-')) {
                 skipLineComment();
             } else if (c == '/' && follows('*')) {
@@ -63,7 +63,7 @@ final class Statements {
                 keep(c);
             }
         }
-        return text.isEmpty() ? null : new Statement(text.toString().strip(), start, false);
+        return text.isEmpty() ? null : new ScriptStatement(text.toString().strip(), start, false);
     }
 
     private static boolean isFiller(int c) {

@@ -12,10 +12,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class StatementsTest {
-    private static List<Statement> split(String sql) throws IOException {
+    private static List<ScriptStatement> split(String sql) throws IOException {
         Statements statements = new Statements(new StringReader(sql));
-        List<Statement> all = new ArrayList<>();
-        for (Statement next = statements.next(); next != null; next = statements.next()) {
+        List<ScriptStatement> all = new ArrayList<>();
+        for (ScriptStatement next = statements.next(); next != null; next = statements.next()) {
             all.add(next);
         }
         return all;
@@ -31,7 +31,7 @@ class StatementsTest {
                 "SELECT /*+ REPARTITION(2) */ 1", "SELECT /* ; /* it's */ ; */ 1", "SELECT /**/ 1"
             })
     void keepsAStatementWhole(String sql) throws IOException {
-        assertThat(split(sql + ";SELECT 2")).extracting(Statement::text).containsExactly(sql, "SELECT 2");
+        assertThat(split(sql + ";SELECT 2")).extracting(ScriptStatement::text).containsExactly(sql, "SELECT 2");
     }
 
     @ParameterizedTest
@@ -39,7 +39,7 @@ class StatementsTest {
     void dropsCommentsAndCountsLines(String end) throws IOException {
         String sql = "-- it's; a title\n/* two\nlines */ SELECT 'a\nb';;\n\nSELECT 2 -- C:\\\n+ 1";
         assertThat(split(sql.replace("\n", end)))
-                .containsExactly(new Statement("SELECT 'a\nb'", 3, true), new Statement("SELECT 2 \n+ 1", 6, false));
+                .containsExactly(new ScriptStatement("SELECT 'a\nb'", 3, true), new ScriptStatement("SELECT 2 \n+ 1", 6, false));
     }
 
     @Test

@@ -10,7 +10,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** Rows that have been computed, in the driver if they are few, and can be used any number of times. */
-record Held(LogicalPlan leaf) {
+record ComputedRows(LogicalPlan leaf) {
     /** Empty if they are too many for the driver. */
     Optional<List<InternalRow>> local() {
         return leaf instanceof LocalRelation relation ? Optional.of(Scala.list(relation.data())) : Optional.empty();

@@ -6,4 +6,4 @@ package io.firth.cli.sql;
  * @param line where it starts, from 1
  * @param terminated false if the input ended before a semicolon
  */
-record Statement(String text, int line, boolean terminated) {}
+record ScriptStatement(String text, int line, boolean terminated) {}

@@ -6,8 +6,8 @@ import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 
 /** The conditions of joins and filters. */
-public final class Conditions {
-    private Conditions() {}
+public final class JoinConditions {
+    private JoinConditions() {}
 
     /** The parts that must all hold. */
     public static List<Expression> conjuncts(Expression condition) {

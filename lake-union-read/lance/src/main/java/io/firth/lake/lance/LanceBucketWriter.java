@@ -16,7 +16,7 @@ import org.lance.FragmentMetadata;
 import org.roaringbitmap.RoaringBitmap;
 
 /** One bucket's share of a round: writes its rows, deletes those that they replace, and compacts. Not thread-safe. */
-final class BucketWriter {
+final class LanceBucketWriter {
     private final LanceFolder folder;
     private final TableSpec table;
     private final Dataset base;
@@ -24,7 +24,7 @@ final class BucketWriter {
     private final List<ListedFragment> existing;
 
     /** {@code existing} are the bucket's fragments in {@code base}. */
-    BucketWriter(LanceFolder folder, Dataset base, LakeFile place, List<ListedFragment> existing) {
+    LanceBucketWriter(LanceFolder folder, Dataset base, LakeFile place, List<ListedFragment> existing) {
         this.folder = folder;
         this.table = folder.table();
         this.base = base;
