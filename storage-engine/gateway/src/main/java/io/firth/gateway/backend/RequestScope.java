@@ -1,5 +1,6 @@
 package io.firth.gateway.backend;
 
+import java.io.EOFException;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
@@ -31,7 +32,7 @@ public final class RequestScope {
     }
 
     public static FirthException unreadable(Throwable reason) {
-        return INVALID_ARGUMENT.error("The request's body cannot be read: %s", reason.getMessage());
+        return INVALID_ARGUMENT.error("The request's body cannot be read: %s", reason instanceof EOFException ? "it ends too early." : reason.getMessage());
     }
 
     private static FirthException gone() {

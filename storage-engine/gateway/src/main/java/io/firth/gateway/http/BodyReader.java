@@ -19,7 +19,7 @@ final class BodyReader {
     private final Capacity capacity;
     private final LongConsumer checkLength;
     private final CompletableFuture<ByteString> whole = new CompletableFuture<>();
-    private ByteString bytes = ByteString.EMPTY;
+    private final GatheredBytes bytes = new GatheredBytes();
     private long room = Capacity.FREE_BYTES;
     private boolean ended;
 
@@ -51,7 +51,7 @@ final class BodyReader {
             if (bytes.size() > room) {
                 awaitRoom();
             } else {
-                whole.complete(bytes);
+                whole.complete(bytes.all());
             }
         } catch (RuntimeException e) {
             whole.completeExceptionally(e);
@@ -62,7 +62,7 @@ final class BodyReader {
         if (Content.Chunk.isFailure(chunk)) {
             throw RequestScope.unreadable(chunk.getFailure());
         }
-        bytes = bytes.concat(ByteString.copyFrom(chunk.getByteBuffer()));
+        bytes.add(chunk.getByteBuffer());
         ended = chunk.isLast();
         chunk.release();
         checkLength.accept(bytes.size());

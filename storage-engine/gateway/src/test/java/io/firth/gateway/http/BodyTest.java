@@ -64,7 +64,7 @@ class BodyTest {
         rest.send(post, Bytes.concat(row, spaces, spaces, spaces, spaces), "Content-Encoding", "gzip")
                 .isRefused(413, "\"The body passes the limit of 64 MiB");
         rest.send(post, Arrays.copyOf(row, row.length - 4), "Content-Encoding", "gzip")
-                .isRefused(400, "cannot be read");
+                .isRefused(400, "cannot be read: it ends too early");
         rest.send(post, Bytes.concat(row, row), "Content-Encoding", "gzip").is("{'rows': 2}");
 
         assertThat(GATEWAY.read(path)).hasSize(2);
