@@ -210,7 +210,8 @@ final class GroupLayout implements Layout {
     }
 
     /** Adds the changes to the stored states, and marks the groups that are {@code unknown} after that. */
-    private Dataset<Row> merge(Evaluator evaluator, ComputedRows changed, ComputedRows before, UnaryOperator<Dataset<Row>> gather) {
+    private Dataset<Row> merge(
+            Evaluator evaluator, ComputedRows changed, ComputedRows before, UnaryOperator<Dataset<Row>> gather) {
         Dataset<Row> changes = evaluator.dataset(changed);
         LogicalPlan rows = before.fresh();
         List<Attribute> columns = Plans.output(rows);

@@ -95,11 +95,6 @@ final class ServerCommand implements Callable<Integer> {
             }
             return 0;
         }
-        if ((peers != null || join != null)
-                && ServerOptions.WAREHOUSE.find(settings.options()).isEmpty()) {
-            log.warn(
-                    "No warehouse is set, so lakes go to one server's data folder. On several machines, set one that all reach.");
-        }
         Node node = Node.start(settings, HadoopSettings.lazily(Map.of()));
         Thread stop = new Thread(
                 () -> {
@@ -108,6 +103,12 @@ final class ServerCommand implements Callable<Integer> {
                 },
                 "firth-stop");
         Runtime.getRuntime().addShutdownHook(stop);
+        // Not earlier: lines are dropped while another thread sets the log up.
+        if ((peers != null || join != null)
+                && ServerOptions.WAREHOUSE.find(settings.options()).isEmpty()) {
+            log.warn(
+                    "No warehouse is set, so lakes go to one server's data folder, and are lost with it. Set one that all servers reach.");
+        }
         log.info("Serving {} at {}.", settings.data(), node.address());
         // Only a signal ends a server.
         new CountDownLatch(1).await();

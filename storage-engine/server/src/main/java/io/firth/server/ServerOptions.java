@@ -14,7 +14,7 @@ import java.time.Duration;
 public final class ServerOptions {
     public static final Option<String> WAREHOUSE = location("warehouse")
             .doc(
-                    "The folder in which lakes go by default, as a Hadoop URI that every server can reach. The default is `lake` in the first server's data folder.");
+                    "The folder in which lakes go by default, as a Hadoop URI that every server can reach. The default is `lake` in the data folder of the server that first leads the coordinator.");
     public static final Option<Long> KV_MEMORY = Option.size("kv.memory")
             .byDefault("384mb")
             .doc("The native memory that all keyed tables on the node share for their cache and write buffers.");

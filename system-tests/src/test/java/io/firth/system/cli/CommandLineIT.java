@@ -22,6 +22,16 @@ class CommandLineIT {
     Path folder;
 
     @Test
+    void aServerOfAClusterWithoutAWarehouseSaysWhereTheLakesGo() throws Exception {
+        try (ServerProcess server = new ServerProcess(folder)) {
+            server.launch(Map.of(), List.of("--peers", server.address()));
+            server.child().awaitThat(() -> server.child().err().contains("Serving"));
+
+            assertThat(server.child().err()).contains("No warehouse is set");
+        }
+    }
+
+    @Test
     void aSecondProcessJoinsTheNodeOfTheFirst() throws Exception {
         Path data = folder.resolve("my data");
         try (Child first = Child.firth(folder, "sql", "--data", data, "--format", "csv")) {

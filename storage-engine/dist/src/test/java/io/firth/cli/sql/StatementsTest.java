@@ -39,7 +39,8 @@ class StatementsTest {
     void dropsCommentsAndCountsLines(String end) throws IOException {
         String sql = "-- it's; a title\n/* two\nlines */ SELECT 'a\nb';;\n\nSELECT 2 -- C:\\\n+ 1";
         assertThat(split(sql.replace("\n", end)))
-                .containsExactly(new ScriptStatement("SELECT 'a\nb'", 3, true), new ScriptStatement("SELECT 2 \n+ 1", 6, false));
+                .containsExactly(
+                        new ScriptStatement("SELECT 'a\nb'", 3, true), new ScriptStatement("SELECT 2 \n+ 1", 6, false));
     }
 
     @Test

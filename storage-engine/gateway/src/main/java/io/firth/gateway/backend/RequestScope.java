@@ -1,10 +1,10 @@
 package io.firth.gateway.backend;
 
-import java.io.EOFException;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
 import io.firth.FirthException;
+import java.io.EOFException;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -32,7 +32,9 @@ public final class RequestScope {
     }
 
     public static FirthException unreadable(Throwable reason) {
-        return INVALID_ARGUMENT.error("The request's body cannot be read: %s", reason instanceof EOFException ? "it ends too early." : reason.getMessage());
+        return INVALID_ARGUMENT.error(
+                "The request's body cannot be read: %s",
+                reason instanceof EOFException ? "it ends too early." : reason.getMessage());
     }
 
     private static FirthException gone() {
