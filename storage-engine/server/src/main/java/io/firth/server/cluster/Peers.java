@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
  * The other servers. Each server polls all of them, so that it knows who is up and who leads without the coordinator, and the
  * latest topology spreads with the answers. Thread-safe.
  */
-public final class Peers implements Router.Leaders, AutoCloseable {
+public final class Peers implements OtherServers, Router.Leaders, AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Peers.class);
     private static final Duration POLL = Duration.ofMillis(250);
 
@@ -78,11 +78,12 @@ public final class Peers implements Router.Leaders, AutoCloseable {
         return topology().getServersCount() == 1;
     }
 
+    @Override
     public Topology topology() {
         return identity.get().getTopology();
     }
 
-    /** Takes a committed topology, unless it has a later one. */
+    @Override
     public void learn(Topology topology) {
         if (topology.getUid() == topology().getUid()
                 && topology.getVersion() > topology().getVersion()) {
@@ -146,6 +147,7 @@ public final class Peers implements Router.Leaders, AutoCloseable {
         return (known.getVersion() > request.getTopologyVersion() ? reply.setTopology(known) : reply).build();
     }
 
+    @Override
     public ObservedCluster observed() {
         Topology topology = topology();
         Map<Integer, ObservedCluster.ObservedServer> servers = new TreeMap<>();
@@ -203,12 +205,13 @@ public final class Peers implements Router.Leaders, AutoCloseable {
         return !leaderOf(group).orElse("").equals(address);
     }
 
+    @Override
     public <Q extends MessageLite, R> CompletableFuture<R> askLeader(
             int group, MethodDescriptor<Q, R> method, Q request) {
         return router.call(group, method, request, DEADLINE, PATIENCE);
     }
 
-    /** Once. A zero deadline is none. */
+    @Override
     public <Q extends MessageLite, R> R ask(
             String address, MethodDescriptor<Q, R> method, Q request, Duration deadline) {
         return Threads.join(channels.call(address, method, request, deadline));

@@ -18,7 +18,7 @@ import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
 import io.firth.proto.Nothing;
 import io.firth.proto.Turn;
-import io.firth.server.cluster.Peers;
+import io.firth.server.cluster.OtherServers;
 import io.firth.server.coordinator.catalog.DroppedTablePurger;
 import io.firth.server.coordinator.commit.CommitProposer;
 import io.firth.server.coordinator.commit.CommitPublisher;
@@ -35,7 +35,8 @@ import io.firth.server.coordinator.turn.TurnEnforcer;
 import io.firth.server.coordinator.view.MaterializedViews;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
-import io.firth.server.raft.RaftGroupHandle;
+import io.firth.server.raft.ReplicatedLog;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.server.security.Caller;
 import io.firth.server.subscription.SubscriptionBroker;
 import io.firth.spec.TableSpec;
@@ -69,22 +70,25 @@ public final class Coordinator implements AutoCloseable {
     private final DroppedTablePurger droppedTables;
     private final OrphanedBatchSweeper orphanedBatches;
     private final SubscriptionBroker subscriptions;
-    private final ScheduledExecutorService timer = Threads.timer("coordinator");
+    private final ScheduledExecutorService timer;
 
     /** Apart, since retention may wait for a commit to be published. */
-    private final ScheduledExecutorService slowTimer = Threads.timer("housekeeping");
+    private final ScheduledExecutorService slowTimer;
 
     /** Its background work rests while the replica does not lead. */
     public Coordinator(
-            RaftGroupHandle raft,
+            ReplicatedLog raft,
             CoordinatorMachine machine,
-            Peers peers,
+            OtherServers peers,
             GroupClient groups,
             CoordinatorSettings settings,
-            Clock clock) {
+            Clock clock,
+            Scheduler scheduler) {
         this.settings = settings;
         this.groups = groups;
-        metadata = machine.log(raft, clock, () -> peers.topology().getProtocol());
+        timer = scheduler.timer("coordinator");
+        slowTimer = scheduler.timer("housekeeping");
+        metadata = machine.log(raft, clock, scheduler, () -> peers.topology().getProtocol());
         MetadataLog<CommitState> commits = metadata.select(state -> new CommitState(
                 state.catalog,
                 state.partitions,

@@ -10,8 +10,9 @@ import io.firth.proto.CoordinatorState;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.server.metalog.StateLock;
 import io.firth.server.raft.Commands;
-import io.firth.server.raft.RaftGroupHandle;
+import io.firth.server.raft.ReplicatedLog;
 import io.firth.server.raft.ReplicatedState;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.wire.Framing;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,8 +31,8 @@ public final class CoordinatorMachine implements ReplicatedState {
     private final AtomicLong bytesSinceCheckpoint = new AtomicLong();
     private Metadata metadata = new Metadata(CoordinatorState.getDefaultInstance());
 
-    MetadataLog<Metadata> log(RaftGroupHandle raft, Clock clock, IntSupplier semantics) {
-        return new MetadataLog<>(raft, lock, () -> metadata, clock, semantics);
+    MetadataLog<Metadata> log(ReplicatedLog raft, Clock clock, Scheduler scheduler, IntSupplier semantics) {
+        return new MetadataLog<>(raft, lock, () -> metadata, clock, scheduler, semantics);
     }
 
     @Override

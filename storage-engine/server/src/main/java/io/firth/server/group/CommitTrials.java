@@ -2,6 +2,7 @@ package io.firth.server.group;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Ticker;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import io.firth.FirthException;
@@ -13,8 +14,8 @@ import io.firth.proto.TryCommit;
 import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.Envelope;
 import io.firth.server.log.SegmentReader;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
-import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -22,20 +23,27 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 
 /** Tries the staged batches of commits, since publishing them cannot fail. A trial outlasts the calls that wait for it. Thread-safe. */
 final class CommitTrials {
-    private static final Executor THREADS = Threads.pool("trial", 4);
-    private static final long WAIT_SECONDS = 5;
+    private static final Duration WAIT = Duration.ofSeconds(5);
 
     private final GroupLog log;
-    private final Cache<TryCommit, CompletableFuture<GroupAnswer>> running =
-            CacheBuilder.newBuilder().expireAfterAccess(Duration.ofMinutes(1)).build();
+    private final Scheduler scheduler;
+    private final Cache<TryCommit, CompletableFuture<GroupAnswer>> running;
 
     CommitTrials(GroupLog log) {
         this.log = log;
+        scheduler = log.store().scheduler();
+        running = CacheBuilder.newBuilder()
+                .ticker(new Ticker() {
+                    @Override
+                    public long read() {
+                        return scheduler.nanoTime();
+                    }
+                })
+                .expireAfterAccess(Duration.ofMinutes(1))
+                .build();
     }
 
     /** The table must be held, or the answer would be out of date. */
@@ -44,11 +52,11 @@ final class CommitTrials {
                 .computeIfAbsent(
                         order,
                         absent -> CompletableFuture.supplyAsync(
-                                () -> log.read(order.getTableId(), () -> tryAll(order)), THREADS));
+                                () -> log.read(order.getTableId(), () -> tryAll(order)),
+                                scheduler.sharedPool("trial", 4)));
         try {
-            return Threads.join(trial.copy()
-                    .completeOnTimeout(
-                            GroupAnswer.newBuilder().setUnfinished(true).build(), WAIT_SECONDS, TimeUnit.SECONDS));
+            return scheduler.join(scheduler.completeOnTimeout(
+                    trial.copy(), GroupAnswer.newBuilder().setUnfinished(true).build(), WAIT));
         } catch (FirthException e) {
             running.invalidate(order);
             throw e;

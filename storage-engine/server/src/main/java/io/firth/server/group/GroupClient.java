@@ -9,8 +9,8 @@ import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.StorageServiceGrpc;
-import io.firth.server.cluster.Peers;
-import io.firth.wire.Threads;
+import io.firth.server.cluster.OtherServers;
+import io.firth.server.scheduling.Scheduler;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -22,15 +22,19 @@ import java.util.stream.IntStream;
 
 /** The replica groups as the coordinator reaches them, on this server or on others. Thread-safe. */
 public final class GroupClient {
-    /** For orders to groups that this server leads, and for what must leave an apply thread. */
-    public static final Executor LOCAL = Threads.pool("order", 32);
-
-    private final Peers peers;
+    private final OtherServers peers;
     private final IntFunction<Optional<ReplicaGroup>> ledHere;
+    private final Scheduler scheduler;
 
-    public GroupClient(Peers peers, IntFunction<Optional<ReplicaGroup>> ledHere) {
+    public GroupClient(OtherServers peers, IntFunction<Optional<ReplicaGroup>> ledHere, Scheduler scheduler) {
         this.peers = peers;
         this.ledHere = ledHere;
+        this.scheduler = scheduler;
+    }
+
+    /** For orders to groups that this server leads, and for what must leave an apply thread. */
+    public Executor local() {
+        return scheduler.sharedPool("order", 32);
     }
 
     public List<Integer> ids() {
@@ -42,7 +46,7 @@ public final class GroupClient {
     public Map<Integer, GroupAnswer> ask(Collection<Integer> groups, IntFunction<GroupOrder.Builder> orders) {
         Map<Integer, CompletableFuture<GroupAnswer>> answers = Maps.toMap(
                 groups, group -> send(orders.apply(group).setGroup(group).build()));
-        return Maps.toMap(groups, group -> Threads.join(requireNonNull(answers.get(group))));
+        return Maps.toMap(groups, group -> scheduler.join(requireNonNull(answers.get(group))));
     }
 
     @CanIgnoreReturnValue
@@ -55,13 +59,13 @@ public final class GroupClient {
         int id = request.getRoute().getGroup();
         return ledHere.apply(id)
                 .<CompletableFuture<?>>map(group ->
-                        CompletableFuture.completedFuture(request).thenComposeAsync(group::whenFetchable, LOCAL))
+                        CompletableFuture.completedFuture(request).thenComposeAsync(group::whenFetchable, local()))
                 .orElseGet(() -> peers.askLeader(id, StorageServiceGrpc.getFetchMethod(), request));
     }
 
     public CompletableFuture<GroupAnswer> send(GroupOrder order) {
         return ledHere.apply(order.getGroup())
-                .map(group -> CompletableFuture.supplyAsync(() -> group.obey(order), LOCAL))
+                .map(group -> CompletableFuture.supplyAsync(() -> group.obey(order), local()))
                 .orElseGet(() -> peers.askLeader(order.getGroup(), PeerServiceGrpc.getDirectMethod(), order));
     }
 }

@@ -6,13 +6,12 @@ import io.firth.commit.RefusalMessages;
 import io.firth.disk.DamagedFile;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
-import io.firth.server.raft.RaftGroupHandle;
-import io.firth.wire.Threads;
+import io.firth.server.raft.ReplicatedLog;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 
 /** Proposes to a group and reads from it, with the checks that go with either. Thread-safe. */
-record GroupLog(RaftGroupHandle raft, GroupStore store, Host host) {
+record GroupLog(ReplicatedLog raft, GroupStore store, Host host) {
     CompletableFuture<GroupOutcome> propose(GroupCommand.Builder command) {
         return raft.propose(
                         command.setSemantics(host.semantics())
@@ -28,7 +27,7 @@ record GroupLog(RaftGroupHandle raft, GroupStore store, Host host) {
 
     @CanIgnoreReturnValue
     GroupOutcome apply(GroupCommand.Builder command) {
-        return Threads.join(propose(command));
+        return store.scheduler().join(propose(command));
     }
 
     /** Of one table, which may be dropped meanwhile: its buckets then look empty. With id 0, of none. */

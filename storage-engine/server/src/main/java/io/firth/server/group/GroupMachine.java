@@ -15,6 +15,7 @@ import io.firth.server.kv.KvMemory;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.raft.Commands;
 import io.firth.server.raft.ReplicatedState;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -26,14 +27,21 @@ public final class GroupMachine implements ReplicatedState {
     private static final long WRITE_BEHIND_BYTES = 8 << 20;
 
     private final GroupStore store;
-    private final LogWatchers watchers = new LogWatchers();
+    private final LogWatchers watchers;
     private final BucketWrites writes;
     private final long checkpointBytes;
     private volatile long workAtCheckpoint;
     private volatile long workAtWriteBehind;
 
-    public GroupMachine(Path liveFolder, KvMemory memory, long segmentBytes, long checkpointBytes, RemoteCache remote) {
-        this.store = new GroupStore(liveFolder, memory, segmentBytes, remote);
+    public GroupMachine(
+            Path liveFolder,
+            KvMemory memory,
+            long segmentBytes,
+            long checkpointBytes,
+            RemoteCache remote,
+            Scheduler scheduler) {
+        this.store = new GroupStore(liveFolder, memory, segmentBytes, remote, scheduler);
+        this.watchers = new LogWatchers(scheduler);
         this.writes = new BucketWrites(store, watchers);
         this.checkpointBytes = checkpointBytes;
     }

@@ -11,6 +11,7 @@ import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.LogFiles;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.Segment;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
 import java.io.Closeable;
@@ -35,8 +36,9 @@ final class GroupStore implements Closeable {
 
     private final Path folder;
     private final LogFiles files;
+    private final Scheduler scheduler;
     private final RunningDigest digest = new RunningDigest();
-    private final Incarnations incarnations = new Incarnations(this::buckets);
+    private final Incarnations incarnations;
     private final KvStore kv;
     private final Fences fences;
     private final NavigableMap<Long, TableSpec> tables = new ConcurrentSkipListMap<>();
@@ -49,8 +51,10 @@ final class GroupStore implements Closeable {
 
     private final SortedMap<Long, IdPool> ids = new TreeMap<>();
 
-    GroupStore(Path folder, KvMemory memory, long segmentBytes, RemoteCache remote) {
+    GroupStore(Path folder, KvMemory memory, long segmentBytes, RemoteCache remote, Scheduler scheduler) {
         this.folder = folder;
+        this.scheduler = scheduler;
+        incarnations = new Incarnations(scheduler.randomId(), this::buckets);
         files = new LogFiles(folder.resolve("log"), segmentBytes, remote);
         kv = new KvStore(folder.resolve("kv"), memory);
         fences = new Fences(kv);
@@ -73,7 +77,7 @@ final class GroupStore implements Closeable {
         incarnations.restore(state.getIncarnations());
         state.getUnusedIdsList().forEach(this::grant);
         for (BucketMeta meta : state.getBucketsList()) {
-            HostedBucket bucket = new HostedBucket(files, meta);
+            HostedBucket bucket = new HostedBucket(files, meta, scheduler);
             buckets.put(bucket.id(), bucket);
             bucket.stagedCommits().forEach(commit -> noteStaged(commit, bucket));
             for (Segment file : bucket.files()) {
@@ -108,6 +112,10 @@ final class GroupStore implements Closeable {
         }
         kv.checkpoint(target.resolve("kv"));
         Disk.replace(target.resolve("manifest"), MANIFEST.wrap(state.build()));
+    }
+
+    Scheduler scheduler() {
+        return scheduler;
     }
 
     RunningDigest digest() {
@@ -190,7 +198,7 @@ final class GroupStore implements Closeable {
 
     private HostedBucket emptyBucket(long tableId, long id) {
         return new HostedBucket(
-                files, BucketMeta.newBuilder().setId(id).setTableId(tableId).build());
+                files, BucketMeta.newBuilder().setId(id).setTableId(tableId).build(), scheduler);
     }
 
     void noteStaged(long commitId, HostedBucket bucket) {

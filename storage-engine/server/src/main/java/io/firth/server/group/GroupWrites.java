@@ -17,7 +17,6 @@ import io.firth.proto.Trim;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
 import io.firth.spec.TableSpec;
-import io.firth.wire.Threads;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -30,8 +29,7 @@ public final class GroupWrites {
     /** A held write waits here for this long, and then at its client, where it takes none of the server's memory. */
     private static final long HELD_MILLIS = 500;
 
-    private static final Executor RESUMED = Threads.pool("resumed", 8);
-
+    private final Executor resumed;
     private final GroupLog log;
     private final GroupStore store;
     private final LogWatchers watchers;
@@ -43,6 +41,7 @@ public final class GroupWrites {
         this.watchers = watchers;
         this.pauses = pauses;
         store = log.store();
+        resumed = store.scheduler().sharedPool("resumed", 8);
     }
 
     /** A write that is durable. */
@@ -66,7 +65,7 @@ public final class GroupWrites {
         CompletableFuture<?> admitted = whenUnheld(table).thenCompose(unheld -> pauses.whenOver(table.id()));
         return admitted.thenComposeAsync(
                         open -> store(table, request, rows),
-                        admitted.isDone() ? MoreExecutors.directExecutor() : RESUMED)
+                        admitted.isDone() ? MoreExecutors.directExecutor() : resumed)
                 // A write that was under way when a pause began must not let its writer go on to the next.
                 .thenCompose(written -> pauses.whenOver(table.id()).thenApply(over -> written));
     }

@@ -15,6 +15,7 @@ import io.firth.server.log.BucketLog;
 import io.firth.server.log.LogFiles;
 import io.firth.server.log.Segment;
 import io.firth.server.log.Stamp;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.time.Duration;
@@ -33,6 +34,7 @@ final class HostedBucket {
     private final long tableId;
     private final BucketLog log;
     private final WriterSequences writers;
+    private final Scheduler scheduler;
     /** By commit id, then attempt. */
     private final NavigableMap<Long, NavigableMap<Long, StagedRun>> staged = new ConcurrentSkipListMap<>();
 
@@ -42,11 +44,13 @@ final class HostedBucket {
     private long liveKeys;
     private volatile int largestValue;
     private volatile long directAfter;
-    private volatile long directNanos = System.nanoTime() - Duration.ofDays(1).toNanos();
+    private volatile long directNanos;
     private long clearedCommit;
     private ByteString clearingCursor;
 
-    HostedBucket(LogFiles files, BucketMeta meta) {
+    HostedBucket(LogFiles files, BucketMeta meta, Scheduler scheduler) {
+        this.scheduler = scheduler;
+        directNanos = scheduler.nanoTime() - Duration.ofDays(1).toNanos();
         id = meta.getId();
         tableId = meta.getTableId();
         log = new BucketLog(files, meta);
@@ -99,7 +103,7 @@ final class HostedBucket {
     Stamp stampDirect(long time, long writer, long sequence) {
         Stamp stamp = log.stampDirect(time, writer, sequence);
         directAfter = stamp.commit();
-        directNanos = System.nanoTime();
+        directNanos = scheduler.nanoTime();
         return stamp;
     }
 
@@ -110,7 +114,7 @@ final class HostedBucket {
 
     /** Since this replica last applied a direct write. It is no part of the replicated state. */
     long quietNanos() {
-        return System.nanoTime() - directNanos;
+        return scheduler.nanoTime() - directNanos;
     }
 
     int largestValue() {

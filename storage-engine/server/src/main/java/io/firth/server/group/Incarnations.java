@@ -5,7 +5,6 @@ import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.StoredIncarnations;
-import java.security.SecureRandom;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -22,7 +21,7 @@ final class Incarnations {
     private static final int REMEMBERED = 65_536;
 
     /** Not part of the replicated state. Never 0. */
-    private final long own = new SecureRandom().nextLong() | 1;
+    private final long own;
     /** By incarnation, the oldest first. */
     private final Map<Long, Long> writes = new LinkedHashMap<>();
     /** By table id. */
@@ -32,7 +31,8 @@ final class Incarnations {
 
     private final Supplier<Collection<HostedBucket>> buckets;
 
-    Incarnations(Supplier<Collection<HostedBucket>> buckets) {
+    Incarnations(long random, Supplier<Collection<HostedBucket>> buckets) {
+        own = random | 1;
         this.buckets = buckets;
     }
 

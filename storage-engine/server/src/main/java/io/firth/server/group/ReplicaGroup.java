@@ -29,7 +29,7 @@ import io.firth.proto.StepsRequest;
 import io.firth.server.kv.KvReader;
 import io.firth.server.log.RemoteFiles;
 import io.firth.server.log.Segment;
-import io.firth.server.raft.RaftGroupHandle;
+import io.firth.server.raft.ReplicatedLog;
 import io.firth.spec.TableSpec;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -49,23 +49,24 @@ public final class ReplicaGroup {
 
     private static final long SIZE_SECONDS = 5;
 
-    private final RaftGroupHandle raft;
+    private final ReplicatedLog raft;
     private final GroupLog log;
     private final GroupStore store;
     private final GroupWrites writes;
     private final LogWatchers watchers;
-    private final WritePauses pauses = new WritePauses();
+    private final WritePauses pauses;
     private final CommitTrials trials;
     private final LogReads logs;
     private final KvReader keys;
     private final Supplier<ReplicaReport> sizes =
             Suppliers.memoizeWithExpiration(this::measure, SIZE_SECONDS, TimeUnit.SECONDS);
 
-    public ReplicaGroup(RaftGroupHandle raft, GroupMachine machine, Host host) {
+    public ReplicaGroup(ReplicatedLog raft, GroupMachine machine, Host host) {
         this.raft = raft;
         store = machine.store();
         log = new GroupLog(raft, store, host);
         watchers = machine.watchers();
+        pauses = new WritePauses(store.scheduler());
         writes = new GroupWrites(log, watchers, pauses);
         trials = new CommitTrials(log);
         logs = new LogReads(store);
@@ -110,9 +111,8 @@ public final class ReplicaGroup {
                 raft.catchUp();
                 return read(order.getMoment().getRoute(), () -> logs.moment(order.getMoment()));
             }
-            case PAUSE -> pauses.begin(order.getPause(), raft.members().term());
-            case RESUME ->
-                answer.setLapsed(!pauses.end(order.getResume(), raft.members().term()));
+            case PAUSE -> pauses.begin(order.getPause(), raft.term());
+            case RESUME -> answer.setLapsed(!pauses.end(order.getResume(), raft.term()));
             case KIND_NOT_SET -> throw UNSUPPORTED.error("This server does not know the coordinator's order.");
         }
         return answer.build();

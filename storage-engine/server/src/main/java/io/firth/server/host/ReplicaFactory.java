@@ -17,6 +17,7 @@ import io.firth.server.raft.CheckpointCopy;
 import io.firth.server.raft.RaftGroupHandle;
 import io.firth.server.raft.RaftNode;
 import io.firth.server.raft.ReplicatedState;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
 import java.io.IOException;
@@ -43,10 +44,11 @@ public record ReplicaFactory(
             return new Replica(
                     handle,
                     machine,
-                    Optional.of(new Coordinator(handle, machine, peers, groups, coordinator, clock)),
+                    Optional.of(new Coordinator(handle, machine, peers, groups, coordinator, clock, Scheduler.SYSTEM)),
                     Optional.empty());
         }
-        GroupMachine machine = new GroupMachine(liveFolder(id), memory, segmentBytes, checkpointBytes, remote);
+        GroupMachine machine =
+                new GroupMachine(liveFolder(id), memory, segmentBytes, checkpointBytes, remote, Scheduler.SYSTEM);
         try {
             RaftGroupHandle handle = raft.open(id, machine, leaders);
             return new Replica(handle, machine, Optional.empty(), Optional.of(new ReplicaGroup(handle, machine, host)));

@@ -19,6 +19,7 @@ import io.firth.server.coordinator.Coordinator;
 import io.firth.server.group.GroupClient;
 import io.firth.server.group.Host;
 import io.firth.server.raft.RaftGroupHandle;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.wire.Threads;
 import java.io.Closeable;
 import java.io.IOException;
@@ -72,7 +73,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
         this.factory = factory;
         this.peers = peers;
         this.disk = disk;
-        groups = new GroupClient(peers, id -> replicas.led(id).flatMap(Replica::group));
+        groups = new GroupClient(peers, id -> replicas.led(id).flatMap(Replica::group), Scheduler.SYSTEM);
     }
 
     /** A replica that fails to open is left to its group to mend. With no other member, its failure is thrown. */

@@ -6,13 +6,12 @@ import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorOutcome;
-import io.firth.server.raft.RaftGroupHandle;
-import io.firth.wire.Threads;
+import io.firth.server.raft.ReplicatedLog;
+import io.firth.server.scheduling.Scheduler;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.IntSupplier;
 import java.util.function.Predicate;
@@ -25,27 +24,35 @@ import java.util.function.Supplier;
  * @param <S> the part of the state that its holder may read
  */
 public final class MetadataLog<S> {
-    private final RaftGroupHandle raft;
+    private final ReplicatedLog raft;
     private final StateLock lock;
     private final Supplier<S> state;
     private final Clock clock;
+    private final Scheduler scheduler;
     private final IntSupplier semantics;
 
     /** {@code state} is only called under the lock. */
-    public MetadataLog(RaftGroupHandle raft, StateLock lock, Supplier<S> state, Clock clock, IntSupplier semantics) {
+    public MetadataLog(
+            ReplicatedLog raft,
+            StateLock lock,
+            Supplier<S> state,
+            Clock clock,
+            Scheduler scheduler,
+            IntSupplier semantics) {
         this.raft = raft;
         this.lock = lock;
         this.state = state;
         this.clock = clock;
+        this.scheduler = scheduler;
         this.semantics = semantics;
     }
 
     /** The same log, for a feature that reads only a part of the state. */
     public <T> MetadataLog<T> select(Function<S, T> part) {
-        return new MetadataLog<>(raft, lock, () -> part.apply(state.get()), clock, semantics);
+        return new MetadataLog<>(raft, lock, () -> part.apply(state.get()), clock, scheduler, semantics);
     }
 
-    public RaftGroupHandle raft() {
+    public ReplicatedLog raft() {
         return raft;
     }
 
@@ -53,10 +60,14 @@ public final class MetadataLog<S> {
         return clock;
     }
 
+    public Scheduler scheduler() {
+        return scheduler;
+    }
+
     /** Waits until it is applied, and throws its refusal. */
     @CanIgnoreReturnValue
     public ChangeResult propose(CoordinatorCommand.Builder command) {
-        CoordinatorOutcome outcome = Threads.join(raft.propose(
+        CoordinatorOutcome outcome = scheduler.join(raft.propose(
                 command.setSemantics(semantics.getAsInt())
                         .setTime(clock.millis())
                         .build(),
@@ -83,8 +94,8 @@ public final class MetadataLog<S> {
 
     /** Says whether the condition held within the time, with no thread waiting for it. It must not throw. */
     public CompletableFuture<Boolean> when(Predicate<S> condition, Duration time, Executor next) {
-        return lock.when(() -> condition.test(state.get()))
-                .completeOnTimeout(false, time.toMillis(), TimeUnit.MILLISECONDS)
+        return scheduler
+                .completeOnTimeout(lock.when(() -> condition.test(state.get())), false, time)
                 .thenApplyAsync(met -> met, next);
     }
 }

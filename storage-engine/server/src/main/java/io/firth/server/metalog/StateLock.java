@@ -1,7 +1,7 @@
 package io.firth.server.metalog;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -10,7 +10,7 @@ import java.util.function.Supplier;
 /** Orders the commands of a state machine and its readers, and wakes those who wait for its state. Thread-safe. */
 public final class StateLock {
     /** Each future completes once its condition holds. */
-    private final Map<CompletableFuture<Boolean>, BooleanSupplier> awaited = new HashMap<>();
+    private final Map<CompletableFuture<Boolean>, BooleanSupplier> awaited = new LinkedHashMap<>();
 
     public synchronized <T> T read(Supplier<T> reader) {
         return reader.get();

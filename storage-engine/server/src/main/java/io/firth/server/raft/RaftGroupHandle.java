@@ -26,7 +26,7 @@ import org.apache.ratis.protocol.SnapshotManagementRequest;
 import org.apache.ratis.server.RaftServer;
 
 /** This server's member of one Raft group. Thread-safe. */
-public final class RaftGroupHandle {
+public final class RaftGroupHandle implements ReplicatedLog {
     private static final long CHECKPOINT_TIMEOUT_MILLIS = 600_000;
 
     /** Its threads end when idle. */
@@ -53,15 +53,21 @@ public final class RaftGroupHandle {
         machine.onHalt(this::failCheckpoint);
     }
 
+    @Override
     public int id() {
         return id;
+    }
+
+    @Override
+    public long term() {
+        return members.term();
     }
 
     public Members members() {
         return members;
     }
 
-    /** Completes once the command is durable on a majority and applied here. After a failure it may still take effect. */
+    @Override
     public <T> CompletableFuture<T> propose(MessageLite command, Parser<T> outcome) {
         return append(toMessage(command)).thenApply(reply -> {
             checkpointIfDue();
@@ -81,7 +87,7 @@ public final class RaftGroupHandle {
         });
     }
 
-    /** Waits until the local state has everything that was committed before the call, so that reading it is linearizable. */
+    @Override
     public void catchUp() {
         checkLeader();
         if (!members.isAlone()) {
@@ -115,6 +121,7 @@ public final class RaftGroupHandle {
     }
 
     /** After a read: a halted replica may be half-changed, and a closed one's files may be another's by now. */
+    @Override
     public void checkRunning() {
         Optional<FirthException> halt = halt();
         if (halt.isPresent()) {
@@ -127,6 +134,7 @@ public final class RaftGroupHandle {
         }
     }
 
+    @Override
     public void checkLeader() {
         if (!isLeader()) {
             checkRunning();
@@ -134,6 +142,7 @@ public final class RaftGroupHandle {
         }
     }
 
+    @Override
     public boolean isLeader() {
         return isRunning() && division.getInfo().isLeaderReady();
     }

@@ -51,7 +51,7 @@ record SubscribedLogs(MetadataLog<SubscriptionCatalog> metadata, GroupClient gro
                         .build())
                 : CompletableFuture.completedFuture(true);
         // The apply thread ends a poll, and must not look for the group's leader.
-        return grown.thenComposeAsync(any -> groups.send(question), GroupClient.LOCAL)
+        return grown.thenComposeAsync(any -> groups.send(question), groups.local())
                 .thenApply(answer -> answer.getOffsets().getBucketsList());
     }
 }

@@ -63,7 +63,7 @@ public final class SubscriptionBroker implements AutoCloseable {
     }
 
     private ConsumerGroup consumersOf(Caller caller, SubscriptionRef wanted) {
-        long asked = metadata.raft().members().term();
+        long asked = metadata.raft().term();
         return consumersOf(asked, metadata.read(state -> {
             SubscriptionMeta meta = state.get(wanted).meta;
             caller.check(READ, state.tables().table(meta.getTableId()));
@@ -102,7 +102,7 @@ public final class SubscriptionBroker implements AutoCloseable {
     }
 
     private void endIfDeposed() {
-        long now = metadata.raft().members().term();
+        long now = metadata.raft().term();
         if (now != term || !metadata.raft().isLeader()) {
             endAll();
         }
@@ -193,7 +193,7 @@ public final class SubscriptionBroker implements AutoCloseable {
     }
 
     public SubscriptionList list(Caller caller, ListSubscriptionsRequest request) {
-        long asked = metadata.raft().members().term();
+        long asked = metadata.raft().term();
         SubscriptionList.Builder list = metadata.read(state -> visible(state, caller, request.getName()));
         if (!request.getWithProgress()) {
             return list.build();

@@ -22,6 +22,7 @@ import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.RemoteFiles;
+import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.Row;
@@ -67,7 +68,8 @@ class PublishingTest {
                 memory,
                 4096,
                 Long.MAX_VALUE,
-                new RemoteCache(folder.resolve("cache"), RemoteFiles.NONE, 0));
+                new RemoteCache(folder.resolve("cache"), RemoteFiles.NONE, 0),
+                Scheduler.SYSTEM);
         machine.restore(checkpoint);
     }
 

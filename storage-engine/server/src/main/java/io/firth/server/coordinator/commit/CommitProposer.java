@@ -27,7 +27,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -43,7 +42,7 @@ public final class CommitProposer implements AutoCloseable {
     private final TurnEnforcer turns;
     private final CommitPublisher publisher;
     private final CommitGuard guard;
-    private final ExecutorService threads = Threads.pool("commit", 16);
+    private final ExecutorService threads;
 
     /** By commit id. */
     private final Map<Long, Deciding> deciding = new ConcurrentHashMap<>();
@@ -56,6 +55,7 @@ public final class CommitProposer implements AutoCloseable {
             CommitGuard guard) {
         this.metadata = metadata;
         this.groups = groups;
+        threads = metadata.scheduler().pool("commit", 16);
         this.turns = turns;
         this.publisher = publisher;
         this.guard = guard;
@@ -71,9 +71,11 @@ public final class CommitProposer implements AutoCloseable {
         CompletableFuture<?> decided = metadata.read(state -> state.commits().isOpen(id))
                 ? decide(request, principal)
                 : CompletableFuture.completedFuture(true);
-        return decided.thenCompose(done -> publisher.whenFinished(request))
+        CompletableFuture<Boolean> finished = decided.thenCompose(done -> publisher.whenFinished(request))
                 .thenRun(turns::liftFences)
-                .completeOnTimeout(null, CALL_WAIT.toSeconds(), TimeUnit.SECONDS)
+                .thenApply(lifted -> true);
+        return metadata.scheduler()
+                .completeOnTimeout(finished, false, CALL_WAIT)
                 .thenApply(waited -> {
                     CommitStatus status = metadata.peek(state -> state.commits().status(id));
                     RefusalMessages.throwIfAny(status.getRefusal());

@@ -29,7 +29,7 @@ public final class CommitPublisher implements AutoCloseable {
 
     private final MetadataLog<CommitState> metadata;
     private final GroupClient groups;
-    private final ExecutorService threads = Threads.pool("publisher", THREADS);
+    private final ExecutorService threads;
     private final Set<Long> busyTables = new HashSet<>();
     /** By commit id. */
     private final Map<Long, CompletableFuture<Void>> awaited = new ConcurrentHashMap<>();
@@ -40,6 +40,7 @@ public final class CommitPublisher implements AutoCloseable {
     public CommitPublisher(MetadataLog<CommitState> metadata, GroupClient groups) {
         this.metadata = metadata;
         this.groups = groups;
+        threads = metadata.scheduler().pool("publisher", THREADS);
     }
 
     /** Completes when the commit is no longer just decided. */

@@ -36,7 +36,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 
@@ -50,7 +49,7 @@ public final class MomentTaker implements AutoCloseable {
 
     private final MetadataLog<State> metadata;
     private final GroupClient groups;
-    private final ExecutorService threads = Threads.pool("moment", 16);
+    private final ExecutorService threads;
 
     /** {@code directAfter} is by table id: the last commit that a direct write came after in its bucket. */
     private record Collected(MomentReply reply, Set<Integer> groups, boolean quiet, Map<Long, Long> directAfter) {
@@ -68,6 +67,7 @@ public final class MomentTaker implements AutoCloseable {
     public MomentTaker(MetadataLog<State> metadata, GroupClient groups) {
         this.metadata = metadata;
         this.groups = groups;
+        threads = metadata.scheduler().pool("moment", 16);
     }
 
     public CompletableFuture<MomentReply> take(MomentRequest request) {
@@ -89,7 +89,7 @@ public final class MomentTaker implements AutoCloseable {
     }
 
     private MomentReply takePaused(MomentRequest request, Set<Integer> hosts) {
-        long id = ThreadLocalRandom.current().nextLong();
+        long id = metadata.scheduler().randomId();
         Pause.Builder pause = Pause.newBuilder()
                 .setId(id)
                 .addAllTables(Lists.transform(request.getTablesList(), MomentRequest.Table::getId));
@@ -100,7 +100,7 @@ public final class MomentTaker implements AutoCloseable {
             paused = Optional.of(collect(request));
             if (paused.get().hidesWrites()) {
                 // No write is acknowledged during the pause, so the ones that are hidden a second time do not count.
-                paused = paused.filter(hidden -> Threads.join(whenPublished(hidden, GroupClient.LOCAL)))
+                paused = paused.filter(hidden -> metadata.scheduler().join(whenPublished(hidden, groups.local())))
                         .map(hidden -> collect(request));
             }
         } finally {
@@ -125,7 +125,7 @@ public final class MomentTaker implements AutoCloseable {
     }
 
     private Collected collect(MomentRequest request) {
-        long began = System.nanoTime();
+        long began = metadata.scheduler().nanoTime();
         List<TableView> views = metadata.read(state -> request.getTablesList().stream()
                 .map(table -> state.views().apply(table.getId()))
                 .toList());
@@ -137,7 +137,7 @@ public final class MomentTaker implements AutoCloseable {
         long quietNanos = Long.MAX_VALUE;
         for (int i = 0; i < views.size(); i++) {
             MomentReply.Table.Builder table = reply.addTablesBuilder().setView(views.get(i));
-            for (GroupAnswer answer : Iterables.transform(asked.get(i).values(), Threads::join)) {
+            for (GroupAnswer answer : Iterables.transform(asked.get(i).values(), metadata.scheduler()::join)) {
                 table.addAllBuckets(answer.getOffsets().getBucketsList());
                 directAfter.merge(views.get(i).getTable().getId(), answer.getDirectAfter(), Math::max);
                 quietNanos = Math.min(quietNanos, answer.getQuietNanos());
@@ -147,7 +147,7 @@ public final class MomentTaker implements AutoCloseable {
         return new Collected(
                 reply.build(),
                 asked.stream().flatMap(hosts -> hosts.keySet().stream()).collect(toSet()),
-                quietNanos > 2 * (System.nanoTime() - began),
+                quietNanos > 2 * (metadata.scheduler().nanoTime() - began),
                 directAfter);
     }
 

@@ -16,7 +16,7 @@ import io.firth.proto.Nothing;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.ObservedCluster;
-import io.firth.server.cluster.Peers;
+import io.firth.server.cluster.OtherServers;
 import io.firth.server.cluster.Rebalances;
 import io.firth.server.cluster.Topologies;
 import io.firth.server.metalog.MetadataLog;
@@ -42,10 +42,10 @@ public final class TopologyController {
     public record Settings(String warehouse, boolean warehouseIsSet, Duration lostAfter) {}
 
     private final MetadataLog<StoredTopology> metadata;
-    private final Peers peers;
+    private final OtherServers peers;
     private final Settings settings;
 
-    public TopologyController(MetadataLog<StoredTopology> metadata, Peers peers, Settings settings) {
+    public TopologyController(MetadataLog<StoredTopology> metadata, OtherServers peers, Settings settings) {
         this.metadata = metadata;
         this.peers = peers;
         this.settings = settings;

@@ -20,7 +20,6 @@ import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.spec.TimePartitions;
-import io.firth.wire.Threads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -94,7 +93,9 @@ public final class AutoPartitioning {
                             .addAllPartitions(due)
                             .setDrop(true)
                             .setRetention(true));
-            if (Threads.join(proposer.commit(commit.build(), "the coordinator")).getState()
+            if (metadata.scheduler()
+                            .join(proposer.commit(commit.build(), "the coordinator"))
+                            .getState()
                     != CommitStatus.State.PUBLISHED) {
                 return Set.of();
             }

@@ -35,7 +35,7 @@ public final class TurnEnforcer implements AutoCloseable {
 
     private final MetadataLog<State> metadata;
     private final GroupClient groups;
-    private final ExecutorService threads = Threads.pool("turn", 8);
+    private final ExecutorService threads;
     private final Duration longest;
 
     /** By turn id, in nanoseconds: when its owner was last heard from, and when it was first seen running. */
@@ -55,6 +55,7 @@ public final class TurnEnforcer implements AutoCloseable {
         this.longest = longest;
         this.metadata = metadata;
         this.groups = groups;
+        threads = metadata.scheduler().pool("turn", 8);
     }
 
     /** Empty if it has to wait on. Once a turn holds, every write that came before it is published. */
@@ -90,7 +91,7 @@ public final class TurnEnforcer implements AutoCloseable {
     }
 
     public void renew(String id) {
-        heardAt.computeIfPresent(id, (same, earlier) -> System.nanoTime());
+        heardAt.computeIfPresent(id, (same, earlier) -> metadata.scheduler().nanoTime());
     }
 
     /** For as long as the coordinator's own check takes. */
@@ -124,10 +125,9 @@ public final class TurnEnforcer implements AutoCloseable {
         liftFences();
     }
 
-    private static boolean isOlder(Map<String, Long> times, String id, Duration age) {
-        return Duration.ofNanos(System.nanoTime() - times.computeIfAbsent(id, first -> System.nanoTime()))
-                        .compareTo(age)
-                > 0;
+    private boolean isOlder(Map<String, Long> times, String id, Duration age) {
+        long now = metadata.scheduler().nanoTime();
+        return Duration.ofNanos(now - times.computeIfAbsent(id, first -> now)).compareTo(age) > 0;
     }
 
     /** Of the turns that are over. It does not wait. */
