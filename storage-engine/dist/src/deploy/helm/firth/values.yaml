@@ -10,6 +10,9 @@ servers: 3
 # The first so many pods found the cluster, and the others join. Never change it.
 founders: 3
 
+# REST and the console answer under the Services' names, up to this domain. Put other names, such as an Ingress's, into http.hosts in config.
+clusterDomain: cluster.local
+
 storage:
   size: 100Gi
   className: ""

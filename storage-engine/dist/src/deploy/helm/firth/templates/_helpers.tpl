@@ -15,6 +15,20 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- join "," $hosts }}
 {{- end }}
 
+{{/* Every name that Kubernetes gives the two Services and the pod, and the user's own, which the variable would hide. */}}
+{{- define "firth.hosts" -}}
+{{- $hosts := list }}
+{{- $peers := printf "%s-peers" .Release.Name }}
+{{- $namespace := printf ".%s" .Release.Namespace }}
+{{- range $name := list .Release.Name $peers (printf "$(POD).%s" $peers) }}
+{{- range list "" $namespace (printf "%s.svc" $namespace) (printf "%s.svc.%s" $namespace $.Values.clusterDomain) }}
+{{- $hosts = append $hosts (print $name .) }}
+{{- end }}
+{{- end }}
+{{- $own := get .Values.config "http.hosts" | default (dig "http" "hosts" "" .Values.config) }}
+{{- append $hosts $own | compact | join "," }}
+{{- end }}
+
 {{- define "firth.config" -}}
 {{- $config := deepCopy .Values.config }}
 {{- if .Values.tlsSecret }}

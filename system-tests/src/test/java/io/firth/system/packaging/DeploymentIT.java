@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.firth.cli.ConfigFile;
 import io.firth.client.AppendWriter;
 import io.firth.client.Connection;
+import io.firth.gateway.http.Origins;
 import io.firth.node.Node;
 import io.firth.system.rig.Checkout;
 import io.firth.system.rig.Child;
@@ -146,6 +147,7 @@ class DeploymentIT {
                 config:
                   warehouse: abfss://lake@account.dfs.core.windows.net/firth
                   security: {authentication: either, admins: admin}
+                  http: {hosts: lake.example.com}
                 """);
         assertThat(run(Map.of(), "helm", "lint", "--strict", chart)).contains("0 chart(s) failed");
         Map<Object, Map<?, ?>> byKind = new HashMap<>();
@@ -166,6 +168,18 @@ class DeploymentIT {
         assertThat(run(Map.of("POD", "lake-2"), "bash", "-c", script))
                 .contains("--advertise lake-2.lake-peers.data.svc:9410 --peers " + founders);
         assertThat(run(Map.of("POD", "lake-3"), "bash", "-c", script)).contains("--join " + founders);
+
+        Object hosts = at(byKind.get("StatefulSet"), "spec", "template", "spec", "containers", 0, "env", 1);
+        assertThat(at(hosts, "name")).isEqualTo("FIRTH_CONF_HTTP_HOSTS");
+        assertThat(Origins.HOSTS.parse((String) at(hosts, "value")))
+                .contains(
+                        "lake",
+                        "lake.data",
+                        "lake.data.svc",
+                        "lake.data.svc.cluster.local",
+                        "lake-peers",
+                        "$(POD).lake-peers.data.svc.cluster.local",
+                        "lake.example.com");
     }
 
     private String run(Map<String, String> environment, Object... command) throws Exception {
