@@ -34,7 +34,7 @@
       <version>${micrometer.version}</version>
     </dependency>
     <dependency>
-      <!-- Only an embedded node uses it, and Spark has it. -->
+      <!-- Spark and the server tarball have it. -->
       <groupId>org.apache.logging.log4j</groupId>
       <artifactId>log4j-core</artifactId>
       <scope>provided</scope>

@@ -43,6 +43,7 @@ public final class Node implements AutoCloseable {
     /** Returns once the node is a member of a cluster. One that is alone then takes writes. */
     public static Node start(ServerConfig given, Supplier<org.apache.hadoop.conf.Configuration> hadoop) {
         ServerConfig config = given.withOptions(OPTIONS.check(given.options()));
+        RatisLogs.install();
         Node node = new Node();
         try {
             node.startParts(config, () -> HadoopSettings.over(hadoop.get(), config.options()));
