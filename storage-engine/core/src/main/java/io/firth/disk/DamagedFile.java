@@ -3,6 +3,7 @@ package io.firth.disk;
 import com.google.common.base.Throwables;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Optional;
 
 /** Among the causes of a failure, it tells a server's own damaged file from a caller's bad bytes. */
 public final class DamagedFile extends IOException {
@@ -12,7 +13,11 @@ public final class DamagedFile extends IOException {
         super(file.toString(), cause);
     }
 
-    public static boolean caused(Throwable failure) {
-        return Throwables.getCausalChain(failure).stream().anyMatch(DamagedFile.class::isInstance);
+    /** The file, if this is among the causes. */
+    public static Optional<Path> behind(Throwable failure) {
+        return Throwables.getCausalChain(failure).stream()
+                .filter(DamagedFile.class::isInstance)
+                .findFirst()
+                .map(cause -> Path.of(String.valueOf(cause.getMessage())));
     }
 }

@@ -8,6 +8,8 @@ import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,6 +18,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** Sends each call to its group's leader, and repeats it while the leader is away. Every call must be idempotent. Thread-safe. */
 public final class Router implements AutoCloseable {
@@ -40,6 +43,11 @@ public final class Router implements AutoCloseable {
 
         /** Whether it is known by now that the group is led elsewhere. It may start finding out for the next time. */
         boolean hasLeft(int group, String address);
+
+        /** A refusal to give in place of waiting on, if the group is known to be without a leader for long. */
+        default Optional<FirthException> giveUpOn(int group) {
+            return Optional.empty();
+        }
     }
 
     private record Sent(int group, String address, long at, CompletableFuture<?> reply) {}
@@ -64,6 +72,7 @@ public final class Router implements AutoCloseable {
     public <Q extends MessageLite, R> CompletableFuture<R> call(
             int group, MethodDescriptor<Q, R> method, Q request, Duration deadline, Duration patience) {
         return repeat(
+                OptionalInt.of(group),
                 () -> leaders.of(group)
                         .thenCompose(
                                 address -> watch(group, address, channels.call(address, method, request, deadline))),
@@ -75,6 +84,7 @@ public final class Router implements AutoCloseable {
             int group, MethodDescriptor<Q, R> method, Q request, Duration deadline, Duration patience) {
         CompletableFuture<Boolean> ended = new CompletableFuture<>();
         CompletableFuture<R> result = repeat(
+                OptionalInt.of(group),
                 () -> leaders.of(group).thenCompose(address -> {
                     CompletableFuture<R> reply = channels.call(address, method, request, deadline);
                     Future<?> unused = ended.thenRun(() -> reply.cancel(false));
@@ -87,7 +97,12 @@ public final class Router implements AutoCloseable {
 
     /** Repeats any attempt for as long as its failure is a passing one. */
     public <R> CompletableFuture<R> repeat(Supplier<CompletableFuture<R>> attempt, Duration patience) {
-        Attempts<R> attempts = new Attempts<>(attempt, patience);
+        return repeat(OptionalInt.empty(), attempt, patience);
+    }
+
+    private <R> CompletableFuture<R> repeat(
+            OptionalInt group, Supplier<CompletableFuture<R>> attempt, Duration patience) {
+        Attempts<R> attempts = new Attempts<>(group, attempt, patience);
         attempts.run();
         return attempts.result;
     }
@@ -110,13 +125,15 @@ public final class Router implements AutoCloseable {
 
     private final class Attempts<R> implements Runnable {
         private final CompletableFuture<R> result = new CompletableFuture<>();
+        private final OptionalInt group;
         private final Supplier<CompletableFuture<R>> attempt;
         private final Duration patience;
         private long pauseMillis = FIRST_PAUSE_MILLIS;
         private boolean failing;
         private long firstFailure;
 
-        Attempts(Supplier<CompletableFuture<R>> attempt, Duration patience) {
+        Attempts(OptionalInt group, Supplier<CompletableFuture<R>> attempt, Duration patience) {
+            this.group = group;
             this.attempt = attempt;
             this.patience = patience;
         }
@@ -143,6 +160,14 @@ public final class Router implements AutoCloseable {
                 firstFailure = failing ? firstFailure : System.nanoTime();
                 failing = true;
                 leaders.doubt();
+                // The group that was called may itself be waiting for another.
+                Optional<FirthException> refusal = IntStream.concat(group.stream(), NoLeader.groupIn(failure).stream())
+                        .mapToObj(leaders::giveUpOn)
+                        .flatMap(Optional::stream)
+                        .findFirst();
+                if (refusal.isPresent()) {
+                    return result.completeExceptionally(refusal.get());
+                }
                 if (Duration.ofNanos(System.nanoTime() - firstFailure).compareTo(patience) >= 0) {
                     return result.completeExceptionally(failure);
                 }

@@ -13,10 +13,13 @@ import picocli.CommandLine.Mixin;
 
 @Command(
         name = "status",
-        description = "Shows the servers and groups of a cluster, and what needs attention.",
+        description =
+                "Shows the servers and groups of a cluster, and what needs attention. Exits with 3 if anything does.",
         footer = {"  firth status", "  firth status --servers firth-1:9410 --config client.yaml"},
         sortOptions = false)
 final class StatusCommand implements Callable<Integer> {
+    private static final int UNHEALTHY = 3;
+
     @Mixin
     private final Target target = new Target();
 
@@ -67,6 +70,6 @@ final class StatusCommand implements Callable<Integer> {
                 status.getProblemsCount() == 0 ? List.of("The cluster is healthy.") : status.getProblemsList()) {
             StandardOutput.print(line);
         }
-        return 0;
+        return status.getProblemsCount() == 0 ? 0 : UNHEALTHY;
     }
 }

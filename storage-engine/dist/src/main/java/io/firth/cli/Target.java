@@ -60,7 +60,9 @@ final class Target {
                                 "No node is running on %s. Start one with 'firth server --data'.", data)));
         Map<String, String> options = clientOptions();
         // A person is waiting.
-        options.putIfAbsent(ClientOptions.RETRY_TIMEOUT.name(), "15s");
+        if (options.putIfAbsent(ClientOptions.RETRY_TIMEOUT.name(), "15s") == null) {
+            options.putIfAbsent(ClientOptions.MAJORITY_TIMEOUT.name(), ClientOptions.USUAL_MAJORITY_TIMEOUT);
+        }
         return new Cluster(() -> addresses, options);
     }
 

@@ -23,6 +23,7 @@ import io.firth.server.host.ReplicaFactory;
 import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
 import io.firth.server.host.SegmentUploader;
+import io.firth.server.host.SpaceReclaimer;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.RemoteFiles;
@@ -116,6 +117,7 @@ public final class Server implements Closeable {
         health = new Health(peers);
         new ClusterGauges(metrics, peers).register(replicas);
         startBackgroundWork(self, remote, data);
+        parts.register(new SpaceReclaimer(replicas, peers, disk, option(ServerOptions.HOUSEKEEPING))::close);
         data.announce(localAddress);
     }
 

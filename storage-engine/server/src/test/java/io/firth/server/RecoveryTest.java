@@ -4,11 +4,14 @@ import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.TestTables.rows;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.primitives.Bytes;
 import io.firth.ErrorCode;
 import io.firth.disk.Disk;
 import io.firth.filter.Filters;
+import io.firth.proto.Change;
+import io.firth.proto.TableId;
 import io.firth.spec.TableOptions;
 import io.firth.table.Row;
 import io.firth.testing.TestTables;
@@ -16,9 +19,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -49,6 +55,12 @@ class RecoveryTest {
 
     private Path segment(WiredServer.Target target) throws IOException {
         return server.file("raft", "/" + target.bucket().id() + "-0\\.log");
+    }
+
+    private void assertStopped(WiredServer.Target target, String cause) {
+        assertRefused(ErrorCode.CORRUPT_DATA, cause, () -> server.log(target));
+        assertThat(server.healthProblem().orElseThrow()).contains(cause, "firth recover --data");
+        assertThat(server.problems().toString()).contains(cause, "firth recover --data");
     }
 
     /** Zeroes bytes from where some text is. */
@@ -100,13 +112,21 @@ class RecoveryTest {
     }
 
     @Test
-    void refusesDamageInTheMiddleOfTheRaftLog() throws IOException {
+    void damageInTheMiddleOfARaftLogStopsOnlyItsGroup() throws IOException {
         WiredServer.Target log = uncompressedLog();
+        WiredServer.Target other = Stream.generate(this::uncompressedLog)
+                .filter(table -> table.bucket().group() != log.bucket().group())
+                .findFirst()
+                .orElseThrow();
+        server.write(other, 0, rows(0, 5, "a"));
         server.write(log, 0, rows(0, 5, "damaged"));
         server.write(log, 1, rows(5, 10, "whole"));
         server.crash();
         erase(raftLog(log), "damaged", 1);
-        assertRefused(ErrorCode.CORRUPT_DATA, raftLog(log).toString(), server::start);
+        server.start();
+        assertStopped(log, raftLog(log).toString());
+        server.write(other, 1, rows(5, 10, "a"));
+        assertThat(server.log(other)).isEqualTo(rows(0, 10, "a"));
     }
 
     @Test
@@ -120,11 +140,12 @@ class RecoveryTest {
         assertThat(server.log(log)).isEqualTo(rows(0, 10, "a"));
         server.stop();
         Files.writeString(segment(log), "short");
-        assertRefused(ErrorCode.CORRUPT_DATA, segment(log).toString(), server::start);
+        server.start();
+        assertStopped(log, segment(log).toString());
     }
 
     @Test
-    void aCorruptBatchNamesItsFileAndSparesOtherColumns() throws IOException {
+    void aCorruptBatchSparesOtherColumnsAndIsReportedUntilItIsGone() throws IOException {
         WiredServer.Target log = uncompressedLog();
         server.write(log, 0, rows(0, 5, "ab"));
         server.stop();
@@ -132,6 +153,14 @@ class RecoveryTest {
         server.start();
         assertRefused(ErrorCode.CORRUPT_DATA, segment(log).getFileName().toString(), () -> server.log(log));
         assertThat(server.fetch(log, List.of(0), Filters.ALL).getNext()).isEqualTo(5);
+        assertThat(server.healthProblem().orElseThrow()).contains("damaged");
+        assertThat(server.problems().toString())
+                .contains(segment(log).getFileName().toString(), log.table().toString(), "drop the table");
+
+        server.change(Change.newBuilder()
+                .setDropTable(TableId.newBuilder().setId(log.table().id())));
+        await().atMost(Duration.ofMinutes(1)).until(server::healthProblem, Optional::isEmpty);
+        assertThat(server.problems()).isEmpty();
     }
 
     @Test
@@ -143,7 +172,11 @@ class RecoveryTest {
                 () -> Server.start(ServerConfig.local(server.data(), Map.of())));
         server.crash();
         Disk.deleteTree(raftLog(log).getParent().getParent());
-        assertRefused(ErrorCode.CORRUPT_DATA, "missing", server::start);
+        server.start();
+        assertStopped(log, "missing");
+        server.stop();
+        Files.writeString(server.file("raft", "00/current/raft-meta"), "noise");
+        assertRefused(ErrorCode.CORRUPT_DATA, "raft-meta is damaged", server::start);
         Files.writeString(server.data().resolve("format"), "firth data folder, version 99\n");
         assertRefused(ErrorCode.UNKNOWN_VERSION, "version 99", server::start);
     }

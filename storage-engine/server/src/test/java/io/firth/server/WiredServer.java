@@ -18,6 +18,7 @@ import io.firth.proto.FetchedRange;
 import io.firth.proto.Filter;
 import io.firth.proto.KeyScanRequest;
 import io.firth.proto.LogRange;
+import io.firth.proto.Nothing;
 import io.firth.proto.Route;
 import io.firth.proto.StagedAttempt;
 import io.firth.proto.StorageServiceGrpc;
@@ -45,6 +46,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
@@ -61,6 +63,24 @@ final class WiredServer extends TestServer {
     }
 
     private ManagedChannel channel;
+    private Server running;
+
+    @Override
+    protected Running launch(ServerConfig config) {
+        running = Server.start(config);
+        return new Running(running.address(), running::close);
+    }
+
+    /** Why {@code /health} fails, if it does. */
+    Optional<String> healthProblem() {
+        return running.problem();
+    }
+
+    /** What {@code firth status} says needs attention. */
+    List<String> problems() {
+        return call(CoordinatorServiceGrpc.getStatusMethod(), Nothing.getDefaultInstance())
+                .getProblemsList();
+    }
 
     @Override
     public void start() throws IOException {

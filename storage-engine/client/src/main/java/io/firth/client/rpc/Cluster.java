@@ -75,7 +75,8 @@ public final class Cluster implements AutoCloseable {
         patience = option(ClientOptions.RETRY_TIMEOUT);
         Credentials credentials = Credentials.of(this.options);
         Channels channels = new Channels(credentials);
-        discovery = new Discovery(bootstrap, channels);
+        discovery = new Discovery(
+                bootstrap, channels, new LostMajorities(ClientOptions.majorityTimeout(this.options), System::nanoTime));
         router = new Router(channels, discovery);
         try {
             Threads.join(

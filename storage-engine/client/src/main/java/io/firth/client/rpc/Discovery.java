@@ -58,6 +58,7 @@ final class Discovery implements Router.Leaders {
 
     private final Supplier<List<String>> bootstrap;
     private final Channels channels;
+    private final LostMajorities majorities;
     private final Executor thread = Threads.pool("discovery", 1);
     private final AtomicInteger turn = new AtomicInteger();
     private volatile @Nullable Routes routes;
@@ -65,7 +66,8 @@ final class Discovery implements Router.Leaders {
     private volatile long askedAt;
     private @Nullable CompletableFuture<Routes> asking;
 
-    Discovery(Supplier<List<String>> bootstrap, Channels channels) {
+    Discovery(Supplier<List<String>> bootstrap, Channels channels, LostMajorities majorities) {
+        this.majorities = majorities;
         this.bootstrap = bootstrap;
         this.channels = channels;
     }
@@ -108,7 +110,17 @@ final class Discovery implements Router.Leaders {
         if (System.nanoTime() - askedAt > REFRESH.toNanos()) {
             Future<?> unused = ask();
         }
-        return !known.leaderOf(group).orElse(address).equals(address);
+        return !known.leaderOf(group).orElse(address).equals(address)
+                || majorities.lost(group).isPresent();
+    }
+
+    @Override
+    public Optional<FirthException> giveUpOn(int group) {
+        return majorities
+                .lost(group)
+                .map(view -> UNAVAILABLE.error(
+                        "Group %d has no leader. It needs a majority of the servers %s, and has lacked one for %,d s. Start the servers that 'firth status' shows as down. If they are lost for good, see 'firth recover --help'.",
+                        group, view.getMembersList(), view.getMajorityLostMillis() / 1000));
     }
 
     private synchronized CompletableFuture<Routes> ask() {
@@ -151,6 +163,7 @@ final class Discovery implements Router.Leaders {
     }
 
     private synchronized Routes learn(String address, ClusterView view) {
+        view.getGroupsList().forEach(majorities::hear);
         Routes known = routes;
         Routes found = new Routes(
                 address, known == null || known.view().getUid() != view.getUid() ? view : later(known.view(), view));

@@ -50,6 +50,7 @@ public final class Backend implements AutoCloseable {
             Map<String, String> options = new HashMap<>(server.security().clientOptions());
             options.put(ClientOptions.WRITER_MEMORY.name(), "8mb");
             options.put(ClientOptions.RETRY_TIMEOUT.name(), "30s");
+            options.put(ClientOptions.MAJORITY_TIMEOUT.name(), ClientOptions.USUAL_MAJORITY_TIMEOUT);
             cluster = new Cluster(() -> List.of(server.localAddress()), options);
         }
         return cluster;

@@ -28,6 +28,7 @@ public final class ClusterDescriptions {
                     .setId(group.getGroup())
                     .setTerm(group.getTerm())
                     .setLeader(group.getLeader())
+                    .setMajorityLostMillis(seen.majorityLostFor(group).toMillis())
                     .addAllMembers(group.getMembersList())
                     .addAllInSync(group.getInSyncList().stream().sorted().toList());
         }

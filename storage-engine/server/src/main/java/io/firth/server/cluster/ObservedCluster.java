@@ -21,6 +21,9 @@ public record ObservedCluster(Topology topology, Map<Integer, ObservedServer> se
     /** A server that has not answered for this long counts as down. */
     static final Duration ALIVE = Duration.ofSeconds(3);
 
+    /** When all servers are restarted, the first one up gives the others this much longer to come. */
+    private static final Duration START = Duration.ofSeconds(45);
+
     private static final ObservedServer NEVER =
             new ObservedServer(ServerReport.getDefaultInstance(), Duration.ofDays(1), Duration.ZERO, Duration.ZERO);
 
@@ -59,6 +62,32 @@ public record ObservedCluster(Topology topology, Map<Integer, ObservedServer> se
                         .filter(replica -> replica.getHalt().isEmpty()
                                 && replica.getDamage().isEmpty())
                         .isPresent();
+    }
+
+    public boolean hasSoundReplica(int group) {
+        return group(group).getMembersList().stream().anyMatch(member -> isSound(member, group));
+    }
+
+    /** Whether a replica is damaged, and no member that is up could mend it. */
+    public boolean isBeyondRepair(int group) {
+        return !hasSoundReplica(group)
+                && group(group).getMembersList().stream()
+                        .flatMap(member -> replica(member, group).stream())
+                        .anyMatch(replica -> !replica.getDamage().isEmpty());
+    }
+
+    /** How long too few of a group's members have been up to elect a leader. Zero while it has one, or can elect one. */
+    public Duration majorityLostFor(ReplicaReport group) {
+        List<Duration> absences =
+                group.getMembersList().stream().map(this::absence).sorted().toList();
+        return group.getLeader() != 0 || absences.isEmpty() ? Duration.ZERO : absences.get(absences.size() / 2);
+    }
+
+    private Duration absence(int server) {
+        ObservedServer last = of(server);
+        Duration absent =
+                last.report().getDiskSize() > 0 ? last.silent() : last.silent().minus(START);
+        return isAlive(server) || absent.isNegative() ? Duration.ZERO : absent;
     }
 
     /** The best account of a group: that of the latest term, from its leader if possible. It names no leader that is down. */

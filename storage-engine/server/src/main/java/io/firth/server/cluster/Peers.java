@@ -1,10 +1,12 @@
 package io.firth.server.cluster;
 
+import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.DISK_FULL;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.MessageLite;
+import io.firth.FirthException;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.PollReply;
 import io.firth.proto.PollRequest;
@@ -13,6 +15,7 @@ import io.firth.proto.ServerReport;
 import io.firth.proto.Topology;
 import io.firth.wire.Channels;
 import io.firth.wire.Credentials;
+import io.firth.wire.NoLeader;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
 import io.grpc.MethodDescriptor;
@@ -27,6 +30,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -55,6 +59,10 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
     private final ScheduledExecutorService timer = Threads.timer("peers");
     private final Map<Integer, Heard> heard = new ConcurrentHashMap<>();
     private final Set<Integer> polling = ConcurrentHashMap.newKeySet();
+
+    /** Those whose last poll failed. */
+    private final Set<Integer> away = ConcurrentHashMap.newKeySet();
+
     private volatile Supplier<ServerReport> own = ServerReport::getDefaultInstance;
     private int turn;
 
@@ -125,10 +133,21 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
                         timer)
                 .whenComplete((done, failure) -> {
                     polling.remove(server.getId());
-                    if (failure != null) {
-                        log.debug("Server {} does not answer: {}", server.getId(), failure.getMessage());
-                    }
+                    logChange(server, failure);
                 });
+    }
+
+    private void logChange(ServerMeta server, @Nullable Throwable failure) {
+        if (failure == null) {
+            if (away.remove(server.getId())) {
+                log.info("Server {} at {} answers now.", server.getId(), server.getAddress());
+            }
+        } else if (!timer.isShutdown() && away.add(server.getId())) {
+            log.warn(
+                    "Server {} is away. {}",
+                    server.getId(),
+                    FirthException.of(failure).getMessage());
+        }
     }
 
     private Heard lastHeard(int server) {
@@ -193,7 +212,18 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
     public CompletableFuture<String> of(int group) {
         return leaderOf(group)
                 .map(CompletableFuture::completedFuture)
-                .orElseGet(() -> CompletableFuture.failedFuture(UNAVAILABLE.error("Group %d has no leader.", group)));
+                .orElseGet(() -> CompletableFuture.failedFuture(whyNoLeader(group)));
+    }
+
+    /** The only replica, once damage has stopped it, is not worth waiting for. */
+    private FirthException whyNoLeader(int group) {
+        return observed()
+                .replica(self(), group)
+                .filter(only -> isAlone()
+                        && !only.getDamage().isEmpty()
+                        && only.getHalt().equals(only.getDamage()))
+                .map(only -> CORRUPT_DATA.error("%s", only.getDamage()))
+                .orElseGet(() -> NoLeader.of(group));
     }
 
     /** The polls go on anyway. */

@@ -39,7 +39,9 @@ record GroupLog(ReplicatedLog raft, GroupStore store, Host host) {
             return result;
         } catch (Exception e) {
             checkStillValid(tableId);
-            throw DamagedFile.caused(e) ? host.damaged(raft.id(), FirthException.of(e)) : FirthException.of(e);
+            throw DamagedFile.behind(e).isPresent()
+                    ? host.damaged(raft.id(), FirthException.of(e))
+                    : FirthException.of(e);
         }
     }
 

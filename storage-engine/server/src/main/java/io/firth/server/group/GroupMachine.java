@@ -133,6 +133,12 @@ public final class GroupMachine implements ReplicatedState {
     @Override
     public void prepareCheckpoint() throws IOException {
         store.syncAhead(1);
+        store.kv().compactDropped();
+    }
+
+    @Override
+    public long checkpointBytes() throws IOException {
+        return store.kv().unflushedBytes();
     }
 
     @Override

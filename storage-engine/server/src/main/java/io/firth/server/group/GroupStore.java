@@ -1,5 +1,7 @@
 package io.firth.server.group;
 
+import static io.firth.ErrorCode.CORRUPT_DATA;
+
 import io.firth.disk.Disk;
 import io.firth.proto.BucketMeta;
 import io.firth.proto.GroupState;
@@ -68,6 +70,9 @@ final class GroupStore implements Closeable {
             return;
         }
         Path manifest = checkpoint.resolve("manifest");
+        if (!Files.exists(manifest)) {
+            throw CORRUPT_DATA.error("%s is missing.", manifest);
+        }
         GroupState state = MANIFEST.unwrap(Files.readAllBytes(manifest), GroupState.parser(), manifest);
         state.getTablesList().forEach(this::define);
         droppedTables.addAll(state.getDroppedTablesList());
@@ -175,7 +180,7 @@ final class GroupStore implements Closeable {
                     freed += file.length();
                 }
                 if (table.keyed()) {
-                    kv.deleteBucket(bucket.id());
+                    kv.dropBucket(bucket.id());
                 }
             }
         }

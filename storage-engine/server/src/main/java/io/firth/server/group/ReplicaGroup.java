@@ -33,10 +33,12 @@ import io.firth.server.raft.ReplicatedLog;
 import io.firth.spec.TableSpec;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -153,6 +155,19 @@ public final class ReplicaGroup {
                 throw CORRUPT_DATA.causedBy(new DamagedFile(file.path(), missing), "%s is missing.", file.path());
             }
         }
+    }
+
+    /** The tables that have rows in a segment, or in the key-value store's folder. None once the file has expired. */
+    public List<TableSpec> tablesIn(Path file) {
+        boolean isKv = file.equals(store.kv().folder());
+        return store.buckets().stream()
+                .filter(bucket -> isKv
+                        || bucket.files().stream().anyMatch(own -> own.path().equals(file)))
+                .map(HostedBucket::tableId)
+                .distinct()
+                .flatMap(id -> Optional.ofNullable(store.table(id)).stream())
+                .filter(table -> !isKv || table.keyed())
+                .toList();
     }
 
     public void describe(ReplicaReport.Builder report) {

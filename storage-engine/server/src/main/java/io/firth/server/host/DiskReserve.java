@@ -7,6 +7,8 @@ import java.nio.file.Path;
 
 /** Keeps some of the disk free, so that commits can still be published and logs trimmed when it fills up. */
 public final class DiskReserve {
+    private static final long WORKING_BYTES = 32 << 20;
+
     private final Path folder;
     private final long reserve;
 
@@ -16,7 +18,16 @@ public final class DiskReserve {
     }
 
     boolean isLow() {
-        return folder.toFile().getUsableSpace() < reserve;
+        return !hasFree(reserve);
+    }
+
+    /** Whether there is room to run a replica, which is what the reserve is for: only a running one can drop a table. */
+    boolean hasWorkingRoom() {
+        return hasFree(Math.min(reserve, WORKING_BYTES));
+    }
+
+    boolean hasFree(long bytes) {
+        return folder.toFile().getUsableSpace() >= bytes;
     }
 
     ServerReport.Builder report() {

@@ -7,7 +7,7 @@ import io.firth.server.cluster.Peers;
 import io.firth.server.cluster.Topologies;
 import java.util.Optional;
 
-/** Whether a server can serve writes. Thread-safe. */
+/** Whether a server can serve reads and writes. Thread-safe. */
 public final class Health {
     private final Peers peers;
 
@@ -35,6 +35,10 @@ public final class Health {
             if (group.getLeader() == 0) {
                 return Optional.of("Group " + id + " has no leader. "
                         + seen.replica(self, id).map(ReplicaReport::getHalt).orElse(""));
+            }
+            // The answer is public, so it leaves the table's name to the status.
+            if (seen.isBeyondRepair(id)) {
+                return Optional.of("Group " + id + " has a damaged file, and no sound copy. 'firth status' names it.");
             }
             if (!caughtUp
                     && seen.topology().getGroups(id).getMembersList().contains(self)

@@ -92,7 +92,18 @@ public final class PlanReconciler implements AutoCloseable {
 
     private void lead(RaftGroupHandle raft) {
         long term = raft.members().term();
-        Reign reign = reigns.compute(raft.id(), (id, old) -> old != null && old.term == term ? old : new Reign(term));
+        Reign reign = reigns.get(raft.id());
+        if (reign == null || reign.term != term) {
+            reign = new Reign(term);
+            reigns.put(raft.id(), reign);
+            if (!peers.isAlone()) {
+                log.info("This server now leads group {}, in term {}.", raft.id(), term);
+            }
+        }
+        takeNextStep(raft, reign);
+    }
+
+    private void takeNextStep(RaftGroupHandle raft, Reign reign) {
         // In this order, since a step that ends sets the time first.
         Step running = reign.running;
         MembershipSteps steps = steps(raft, Duration.ofNanos(System.nanoTime() - reign.changedAt));

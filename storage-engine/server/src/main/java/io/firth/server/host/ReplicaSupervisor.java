@@ -4,11 +4,13 @@ import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Joiner;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.io.Closer;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.disk.DamagedFile;
 import io.firth.proto.AddReplicaRequest;
 import io.firth.proto.GroupPlan;
 import io.firth.proto.ReplicaReport;
@@ -20,9 +22,11 @@ import io.firth.server.group.GroupClient;
 import io.firth.server.group.Host;
 import io.firth.server.raft.RaftGroupHandle;
 import io.firth.server.scheduling.Scheduler;
+import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
@@ -54,6 +58,9 @@ public final class ReplicaSupervisor implements Host, Closeable {
     private final DiskReserve disk;
     private final GroupClient groups;
     private final Replicas replicas;
+    private final DamagedFiles damagedFiles = new DamagedFiles();
+
+    /** Why a replica cannot run again, by group. */
     private final Map<Integer, String> damage = new ConcurrentHashMap<>();
 
     /** Has a group from before its replica is opened until after it is erased, so that no report leaves it out in between. */
@@ -76,19 +83,21 @@ public final class ReplicaSupervisor implements Host, Closeable {
         groups = new GroupClient(peers, id -> replicas.led(id).flatMap(Replica::group), Scheduler.SYSTEM);
     }
 
-    /** A replica that fails to open is left to its group to mend. With no other member, its failure is thrown. */
+    /** A replica that fails to open is left to its group to mend. With no other member, see {@link Replicas#checkMayStartWithout}. */
     public synchronized void openAll() throws IOException {
         for (GroupPlan group : peers.topology().getGroupsList()) {
             int id = group.getId();
             if (factory.raft().folders(id).exists()) {
                 open(id);
             } else if (peers.isAlone()) {
-                throw CORRUPT_DATA.error("The Raft log of group %d is missing.", id);
+                held.add(id);
+                stop(id, CORRUPT_DATA.error("The Raft log of group %d is missing.", id));
             } else {
                 factory.erase(id);
             }
-            if (peers.isAlone()) {
-                replicas.checkNotStopped(id);
+            Replicas.Stop stop = replicas.stopOf(id);
+            if (stop != null && peers.isAlone()) {
+                Replicas.checkMayStartWithout(id, stop.reason());
             }
         }
     }
@@ -102,7 +111,13 @@ public final class ReplicaSupervisor implements Host, Closeable {
         }
     }
 
-    private void stop(int id, FirthException reason) {
+    private void stop(int id, FirthException cause) {
+        FirthException reason = cause.code() == CORRUPT_DATA && peers.isAlone()
+                ? CORRUPT_DATA.causedBy(
+                        cause,
+                        "%s No other server has a copy. Stop the server and run 'firth recover --data' on its folder, which first says what would be lost.",
+                        cause.getMessage())
+                : cause;
         log.warn("The replica of group {} has stopped: {}", id, reason.getMessage());
         replicas.noteStop(id, reason);
         newcomers.remove(id);
@@ -125,6 +140,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
         factory.erase(id);
         replicas.forgetStop(id);
         damage.remove(id);
+        damagedFiles.retain(id, file -> false);
         newcomers.remove(id);
         recentStops.invalidate(id);
     }
@@ -173,13 +189,14 @@ public final class ReplicaSupervisor implements Host, Closeable {
                 close(id);
             } else if (replica != null) {
                 replica.raft().checkpointIfDue();
+                damagedFiles.retain(id, file -> !tablesIn(id, file).isEmpty());
                 if (group.getSettled() && group.getInSyncList().contains(peers.self())) {
                     newcomers.remove(id, ReplicaReport.Newcomer.READY);
                 }
             } else if (stop != null
                     && mayPass(stop)
                     && System.nanoTime() - stop.at() > REOPEN_AFTER.toNanos()
-                    && !disk.isLow()) {
+                    && disk.hasWorkingRoom()) {
                 open(id);
             }
         }
@@ -234,7 +251,8 @@ public final class ReplicaSupervisor implements Host, Closeable {
             } else {
                 replica.group().ifPresent(group -> group.describe(one));
             }
-            report.addReplicas(one.setDamage(damage.getOrDefault(id, ""))
+            report.addReplicas(one.setDamage(
+                            damage.getOrDefault(id, damagedFiles.describe(id).orElse("")))
                     .setNewcomer(newcomers.getOrDefault(id, ReplicaReport.Newcomer.NO)));
         }
         return report.build();
@@ -263,14 +281,27 @@ public final class ReplicaSupervisor implements Host, Closeable {
     /** While another member is sound, the caller only has to wait for that one to lead. */
     @Override
     public FirthException damaged(int id, FirthException found) {
-        if (damage.put(id, String.valueOf(found.getMessage())) == null) {
-            log.error("The replica of group {} is damaged: {}", id, found.getMessage());
+        Path file = DamagedFile.behind(found).orElseThrow();
+        String description = "%s It has rows of %s.%s"
+                .formatted(
+                        found.getMessage(),
+                        Joiner.on(", ").join(tablesIn(id, file)),
+                        peers.isAlone()
+                                ? " No other server has a copy, so restore from a backup, or drop the table."
+                                : "");
+        if (damagedFiles.add(id, file, description)) {
+            log.error("The replica of group {} is damaged: {}", id, description);
             newcomers.remove(id);
         }
         ObservedCluster seen = peers.observed();
-        return seen.group(id).getMembersList().stream().anyMatch(member -> seen.isSound(member, id))
-                ? UNAVAILABLE.error("%s", found.getMessage())
-                : found;
+        return seen.hasSoundReplica(id) ? UNAVAILABLE.error("%s", found.getMessage()) : found;
+    }
+
+    private List<TableSpec> tablesIn(int id, Path file) {
+        return Optional.ofNullable(replicas.find(id))
+                .flatMap(Replica::group)
+                .map(group -> group.tablesIn(file))
+                .orElse(List.of());
     }
 
     /** Takes checkpoints, which spare the next start a replay. */

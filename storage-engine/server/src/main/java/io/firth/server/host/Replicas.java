@@ -12,6 +12,7 @@ import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.Coordinator;
 import io.firth.server.group.ReplicaGroup;
 import io.firth.server.raft.CheckpointOffers;
+import io.firth.server.raft.RaftGroupHandle;
 import io.firth.wire.Router;
 import java.time.Duration;
 import java.util.Collection;
@@ -129,17 +130,26 @@ public final class Replicas {
     public void awaitLeading() {
         for (Replica replica : open.values()) {
             // Replay takes as long as it takes, and ends in leadership, a halt or a closed member.
-            while (!replica.raft().isLeader()) {
-                if (!replica.raft().isRunning()) {
-                    throw replica.raft()
-                            .halt()
-                            .orElseGet(() -> IO_ERROR.error(
-                                    "A Raft group stopped while it started. The server's log says why."));
-                }
+            RaftGroupHandle raft = replica.raft();
+            while (!raft.isLeader() && raft.isRunning()) {
                 Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(5));
+            }
+            if (!raft.isRunning()) {
+                checkMayStartWithout(
+                        raft.id(),
+                        raft.halt()
+                                .orElseGet(() -> IO_ERROR.error(
+                                        "A Raft group stopped while it started. The server's log says why.")));
             }
         }
         leading(Router.COORDINATOR).coordinator().orElseThrow().startAlone();
+    }
+
+    /** For a server that is alone. One group's damaged files leave the others to serve, but no group serves without the coordinator. */
+    static void checkMayStartWithout(int id, FirthException reason) {
+        if (id == Router.COORDINATOR || reason.code() != ErrorCode.CORRUPT_DATA) {
+            throw reason;
+        }
     }
 
     /** Checks the files first, so that damage is not copied while a sound replica is left. */

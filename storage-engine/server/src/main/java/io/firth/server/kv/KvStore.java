@@ -48,6 +48,7 @@ public final class KvStore implements Closeable {
 
     private final Path folder;
     private final KvMemory memory;
+    private final DroppedBuckets dropped = new DroppedBuckets();
     /** Closing under a reader would crash the JVM. */
     private final ReadWriteLock inUse = new ReentrantReadWriteLock();
 
@@ -181,7 +182,29 @@ public final class KvStore implements Closeable {
         });
     }
 
-    public void deleteBucket(long bucket) throws IOException {
+    /** For good. Its space is free after {@link #compactDropped} and the next checkpoint. */
+    public void dropBucket(long bucket) throws IOException {
+        deleteBucket(bucket);
+        dropped.add(bucket);
+    }
+
+    /** Takes a while, and may run beside writes. */
+    public void compactDropped() throws IOException {
+        if (!dropped.isEmpty()) {
+            use(open -> {
+                flush(open);
+                dropped.compact(open);
+                return open;
+            });
+        }
+    }
+
+    /** What is only in memory. */
+    public long unflushedBytes() throws IOException {
+        return Files.exists(folder) ? use(open -> open.getLongProperty("rocksdb.cur-size-all-mem-tables")) : 0;
+    }
+
+    void deleteBucket(long bucket) throws IOException {
         use(open -> {
             try (WriteOptions options = unlogged()) {
                 List<byte[]> range = List.of(key(bucket, ByteString.EMPTY), key(bucket + 1, ByteString.EMPTY));
@@ -195,6 +218,10 @@ public final class KvStore implements Closeable {
 
     private static WriteOptions unlogged() {
         return new WriteOptions().setDisableWAL(true);
+    }
+
+    public Path folder() {
+        return folder;
     }
 
     /** Of its files. */
@@ -216,14 +243,18 @@ public final class KvStore implements Closeable {
     public void checkpoint(Path target) throws IOException {
         if (Files.exists(folder)) {
             use(open -> {
-                try (FlushOptions flush =
-                                new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true);
-                        Checkpoint checkpoint = Checkpoint.create(open)) {
-                    open.flush(flush);
+                flush(open);
+                try (Checkpoint checkpoint = Checkpoint.create(open)) {
                     checkpoint.createCheckpoint(target.toString());
                     return checkpoint;
                 }
             });
+        }
+    }
+
+    private static void flush(RocksDB open) throws RocksDBException {
+        try (FlushOptions flush = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true)) {
+            open.flush(flush);
         }
     }
 

@@ -4,6 +4,7 @@ import io.firth.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -31,16 +32,16 @@ final class Checkpoints implements StateMachineStorage {
     @Override
     public void init(RaftStorage storage) throws IOException {
         Disk.createFolder(root);
-        TermIndex newest = null;
-        for (Path folder : Disk.list(root)) {
-            TermIndex position = positionOf(folder).orElse(null);
-            if (position != null && (newest == null || position.compareTo(newest) > 0)) {
-                newest = position;
-            }
+        Optional<TermIndex> newest = newestIn(root);
+        if (newest.isPresent()) {
+            adopt(newest.get());
         }
-        if (newest != null) {
-            adopt(newest);
-        }
+    }
+
+    static Optional<TermIndex> newestIn(Path root) throws IOException {
+        return Disk.list(root).stream()
+                .flatMap(folder -> positionOf(folder).stream())
+                .max(Comparator.naturalOrder());
     }
 
     static Optional<TermIndex> positionOf(Path folder) {

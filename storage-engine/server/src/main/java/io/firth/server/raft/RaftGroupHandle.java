@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntPredicate;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
@@ -211,6 +212,21 @@ public final class RaftGroupHandle implements ReplicatedLog {
                     .thenCompose(prepared -> takeSnapshot());
         }
         return checkpointing;
+    }
+
+    /** How long ago it last changed. Empty if the latest checkpoint has every change. */
+    public Optional<Duration> unsavedFor() {
+        return machine.unsavedFor();
+    }
+
+    /** Deletes the Raft log that the checkpoint covers. {@code awaited} says by server id for which members it is still kept. */
+    public void purgeLog(IntPredicate awaited) throws IOException {
+        machine.purgeLog(awaited);
+    }
+
+    /** The end of the Raft log, which cannot be purged before its file is full or a new term begins. */
+    public long unpurgeableBytes() throws IOException {
+        return machine.openSegmentBytes();
     }
 
     private synchronized void failCheckpoint(Throwable cause) {

@@ -32,16 +32,29 @@ public final class RaftNode implements Closeable {
     private final RaftServer server;
     private final CheckpointOffers offers;
     private final CopyNotices notices = new CopyNotices();
+    private final VoteReplies votes = new VoteReplies();
+    private final LogSyncs.FolderSync folderSync;
     private final ClientId client = ClientId.randomId();
     private final Map<RaftGroupId, ReplicaMachine> opening = new ConcurrentHashMap<>();
 
     /** Starts with no group open. */
     public RaftNode(Path folder, Identity identity, RaftSettings settings, long copiedBytesPerSecond)
             throws IOException {
+        this(folder, identity, settings, copiedBytesPerSecond, Disk::sync);
+    }
+
+    RaftNode(
+            Path folder,
+            Identity identity,
+            RaftSettings settings,
+            long copiedBytesPerSecond,
+            LogSyncs.FolderSync folderSync)
+            throws IOException {
         // Ratis would end the JVM, which may be a Spark driver, when its port is taken.
         ExitUtils.disableSystemExit();
         this.folder = folder;
         this.settings = settings;
+        this.folderSync = folderSync;
         founding = identity.getFounding();
         cluster = identity.getTopology().getUid();
         offers = new CheckpointOffers(folder.resolve("offers"), copiedBytesPerSecond);
@@ -52,7 +65,7 @@ public final class RaftNode implements Closeable {
         server = RaftServer.newBuilder()
                 .setServerId(Members.peerId(identity.getServerId()))
                 .setProperties(properties)
-                .setParameters(settings.parameters(notices))
+                .setParameters(settings.parameters(notices, votes))
                 .setStateMachineRegistry(opening::remove)
                 .build();
         try {
@@ -98,10 +111,13 @@ public final class RaftNode implements Closeable {
         ReplicaFolders folders = folders(group);
         boolean isNew = !folders.exists();
         if (!isNew) {
+            folders.syncLeftovers();
             folders.installCopy();
             folders.check();
         }
-        ReplicaMachine machine = new ReplicaMachine(folders, state, offers, new CheckpointCopy(folders, leaders));
+        ReplicaMachine machine =
+                new ReplicaMachine(folders, state, offers, new CheckpointCopy(folders, leaders), folderSync);
+        votes.add(folders.id(), machine.data());
         opening.put(folders.id(), machine);
         List<RaftPeer> founders = folders.isFounding()
                 ? Members.peers(founding, founding.getGroups(group).getMembersList())
@@ -114,14 +130,13 @@ public final class RaftNode implements Closeable {
             throw FirthException.of(Objects.requireNonNullElse(machine.halt(), e));
         }
         notices.admit(folders.id());
-        Disk.sync(folders.log());
-        Disk.sync(ReplicaFolders.logs(folder));
         return new RaftGroupHandle(group, server.getDivision(folders.id()), machine, settings.electionTimeout());
     }
 
     /** Keeps its files. */
     public void close(RaftGroupHandle group) throws IOException {
         notices.shutOut(folders(group.id()).id());
+        votes.remove(folders(group.id()).id());
         group.markClosed();
         server.groupManagement(GroupManagementRequest.newRemove(
                 client, server.getId(), 0, folders(group.id()).id(), false, false));

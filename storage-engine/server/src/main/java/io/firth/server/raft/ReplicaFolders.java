@@ -4,11 +4,16 @@ import static io.firth.ErrorCode.CORRUPT_DATA;
 
 import io.firth.disk.Disk;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.OptionalLong;
+import java.util.Properties;
 import java.util.UUID;
 import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.server.protocol.TermIndex;
 
 /** Where one group's Raft log and checkpoints are. The server has a replica of the group if it has the log's folder. */
 public record ReplicaFolders(Path root, long cluster, int group) {
@@ -27,8 +32,17 @@ public record ReplicaFolders(Path root, long cluster, int group) {
         return logs(root).resolve(id().getUuid().toString());
     }
 
+    /** Has the log's files, the vote and the members. */
+    Path segments() {
+        return log().resolve("current");
+    }
+
+    Path voteFile() {
+        return segments().resolve("raft-meta");
+    }
+
     Path membersFile() {
-        return log().resolve("current").resolve(MEMBERS_FILE);
+        return segments().resolve(MEMBERS_FILE);
     }
 
     Path checkpoints() {
@@ -61,19 +75,52 @@ public record ReplicaFolders(Path root, long cluster, int group) {
         return Files.exists(foundingMark());
     }
 
+    /** What a killed process left is taken for stored, though it may only be in the page cache. */
+    void syncLeftovers() throws IOException {
+        for (Path file : Disk.list(segments())) {
+            Disk.sync(file);
+        }
+        for (Path folder : List.of(segments(), checkpoints())) {
+            if (Files.exists(folder)) {
+                Disk.sync(folder);
+            }
+        }
+    }
+
     /** Fails for a replica that may have forgotten its votes or its entries. */
     void check() throws IOException {
-        if (!isFounding() && !Files.exists(log().resolve("current").resolve("raft-meta"))) {
-            throw CORRUPT_DATA.error("The Raft log of group %d is missing: %s", group, log());
+        LogCheck check = LogCheck.of(this);
+        if (check.damage().isPresent()) {
+            throw CORRUPT_DATA.error(
+                    "The Raft log of group %d cannot be used. %s",
+                    group, check.damage().get());
         }
-        TornTail.repair(log());
+        check.dropTornTail();
+    }
+
+    /** Of the last entry that the checkpoint has, or -1. */
+    long checkpointIndex() throws IOException {
+        return Checkpoints.newestIn(checkpoints()).map(TermIndex::getIndex).orElse(-1L);
+    }
+
+    /** Empty if the vote's file is missing or damaged. */
+    OptionalLong storedTerm() throws IOException {
+        Properties vote = new Properties();
+        try (InputStream in = Files.newInputStream(voteFile())) {
+            vote.load(in);
+            return vote.containsKey("votedFor")
+                    ? OptionalLong.of(Long.parseLong(vote.getProperty("term")))
+                    : OptionalLong.empty();
+        } catch (NoSuchFileException | IllegalArgumentException unreadable) {
+            return OptionalLong.empty();
+        }
     }
 
     /** Puts a whole copied checkpoint in the place of the log and the checkpoint. It can be repeated after a crash. */
     void installCopy() throws IOException {
         for (Path copy : Disk.list(incoming())) {
             if (Checkpoints.positionOf(copy).isPresent()) {
-                for (Path file : Disk.list(log().resolve("current"))) {
+                for (Path file : Disk.list(segments())) {
                     if (file.getFileName().toString().startsWith("log_")) {
                         Files.delete(file);
                     }

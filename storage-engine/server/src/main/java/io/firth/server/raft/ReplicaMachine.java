@@ -2,25 +2,29 @@ package io.firth.server.raft;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
 
-import com.google.common.primitives.Longs;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.FirthException;
+import io.firth.disk.Disk;
 import io.firth.proto.CheckpointOffer;
 import io.firth.proto.Nothing;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.Map;
+import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
+import java.util.function.IntPredicate;
+import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftGroupMemberId;
+import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.statemachine.SnapshotInfo;
 import org.apache.ratis.statemachine.StateMachineStorage;
@@ -36,31 +40,37 @@ final class ReplicaMachine extends BaseStateMachine {
     // Ratis keeps every entry's position in memory until a checkpoint lets it purge the log.
     private static final int MAX_ENTRIES_PER_CHECKPOINT = 50_000;
 
-    /** The log waits for a slow or absent member for this many checkpoints, after which that member copies one. */
-    private static final int CHECKPOINTS_OF_LOG = 4;
-
     private final int group;
     private final ReplicaFolders folders;
     private final ReplicatedState state;
     private final Checkpoints checkpoints;
     private final CheckpointOffers offers;
     private final CheckpointCopy copy;
-
-    /** The indexes of the latest checkpoints, the oldest first. */
-    private final Deque<Long> recent = new ArrayDeque<>();
+    private final LogSyncs syncs;
+    private final LogPurger purger;
 
     private final CompletableFuture<Throwable> halting = new CompletableFuture<>();
-    private long purged = -1;
+
+    /** When it last applied a command or a change of members, in nanoseconds. Null if the latest checkpoint has that. */
+    private volatile @Nullable Long changedAt;
+
     private volatile @Nullable RaftStorage storage;
     private volatile @Nullable Throwable halt;
 
-    ReplicaMachine(ReplicaFolders folders, ReplicatedState state, CheckpointOffers offers, CheckpointCopy copy) {
+    ReplicaMachine(
+            ReplicaFolders folders,
+            ReplicatedState state,
+            CheckpointOffers offers,
+            CheckpointCopy copy,
+            LogSyncs.FolderSync disk) {
         this.group = folders.group();
         this.folders = folders;
         this.state = state;
         this.offers = offers;
         this.copy = copy;
         checkpoints = new Checkpoints(folders.checkpoints());
+        syncs = new LogSyncs(folders, disk, failure -> notifyLogFailed(failure, null));
+        purger = new LogPurger(group, offers);
     }
 
     @Override
@@ -68,6 +78,10 @@ final class ReplicaMachine extends BaseStateMachine {
         super.initialize(server, id, storage);
         this.storage = storage;
         try {
+            // Ratis may have just made these folders, and is about to vote.
+            syncs.sync();
+            Disk.sync(folders.log());
+            Disk.sync(ReplicaFolders.logs(folders.root()));
             checkpoints.init(storage);
             state.restore(checkpoints.latestFolder());
         } catch (IOException | RuntimeException e) {
@@ -76,9 +90,28 @@ final class ReplicaMachine extends BaseStateMachine {
         SnapshotInfo snapshot = checkpoints.getLatestSnapshot();
         if (snapshot != null) {
             setLastAppliedTermIndex(snapshot.getTermIndex());
-            purged = snapshot.getIndex();
         }
-        recent.add(purged);
+        purger.noteCheckpoint(snapshot == null ? -1 : snapshot.getIndex(), false);
+    }
+
+    @Override
+    public LogSyncs data() {
+        return syncs;
+    }
+
+    /** Comes after Ratis has stored the term, and before it acts in it as the leader or as a follower. */
+    @Override
+    public void notifyLeaderChanged(RaftGroupMemberId member, RaftPeerId leader) {
+        try {
+            syncs.syncVote();
+        } catch (IOException e) {
+            log.debug("Group {} has halted, and stores no entry of this term.", group, e);
+        }
+    }
+
+    @Override
+    public void notifyConfigurationChanged(long term, long index, RaftConfigurationProto members) {
+        changedAt = System.nanoTime();
     }
 
     /** Ratis keeps its lock on the log's folder when a group fails to open. */
@@ -101,13 +134,20 @@ final class ReplicaMachine extends BaseStateMachine {
                     .newCodedInput();
             command.enableAliasing(true);
             // An empty entry only proves who leads.
-            MessageLite outcome = command.isAtEnd() ? Nothing.getDefaultInstance() : state.apply(command);
+            MessageLite outcome = command.isAtEnd() ? Nothing.getDefaultInstance() : applyCommand(command);
             updateLastAppliedTermIndex(TermIndex.valueOf(transaction.getLogEntry()));
             return CompletableFuture.completedFuture(RaftGroupHandle.toMessage(outcome));
         } catch (IOException | RuntimeException | Error e) {
             // Thrown, and not returned as a failed future, which Ratis would log and then go on from.
             throw halted(e);
         }
+    }
+
+    private MessageLite applyCommand(CodedInputStream command) throws IOException {
+        changedAt = System.nanoTime();
+        MessageLite outcome = state.apply(command);
+        purger.noteCommand(command.getTotalBytesRead());
+        return outcome;
     }
 
     private FirthException halted(Throwable cause) {
@@ -118,7 +158,7 @@ final class ReplicaMachine extends BaseStateMachine {
     }
 
     @Override
-    public void notifyLogFailed(Throwable cause, org.apache.ratis.proto.RaftProtos.LogEntryProto entry) {
+    public void notifyLogFailed(Throwable cause, org.apache.ratis.proto.RaftProtos.@Nullable LogEntryProto entry) {
         halt = cause;
         halting.complete(cause);
     }
@@ -139,34 +179,39 @@ final class ReplicaMachine extends BaseStateMachine {
             throw new IOException("Group " + group + " has halted.", halt);
         }
         TermIndex position = getLastAppliedTermIndex();
+        boolean early = !wantsCheckpoint();
         try {
+            // The members' file must outlast the entries that it was made from.
+            syncs.sync();
             checkpoints.write(state, position);
         } catch (IOException | RuntimeException e) {
             // After a failed fsync the page cache may lie, so the next one must not be believed.
             throw halted(e);
         }
-        return purgeUpTo(position.getIndex());
+        changedAt = null;
+        purger.noteCheckpoint(position.getIndex(), early);
+        purgeLog(member -> true);
+        // Any other answer would have Ratis purge up to it, and must never fall.
+        return RaftLog.INVALID_LOG_INDEX;
     }
 
-    /** Ratis purges the log up to what {@link #takeSnapshot} returns, unless that is negative. */
-    private long purgeUpTo(long checkpoint) throws IOException {
-        recent.add(checkpoint);
-        if (recent.size() > CHECKPOINTS_OF_LOG) {
-            recent.remove();
-        }
+    /** Deletes the closed segments that the checkpoint covers, as far as the awaited members have them. */
+    void purgeLog(IntPredicate awaited) throws IOException {
         RaftServer.Division division = division();
-        Map<Integer, Long> reached = Members.commitIndexes(division);
-        long slowest = division.getRaftConf().getAllPeers().stream()
-                .mapToLong(peer -> reached.getOrDefault(Members.serverId(peer.getId()), -1L))
-                .min()
-                .orElse(checkpoint);
-        // One less, since Ratis sends a member no entry unless it also has the one before.
-        long wanted = Longs.min(checkpoint, Math.max(slowest, recent.element()), offers.oldestIndex(group)) - 1;
-        if (wanted < purged) {
-            return -1;
-        }
-        purged = wanted;
-        return wanted;
+        Future<?> unused = division.getRaftLog().purge(purger.purgeable(division, awaited));
+    }
+
+    /** How long ago it last changed. Empty if the latest checkpoint has every change. */
+    Optional<Duration> unsavedFor() {
+        return Optional.ofNullable(changedAt).map(at -> Duration.ofNanos(System.nanoTime() - at));
+    }
+
+    /** Of the segment that Ratis appends to, which no purge deletes. */
+    long openSegmentBytes() throws IOException {
+        return SegmentFile.in(folders.segments()).stream()
+                .filter(SegmentFile::isOpen)
+                .mapToLong(file -> file.path().toFile().length())
+                .sum();
     }
 
     private RaftServer.Division division() throws IOException {

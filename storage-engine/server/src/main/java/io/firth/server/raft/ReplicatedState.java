@@ -25,6 +25,11 @@ public interface ReplicatedState extends Closeable {
     /** Does beside the applies what would otherwise make them wait for {@link #checkpoint}. */
     default void prepareCheckpoint() throws IOException {}
 
+    /** About how much more of the disk a checkpoint would take now, before it frees any. */
+    default long checkpointBytes() throws IOException {
+        return 0;
+    }
+
     /** Fills an empty folder with durable files. */
     void checkpoint(Path folder) throws IOException;
 
