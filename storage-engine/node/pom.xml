@@ -22,6 +22,10 @@
     </dependency>
     <dependency>
       <groupId>io.firth</groupId>
+      <artifactId>firth-lake-parquet</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.firth</groupId>
       <artifactId>firth-gateway</artifactId>
     </dependency>
     <dependency>

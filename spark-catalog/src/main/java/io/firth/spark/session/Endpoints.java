@@ -76,7 +76,7 @@ public final class Endpoints {
     }
 
     private static Path folder(String path) {
-        if (path.matches("(?s)[A-Za-z][A-Za-z0-9+.-]+:/.*") && !path.startsWith("file:")) {
+        if (Locations.isUri(path) && !path.startsWith("file:")) {
             throw INVALID_OPTION.error(
                     "Option 'path' is '%s', but must be a local folder. To put lakes on another file system, set 'warehouse'.",
                     Locations.withoutSecret("path", path));

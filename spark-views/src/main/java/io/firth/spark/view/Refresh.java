@@ -131,6 +131,7 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
             Optional<String> reason = query.fullReason()
                     .or(() -> because(inFull, "it was asked for"))
                     .or(() -> because(last.getRefresh() == 0, "it was the first"))
+                    .or(() -> because(last.getLayout().isEmpty(), "it was restored from a backup"))
                     .or(() -> because(
                             !last.getLayout().equals(layout.name()),
                             "this release of Spark or Firth plans the query differently"))

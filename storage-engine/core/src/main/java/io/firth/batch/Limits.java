@@ -14,6 +14,9 @@ public final class Limits {
     /** Merged rows can outgrow written ones, so stored batches have a wider bound. */
     public static final int MAX_DECODED_BYTES = 512 << 20;
 
+    /** The largest payload that a backup takes and a restore gives back. */
+    public static final int MAX_RESTORED_BYTES = 64 << 20;
+
     private Limits() {}
 
     public static FirthException rowTooLarge(String column) {

@@ -24,6 +24,11 @@ public final class Locations {
 
     private Locations() {}
 
+    /** Whether it has a scheme, and is not a plain path. */
+    public static boolean isUri(String location) {
+        return location.matches("(?s)[A-Za-z][A-Za-z0-9+.-]+:/.*");
+    }
+
     /**
      * One spelling for all that name the same folder. It ends in a slash, so one folder contains another exactly if it is a
      * prefix of it. Links are not followed.

@@ -38,6 +38,8 @@ public final class Main {
             SubscriptionCommand.class,
             ViewCommand.class,
             ConnectorCommand.class,
+            BackupCommands.Take.class,
+            BackupCommands.Bring.class,
             RebalanceCommand.class,
             GrantCommands.Give.class,
             GrantCommands.Revoke.class,

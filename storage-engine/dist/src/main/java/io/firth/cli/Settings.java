@@ -20,7 +20,7 @@ final class Settings {
     /** Not just {@code FIRTH_}, under which Kubernetes and the launcher have variables of their own. */
     private static final String PREFIX = "FIRTH_CONF_";
 
-    private static final OptionSet KNOWN = Node.OPTIONS.and(ClientOptions.ALL);
+    static final OptionSet KNOWN = Node.OPTIONS.and(ClientOptions.ALL);
 
     private Settings() {}
 

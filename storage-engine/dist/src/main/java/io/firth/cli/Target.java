@@ -1,8 +1,14 @@
 package io.firth.cli;
 
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
+import io.firth.node.Node;
+import io.firth.node.EmbeddedNodes;
+import io.firth.server.ServerConfig;
+import io.firth.lake.format.HadoopSettings;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.server.DataFolder;
@@ -25,7 +31,7 @@ final class Target {
     @Spec(Spec.Target.MIXEE)
     private @Nullable CommandSpec spec;
 
-    @Option(names = "--data", paramLabel = "DIR", description = "The node on this folder. 'sql' runs one if none does.")
+    @Option(names = "--data", paramLabel = "DIR", description = "The node on this folder. 'sql', 'backup' and 'restore' run one if none does.")
     private @Nullable Path data;
 
     @Option(
@@ -58,7 +64,30 @@ final class Target {
                 : List.of(DataFolder.addressIn(folder(data))
                         .orElseThrow(() -> UNAVAILABLE.error(
                                 "No node is running on %s. Start one with 'firth server --data'.", data)));
-        Map<String, String> options = clientOptions();
+        return connect(addresses, clientOptions());
+    }
+
+    /** Also those of a node, which {@link #connectOrRun} may start, and of Hadoop. */
+    Map<String, String> allOptions() throws IOException {
+        return Settings.read(config, Settings.KNOWN, System.getenv());
+    }
+
+    /** Runs a node on the folder if none does, until this process ends. */
+    Cluster connectOrRun(boolean mayBeNew) throws IOException {
+        Map<String, String> options = allOptions();
+        List<String> addresses = data == null ? addresses() : List.of(nodeOn(folder(data), mayBeNew, options));
+        return connect(addresses, new HashMap<>(Maps.filterKeys(options, ClientOptions.ALL::has)));
+    }
+
+    private static String nodeOn(Path folder, boolean mayBeNew, Map<String, String> options) {
+        if (!mayBeNew && !DataFolder.exists(folder)) {
+            throw INVALID_ARGUMENT.error("%s is not a data folder.", folder);
+        }
+        return EmbeddedNodes.addressOf(
+                ServerConfig.local(folder, Maps.filterKeys(options, Node.OPTIONS::has)), HadoopSettings.lazily(Map.of()));
+    }
+
+    private static Cluster connect(List<String> addresses, Map<String, String> options) {
         // A person is waiting.
         if (options.putIfAbsent(ClientOptions.RETRY_TIMEOUT.name(), "15s") == null) {
             options.putIfAbsent(ClientOptions.MAJORITY_TIMEOUT.name(), ClientOptions.USUAL_MAJORITY_TIMEOUT);

@@ -36,6 +36,7 @@ final class ModelRun {
     private record OpenWriter(int[] columns, RowWriter writer) {}
 
     private final TestNode node;
+    private final TestBackups backups;
     private final Random random;
     private final RandomValues choice;
     private final ModelData data;
@@ -46,7 +47,8 @@ final class ModelRun {
     private final Map<ModelTable, OpenWriter> writers = new HashMap<>();
     private final List<String> history = new ArrayList<>();
 
-    ModelRun(TestNode node, ModelKinds kinds, long seed) {
+    ModelRun(TestNode node, TestBackups backups, ModelKinds kinds, long seed) {
+        this.backups = backups;
         this.node = node;
         random = new Random(seed);
         choice = new RandomValues(random);
@@ -76,6 +78,7 @@ final class ModelRun {
                 new Action("tier", 36, this::tier),
                 new Action("enable the lake", 1, this::enableLake),
                 new Action("expire", 24, this::expire),
+                new Action("back up and restore", 12, this::backUpAndRestore),
                 new Action("freeze", 14, this::freeze),
                 new Action("thaw", 10, table -> thaw()),
                 new Action("restart", 1, table -> restart(false)),
@@ -124,6 +127,15 @@ final class ModelRun {
         history.add("    query " + table.path + " " + query);
         assertSameRows(
                 node.read(table.path, query.refine(node.scan(table.path), table)), query.answer(table, table.rows()));
+    }
+
+    private void backUpAndRestore(ModelTable table) throws IOException {
+        backups.take(table.path);
+        TestNode other = backups.restoreElsewhere();
+        assertSameRows(other.read(table.path), table.rows());
+        assertThat(other.count(table.path, Version.NOW)).isEqualTo(table.rows().size());
+        assertThat(TestBackups.log(other, table.path)).isEqualTo(TestBackups.log(node, table.path));
+        other.admin().dropTable(table.path);
     }
 
     private void write(ModelTable table) {

@@ -22,9 +22,10 @@ class ModelTest {
     @MethodSource("runs")
     @Timeout(value = 20, unit = TimeUnit.MINUTES)
     void unionReadsMatchTheModel(ModelKinds kinds, long seed) throws IOException {
-        try (TestNode node = new TestNode()) {
+        try (TestNode node = new TestNode(); TestNode other = new TestNode()) {
             node.option("log.segment.size", "2kb").start();
-            new ModelRun(node, kinds, seed).run(Integer.getInteger("model.steps", 200));
+            other.start();
+            new ModelRun(node, new TestBackups(node, other), kinds, seed).run(Integer.getInteger("model.steps", 200));
         }
     }
 }

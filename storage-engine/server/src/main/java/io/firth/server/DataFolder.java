@@ -80,6 +80,11 @@ public final class DataFolder implements Closeable {
         return FOLDER_IN_USE.error("Another Firth node is using %s. Connect to it, or choose another folder.", root);
     }
 
+    /** Whether a node has ever run on the folder. */
+    public static boolean exists(Path folder) {
+        return Files.exists(folder.resolve("format"));
+    }
+
     /** Where the node that holds a folder serves, once it does. A node that was killed leaves its address behind. */
     public static Optional<String> addressIn(Path folder) {
         try {

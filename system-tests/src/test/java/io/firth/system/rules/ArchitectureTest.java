@@ -40,7 +40,7 @@ class ArchitectureTest {
             entry("json", "core client"),
             entry("connectors", "core client api json"),
             entry("gateway", "core client server api json"),
-            entry("node", "core client server api tiering gateway"),
+            entry("node", "core client server api tiering parquet gateway"),
             entry("spark-datasource-v2", "core client api"),
             entry("streaming-source", "core client api spark-datasource-v2"),
             entry("spark-views", "core client api spark-datasource-v2"),

@@ -28,6 +28,17 @@ public record LakeSnapshot(long id, Seam seam) {
         return seam.getEndsOrDefault(bucketId, 0);
     }
 
+    /** What the coordinator is told of it. */
+    public SeamReport report() {
+        return SeamReport.newBuilder()
+                .setTableId(seam.getTableId())
+                .setSnapshotId(id)
+                .putAllMarks(seam.getMarksMap())
+                .putAllEnds(seam.getEndsMap())
+                .putAllVisibleStarts(seam.getVisibleStartsMap())
+                .build();
+    }
+
     /** Of a log table: the partitions that were overwritten between this snapshot and a cut, so that its rows of them do not count. */
     public Set<ByteString> superseded(Cut cut) {
         return cut.buckets().stream()

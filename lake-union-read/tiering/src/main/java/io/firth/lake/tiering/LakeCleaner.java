@@ -38,13 +38,7 @@ public final class LakeCleaner {
     /** Tells the coordinator of a snapshot, and returns the oldest that is still needed. */
     private static long report(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot)
             throws IOException {
-        SeamReport.Builder report = SeamReport.newBuilder()
-                .setTableId(view.getTable().getId())
-                .setSnapshotId(snapshot.id())
-                .putAllMarks(snapshot.seam().getMarksMap())
-                .putAllEnds(snapshot.seam().getEndsMap())
-                .putAllVisibleStarts(snapshot.seam().getVisibleStartsMap());
-        long leased = cluster.change(Change.newBuilder().setReportSeam(report)).getOldestSnapshot();
+        long leased = cluster.change(Change.newBuilder().setReportSeam(snapshot.report())).getOldestSnapshot();
         return Math.min(leased, oldestForTimeTravel(cluster.spec(view.getTable()), view, lake));
     }
 

@@ -2,6 +2,7 @@ package io.firth.client.read;
 
 import static java.util.Objects.requireNonNull;
 
+import io.firth.proto.CatalogExport;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.firth.client.rpc.Cluster;
@@ -22,7 +23,18 @@ public final class Moment {
     /** By table id. */
     private final Map<Long, Cut> cuts = new HashMap<>();
 
-    private Moment() {}
+    private final CatalogExport catalog;
+
+    private Moment(CatalogExport catalog) {
+        this.catalog = catalog;
+    }
+
+    /** Of the whole tables, and of what else a backup needs. */
+    public static Moment withCatalog(Cluster cluster, Collection<Long> tableIds) {
+        MomentRequest.Builder request = MomentRequest.newBuilder().setWithCatalog(true);
+        tableIds.forEach(id -> request.addTablesBuilder().setId(id).addFilters(Filters.ALL));
+        return take(cluster, request.build());
+    }
 
     /** Of the whole tables. */
     public static Moment of(Cluster cluster, Collection<Long> tableIds) {
@@ -37,9 +49,13 @@ public final class Moment {
         filtersByTable
                 .asMap()
                 .forEach((id, filters) -> request.addTablesBuilder().setId(id).addAllFilters(Set.copyOf(filters)));
-        Moment moment = new Moment();
-        for (MomentReply.Table table : cluster.ask(CoordinatorServiceGrpc.getTakeMomentMethod(), request.build())
-                .getTablesList()) {
+        return take(cluster, request.build());
+    }
+
+    private static Moment take(Cluster cluster, MomentRequest request) {
+        MomentReply reply = cluster.ask(CoordinatorServiceGrpc.getTakeMomentMethod(), request);
+        Moment moment = new Moment(reply.getCatalog());
+        for (MomentReply.Table table : reply.getTablesList()) {
             TableView view = table.getView();
             moment.cuts.put(
                     view.getTable().getId(),
@@ -50,6 +66,11 @@ public final class Moment {
                             table.getBucketsList()));
         }
         return moment;
+    }
+
+    /** Empty unless it was taken {@link #withCatalog}. */
+    public CatalogExport catalog() {
+        return catalog;
     }
 
     public boolean hasAll(Collection<Long> tableIds) {

@@ -2,6 +2,7 @@ package io.firth.client.write;
 
 import static java.util.Objects.requireNonNull;
 
+import io.firth.proto.WriteBatch;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
@@ -217,7 +218,7 @@ public final class RowWriter {
     }
 
     private void send(OpenPartition partition, int bucket, RowBatch batch) {
-        sender.send(new Bucket(partition.meta, bucket), encoder.encode(batch), partition.receipts[bucket]);
+        sender.send(new Bucket(partition.meta, bucket), WriteBatch.newBuilder().setPayload(UnsafeByteOperations.unsafeWrap(encoder.encode(batch))), partition.receipts[bucket]);
         partition.receipts[bucket] = null;
         partition.spreadTo = (bucket + 1) % partition.batches.length;
     }

@@ -42,8 +42,9 @@ final class Sender {
     }
 
     private record Queued(WriteBatch batch, @Nullable Receipt receipt) {
+        /** Never 0, so that waiting for all bytes waits for every batch. */
         int size() {
-            return batch.getPayload().size();
+            return Math.max(1, batch.getPayload().size());
         }
     }
 
@@ -76,7 +77,7 @@ final class Sender {
     }
 
     /** Never waits. The batch may be held back until more follow, or until {@link #release}. */
-    synchronized void send(Bucket bucket, byte[] payload, @Nullable Receipt receipt) {
+    synchronized void send(Bucket bucket, WriteBatch.Builder content, @Nullable Receipt receipt) {
         Sequence sequence = sequences.computeIfAbsent(bucket.id(), id -> new Sequence());
         long now = System.nanoTime();
         if (commitId == 0 && (sequence.next == 0 || now - sequence.usedAt > WRITER_ID_IDLE_NANOS)) {
@@ -85,16 +86,16 @@ final class Sender {
         }
         sequence.usedAt = now;
         Lane lane = lanes.computeIfAbsent(bucket.group(), group -> new Lane());
-        WriteBatch batch = WriteBatch.newBuilder()
+        WriteBatch batch = content
                 .setBucket(bucket.id())
                 .setWriter(commitId == 0 ? sequence.writer : attempt)
                 .setSequence(sequence.next++)
-                .setPayload(UnsafeByteOperations.unsafeWrap(payload))
                 .build();
-        lane.queue.add(new Queued(batch, receipt));
-        lane.queuedBytes += payload.length;
-        unacknowledgedBytes += payload.length;
-        bytes += payload.length;
+        Queued queued = new Queued(batch, receipt);
+        lane.queue.add(queued);
+        lane.queuedBytes += queued.size();
+        unacknowledgedBytes += queued.size();
+        bytes += queued.size();
         batches++;
         drain(bucket.group(), lane);
     }

@@ -2,6 +2,7 @@ package io.firth.connect.sink;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import io.firth.lake.follow.SinkPositions;
 import com.google.common.base.Suppliers;
 import io.firth.connect.job.Assignment;
 import io.firth.connect.job.Database;
@@ -42,7 +43,7 @@ public final class SinkJob implements Job {
         for (String name : assignment.meta().getTablesList()) {
             TableSpec table = assignment.cluster().table(TablePath.parse(name));
             if (assignment.positionKeys().stream()
-                    .anyMatch(key -> key.startsWith(table + " ") && !key.equals(TableExport.key(table)))) {
+                    .anyMatch(key -> key.startsWith(table + " ") && !key.equals(SinkPositions.key(table)))) {
                 throw INVALID_ARGUMENT.error(
                         "%s has been replaced, and the sink has the old one's rows. Empty the sink's table, and make the connector anew.",
                         table);

@@ -1,5 +1,6 @@
 package io.firth.connect.sink;
 
+import io.firth.lake.follow.SinkPositions;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
@@ -37,7 +38,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Follows one table into a sink. After a restart it repeats the writes since its stored position, in their order. */
 final class TableExport {
-    private static final Framing POSITION = new Framing("FSNK", 1);
 
     /** Only sets how often it is renewed: the connector owns the lease, which ends when that is dropped. */
     private static final Duration LEASE = Duration.ofDays(36_500);
@@ -113,9 +113,8 @@ final class TableExport {
         sink.prepare(shape);
         Cluster cluster = assignment.cluster();
         FollowPosition.Builder from = assignment
-                .position(key(table))
-                .map(stored ->
-                        POSITION.unwrap(stored.toByteArray(), FollowPosition.parser(), "The connector's position"))
+                .position(SinkPositions.key(table))
+                .map(SinkPositions::decode)
                 .orElseGet(() -> Following.begin(ScanRequest.everything(table).select(columns), ownedLease(), hadoop))
                 .toBuilder();
         from.getScanBuilder().clearColumns().addAllColumns(Ints.asList(columns));
@@ -168,13 +167,9 @@ final class TableExport {
         }
     }
 
-    /** In the connector's position. */
-    static String key(TableSpec table) {
-        return table + " " + table.id();
-    }
 
     private void save(FollowPosition position) {
-        assignment.save(Map.of(key(table), ByteString.copyFrom(POSITION.wrap(position))));
+        assignment.save(Map.of(SinkPositions.key(table), SinkPositions.encode(position)));
     }
 
     private void write(RowBatch batch, FollowPosition before, FollowPosition after) throws SQLException {
@@ -182,7 +177,7 @@ final class TableExport {
         long first = rowsOfPart;
         for (Map.Entry<Long, Long> end : after.getLeft().getOffsetsMap().entrySet()) {
             if (part == 0 && end.getValue() > before.getLeft().getOffsetsOrDefault(end.getKey(), 0)) {
-                part = end.getKey();
+                part = after.getLeft().getFormerBucketsOrDefault(end.getKey(), end.getKey());
                 first = end.getValue() - batch.rows();
             }
         }

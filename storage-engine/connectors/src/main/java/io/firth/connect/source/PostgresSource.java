@@ -1,5 +1,6 @@
 package io.firth.connect.source;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.firth.connect.job.Database;
 import io.firth.connect.job.Sql;
@@ -129,6 +130,13 @@ record PostgresSource(Database database, Sql sql) implements Source {
         return holds(
                 "SELECT wal_status <> 'lost' FROM pg_replication_slots JOIN pg_publication ON pubname = slot_name WHERE slot_name = '"
                         + name() + "'");
+    }
+
+    /** A slot starts where it was last confirmed, whatever earlier place is asked for. */
+    @Override
+    public boolean hasForgottenPast(JsonNode offset) throws SQLException {
+        return holds("SELECT confirmed_flush_lsn - '0/0' > " + offset.path("lsn").asLong()
+                + " FROM pg_replication_slots WHERE slot_name = '" + name() + "'");
     }
 
     @Override

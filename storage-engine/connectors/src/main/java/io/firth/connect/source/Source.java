@@ -1,5 +1,6 @@
 package io.firth.connect.source;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.firth.proto.UpstreamTable;
 import java.sql.SQLException;
 import java.util.List;
@@ -28,6 +29,11 @@ interface Source {
     /** Whether the server still keeps the changes for this connector, as far as that can be asked. */
     default boolean keepsChanges() throws SQLException {
         return true;
+    }
+
+    /** Whether the server has been told that it may forget changes after an offset, as it is once that is from a backup. */
+    default boolean hasForgottenPast(JsonNode offset) throws SQLException {
+        return false;
     }
 
     /** Moves the position along while the tables are quiet, if the server would otherwise keep its log. */

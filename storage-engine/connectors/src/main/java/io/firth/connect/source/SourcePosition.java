@@ -1,5 +1,7 @@
 package io.firth.connect.source;
 
+import io.firth.commit.Conditions;
+import java.sql.SQLException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
@@ -28,7 +30,7 @@ final class SourcePosition {
 
     /** Merged into a position, it leaves none. */
     static final Map<String, ByteString> ERASED =
-            Map.of(OFFSET, ByteString.EMPTY, HISTORY, ByteString.EMPTY, TABLES, ByteString.EMPTY);
+            Map.of(OFFSET, ByteString.EMPTY, HISTORY, ByteString.EMPTY, TABLES, ByteString.EMPTY, Conditions.RESTORED, ByteString.EMPTY);
 
     private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -56,6 +58,13 @@ final class SourcePosition {
             }
         }
         savedHistory = history.size();
+        assignment.position(Conditions.RESTORED).ifPresent(mark -> unsaved.put(Conditions.RESTORED, ByteString.EMPTY));
+    }
+
+    /** Whether it is from a backup, and the source has gone on without it. */
+    synchronized boolean isLeftBehindBy(Source source) throws IOException, SQLException {
+        return unsaved.containsKey(Conditions.RESTORED)
+                && source.hasForgottenPast(JSON.readTree(offset.orElse(ByteString.EMPTY).newInput()));
     }
 
     /** Empty until a copy has been committed. */

@@ -74,7 +74,7 @@ record ChangeRights(Caller caller, Metadata state) {
             case REPORT_TIERING -> table(ADMIN, change.getReportTiering().getTableId());
             case CLAIM_TIERING ->
                 state.tiering.concernedBy(change.getClaimTiering()).forEach(table -> caller.check(ADMIN, table));
-            case CONNECTOR, FORGET_LAKE, KIND_NOT_SET -> database("");
+            case CONNECTOR, FORGET_LAKE, RESTORE, KIND_NOT_SET -> database("");
         }
     }
 

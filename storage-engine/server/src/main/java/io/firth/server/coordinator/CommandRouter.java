@@ -112,6 +112,7 @@ final class CommandRouter {
             case REPORT_TIERING ->
                 Effect.of(state.tiering.decideReport(change.getReportTiering(), now), state.tiering::apply);
 
+            case RESTORE -> new RestoreDecisions(state, now).decide(change.getRestore());
             case MARK_VIEW -> Effect.of(state.views.decideMark(change.getMarkView()), state.views::apply);
             case CONNECTOR -> {
                 ConnectorEvent event = state.connectors.decide(change.getConnector(), now);

@@ -115,7 +115,7 @@ public final class Coordinator implements AutoCloseable {
         proposer = new CommitProposer(commits, groups, turns, publisher, MaterializedViews::checkCommit);
         moments = new MomentTaker(
                 metadata.select(
-                        state -> new MomentTaker.State(id -> state.describeForReading(id, true), state.history)),
+                        state -> new MomentTaker.State(id -> state.describeForReading(id, true), state.history, () -> CatalogExporter.export(state))),
                 groups);
         partitioning = new AutoPartitioning(expiring, proposer);
         retention = new RetentionEnforcer(expiring, groups, partitioning);
@@ -189,6 +189,9 @@ public final class Coordinator implements AutoCloseable {
             throw INVALID_ARGUMENT.error("A request names a table twice.");
         }
         authorize(caller, rights -> request.getTablesList().forEach(table -> rights.readable(table.getId())));
+        if (request.getWithCatalog()) {
+            caller.check(ADMIN, "", "");
+        }
         return moments.take(request);
     }
 

@@ -35,6 +35,11 @@ record Effect(Runnable change, Supplier<ChangeResult> answer) {
         return of(() -> event.ifPresent(apply));
     }
 
+    /** Makes the changes in their order. */
+    static Effect together(List<Effect> effects) {
+        return ofAll(effects, effect -> effect.change().run());
+    }
+
     Effect answering(UnaryOperator<ChangeResult.Builder> result) {
         return new Effect(change, () -> result.apply(ChangeResult.newBuilder()).build());
     }

@@ -57,7 +57,13 @@ final class BucketWrites {
                 continue;
             }
             ByteString payload = batch.getPayload();
-            if (commitId == 0) {
+            if (batch.hasRestored()) {
+                Optional<FirthException> refusal = new RestoredBatch(store, table, bucket, batch).apply(time);
+                if (refusal.isPresent()) {
+                    return GroupMachine.refused(refusal.get());
+                }
+                count(payload.size());
+            } else if (commitId == 0) {
                 // The first release let aggregates overflow, and its log must be replayed as it ran.
                 Optional<FirthException> overflow = semantics > 1 ? tryOut(table, bucket, payload) : Optional.empty();
                 if (overflow.isPresent()) {

@@ -47,6 +47,7 @@ final class HostedBucket {
     private volatile long directNanos;
     private long clearedCommit;
     private ByteString clearingCursor;
+    private ByteString restoredParts;
 
     HostedBucket(LogFiles files, BucketMeta meta, Scheduler scheduler) {
         this.scheduler = scheduler;
@@ -62,6 +63,7 @@ final class HostedBucket {
         directAfter = meta.getDirectAfter();
         clearedCommit = meta.getClearedCommit();
         clearingCursor = meta.getClearingCursor();
+        restoredParts = meta.getRestoredParts();
     }
 
     BucketMeta meta() {
@@ -73,7 +75,8 @@ final class HostedBucket {
                 .setLiveKeys(liveKeys)
                 .setDirectAfter(directAfter)
                 .setClearedCommit(clearedCommit)
-                .setClearingCursor(clearingCursor);
+                .setClearingCursor(clearingCursor)
+.setRestoredParts(restoredParts);
         log.saveTo(meta);
         allRuns().forEach(run -> meta.addStaged(run.meta()));
         return meta.build();
@@ -192,6 +195,33 @@ final class HostedBucket {
             }
             liveKeys += changes.addedKeys();
             largestValue = Math.max(largestValue, changes.largestValue());
+        }
+    }
+
+    ByteString restoredParts() {
+        return restoredParts;
+    }
+
+    void setRestoredParts(ByteString parts) {
+        restoredParts = parts;
+    }
+
+    /** Gives an empty bucket the start and the overwritten rows of the one that it is restored from. */
+    void beginAs(BucketOffsets original, long lastTrimmedTimestamp, long now) throws IOException {
+        log.beginAt(
+                Floor.newBuilder()
+                        .setOffset(original.getStart())
+                        .setTimestamp(lastTrimmedTimestamp)
+                        .build(),
+                now);
+        if (original.getVisibleStart() > 0) {
+            hidings.put(
+                    original.getClearedCommit(),
+                    Hiding.newBuilder()
+                            .setCommit(original.getClearedCommit())
+                            .setVisibleStart(original.getVisibleStart())
+                            .setOverwrittenBy(original.getClearedCommit())
+                            .build());
         }
     }
 

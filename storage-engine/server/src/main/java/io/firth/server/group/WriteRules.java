@@ -35,6 +35,13 @@ final class WriteRules {
         if (batch.getSequence() < 0 || (direct && batch.getWriter() == 0)) {
             throw INVALID_ARGUMENT.error("A batch for %s needs a writer id other than 0 and a sequence from 0.", table);
         }
+        if (batch.hasRestored()) {
+            if (!direct) {
+                throw INVALID_ARGUMENT.error("A batch from a backup cannot be part of a commit to %s.", table);
+            }
+            // Its payload may come in parts, so it is checked when it is applied.
+            return 0;
+        }
         if (direct && table.isView()) {
             throw ViewColumns.notWritable(table);
         }

@@ -46,10 +46,15 @@ public final class KvChanges {
         if (after != null) {
             changelog.append(KvStore.point(image, after), before == null ? ChangeType.INSERT : ChangeType.UPDATE_AFTER);
         }
-        addedKeys += (before == null ? 1 : 0) - (after == null ? 1 : 0);
+        count(before, after);
         if (changelog.bytes() >= Limits.BATCH_BYTES) {
             closeBatch();
         }
+    }
+
+    /** Like {@link #log}, without a record of it. */
+    void count(byte @Nullable [] before, byte @Nullable [] after) {
+        addedKeys += (before == null ? 1 : 0) - (after == null ? 1 : 0);
     }
 
     void store(byte[] key, byte @Nullable [] value) {

@@ -1,5 +1,6 @@
 package io.firth.server.kv;
 
+import java.util.function.BiConsumer;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.batch.ColumnCursor;
@@ -43,6 +44,12 @@ public final class KvWriter {
         void store(KvChanges changes) throws IOException;
     }
 
+    /** The row to store after a write, or null for none. */
+    private interface Outcome {
+        @Nullable
+        RowView of(@Nullable RowView stored, RowView written, ChangeType change);
+    }
+
     /** The distinct keys of some rows in order, which RocksDB is fastest at, and each row's place among them. */
     private record Window(List<byte[]> keys, int[] slots) {}
 
@@ -64,13 +71,23 @@ public final class KvWriter {
         RowMerger merger = new RowMerger(table, columns, ids);
         for (int row = 0; row < batch.rows(); ) {
             KvChanges changes = new KvChanges(table);
-            row = writeWindow(batch, columns, row, merger, changes);
+            row = writeWindow(batch, columns, row, merger::merge, changes, changes::log);
             sink.store(changes);
         }
     }
 
-    /** Returns the first row that is left. */
-    private int writeWindow(RowBatch batch, int[] columns, int first, RowMerger merger, KvChanges changes)
+    /** Stores what the records of a changelog, with all columns, say that the rows became. It merges and logs nothing. */
+    public void replay(RowBatch records, Sink sink) throws IOException {
+        Outcome image = (stored, written, change) -> change == ChangeType.DELETE ? null : written;
+        for (int row = 0; row < records.rows(); ) {
+            KvChanges changes = new KvChanges(table);
+            row = writeWindow(records, table.allColumns(), row, image, changes, changes::count);
+            sink.store(changes);
+        }
+    }
+
+    /** Returns the first row that is left. {@code changed} is given each stored value before and after a change. */
+    private int writeWindow(RowBatch batch, int[] columns, int first, Outcome outcome, KvChanges changes, BiConsumer<byte @Nullable [], byte @Nullable []> changed)
             throws IOException {
         Window window = window(batch, columns, first);
         List<byte @Nullable []> before = store.getAscending(bucket, window.keys());
@@ -85,7 +102,7 @@ public final class KvWriter {
             cursor.at(row);
             int slot = window.slots()[row - first];
             byte[] old = values.get(slot);
-            RowView merged = merger.merge(old == null ? null : KvStore.point(stored, old), written, batch.change(row));
+            RowView merged = outcome.of(old == null ? null : KvStore.point(stored, old), written, batch.change(row));
             byte[] value = null;
             if (merged != null) {
                 packed.resize(0);
@@ -94,7 +111,7 @@ public final class KvWriter {
                 value = packed.copy();
             }
             if (!sameRow(old, value)) {
-                changes.log(old, value);
+                changed.accept(old, value);
                 values.set(slot, value);
             }
         }

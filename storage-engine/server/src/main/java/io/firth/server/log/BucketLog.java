@@ -197,6 +197,12 @@ public final class BucketLog {
         return deleteUpTo(start);
     }
 
+    /** Has an empty log go on from an offset, as if retention had taken what is before it. */
+    public void beginAt(Floor floor, long now) throws IOException {
+        end = floor.getOffset();
+        long unused = trim(floor, now);
+    }
+
     private long deleteUpTo(long floor) throws IOException {
         long freed = 0;
         for (Segment segment : List.copyOf(segments.headMap(floor).values())) {

@@ -151,6 +151,7 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
     public void write(WriteRequest request, StreamObserver<WriteReply> call) {
         List<Long> buckets = Lists.transform(request.getBatchesList(), io.firth.proto.WriteBatch::getBucket);
         Context context = Context.current();
+        Caller caller = CallAuthenticator.caller();
         Replies.later(
                 call,
                 () -> serve(
@@ -158,7 +159,7 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
                                 request.getRoute(),
                                 buckets,
                                 request.getCommitId(),
-                                (group, found) -> write(group.writes(), found, request, context))
+                                (group, found) -> write(group.writes(), found, request, caller, context))
                         .thenApply(written -> {
                             writtenRows.increment((double) written.rows());
                             writtenBytes.increment(request.getSerializedSize());
@@ -167,8 +168,11 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
     }
 
     private CompletableFuture<GroupWrites.Written> write(
-            GroupWrites group, Resolved found, WriteRequest request, Context call) {
+            GroupWrites group, Resolved found, WriteRequest request, Caller caller, Context call) {
         TableSpec table = found.table();
+        if (request.getBatchesList().stream().anyMatch(io.firth.proto.WriteBatch::hasRestored)) {
+            caller.check(Grant.Right.ADMIN, "", "");
+        }
         if (found.idsUsedUp()) {
             throw LIMIT_EXCEEDED.error(
                     "The auto-increment column of %s has used up its %,d ids. Copy the table to one with a BIGINT column.",

@@ -67,6 +67,11 @@ public final class SubscriptionCatalog {
         return get(name).meta.getTableId();
     }
 
+    /** By name. */
+    public List<SubscriptionMeta> definitions() {
+        return named.values().stream().map(one -> one.meta).toList();
+    }
+
     Collection<SubscriptionState> all() {
         return named.values();
     }

@@ -1,5 +1,8 @@
 package io.firth.server.coordinator;
 
+import io.firth.proto.RestoreStep;
+import io.firth.proto.TableExtras;
+import io.firth.proto.Installation;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.commit.Conditions;
@@ -198,6 +201,17 @@ final class RandomCommands {
                         .setPaused(oneIn(2))
                         .setError(name()));
             case CONNECTOR -> change.setConnector(connectorChange());
+            case RESTORE -> change.setRestore(restoreStep());
+        };
+    }
+
+    private RestoreStep.Builder restoreStep() {
+        RestoreStep.Builder step = RestoreStep.newBuilder();
+        return switch (random.nextInt(3)) {
+            case 0 -> step.setSkipIds(state.getLastId() + random.nextInt(10) - 5);
+            case 1 -> step.setExtras(TableExtras.newBuilder().setTableId(tableId()).setCommit(7).setLastAutoId(3)
+                .putAllFloors(offsets()).addDroppedPartitions(partitionOf(table)).setPaused(oneIn(4)));
+            default -> step.setInstall(Installation.newBuilder().addTables(tableId()));
         };
     }
 

@@ -2,6 +2,7 @@ package io.firth.server.coordinator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.proto.CatalogExport;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
@@ -62,6 +63,10 @@ public final class TestMetadata {
 
     public CoordinatorState saved() {
         return metadata.save();
+    }
+
+    CatalogExport export() {
+        return CatalogExporter.export(metadata);
     }
 
     public Catalog catalog() {

@@ -19,6 +19,10 @@ public final class AutoIncrementIds {
         lastIds.saveTo(state, StoredTable.Builder::setLastAutoId);
     }
 
+    public long last(long tableId) {
+        return lastIds.get(tableId);
+    }
+
     public boolean areUsedUp(TableSpec table) {
         MergeSpec merging = table.merging();
         return merging.autoIncrement() >= 0 && lastIds.get(table.id()) >= merging.maxId();

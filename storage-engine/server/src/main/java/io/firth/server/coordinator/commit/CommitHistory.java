@@ -107,6 +107,13 @@ public final class CommitHistory {
         return number;
     }
 
+    /** Has a new table number its commits on from those of the table that it is restored from. */
+    public void continueFrom(long tableId, long number) {
+        History history = tables.get(tableId);
+        history.lastDecided = number;
+        history.lastPublished = number;
+    }
+
     void published(DecidedCommit commit) {
         tables.get(commit.getTableId()).lastPublished = commit.getNumber();
         // Only now, so that a cut counts exactly the statements that it shows.

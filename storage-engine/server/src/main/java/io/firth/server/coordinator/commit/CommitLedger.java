@@ -3,6 +3,7 @@ package io.firth.server.coordinator.commit;
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
 
+import io.firth.proto.PropertyUpdate;
 import com.google.common.collect.MultimapBuilder;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.SetMultimap;
@@ -143,6 +144,11 @@ public final class CommitLedger implements TableListener {
         return Optional.ofNullable(decided.get(id));
     }
 
+    /** The decided commits that no cut has yet, in the order of their decisions. */
+    public List<DecidedCommit> unpublished() {
+        return List.copyOf(decided.values());
+    }
+
     List<Long> tablesWithDecided() {
         return List.copyOf(decidedByTable.keySet());
     }
@@ -196,7 +202,8 @@ public final class CommitLedger implements TableListener {
             long tableId = part.commit().getTableId();
             targets.partitions().apply(part.partitions());
             open.remove(part.commit().getId());
-            addDecided(part.commit().toBuilder()
+            DecidedCommit.Builder commit = part.commit().toBuilder();
+            addDecided((commit.getId() == commit.getUnit() ? withReplaced(commit, accepted) : commit)
                     .setNumber(targets.history().decided(tableId, accepted.decision(), accepted.at()))
                     .build());
             removeUnusedPartitions(tableId);
@@ -208,6 +215,21 @@ public final class CommitLedger implements TableListener {
         accepted.holds().forEach(targets.holds()::set);
         long id = accepted.decision().getRequest().getCommitId();
         accepted.turn().ifPresent(turn -> targets.turns().commitDecided(turn, id));
+    }
+
+    private DecidedCommit.Builder withReplaced(DecidedCommit.Builder commit, CommitEvent.Accepted accepted) {
+        accepted.properties().stream()
+                .map(PropertyUpdate::getProperty)
+                .filter(given -> !given.getOwner().isEmpty())
+                .forEach(given -> commit.addReplacedProperties(
+                        targets.properties().get(given.getOwner(), given.getName()).toBuilder()
+                                .setOwner(given.getOwner())
+                                .setName(given.getName())));
+        accepted.holds()
+                .forEach(hold -> targets.holds()
+                        .findUnnamed(hold.getOwner(), hold.getTableId())
+                        .ifPresent(commit::addReplacedHolds));
+        return commit;
     }
 
     private void addDecided(DecidedCommit commit) {

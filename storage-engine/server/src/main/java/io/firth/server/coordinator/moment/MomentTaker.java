@@ -4,6 +4,8 @@ import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.stream.Collectors.toSet;
 
+import io.firth.proto.CatalogExport;
+import java.util.function.Supplier;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
@@ -62,7 +64,7 @@ public final class MomentTaker implements AutoCloseable {
     }
 
     /** What it reads. {@code views} gives a table with its partitions, by id. */
-    public record State(LongFunction<TableView> views, CommitHistory history) {}
+    public record State(LongFunction<TableView> views, CommitHistory history, Supplier<CatalogExport> catalog) {}
 
     public MomentTaker(MetadataLog<State> metadata, GroupClient groups) {
         this.metadata = metadata;
@@ -126,13 +128,18 @@ public final class MomentTaker implements AutoCloseable {
 
     private Collected collect(MomentRequest request) {
         long began = metadata.scheduler().nanoTime();
-        List<TableView> views = metadata.read(state -> request.getTablesList().stream()
-                .map(table -> state.views().apply(table.getId()))
-                .toList());
+        MomentReply.Builder reply = MomentReply.newBuilder();
+        List<TableView> views = metadata.read(state -> {
+            if (request.getWithCatalog()) {
+                reply.setCatalog(state.catalog().get());
+            }
+            return request.getTablesList().stream()
+                    .map(table -> state.views().apply(table.getId()))
+                    .toList();
+        });
         List<Map<Integer, CompletableFuture<GroupAnswer>>> asked = IntStream.range(0, views.size())
                 .mapToObj(i -> ask(views.get(i), request.getTables(i).getFiltersList()))
                 .toList();
-        MomentReply.Builder reply = MomentReply.newBuilder();
         Map<Long, Long> directAfter = new HashMap<>();
         long quietNanos = Long.MAX_VALUE;
         for (int i = 0; i < views.size(); i++) {

@@ -70,6 +70,8 @@ public final class RetentionEnforcer {
         long keepFrom = new TableSpec(view.getTable())
                 .logRetention()
                 .map(ttl -> metadata.clock().millis() - ttl.toMillis() + 1)
+                // Only a restored table has records from before it was made, and they get a whole period.
+                .filter(time -> time > view.getTable().getCreatedAt())
                 .orElse(0L);
         Map<Integer, List<BucketOffsets>> offsets = offsets(view, keepFrom);
         Set<Long> retired = partitioning.retire(

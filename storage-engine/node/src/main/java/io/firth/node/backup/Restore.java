@@ -1,0 +1,189 @@
+package io.firth.node.backup;
+
+import static io.firth.ErrorCode.CONNECTOR_EXISTS;
+import static io.firth.ErrorCode.SUBSCRIPTION_EXISTS;
+import static io.firth.ErrorCode.TABLE_EXISTS;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import io.firth.ErrorCode;
+import io.firth.client.read.Moment;
+import io.firth.client.rpc.Cluster;
+import io.firth.client.write.StagedCommit;
+import io.firth.lake.format.LakeFormat;
+import io.firth.proto.BackupManifest;
+import io.firth.proto.CatalogExport;
+import io.firth.proto.Change;
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.proto.DatabaseMeta;
+import io.firth.proto.DropDatabase;
+import io.firth.proto.Installation;
+import io.firth.proto.RestoreStep;
+import io.firth.proto.TableBackup;
+import io.firth.proto.TableExtras;
+import io.firth.proto.TableId;
+import io.firth.proto.TableMeta;
+import io.firth.proto.TierResult;
+import io.firth.spec.TableRules;
+import io.firth.spec.TableSpec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.apache.hadoop.conf.Configuration;
+
+/** Brings a backup into a running cluster. Its tables are filled without their names, and then all of it appears at once. */
+public final class Restore {
+    /** A lake's default folder has its table's id. The gap keeps apart those of clusters that share a warehouse. */
+    private static final long LARGEST_ID_GAP = 1 << 24;
+
+    private final BackupFolder folder;
+    private final BackupManifest manifest;
+
+    /** Reads the manifest. */
+    public Restore(BackupFolder folder, int number, TableChoice choice) throws IOException {
+        this.folder = folder;
+        BackupManifest whole = folder.manifest(number);
+        SortedMap<Long, TableMeta> chosen = choice.among(
+                Lists.transform(whole.getTablesList(), TableBackup::getTable), "Backup %d at %s".formatted(number, folder));
+        manifest = whole.toBuilder()
+                .setCatalog(choice.narrow(whole.getCatalog(), chosen.values()))
+                .clearTables()
+                .addAllTables(Iterables.filter(whole.getTablesList(), table -> chosen.containsKey(table.getTable().getId())))
+                .build();
+    }
+
+    /** Of what is chosen. */
+    public BackupManifest manifest() {
+        return manifest;
+    }
+
+    /** Reads every file, and fails if one is missing or damaged. */
+    public void checkFiles() {
+        try (Copiers copiers = new Copiers()) {
+            copiers.forEach(BackupFolder.filesOf(manifest), file -> {
+                try (BatchFileReader reader = new BatchFileReader(folder, file)) {
+                    reader.checkRest();
+                }
+            });
+        }
+    }
+
+    /** {@code progress} is given each table's name before it is filled. */
+    public void into(Cluster cluster, Supplier<Configuration> hadoop, Consumer<String> progress) throws IOException {
+        CatalogExport present = Moment.withCatalog(cluster, List.of()).catalog();
+        checkNamesAreFree(cluster, present);
+        checkFiles();
+
+        List<String> madeDatabases = new ArrayList<>();
+        SortedMap<Long, StagedTable> staged = new TreeMap<>();
+        // The coordinator drops a staged table after a day, unless a commit to it is open.
+        try (StagedCommit keeping = new StagedCommit(cluster)) {
+            long gap = ThreadLocalRandom.current().nextLong(LARGEST_ID_GAP);
+            step(cluster, RestoreStep.newBuilder().setSkipIds(manifest.getCatalog().getLastId() + gap));
+            Set<String> databases = names(present.getDatabasesList(), DatabaseMeta::getName);
+            for (DatabaseMeta database : manifest.getCatalog().getDatabasesList()) {
+                if (!databases.contains(database.getName())) {
+                    cluster.changeOnce(Change.newBuilder().setCreateDatabase(database));
+                    madeDatabases.add(database.getName());
+                }
+            }
+            for (TableBackup saved : manifest.getTablesList()) {
+                StagedTable table = new StagedTable(cluster, saved, id -> requireNonNull(staged.get(id)).table());
+                staged.put(saved.getTable().getId(), table);
+                keeping.begin(table.table());
+                table.makePartitions(cluster);
+                if (table.table().hasLake()) {
+                    LakeFormat.of(table.table());
+                }
+            }
+            install(cluster, fill(cluster, staged, hadoop, progress));
+        } catch (IOException | RuntimeException e) {
+            // Neither has an effect if the last step was made after all.
+            staged.values().forEach(table -> cluster.changeIfReachable(
+                    Change.newBuilder().setAbandonTable(idOf(table)).build()));
+            madeDatabases.forEach(name -> cluster.changeIfReachable(
+                    Change.newBuilder().setDropDatabase(DropDatabase.newBuilder().setName(name)).build()));
+            throw e;
+        }
+    }
+
+    private static TableId idOf(StagedTable table) {
+        return TableId.newBuilder().setId(table.table().id()).build();
+    }
+
+    private static <T> Set<String> names(List<T> things, Function<T, String> name) {
+        return things.stream().map(name).collect(Collectors.toSet());
+    }
+
+    /** The last step checks this again. Here it saves the copying. */
+    private void checkNamesAreFree(Cluster cluster, CatalogExport present) {
+        CatalogExport saved = manifest.getCatalog();
+        checkFree(
+                TABLE_EXISTS,
+                "table",
+                cluster.tables("").getTablesList(),
+                Lists.transform(manifest.getTablesList(), TableBackup::getTable),
+                table -> TableChoice.pathOf(table).toString());
+        checkFree(SUBSCRIPTION_EXISTS, "subscription", present.getSubscriptionsList(), saved.getSubscriptionsList(), one -> one.getSubscription().getName());
+        checkFree(CONNECTOR_EXISTS, "connector", present.getConnectorsList(), saved.getConnectorsList(), one -> one.getMeta().getName());
+    }
+
+    private static <T> void checkFree(ErrorCode code, String kind, List<T> present, List<T> saved, Function<T, String> name) {
+        Set<String> taken = names(present, name);
+        List<String> clashes = saved.stream().map(name).filter(taken::contains).limit(10).toList();
+        if (!clashes.isEmpty()) {
+            throw code.error(
+                    "A restore replaces nothing, and the cluster has a %s of the same name: %s. Move it out of the way, or choose other tables with --tables.",
+                    kind, String.join(", ", clashes));
+        }
+    }
+
+    private SavedPositions fill(Cluster cluster, SortedMap<Long, StagedTable> staged, Supplier<Configuration> hadoop, Consumer<String> progress)
+            throws IOException {
+        Map<Long, Long> lakeSnapshots = new HashMap<>();
+        try (Copiers copiers = new Copiers()) {
+            for (StagedTable table : staged.values()) {
+                progress.accept(table.table().toString());
+                TableLoad load = new TableLoad(cluster, folder, table, copiers);
+                load.loadBuckets(manifest.getTakenAt());
+                if (table.saved().hasSeam()) {
+                    lakeSnapshots.put(table.saved().getTable().getId(), load.loadLake(hadoop));
+                }
+            }
+        }
+        SavedPositions positions = new SavedPositions(cluster, staged, lakeSnapshots);
+        for (TableExtras extras : manifest.getCatalog().getTablesList()) {
+            step(cluster, RestoreStep.newBuilder().setExtras(positions.extras(extras)));
+        }
+        // A round makes a keyed table's lake. It also proves that the servers reach a lake that was written from here.
+        for (StagedTable table : Iterables.filter(staged.values(), one -> one.table().hasLake())) {
+            TierResult unused = cluster.askWithoutDeadline(CoordinatorServiceGrpc.getTierMethod(), idOf(table));
+        }
+        return positions;
+    }
+
+    private void install(Cluster cluster, SavedPositions positions) {
+        CatalogExport saved = manifest.getCatalog();
+        Installation.Builder installation = Installation.newBuilder()
+                .addAllSubscriptions(Lists.transform(saved.getSubscriptionsList(), positions::subscription))
+                .addAllGrants(saved.getGrantsList());
+        positions.tables().values().forEach(table -> installation.addTables(table.table().id()));
+        saved.getConnectorsList().forEach(connector -> positions.addConnector(connector, installation));
+        step(cluster, RestoreStep.newBuilder().setInstall(installation));
+    }
+
+    private static void step(Cluster cluster, RestoreStep.Builder step) {
+        cluster.changeOnce(Change.newBuilder().setRestore(step));
+    }
+}
