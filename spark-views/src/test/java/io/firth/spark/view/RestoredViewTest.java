@@ -25,10 +25,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("slow")
 class RestoredViewTest {
     private static final String LAKE = "'table.datalake.enabled' = 'true', 'table.datalake.freshness' = '1000d'";
-    private static final String QUERY = "SELECT k, sum(v * w) AS total FROM saved.facts JOIN saved.weights USING (k) GROUP BY k";
+    private static final String QUERY =
+            "SELECT k, sum(v * w) AS total FROM saved.facts JOIN saved.weights USING (k) GROUP BY k";
 
     private static void tier() {
-        List.of("facts", "weights").forEach(name -> TestSpark.connection().admin().tier(new TablePath("saved", name)));
+        List.of("facts", "weights")
+                .forEach(name -> TestSpark.connection().admin().tier(new TablePath("saved", name)));
     }
 
     private static void dropAndRestore() throws IOException {
@@ -46,7 +48,9 @@ class RestoredViewTest {
         sql("REFRESH MATERIALIZED VIEW saved.totals");
         assertThat(sql("TABLE saved.totals")).isEqualTo(sql(QUERY));
         Cluster cluster = TestSpark.cluster("firth");
-        return cluster.describe(cluster.table(new TablePath("saved", "totals")).id()).getView().getFullReason();
+        return cluster.describe(cluster.table(new TablePath("saved", "totals")).id())
+                .getView()
+                .getFullReason();
     }
 
     @ParameterizedTest

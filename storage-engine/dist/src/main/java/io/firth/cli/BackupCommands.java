@@ -3,7 +3,6 @@ package io.firth.cli;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.base.Suppliers;
-import io.firth.cli.text.Printable;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.node.backup.Backup;
@@ -99,14 +98,19 @@ final class BackupCommands {
 
     @Command(
             name = "backup",
-            description = "Copies the tables as of one moment, while they are in use. A later backup to the same place copies only what is new.",
-            footer = {"  firth backup --to /mnt/backups/firth --keep 7", "  firth backup --data shop --to shop-backups"},
+            description =
+                    "Copies the tables as of one moment, while they are in use. A later backup to the same place copies only what is new.",
+            footer = {"  firth backup --to /mnt/backups/firth --keep 7", "  firth backup --data shop --to shop-backups"
+            },
             sortOptions = false)
     static final class Take extends OnBackups {
         @Option(names = "--to", paramLabel = "URI", required = true, description = "A folder, or any Hadoop URI.")
         private String to = "";
 
-        @Option(names = "--keep", paramLabel = "N", description = "Then removes all but the newest N backups. By default all stay.")
+        @Option(
+                names = "--keep",
+                paramLabel = "N",
+                description = "Then removes all but the newest N backups. By default all stay.")
         private @Nullable Integer keep;
 
         @Option(names = "--full", description = "Copies everything again, and uses no file of an earlier backup.")
@@ -119,10 +123,12 @@ final class BackupCommands {
             Supplier<Configuration> hadoop = hadoop();
             BackupFolder folder = folder("--to", to, hadoop);
             try (Cluster cluster = target.connectOrRun(false)) {
-                Backup.Result result = new Backup(cluster, folder, hadoop, table -> System.err.println("Copying " + table))
+                Backup.Result result = new Backup(
+                                cluster, folder, hadoop, table -> System.err.println("Copying " + table))
                         .take(choice, full, kept);
                 System.out.println(describe(result.number(), result.manifest()) + ".");
-                System.out.printf("It has %,d bytes, of which %,d were copied now.%n", result.totalBytes(), result.copiedBytes());
+                System.out.printf(
+                        "It has %,d bytes, of which %,d were copied now.%n", result.totalBytes(), result.copiedBytes());
                 if (result.removed() > 0) {
                     System.out.println("Removed " + count(result.removed(), "older backup") + ".");
                 }
@@ -141,7 +147,11 @@ final class BackupCommands {
             },
             sortOptions = false)
     static final class Bring extends OnBackups {
-        @Option(names = "--from", paramLabel = "URI", required = true, description = "What 'firth backup --to' was given.")
+        @Option(
+                names = "--from",
+                paramLabel = "URI",
+                required = true,
+                description = "What 'firth backup --to' was given.")
         private String from = "";
 
         @Option(names = "--backup", paramLabel = "N", description = "The backup's number. By default the newest.")
@@ -177,7 +187,8 @@ final class BackupCommands {
             }
             System.out.println(described + ". It is restored.");
             if (restore.manifest().getCatalog().getConnectorsCount() > 0) {
-                System.out.println("The connectors are paused. Once the originals have stopped, run 'firth connector resume NAME'.");
+                System.out.println(
+                        "The connectors are paused. Once the originals have stopped, run 'firth connector resume NAME'.");
             }
             return 0;
         }

@@ -5,13 +5,13 @@ import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
-import io.firth.node.Node;
-import io.firth.node.EmbeddedNodes;
-import io.firth.server.ServerConfig;
-import io.firth.lake.format.HadoopSettings;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
+import io.firth.lake.format.HadoopSettings;
+import io.firth.node.EmbeddedNodes;
+import io.firth.node.Node;
 import io.firth.server.DataFolder;
+import io.firth.server.ServerConfig;
 import io.firth.wire.Addresses;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -31,7 +31,10 @@ final class Target {
     @Spec(Spec.Target.MIXEE)
     private @Nullable CommandSpec spec;
 
-    @Option(names = "--data", paramLabel = "DIR", description = "The node on this folder. 'sql', 'backup' and 'restore' run one if none does.")
+    @Option(
+            names = "--data",
+            paramLabel = "DIR",
+            description = "The node on this folder. 'sql', 'backup' and 'restore' run one if none does.")
     private @Nullable Path data;
 
     @Option(
@@ -84,7 +87,8 @@ final class Target {
             throw INVALID_ARGUMENT.error("%s is not a data folder.", folder);
         }
         return EmbeddedNodes.addressOf(
-                ServerConfig.local(folder, Maps.filterKeys(options, Node.OPTIONS::has)), HadoopSettings.lazily(Map.of()));
+                ServerConfig.local(folder, Maps.filterKeys(options, Node.OPTIONS::has)),
+                HadoopSettings.lazily(Map.of()));
     }
 
     private static Cluster connect(List<String> addresses, Map<String, String> options) {

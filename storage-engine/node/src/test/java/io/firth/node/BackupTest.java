@@ -9,43 +9,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.client.Delivery;
 import io.firth.client.Subscriber;
-import io.firth.client.UpsertWriter;
 import io.firth.client.read.Cut;
-import io.firth.client.read.Lease;
-import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Operations;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
-import io.firth.commit.Owners;
 import io.firth.disk.Disk;
-import io.firth.lake.follow.Following;
-import io.firth.lake.follow.SinkPositions;
-import io.firth.lake.plan.ScanRequest;
-import io.firth.lake.read.SplitParts;
 import io.firth.node.backup.Backup;
 import io.firth.node.backup.BackupFolder;
 import io.firth.node.backup.Restore;
 import io.firth.node.backup.TableChoice;
-import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
-import io.firth.proto.ConnectorChange;
-import io.firth.proto.ConnectorMeta;
-import io.firth.proto.ConnectorState;
-import io.firth.proto.FollowPosition;
-import io.firth.client.rpc.Connectors;
-import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.RandomValues;
-import io.firth.testing.Rows;
 import io.firth.testing.TestTables;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -88,12 +71,21 @@ class BackupTest {
     void dropEverything() {
         for (TestNode node : List.of(original, other)) {
             Cluster cluster = node.connection().cluster();
-            cluster.tables("").getTablesList().forEach(table -> node.admin().dropTable(new TablePath(table.getDatabase(), table.getName()), true));
+            cluster.tables("")
+                    .getTablesList()
+                    .forEach(
+                            table -> node.admin().dropTable(new TablePath(table.getDatabase(), table.getName()), true));
         }
     }
 
     private static TableDefinition withLake(TableDefinition table, String format) {
-        return TestTables.with(table, "table.datalake.format=" + format, "table.datalake.enabled=true", "table.datalake.freshness=1000d", "table.log.ttl=1s", "bucket.num=2");
+        return TestTables.with(
+                table,
+                "table.datalake.format=" + format,
+                "table.datalake.enabled=true",
+                "table.datalake.freshness=1000d",
+                "table.log.ttl=1s",
+                "bucket.num=2");
     }
 
     private static void tierAndExpire(TablePath path) {
@@ -119,7 +111,8 @@ class BackupTest {
         Path lakes = original.scratch();
         List<TablePath> tables = new ArrayList<>();
         for (TableDefinition kind : List.of(LOG.partitionedBy("v"), KEYED)) {
-            TablePath path = original.create(withLake(kind, format).withOption("table.datalake.location", lakes + "/" + tables.size()));
+            TablePath path = original.create(
+                    withLake(kind, format).withOption("table.datalake.location", lakes + "/" + tables.size()));
             original.write(path, rows(0, 100, "a"));
             tierAndExpire(path);
             original.write(path, rows(50, 150, "b"));
@@ -138,7 +131,9 @@ class BackupTest {
             assertSameRows(other.read(path, other.scan(path).lakeOnly()), expected.get(i));
             other.write(path, rows(200, 210, "c"));
             other.admin().tier(path);
-            assertSameRows(other.read(path, other.scan(path).lakeOnly()), Lists.newArrayList(Iterables.concat(expected.get(i), rows(200, 210, "c"))));
+            assertSameRows(
+                    other.read(path, other.scan(path).lakeOnly()),
+                    Lists.newArrayList(Iterables.concat(expected.get(i), rows(200, 210, "c"))));
         }
     }
 
@@ -147,7 +142,10 @@ class BackupTest {
         original.admin().createDatabase("shop");
         TablePath path = new TablePath("shop", "things");
         original.admin().createTable(path, TestTables.EVERY_TYPE.withOption("table.log.ttl", "3d"));
-        original.write(path, new RandomValues(new Random(1)).numberedRows(original.spec(path).schema().columns(), 200));
+        original.write(
+                path,
+                new RandomValues(new Random(1))
+                        .numberedRows(original.spec(path).schema().columns(), 200));
         backups.take();
         backups.restoreElsewhere().crash();
         other.start();
@@ -157,7 +155,9 @@ class BackupTest {
 
     @Test
     void theLargestRowsComeBackWithTheirUpdates() throws IOException {
-        TablePath path = original.create(TableDefinition.of(Field.of("id", DataType.BIGINT), Field.of("v", DataType.BINARY)).withPrimaryKey("id"));
+        TablePath path =
+                original.create(TableDefinition.of(Field.of("id", DataType.BIGINT), Field.of("v", DataType.BINARY))
+                        .withPrimaryKey("id"));
         Random random = new Random(1);
         for (int i = 0; i < 2; i++) {
             byte[] value = new byte[(8 << 20) - 100];
@@ -166,14 +166,21 @@ class BackupTest {
         }
         backups.take();
         backups.restoreElsewhere();
-        assertThat((byte[]) other.read(path).get(0).get(1)).isEqualTo((byte[]) original.read(path).get(0).get(1));
-        assertThat(Cut.take(other.connection().cluster(), other.spec(path).id()).offsets(Cut.Entry::end).values()).containsExactly(3L);
+        assertThat((byte[]) other.read(path).get(0).get(1))
+                .isEqualTo((byte[]) original.read(path).get(0).get(1));
+        assertThat(Cut.take(other.connection().cluster(), other.spec(path).id())
+                        .offsets(Cut.Entry::end)
+                        .values())
+                .containsExactly(3L);
     }
 
     @Test
     void aLaterBackupCopiesOnlyWhatIsNew() throws IOException {
-        List<TablePath> tables = Stream.of(LOG, KEYED, withLake(LOG, "paimon"), withLake(KEYED, "paimon")).map(original::create).toList();
-        List<Row> many = new RandomValues(new Random(1)).numberedRows(LOG.schema().columns(), 20_000);
+        List<TablePath> tables = Stream.of(LOG, KEYED, withLake(LOG, "paimon"), withLake(KEYED, "paimon"))
+                .map(original::create)
+                .toList();
+        List<Row> many =
+                new RandomValues(new Random(1)).numberedRows(LOG.schema().columns(), 20_000);
         tables.forEach(path -> original.write(path, many));
         tables.subList(2, 4).forEach(BackupTest::tierAndExpire);
         Backup.Result first = backups.take();
@@ -215,7 +222,8 @@ class BackupTest {
         backups.restoreElsewhere();
         assertThat(other.admin().listTables("default")).containsExactly(first);
         assertRestored(first);
-        assertThat(original.connection().cluster().leases()).noneMatch(lease -> lease.getName().startsWith("backup"));
+        assertThat(original.connection().cluster().leases())
+                .noneMatch(lease -> lease.getName().startsWith("backup"));
     }
 
     @Test
@@ -236,15 +244,18 @@ class BackupTest {
     @Test
     void idsEpochsGrantsAndSubscriptionsGoOn() throws IOException {
         TablePath path = original.create(TestTables.with(
-                TableDefinition.of(Field.of("id", DataType.BIGINT), Field.of("uid", DataType.BIGINT)).withPrimaryKey("id"),
-                "auto-increment.fields=uid", "bucket.num=1"));
+                TableDefinition.of(Field.of("id", DataType.BIGINT), Field.of("uid", DataType.BIGINT))
+                        .withPrimaryKey("id"),
+                "auto-increment.fields=uid",
+                "bucket.num=1"));
         TablePath unchosen = original.create(LOG);
         original.write(path, List.of(Row.of(1L, null), Row.of(2L, null), Row.of(3L, null)));
         original.delete(path, List.of(Row.of(3L, null)));
         Cluster cluster = original.connection().cluster();
         try (StagedCommit commit = new StagedCommit(cluster)) {
             commit.begin(original.spec(path));
-            commit.commit(CommitRequest.newBuilder().addProperties(Conditions.epoch(original.spec(path).id(), "query", 41)));
+            commit.commit(CommitRequest.newBuilder()
+                    .addProperties(Conditions.epoch(original.spec(path).id(), "query", 41)));
         }
         new Operations(cluster).grant("alice", "read", path.toString());
         new Operations(cluster).grant("bob", "read", unchosen.toString());
@@ -257,11 +268,21 @@ class BackupTest {
         backups.restoreElsewhere(path);
 
         assertThat(other.admin().listTables("default")).containsExactly(path);
-        assertThat(new Operations(other.connection().cluster()).grants()).singleElement().satisfies(grant -> assertThat(grant.getPrincipal()).isEqualTo("alice"));
-        assertThat(other.connection().cluster().property(other.spec(path).id(), "query").orElseThrow().getNumber()).isEqualTo(41);
-        assertThat(other.connection().subscriptions().describe("idle").backlog()).isEqualTo(4);
+        assertThat(new Operations(other.connection().cluster()).grants())
+                .singleElement()
+                .satisfies(grant -> assertThat(grant.getPrincipal()).isEqualTo("alice"));
+        assertThat(other.connection()
+                        .cluster()
+                        .property(other.spec(path).id(), "query")
+                        .orElseThrow()
+                        .getNumber())
+                .isEqualTo(41);
+        assertThat(other.connection().subscriptions().describe("idle").backlog())
+                .isEqualTo(4);
         try (Subscriber subscriber = other.connection().subscriptions().join("busy")) {
-            assertThat(subscriber.poll(10, Duration.ofMinutes(1))).extracting(Delivery::row).containsExactly(Row.of(3L, 3L), Row.of(3L, 3L));
+            assertThat(subscriber.poll(10, Duration.ofMinutes(1)))
+                    .extracting(Delivery::row)
+                    .containsExactly(Row.of(3L, 3L), Row.of(3L, 3L));
         }
         other.write(path, List.of(Row.of(4L, null)));
         assertSameRows(other.read(path), List.of(Row.of(1L, 1L), Row.of(2L, 2L), Row.of(4L, 4L)));
@@ -283,7 +304,9 @@ class BackupTest {
     @Test
     void anyDamageIsRefusedBeforeAnythingChanges() throws IOException {
         original.admin().createDatabase("damaged");
-        TablePath path = original.admin().createTable(new TablePath("damaged", "t"), KEYED.withOption("bucket.num", "1")).path();
+        TablePath path = original.admin()
+                .createTable(new TablePath("damaged", "t"), KEYED.withOption("bucket.num", "1"))
+                .path();
         original.write(path, rows(0, 10, "a"));
         backups.take();
         for (Path file : filesIn(backups.root)) {
@@ -300,7 +323,8 @@ class BackupTest {
         }
         assertThat(other.admin().listDatabases()).doesNotContain("damaged");
 
-        Files.delete(Iterables.find(filesIn(backups.root), file -> file.toString().endsWith(".rows")));
+        Files.delete(
+                Iterables.find(filesIn(backups.root), file -> file.toString().endsWith(".rows")));
         backups.take();
         backups.restoreElsewhere();
         assertRestored(path);
@@ -320,19 +344,24 @@ class BackupTest {
     @Test
     void aRestoreThatFailsLateLeavesNothing() throws IOException {
         original.admin().createDatabase("late");
-        TablePath first = original.admin().createTable(new TablePath("late", "t"), LOG).path();
+        TablePath first =
+                original.admin().createTable(new TablePath("late", "t"), LOG).path();
         TablePath second = original.create(LOG);
         original.write(first, rows(0, 10, "a"));
         new Operations(original.connection().cluster()).grant("carol", "read", "late.t");
         backups.take(first, second);
         Restore restore = new Restore(backups.folder, 1, TableChoice.ALL);
-        assertRefused(ErrorCode.TABLE_EXISTS, second.name(), () -> restore.into(other.connection().cluster(), TestBackups.HADOOP, table -> {
-            if (table.equals(second.toString())) {
-                other.admin().createTable(second, KEYED);
-            }
-        }));
+        assertRefused(
+                ErrorCode.TABLE_EXISTS,
+                second.name(),
+                () -> restore.into(other.connection().cluster(), TestBackups.HADOOP, table -> {
+                    if (table.equals(second.toString())) {
+                        other.admin().createTable(second, KEYED);
+                    }
+                }));
         assertThat(other.admin().listDatabases()).doesNotContain("late");
-        assertThat(new Operations(other.connection().cluster()).grants()).noneMatch(grant -> grant.getPrincipal().equals("carol"));
+        assertThat(new Operations(other.connection().cluster()).grants())
+                .noneMatch(grant -> grant.getPrincipal().equals("carol"));
         assertThat(other.spec(second).keyed()).isTrue();
         assertRefused(ErrorCode.TABLE_EXISTS, "replaces nothing", backups::restoreElsewhere);
     }
@@ -349,13 +378,17 @@ class BackupTest {
         backups.restore(1, gone);
         assertSameRows(other.read(gone), rows(0, 10, "a"));
 
-        assertThat(backups.backup(table -> {}).take(TableChoice.ALL, false, OptionalInt.of(1)).removed()).isEqualTo(2);
+        assertThat(backups.backup(table -> {})
+                        .take(TableChoice.ALL, false, OptionalInt.of(1))
+                        .removed())
+                .isEqualTo(2);
         assertThat(filesIn(backups.root)).as("a manifest and a log").hasSize(2);
         backups.restoreElsewhere();
         assertRestored(kept);
 
         Backup ofOther = new Backup(other.connection().cluster(), backups.folder, TestBackups.HADOOP, table -> {});
-        assertThat(ofOther.take(TableChoice.ALL, false, OptionalInt.of(1)).removed()).isZero();
+        assertThat(ofOther.take(TableChoice.ALL, false, OptionalInt.of(1)).removed())
+                .isZero();
         assertThat(backups.folder.finished()).containsExactly(3, 4);
     }
 
@@ -375,15 +408,26 @@ class BackupTest {
     void aBackupIsPrivateAndKeepsOutOfOtherFolders() throws IOException {
         Path lake = original.scratch();
         TablePath path = original.create(withLake(LOG, "delta").withOption("table.datalake.location", lake.toString()));
-        Backup intoLake = new Backup(original.connection().cluster(), new BackupFolder(lake + "/b", TestBackups.HADOOP.get()), TestBackups.HADOOP, table -> {});
-        assertRefused(ErrorCode.INVALID_ARGUMENT, "inside the lake", () -> intoLake.take(TableChoice.ALL, false, OptionalInt.empty()));
-        assertRefused(ErrorCode.TABLE_NOT_FOUND, "Did you mean", () -> backups.take(new TablePath("default", path.name() + "x")));
+        Backup intoLake = new Backup(
+                original.connection().cluster(),
+                new BackupFolder(lake + "/b", TestBackups.HADOOP.get()),
+                TestBackups.HADOOP,
+                table -> {});
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT,
+                "inside the lake",
+                () -> intoLake.take(TableChoice.ALL, false, OptionalInt.empty()));
+        assertRefused(
+                ErrorCode.TABLE_NOT_FOUND,
+                "Did you mean",
+                () -> backups.take(new TablePath("default", path.name() + "x")));
         assertRefused(ErrorCode.INVALID_ARGUMENT, "no backup", backups::restoreElsewhere);
 
         Path stranger = Files.createFile(Files.createDirectories(backups.root).resolve("notes.txt"));
         assertRefused(ErrorCode.INVALID_ARGUMENT, "other files", backups::take);
         Files.delete(stranger);
         backups.take();
-        assertThat(Files.getPosixFilePermissions(backups.root.resolve("backup-000001"))).isEqualTo(PosixFilePermissions.fromString("rwx------"));
+        assertThat(Files.getPosixFilePermissions(backups.root.resolve("backup-000001")))
+                .isEqualTo(PosixFilePermissions.fromString("rwx------"));
     }
 }

@@ -22,7 +22,8 @@ class ModelTest {
     @MethodSource("runs")
     @Timeout(value = 20, unit = TimeUnit.MINUTES)
     void unionReadsMatchTheModel(ModelKinds kinds, long seed) throws IOException {
-        try (TestNode node = new TestNode(); TestNode other = new TestNode()) {
+        try (TestNode node = new TestNode();
+                TestNode other = new TestNode()) {
             node.option("log.segment.size", "2kb").start();
             other.start();
             new ModelRun(node, new TestBackups(node, other), kinds, seed).run(Integer.getInteger("model.steps", 200));

@@ -62,7 +62,8 @@ final class TestBackups {
     }
 
     void restore(int number, TablePath... tables) throws IOException {
-        new Restore(folder, number, new TableChoice(List.of(tables))).into(other.connection().cluster(), HADOOP, table -> {});
+        new Restore(folder, number, new TableChoice(List.of(tables)))
+                .into(other.connection().cluster(), HADOOP, table -> {});
     }
 
     /** By partition and bucket: its state and offsets, and each record that it has, with its offset, timestamp and change type. */
@@ -71,16 +72,29 @@ final class TestBackups {
         TableSpec table = node.spec(path);
         Map<String, List<Object>> buckets = new TreeMap<>();
         for (Cut.Entry entry : Cut.take(cluster, table.id()).buckets()) {
-            List<Object> records = new ArrayList<>(List.of(entry.bucket().partition().getState(), entry.start(), entry.visibleStart(), entry.end()));
+            List<Object> records = new ArrayList<>(
+                    List.of(entry.bucket().partition().getState(), entry.start(), entry.visibleStart(), entry.end()));
             RangeReader reader = new RangeReader(
-                    cluster, table, entry.bucket().range(entry.start(), entry.end()), table.allColumns(), Filters.ALL, new ReadCounters());
+                    cluster,
+                    table,
+                    entry.bucket().range(entry.start(), entry.end()),
+                    table.allColumns(),
+                    Filters.ALL,
+                    new ReadCounters());
             for (LoggedBatch batch = reader.next(); batch != null; batch = reader.next()) {
                 List<Row> rows = Rows.of(table.schema().columns(), batch.rows());
                 for (int i = 0; i < rows.size(); i++) {
-                    records.add(List.of(batch.baseOffset() + i, batch.timestamp(), batch.rows().change(i), Rows.comparable(List.of(rows.get(i)))));
+                    records.add(List.of(
+                            batch.baseOffset() + i,
+                            batch.timestamp(),
+                            batch.rows().change(i),
+                            Rows.comparable(List.of(rows.get(i)))));
                 }
             }
-            buckets.put(Partitions.name(table, entry.bucket().partition().getKey()) + " " + entry.bucket().index(), records);
+            buckets.put(
+                    Partitions.name(table, entry.bucket().partition().getKey()) + " "
+                            + entry.bucket().index(),
+                    records);
         }
         return buckets;
     }

@@ -34,7 +34,8 @@ class BackupIT {
     @Test
     void aFolderThatNoNodeRunsOnIsBackedUpAndRestoredIntoANewOne() throws Exception {
         Path lost = folder.resolve("lost");
-        Result mistyped = Child.firth(folder, "backup", "--data", lost, "--to", "my backups").finish();
+        Result mistyped = Child.firth(folder, "backup", "--data", lost, "--to", "my backups")
+                .finish();
         assertThat(mistyped.err()).contains("is not a data folder");
         assertThat(lost).doesNotExist();
 
@@ -43,13 +44,18 @@ class BackupIT {
             connection.admin().createTable(TABLE, TestTables.KEYED);
             TestCluster.write(connection, TABLE, rows(0, 10, "a"));
         }
-        assertThat(Child.firth(folder, "backup", "--data", lost, "--to", "my backups", "--tables", " Default.Orders,").finish().success())
+        assertThat(Child.firth(folder, "backup", "--data", lost, "--to", "my backups", "--tables", " Default.Orders,")
+                        .finish()
+                        .success())
                 .contains("Backup 1 of", "1 table,");
         Disk.deleteTree(lost);
 
         Path fresh = folder.resolve("fresh");
         String uri = "file:" + folder.resolve("cwd/my backups");
-        assertThat(Child.firth(folder, "restore", "--data", fresh, "--from", uri).finish().success()).contains("It is restored.");
+        assertThat(Child.firth(folder, "restore", "--data", fresh, "--from", uri)
+                        .finish()
+                        .success())
+                .contains("It is restored.");
         try (Node node = open(fresh);
                 Connection connection = Connection.open(node.address())) {
             assertThat(connection.table(TABLE).newLookup().get(Row.of(7L))).contains(Row.of(7L, "a"));

@@ -39,14 +39,17 @@ class RestoredConnectorsIT {
     }
 
     private static void awaitSunk(ConnectorRig rig, DatabaseServer database) {
-        rig.eventually(() -> assertThat(database.rows("SELECT id, v FROM events")).isEqualTo(rig.rows("events")));
+        rig.eventually(
+                () -> assertThat(database.rows("SELECT id, v FROM events")).isEqualTo(rig.rows("events")));
     }
 
     @Test
     void aMirrorMissesNoChangeAndASinkRepeatsNoRow() throws Exception {
         Path backups = folder.resolve("backups");
         try (DatabaseServer database = new DatabaseServer(DatabaseServer.Kind.POSTGRESQL)) {
-            database.sql("CREATE TABLE orders (id int PRIMARY KEY, total int)", "INSERT INTO orders VALUES (1, 20), (2, 35)");
+            database.sql(
+                    "CREATE TABLE orders (id int PRIMARY KEY, total int)",
+                    "INSERT INTO orders VALUES (1, 20), (2, 35)");
             try (ServerProcess server = new ServerProcess(folder.resolve("lost"), ConnectorRig.CONFIG)) {
                 server.start(ConnectorRig.ENVIRONMENT);
                 try (Connection connection = Connection.open(server.address())) {
@@ -55,7 +58,9 @@ class RestoredConnectorsIT {
             }
             try (ServerProcess server = new ServerProcess(folder.resolve("new"), ConnectorRig.CONFIG)) {
                 server.start(ConnectorRig.ENVIRONMENT);
-                assertThat(Child.firth(folder, "restore", "--servers", server.address(), "--from", backups).finish().success())
+                assertThat(Child.firth(folder, "restore", "--servers", server.address(), "--from", backups)
+                                .finish()
+                                .success())
                         .contains("3 connectors", "paused");
                 try (Connection connection = Connection.open(server.address())) {
                     resume(new ConnectorRig(connection), database);
@@ -64,7 +69,8 @@ class RestoredConnectorsIT {
         }
     }
 
-    private void backUpAndGoOn(ConnectorRig rig, DatabaseServer database, ServerProcess server, Path backups) throws Exception {
+    private void backUpAndGoOn(ConnectorRig rig, DatabaseServer database, ServerProcess server, Path backups)
+            throws Exception {
         rig.connection().admin().createTable(EVENTS, TestTables.LOG.withOption("bucket.num", "1"));
         rig.start(ConnectorRig.source("moving", database, "public.orders"));
         rig.start(ConnectorRig.source("resting", database, "public.orders"));
@@ -75,17 +81,23 @@ class RestoredConnectorsIT {
         awaitSunk(rig, database);
         for (String name : List.of("resting", "out")) {
             setPaused(rig, name, true);
-            rig.eventually(() -> assertThat(rig.connectors().withPosition(name).getConnectors(0).getOwner()).isEmpty());
+            rig.eventually(() -> assertThat(
+                            rig.connectors().withPosition(name).getConnectors(0).getOwner())
+                    .isEmpty());
         }
         TestCluster.write(rig.connection(), EVENTS, rows(5, 10, "b"));
-        Child.firth(folder, "backup", "--servers", server.address(), "--to", backups).finish().success();
+        Child.firth(folder, "backup", "--servers", server.address(), "--to", backups)
+                .finish()
+                .success();
 
-        // The sink's target gets rows past the backup's position, and the slot is confirmed past a change that the backup lacks.
+        // The sink's target gets rows past the backup's position, and the slot is confirmed past a change that the
+        // backup lacks.
         setPaused(rig, "out", false);
         awaitSunk(rig, database);
         database.sql("UPDATE orders SET total = 21 WHERE id = 1");
         String written = database.rows("SELECT pg_current_wal_lsn()").get(0);
-        rig.eventually(() -> assertThat(database.rows("SELECT count(*) FROM pg_replication_slots WHERE confirmed_flush_lsn > '" + written + "'"))
+        rig.eventually(() -> assertThat(database.rows(
+                        "SELECT count(*) FROM pg_replication_slots WHERE confirmed_flush_lsn > '" + written + "'"))
                 .containsExactly("1"));
     }
 
@@ -94,8 +106,13 @@ class RestoredConnectorsIT {
         List.of("moving", "resting", "out").forEach(name -> setPaused(rig, name, false));
         awaitEqual(rig, database, "moving.orders");
         awaitEqual(rig, database, "resting.orders");
-        long resting = rig.connection().cluster().table(TablePath.parse("resting.orders")).id();
-        assertThat(Cut.take(rig.connection().cluster(), resting).buckets().stream().mapToLong(Cut.Entry::end).sum())
+        long resting = rig.connection()
+                .cluster()
+                .table(TablePath.parse("resting.orders"))
+                .id();
+        assertThat(Cut.take(rig.connection().cluster(), resting).buckets().stream()
+                        .mapToLong(Cut.Entry::end)
+                        .sum())
                 .as("three inserts and an update, and no new copy")
                 .isEqualTo(5);
 

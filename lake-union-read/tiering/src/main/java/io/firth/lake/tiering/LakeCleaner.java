@@ -6,7 +6,6 @@ import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
 import io.firth.proto.Change;
-import io.firth.proto.SeamReport;
 import io.firth.proto.TableView;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
@@ -38,7 +37,8 @@ public final class LakeCleaner {
     /** Tells the coordinator of a snapshot, and returns the oldest that is still needed. */
     private static long report(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot)
             throws IOException {
-        long leased = cluster.change(Change.newBuilder().setReportSeam(snapshot.report())).getOldestSnapshot();
+        long leased = cluster.change(Change.newBuilder().setReportSeam(snapshot.report()))
+                .getOldestSnapshot();
         return Math.min(leased, oldestForTimeTravel(cluster.spec(view.getTable()), view, lake));
     }
 

@@ -2,11 +2,11 @@ package io.firth.client.read;
 
 import static java.util.Objects.requireNonNull;
 
-import io.firth.proto.CatalogExport;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.firth.client.rpc.Cluster;
 import io.firth.filter.Filters;
+import io.firth.proto.CatalogExport;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.Filter;
 import io.firth.proto.MomentReply;

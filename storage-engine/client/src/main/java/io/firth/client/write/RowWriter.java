@@ -2,7 +2,6 @@ package io.firth.client.write;
 
 import static java.util.Objects.requireNonNull;
 
-import io.firth.proto.WriteBatch;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
@@ -16,6 +15,7 @@ import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.key.BucketHasher;
 import io.firth.proto.PartitionMeta;
+import io.firth.proto.WriteBatch;
 import io.firth.row.ByteSink;
 import io.firth.row.Projection;
 import io.firth.row.RowPacker;
@@ -218,7 +218,10 @@ public final class RowWriter {
     }
 
     private void send(OpenPartition partition, int bucket, RowBatch batch) {
-        sender.send(new Bucket(partition.meta, bucket), WriteBatch.newBuilder().setPayload(UnsafeByteOperations.unsafeWrap(encoder.encode(batch))), partition.receipts[bucket]);
+        sender.send(
+                new Bucket(partition.meta, bucket),
+                WriteBatch.newBuilder().setPayload(UnsafeByteOperations.unsafeWrap(encoder.encode(batch))),
+                partition.receipts[bucket]);
         partition.receipts[bucket] = null;
         partition.spreadTo = (bucket + 1) % partition.batches.length;
     }

@@ -1,6 +1,5 @@
 package io.firth.client.write;
 
-import com.google.protobuf.UnsafeByteOperations;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.StorageServiceGrpc;
@@ -86,8 +85,7 @@ final class Sender {
         }
         sequence.usedAt = now;
         Lane lane = lanes.computeIfAbsent(bucket.group(), group -> new Lane());
-        WriteBatch batch = content
-                .setBucket(bucket.id())
+        WriteBatch batch = content.setBucket(bucket.id())
                 .setWriter(commitId == 0 ? sequence.writer : attempt)
                 .setSequence(sequence.next++)
                 .build();

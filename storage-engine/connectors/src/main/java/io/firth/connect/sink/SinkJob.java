@@ -2,11 +2,11 @@ package io.firth.connect.sink;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
-import io.firth.lake.follow.SinkPositions;
 import com.google.common.base.Suppliers;
 import io.firth.connect.job.Assignment;
 import io.firth.connect.job.Database;
 import io.firth.connect.job.Job;
+import io.firth.lake.follow.SinkPositions;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;

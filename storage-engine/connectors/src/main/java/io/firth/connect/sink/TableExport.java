@@ -1,10 +1,8 @@
 package io.firth.connect.sink;
 
-import io.firth.lake.follow.SinkPositions;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
-import com.google.protobuf.ByteString;
 import io.firth.batch.ColumnCursor;
 import io.firth.batch.RowBatch;
 import io.firth.client.read.Lease;
@@ -13,6 +11,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.commit.Owners;
 import io.firth.connect.job.Assignment;
 import io.firth.lake.follow.Following;
+import io.firth.lake.follow.SinkPositions;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.read.SplitParts;
 import io.firth.proto.ConnectorProgress;
@@ -24,7 +23,6 @@ import io.firth.table.ChangeType;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
-import io.firth.wire.Framing;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -166,7 +164,6 @@ final class TableExport {
             }
         }
     }
-
 
     private void save(FollowPosition position) {
         assignment.save(Map.of(SinkPositions.key(table), SinkPositions.encode(position)));

@@ -135,8 +135,8 @@ record PostgresSource(Database database, Sql sql) implements Source {
     /** A slot starts where it was last confirmed, whatever earlier place is asked for. */
     @Override
     public boolean hasForgottenPast(JsonNode offset) throws SQLException {
-        return holds("SELECT confirmed_flush_lsn - '0/0' > " + offset.path("lsn").asLong()
-                + " FROM pg_replication_slots WHERE slot_name = '" + name() + "'");
+        return holds("SELECT confirmed_flush_lsn - '0/0' > "
+                + offset.path("lsn").asLong() + " FROM pg_replication_slots WHERE slot_name = '" + name() + "'");
     }
 
     @Override

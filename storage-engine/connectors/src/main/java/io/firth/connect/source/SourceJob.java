@@ -104,7 +104,7 @@ public final class SourceJob implements Job {
         if (stored.isPresent()
                 && (!followsFrom(stored.get().tables(), tables)
                         || !source.keepsChanges()
-|| stored.get().isLeftBehindBy(source)
+                        || stored.get().isLeftBehindBy(source)
                         || !tables.stream().allMatch(mirrors::isMirrored))) {
             stored = Optional.empty();
         }

@@ -1,10 +1,9 @@
 package io.firth.connect.source;
 
-import io.firth.commit.Conditions;
-import java.sql.SQLException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
+import io.firth.commit.Conditions;
 import io.firth.connect.job.Assignment;
 import io.firth.proto.UpstreamTable;
 import io.firth.proto.UpstreamTables;
@@ -12,6 +11,7 @@ import io.firth.wire.Framing;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -29,8 +29,15 @@ final class SourcePosition {
     private static final String TABLES = "tables";
 
     /** Merged into a position, it leaves none. */
-    static final Map<String, ByteString> ERASED =
-            Map.of(OFFSET, ByteString.EMPTY, HISTORY, ByteString.EMPTY, TABLES, ByteString.EMPTY, Conditions.RESTORED, ByteString.EMPTY);
+    static final Map<String, ByteString> ERASED = Map.of(
+            OFFSET,
+            ByteString.EMPTY,
+            HISTORY,
+            ByteString.EMPTY,
+            TABLES,
+            ByteString.EMPTY,
+            Conditions.RESTORED,
+            ByteString.EMPTY);
 
     private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -64,7 +71,8 @@ final class SourcePosition {
     /** Whether it is from a backup, and the source has gone on without it. */
     synchronized boolean isLeftBehindBy(Source source) throws IOException, SQLException {
         return unsaved.containsKey(Conditions.RESTORED)
-                && source.hasForgottenPast(JSON.readTree(offset.orElse(ByteString.EMPTY).newInput()));
+                && source.hasForgottenPast(
+                        JSON.readTree(offset.orElse(ByteString.EMPTY).newInput()));
     }
 
     /** Empty until a copy has been committed. */

@@ -21,7 +21,6 @@ import io.firth.proto.TableBackup;
 import io.firth.proto.TableExtras;
 import io.firth.proto.TableMeta;
 import io.firth.spec.Locations;
-import io.firth.spec.TableRules;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
@@ -174,7 +173,8 @@ public final class Backup {
                 .setTakenAt(System.currentTimeMillis());
         Moment moment = Moment.withCatalog(cluster, tables.keySet());
         CatalogExport catalog = choice.narrow(moment.catalog(), tables.values());
-        if (!Set.copyOf(Lists.transform(catalog.getTablesList(), TableExtras::getTableId)).equals(tables.keySet())) {
+        if (!Set.copyOf(Lists.transform(catalog.getTablesList(), TableExtras::getTableId))
+                .equals(tables.keySet())) {
             throw TABLE_BUSY.error("Tables were made or dropped each time that the backup began. Try it again.");
         }
         manifest.setCatalog(withLaterIds(catalog));
@@ -189,8 +189,8 @@ public final class Backup {
                         requireNonNull(held.get(id)).lease(),
                         cut,
                         hadoop);
-                TableBackup copied = copy.after(
-                        new EarlierCopy(cluster, cut, earlier.getOrDefault(table.getUid(), TableBackup.getDefaultInstance()), lengths));
+                TableBackup copied = copy.after(new EarlierCopy(
+                        cluster, cut, earlier.getOrDefault(table.getUid(), TableBackup.getDefaultInstance()), lengths));
                 earlier.put(table.getUid(), copied);
                 manifest.addTables(copied);
                 requireNonNull(held.remove(id)).hold().close();

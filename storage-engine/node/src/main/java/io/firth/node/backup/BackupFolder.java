@@ -111,7 +111,8 @@ public final class BackupFolder {
     public int choose(OptionalInt wanted) throws IOException {
         NavigableSet<Integer> begun = begun();
         if (begun.isEmpty()) {
-            throw INVALID_ARGUMENT.error("There is no backup at %s. Give the location that 'firth backup --to' had.", this);
+            throw INVALID_ARGUMENT.error(
+                    "There is no backup at %s. Give the location that 'firth backup --to' had.", this);
         }
         int number = wanted.orElse(begun.last());
         NavigableSet<Integer> finished = finished();
@@ -131,7 +132,9 @@ public final class BackupFolder {
     public BackupManifest manifest(int number) throws IOException {
         try (InputStream in = files.open(manifestOf(number))) {
             return MANIFEST.unwrap(
-                    in.readAllBytes(), BackupManifest.parser(), "The manifest of backup %d at %s".formatted(number, this));
+                    in.readAllBytes(),
+                    BackupManifest.parser(),
+                    "The manifest of backup %d at %s".formatted(number, this));
         }
     }
 
@@ -152,7 +155,9 @@ public final class BackupFolder {
     Map<String, Long> lengths() throws IOException {
         Map<String, Long> lengths = new HashMap<>();
         for (int number : begun()) {
-            list(folder(number)).forEach(file -> lengths.put(name(number) + "/" + file.getPath().getName(), file.getLen()));
+            list(folder(number))
+                    .forEach(file ->
+                            lengths.put(name(number) + "/" + file.getPath().getName(), file.getLen()));
         }
         return lengths;
     }
@@ -246,7 +251,9 @@ public final class BackupFolder {
         }
         for (int number : begun().headSet(newest, true)) {
             for (FileStatus file : Iterables.filter(
-                    list(folder(number)), entry -> !needed.contains(name(number) + "/" + entry.getPath().getName()))) {
+                    list(folder(number)),
+                    entry -> !needed.contains(
+                            name(number) + "/" + entry.getPath().getName()))) {
                 files.delete(file.getPath(), false);
             }
             if (list(folder(number)).isEmpty()) {

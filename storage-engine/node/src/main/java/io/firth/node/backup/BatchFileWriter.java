@@ -54,7 +54,8 @@ final class BatchFileWriter implements Closeable {
         }
         byte[] payload = encoder.encode(batch.rows());
         if (payload.length > Limits.MAX_RESTORED_BYTES) {
-            throw LIMIT_EXCEEDED.error("A row of %s has grown too large for a backup, whose batches may have 64 MiB.", table);
+            throw LIMIT_EXCEEDED.error(
+                    "A row of %s has grown too large for a backup, whose batches may have 64 MiB.", table);
         }
         LogBatch.newBuilder()
                 .setBaseOffset(batch.baseOffset())

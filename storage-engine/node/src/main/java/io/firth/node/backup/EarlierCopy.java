@@ -56,18 +56,23 @@ final class EarlierCopy {
      * log, or if the backup would keep more expired records than a new copy has rows.
      */
     Optional<PartitionBackup> keyedRows(List<Cut.Entry> buckets) {
-        return Optional.ofNullable(partitions.get(buckets.get(0).bucket().partition().getId()))
+        return Optional.ofNullable(
+                        partitions.get(buckets.get(0).bucket().partition().getId()))
                 .filter(partition -> {
                     long expired = 0;
                     for (Cut.Entry entry : buckets) {
-                        BucketBackup copied = partition.getBuckets(entry.bucket().index());
+                        BucketBackup copied =
+                                partition.getBuckets(entry.bucket().index());
                         if (copied.getOffsets().getEnd() < entry.start()
                                 || copied.getOffsets().getStart() > entry.start()) {
                             return false;
                         }
                         expired += Math.max(0, entry.start() - copied.getRowsEnd());
                     }
-                    return expired <= partition.getRowsList().stream().mapToLong(BackupFile::getRows).sum();
+                    return expired
+                            <= partition.getRowsList().stream()
+                                    .mapToLong(BackupFile::getRows)
+                                    .sum();
                 });
     }
 

@@ -25,8 +25,6 @@ import io.firth.proto.TableExtras;
 import io.firth.proto.TableId;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
-import io.firth.spec.TableRules;
-import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -55,11 +53,14 @@ public final class Restore {
         this.folder = folder;
         BackupManifest whole = folder.manifest(number);
         SortedMap<Long, TableMeta> chosen = choice.among(
-                Lists.transform(whole.getTablesList(), TableBackup::getTable), "Backup %d at %s".formatted(number, folder));
+                Lists.transform(whole.getTablesList(), TableBackup::getTable),
+                "Backup %d at %s".formatted(number, folder));
         manifest = whole.toBuilder()
                 .setCatalog(choice.narrow(whole.getCatalog(), chosen.values()))
                 .clearTables()
-                .addAllTables(Iterables.filter(whole.getTablesList(), table -> chosen.containsKey(table.getTable().getId())))
+                .addAllTables(Iterables.filter(
+                        whole.getTablesList(),
+                        table -> chosen.containsKey(table.getTable().getId())))
                 .build();
     }
 
@@ -90,7 +91,9 @@ public final class Restore {
         // The coordinator drops a staged table after a day, unless a commit to it is open.
         try (StagedCommit keeping = new StagedCommit(cluster)) {
             long gap = ThreadLocalRandom.current().nextLong(LARGEST_ID_GAP);
-            step(cluster, RestoreStep.newBuilder().setSkipIds(manifest.getCatalog().getLastId() + gap));
+            step(
+                    cluster,
+                    RestoreStep.newBuilder().setSkipIds(manifest.getCatalog().getLastId() + gap));
             Set<String> databases = names(present.getDatabasesList(), DatabaseMeta::getName);
             for (DatabaseMeta database : manifest.getCatalog().getDatabasesList()) {
                 if (!databases.contains(database.getName())) {
@@ -99,7 +102,8 @@ public final class Restore {
                 }
             }
             for (TableBackup saved : manifest.getTablesList()) {
-                StagedTable table = new StagedTable(cluster, saved, id -> requireNonNull(staged.get(id)).table());
+                StagedTable table = new StagedTable(
+                        cluster, saved, id -> requireNonNull(staged.get(id)).table());
                 staged.put(saved.getTable().getId(), table);
                 keeping.begin(table.table());
                 table.makePartitions(cluster);
@@ -110,10 +114,12 @@ public final class Restore {
             install(cluster, fill(cluster, staged, hadoop, progress));
         } catch (IOException | RuntimeException e) {
             // Neither has an effect if the last step was made after all.
-            staged.values().forEach(table -> cluster.changeIfReachable(
-                    Change.newBuilder().setAbandonTable(idOf(table)).build()));
-            madeDatabases.forEach(name -> cluster.changeIfReachable(
-                    Change.newBuilder().setDropDatabase(DropDatabase.newBuilder().setName(name)).build()));
+            staged.values()
+                    .forEach(table -> cluster.changeIfReachable(
+                            Change.newBuilder().setAbandonTable(idOf(table)).build()));
+            madeDatabases.forEach(name -> cluster.changeIfReachable(Change.newBuilder()
+                    .setDropDatabase(DropDatabase.newBuilder().setName(name))
+                    .build()));
             throw e;
         }
     }
@@ -135,13 +141,25 @@ public final class Restore {
                 cluster.tables("").getTablesList(),
                 Lists.transform(manifest.getTablesList(), TableBackup::getTable),
                 table -> TableChoice.pathOf(table).toString());
-        checkFree(SUBSCRIPTION_EXISTS, "subscription", present.getSubscriptionsList(), saved.getSubscriptionsList(), one -> one.getSubscription().getName());
-        checkFree(CONNECTOR_EXISTS, "connector", present.getConnectorsList(), saved.getConnectorsList(), one -> one.getMeta().getName());
+        checkFree(
+                SUBSCRIPTION_EXISTS,
+                "subscription",
+                present.getSubscriptionsList(),
+                saved.getSubscriptionsList(),
+                one -> one.getSubscription().getName());
+        checkFree(
+                CONNECTOR_EXISTS,
+                "connector",
+                present.getConnectorsList(),
+                saved.getConnectorsList(),
+                one -> one.getMeta().getName());
     }
 
-    private static <T> void checkFree(ErrorCode code, String kind, List<T> present, List<T> saved, Function<T, String> name) {
+    private static <T> void checkFree(
+            ErrorCode code, String kind, List<T> present, List<T> saved, Function<T, String> name) {
         Set<String> taken = names(present, name);
-        List<String> clashes = saved.stream().map(name).filter(taken::contains).limit(10).toList();
+        List<String> clashes =
+                saved.stream().map(name).filter(taken::contains).limit(10).toList();
         if (!clashes.isEmpty()) {
             throw code.error(
                     "A restore replaces nothing, and the cluster has a %s of the same name: %s. Move it out of the way, or choose other tables with --tables.",
@@ -149,7 +167,11 @@ public final class Restore {
         }
     }
 
-    private SavedPositions fill(Cluster cluster, SortedMap<Long, StagedTable> staged, Supplier<Configuration> hadoop, Consumer<String> progress)
+    private SavedPositions fill(
+            Cluster cluster,
+            SortedMap<Long, StagedTable> staged,
+            Supplier<Configuration> hadoop,
+            Consumer<String> progress)
             throws IOException {
         Map<Long, Long> lakeSnapshots = new HashMap<>();
         try (Copiers copiers = new Copiers()) {
@@ -167,7 +189,8 @@ public final class Restore {
             step(cluster, RestoreStep.newBuilder().setExtras(positions.extras(extras)));
         }
         // A round makes a keyed table's lake. It also proves that the servers reach a lake that was written from here.
-        for (StagedTable table : Iterables.filter(staged.values(), one -> one.table().hasLake())) {
+        for (StagedTable table :
+                Iterables.filter(staged.values(), one -> one.table().hasLake())) {
             TierResult unused = cluster.askWithoutDeadline(CoordinatorServiceGrpc.getTierMethod(), idOf(table));
         }
         return positions;
@@ -178,7 +201,10 @@ public final class Restore {
         Installation.Builder installation = Installation.newBuilder()
                 .addAllSubscriptions(Lists.transform(saved.getSubscriptionsList(), positions::subscription))
                 .addAllGrants(saved.getGrantsList());
-        positions.tables().values().forEach(table -> installation.addTables(table.table().id()));
+        positions
+                .tables()
+                .values()
+                .forEach(table -> installation.addTables(table.table().id()));
         saved.getConnectorsList().forEach(connector -> positions.addConnector(connector, installation));
         step(cluster, RestoreStep.newBuilder().setInstall(installation));
     }

@@ -38,16 +38,22 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
 
     TableExtras extras(TableExtras saved) throws InvalidProtocolBufferException {
         StagedTable staged = table(saved.getTableId());
-        TableExtras.Builder extras = saved.toBuilder().setTableId(staged.table().id()).clearHolds().clearDroppedPartitions();
+        TableExtras.Builder extras =
+                saved.toBuilder().setTableId(staged.table().id()).clearHolds().clearDroppedPartitions();
         saved.getDroppedPartitionsList().forEach(id -> staged.newId(id).ifPresent(extras::addDroppedPartitions));
         staged.buckets().stream()
                 .filter(place -> place.saved().getOffsets().getStart() > 0)
-                .forEach(place -> extras.putFloors(place.bucket().id(), place.saved().getOffsets().getStart()));
+                .forEach(place -> extras.putFloors(
+                        place.bucket().id(), place.saved().getOffsets().getStart()));
         saved.getHoldsList().forEach(hold -> extras.addHolds(hold(hold)));
         for (Property.Builder property : extras.getPropertiesBuilderList()) {
-            if (property.getName().equals(Conditions.REFRESH) && !saved.getHoldsList().stream().allMatch(this::isReadable)) {
+            if (property.getName().equals(Conditions.REFRESH)
+                    && !saved.getHoldsList().stream().allMatch(this::isReadable)) {
                 // Without a layout, the next refresh is a full one.
-                property.setValue(ViewState.parseFrom(property.getValue()).toBuilder().clearLayout().build().toByteString());
+                property.setValue(ViewState.parseFrom(property.getValue()).toBuilder()
+                        .clearLayout()
+                        .build()
+                        .toByteString());
             }
         }
         return extras.build();
@@ -57,7 +63,9 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
     private boolean isReadable(LeaseMeta hold) {
         StagedTable source = table(hold.getTableId());
         long round = hold.getFrozen().getRound();
-        return source.table().keyed() || round == 0 || round == source.saved().getSeam().getRound();
+        return source.table().keyed()
+                || round == 0
+                || round == source.saved().getSeam().getRound();
     }
 
     private LeaseMeta hold(LeaseMeta saved) {
@@ -70,7 +78,9 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
         if (saved.hasFrozen()) {
             FrozenTable.Builder frozen = FrozenTable.newBuilder();
             for (BucketOffsets offsets : saved.getFrozen().getBucketsList()) {
-                source.newId(offsets.getBucket()).ifPresent(id -> frozen.addBuckets(offsets.toBuilder().setBucket(id).clearMark()));
+                source.newId(offsets.getBucket())
+                        .ifPresent(id -> frozen.addBuckets(
+                                offsets.toBuilder().setBucket(id).clearMark()));
             }
             Long snapshot = lakeSnapshots.get(saved.getTableId());
             if (snapshot != null && saved.getFrozen().getRound() > 0) {
@@ -85,7 +95,8 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
     CreateSubscription subscription(CreateSubscription saved) {
         StagedTable staged = table(saved.getSubscription().getTableId());
         return CreateSubscription.newBuilder()
-                .setSubscription(saved.getSubscription().toBuilder().setTableId(staged.table().id()))
+                .setSubscription(saved.getSubscription().toBuilder()
+                        .setTableId(staged.table().id()))
                 .putAllOffsets(staged.positions(saved.getOffsetsMap()))
                 .build();
     }
@@ -98,8 +109,11 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
             ByteString stored = saved.getPositionMap().get(key);
             if (stored != null && SinkPositions.decode(stored).getLeft().getPartsCount() == 0) {
                 FollowPosition position = sinkPosition(staged, SinkPositions.decode(stored));
-                connector.removePosition(key).putPosition(SinkPositions.key(staged.table()), SinkPositions.encode(position));
-                installation.addLeases(StreamPlans.needs(position.getLeft(), 0, position.getLeft().getOffsetsMap())
+                connector
+                        .removePosition(key)
+                        .putPosition(SinkPositions.key(staged.table()), SinkPositions.encode(position));
+                installation.addLeases(StreamPlans.needs(
+                                position.getLeft(), 0, position.getLeft().getOffsetsMap())
                         .setName(position.getLeft().getLease())
                         .setTableId(staged.table().id())
                         .setDuration(position.getScan().getLeaseDuration())

@@ -45,7 +45,8 @@ final class StagedTable {
     /** {@code sources} gives a view's sources, by their ids in the backup. */
     StagedTable(Cluster cluster, TableBackup saved, LongFunction<TableSpec> sources) {
         this.saved = saved;
-        TableMeta.Builder meta = definition(saved.getTable()).toBuilder().setUid(UUID.randomUUID().toString());
+        TableMeta.Builder meta = definition(saved.getTable()).toBuilder()
+                .setUid(UUID.randomUUID().toString());
         if (meta.hasView()) {
             meta.getViewBuilder().getSourcesBuilderList().forEach(source -> {
                 TableSpec restored = sources.apply(source.getTableId());
@@ -70,7 +71,8 @@ final class StagedTable {
             List<PartitionMeta> made = cluster.change(Change.newBuilder()
                             .setEnsurePartitions(EnsurePartitions.newBuilder()
                                     .setTableId(table.id())
-                                    .addAllKeys(Lists.transform(some, one -> one.getPartition().getKey()))))
+                                    .addAllKeys(Lists.transform(
+                                            some, one -> one.getPartition().getKey()))))
                     .getPartitionsList();
             for (int i = 0; i < some.size(); i++) {
                 add(some.get(i), made.get(i));
@@ -119,7 +121,8 @@ final class StagedTable {
     Map<Long, Long> positions(Map<Long, Long> byOriginalBucket) {
         Map<Long, Long> moved = byNewBucket(byOriginalBucket);
         buckets.forEach(place -> moved.computeIfPresent(
-                place.bucket().id(), (id, offset) -> Math.min(offset, place.saved().getOffsets().getEnd())));
+                place.bucket().id(),
+                (id, offset) -> Math.min(offset, place.saved().getOffsets().getEnd())));
         return moved;
     }
 }

@@ -40,7 +40,11 @@ public record TableChoice(List<TablePath> named) {
             if (table == null) {
                 throw TABLE_NOT_FOUND.error(
                         "%s has no table %s.%s",
-                        place, path, Spelling.hint(path.toString(), Lists.transform(tables, one -> pathOf(one).toString())));
+                        place,
+                        path,
+                        Spelling.hint(
+                                path.toString(),
+                                Lists.transform(tables, one -> pathOf(one).toString())));
             }
             addWithSources(table, byId, chosen);
         }
@@ -68,10 +72,12 @@ public record TableChoice(List<TablePath> named) {
                 .addAllDatabases(Iterables.filter(catalog.getDatabasesList(), one -> databases.contains(one.getName())))
                 .addAllTables(Iterables.filter(catalog.getTablesList(), one -> ids.contains(one.getTableId())))
                 .addAllSubscriptions(Iterables.filter(
-                        catalog.getSubscriptionsList(), one -> ids.contains(one.getSubscription().getTableId())))
+                        catalog.getSubscriptionsList(),
+                        one -> ids.contains(one.getSubscription().getTableId())))
                 .addAllGrants(Iterables.filter(
                         catalog.getGrantsList(),
-                        one -> !one.getTable().isEmpty() && paths.contains(new TablePath(one.getDatabase(), one.getTable()))))
+                        one -> !one.getTable().isEmpty()
+                                && paths.contains(new TablePath(one.getDatabase(), one.getTable()))))
                 .build();
     }
 }

@@ -1,5 +1,7 @@
 package io.firth.node.backup;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
@@ -35,8 +37,6 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
-import static java.util.Objects.requireNonNull;
-
 /**
  * Copies one table at a cut: the rows that its log cannot give, and the log. A lake is copied as its rows, since its files name each
  * other by absolute paths, and no lake format is then needed to check a backup.
@@ -71,7 +71,8 @@ final class TableCopy {
     TableBackup after(EarlierCopy earlier) {
         ScanRequest everything = ScanRequest.everything(table).select(table.allColumns());
         FrozenPlan plan = new Planner(everything.at(new Version.AtMoment(cut)), lease, hadoop).planHoldingAll();
-        TableBackup.Builder backup = TableBackup.newBuilder().setTable(table.meta()).putAllMarks(LogMarks.of(cut));
+        TableBackup.Builder backup =
+                TableBackup.newBuilder().setTable(table.meta()).putAllMarks(LogMarks.of(cut));
         plan.snapshot().filter(snapshot -> !table.keyed()).ifPresent(snapshot -> backup.setSeam(snapshot.seam()));
 
         Map<Long, Cut.Entry> byId = Maps.uniqueIndex(cut.buckets(), Cut.Entry::id);
@@ -79,7 +80,10 @@ final class TableCopy {
                 plan.splits(),
                 split -> split.getFilesCount() > 0
                         ? split.getFiles(0).getPartitionKey()
-                        : keyOf(requireNonNull(byId.get(split.hasKeys() ? split.getKeys().getBucket() : split.getTails(0).getBucket()))));
+                        : keyOf(requireNonNull(byId.get(
+                                split.hasKeys()
+                                        ? split.getKeys().getBucket()
+                                        : split.getTails(0).getBucket()))));
         ListMultimap<ByteString, Cut.Entry> partitions = Multimaps.index(cut.buckets(), TableCopy::keyOf);
         for (ByteString key : partitions.keySet()) {
             plan(backup.addPartitionsBuilder(), partitions.get(key), splits.get(key), earlier);
@@ -92,7 +96,8 @@ final class TableCopy {
         return entry.bucket().partition().getKey();
     }
 
-    private void plan(PartitionBackup.Builder partition, List<Cut.Entry> buckets, List<SplitMeta> splits, EarlierCopy earlier) {
+    private void plan(
+            PartitionBackup.Builder partition, List<Cut.Entry> buckets, List<SplitMeta> splits, EarlierCopy earlier) {
         partition.setPartition(buckets.get(0).bucket().partition());
         Optional<PartitionBackup> kept = table.keyed() ? earlier.keyedRows(buckets) : Optional.empty();
         if (kept.isPresent()) {
@@ -100,13 +105,17 @@ final class TableCopy {
         } else if (table.keyed()) {
             splits.forEach(split -> addRows(partition, () -> copyKeyed(split)));
         } else {
-            splits.forEach(split -> split.getFilesList().forEach(file -> addRows(partition, () -> copyLakeFile(split, file, earlier))));
+            splits.forEach(split ->
+                    split.getFilesList().forEach(file -> addRows(partition, () -> copyLakeFile(split, file, earlier))));
         }
         for (Cut.Entry entry : buckets) {
-            long rowsEnd = kept.map(copy -> copy.getBuckets(entry.bucket().index()).getRowsEnd()).orElse(entry.end());
+            long rowsEnd = kept.map(
+                            copy -> copy.getBuckets(entry.bucket().index()).getRowsEnd())
+                    .orElse(entry.end());
             long from = Math.min(entry.start(), rowsEnd);
             List<BackupFile> log = earlier.log(entry, from);
-            BucketBackup.Builder bucket = partition.addBucketsBuilder()
+            BucketBackup.Builder bucket = partition
+                    .addBucketsBuilder()
                     .setOffsets(entry.offsets().toBuilder().setStart(entry.start()))
                     .setRowsEnd(rowsEnd)
                     .addAllLog(log);
@@ -141,18 +150,24 @@ final class TableCopy {
             if (split.getFilesCount() > 0) {
                 return inBucketOf(split.getFiles(0), copy);
             }
-            return copy.setBucket(split.hasKeys() ? split.getKeys().getIndex() : split.getTails(0).getIndex()).build();
+            return copy.setBucket(
+                            split.hasKeys()
+                                    ? split.getKeys().getIndex()
+                                    : split.getTails(0).getIndex())
+                    .build();
         }
     }
 
     private BackupFile copyLakeFile(SplitMeta split, LakeFile file, EarlierCopy earlier) throws IOException {
-        ByteString source = ByteString.copyFrom(Hashing.sha256().hashBytes(file.toByteArray()).asBytes());
+        ByteString source = ByteString.copyFrom(
+                Hashing.sha256().hashBytes(file.toByteArray()).asBytes());
         Optional<BackupFile> copied = earlier.lakeFile(source);
         if (copied.isPresent()) {
             return copied.get();
         }
         try (SplitParts parts = open(split)) {
-            return inBucketOf(file, write(() -> parts.liveRows(file, table.allColumns())).setSource(source));
+            return inBucketOf(
+                    file, write(() -> parts.liveRows(file, table.allColumns())).setSource(source));
         }
     }
 
@@ -172,7 +187,12 @@ final class TableCopy {
 
     private BackupFile copyLog(Cut.Entry entry, long from) throws IOException {
         RangeReader records = new RangeReader(
-                lease.cluster(), table, entry.bucket().range(from, entry.end()), table.allColumns(), Filters.ALL, new ReadCounters());
+                lease.cluster(),
+                table,
+                entry.bucket().range(from, entry.end()),
+                table.allColumns(),
+                Filters.ALL,
+                new ReadCounters());
         try (BatchFileWriter out = new BatchFileWriter(target.folder(), target.number(), table)) {
             for (LoggedBatch batch = records.next(); batch != null; batch = records.next()) {
                 out.write(batch);

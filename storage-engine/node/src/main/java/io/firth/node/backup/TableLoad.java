@@ -1,8 +1,5 @@
 package io.firth.node.backup;
 
-import static io.firth.ErrorCode.UNSUPPORTED;
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.protobuf.UnsafeByteOperations;
@@ -24,7 +21,6 @@ import io.firth.proto.BackupFile;
 import io.firth.proto.BucketBackup;
 import io.firth.proto.Change;
 import io.firth.proto.LogBatch;
-import io.firth.proto.PartitionBackup;
 import io.firth.proto.Seam;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
@@ -68,7 +64,8 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
         for (BackupFile file : saved.getLogList()) {
             try (BatchFileReader log = new BatchFileReader(folder, file)) {
                 for (LogBatch batch = log.next(); batch != null; batch = log.next()) {
-                    // Each key ends as its last record says, so it does no harm to replay those before the rows' own offset.
+                    // Each key ends as its last record says, so it does no harm to replay those before the rows' own
+                    // offset.
                     if (batch.getBaseOffset() < start && table().keyed()) {
                         bucket.store(batch.getPayload());
                     }
@@ -88,7 +85,8 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
     /** No earlier than it was, so that a read from before the start fails. */
     private long lastExpiredAt(BucketBackup saved, long takenAt) throws IOException {
         long start = saved.getOffsets().getStart();
-        for (BackupFile file : Iterables.filter(saved.getLogList(), one -> start > 0 && EarlierCopy.endOf(one) > start)) {
+        for (BackupFile file :
+                Iterables.filter(saved.getLogList(), one -> start > 0 && EarlierCopy.endOf(one) > start)) {
             try (BatchFileReader log = new BatchFileReader(folder, file)) {
                 for (LogBatch batch = log.next(); batch != null; batch = log.next()) {
                     if (endOf(batch) > start) {
@@ -102,10 +100,12 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
 
     private LogBatch from(long offset, LogBatch batch) {
         int[] columns = table().allColumns();
-        RowBatch rest = LoggedBatch.decode(batch, table().schema(), columns, offset, Long.MAX_VALUE).rows();
+        RowBatch rest = LoggedBatch.decode(batch, table().schema(), columns, offset, Long.MAX_VALUE)
+                .rows();
         return batch.toBuilder()
                 .setBaseOffset(offset)
-                .setPayload(UnsafeByteOperations.unsafeWrap(PayloadWriter.forLog(table(), columns).encode(rest)))
+                .setPayload(UnsafeByteOperations.unsafeWrap(
+                        PayloadWriter.forLog(table(), columns).encode(rest)))
                 .build();
     }
 
@@ -113,7 +113,8 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
     private List<BackupFile> filesOf(StagedTable.Place place) {
         int index = place.bucket().index();
         return place.partition().getRowsList().stream()
-                .filter(file -> file.hasBucket() ? file.getBucket() == index : table().bucketKey().length > 0 || index == 0)
+                .filter(file ->
+                        file.hasBucket() ? file.getBucket() == index : table().bucketKey().length > 0 || index == 0)
                 .toList();
     }
 
@@ -137,7 +138,9 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
             @Override
             public @Nullable RowBatch next() throws IOException {
                 LogBatch batch = reader.next();
-                return batch == null ? null : Payload.of(batch.getPayload()).decode(table().schema(), table().allColumns());
+                return batch == null
+                        ? null
+                        : Payload.of(batch.getPayload()).decode(table().schema(), table().allColumns());
             }
 
             @Override
@@ -164,7 +167,10 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
         LakeTable lake = LakeFormat.openLakeOf(table(), hadoop.get());
         Optional<LakeSnapshot> empty = lake.recover();
         List<byte[]> written = copiers.map(
-                staged.buckets().stream().filter(place -> !filesOf(place).isEmpty()).toList(), place -> {
+                staged.buckets().stream()
+                        .filter(place -> !filesOf(place).isEmpty())
+                        .toList(),
+                place -> {
                     try (Batches rows = rowsOf(place)) {
                         return lake.write(place.bucket(), rows);
                     }

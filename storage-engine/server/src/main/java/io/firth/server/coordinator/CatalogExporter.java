@@ -40,7 +40,8 @@ final class CatalogExporter {
     private CatalogExporter(Metadata state) {
         this.state = state;
         for (DecidedCommit commit : Lists.reverse(state.commits.unpublished())) {
-            commit.getReplacedPropertiesList().forEach(old -> earlierProperties.put(old.getOwner(), old.getName(), old));
+            commit.getReplacedPropertiesList()
+                    .forEach(old -> earlierProperties.put(old.getOwner(), old.getName(), old));
             commit.getReplacedHoldsList().forEach(old -> earlierHolds.put(old.getOwner(), old.getTableId(), old));
             commit.getClearedList().stream()
                     .filter(partition -> partition.getState() != PartitionMeta.State.DROPPED)
@@ -85,7 +86,8 @@ final class CatalogExporter {
         byName.putAll(earlierProperties.row(owner));
         // One that was not set before has nothing but its name.
         return byName.values().stream()
-                .filter(property -> !property.toBuilder().clearOwner().clearName().build().equals(Property.getDefaultInstance()))
+                .filter(property ->
+                        !property.toBuilder().clearOwner().clearName().build().equals(Property.getDefaultInstance()))
                 .toList();
     }
 

@@ -114,8 +114,8 @@ public final class Coordinator implements AutoCloseable {
                 settings.longestTurn());
         proposer = new CommitProposer(commits, groups, turns, publisher, MaterializedViews::checkCommit);
         moments = new MomentTaker(
-                metadata.select(
-                        state -> new MomentTaker.State(id -> state.describeForReading(id, true), state.history, () -> CatalogExporter.export(state))),
+                metadata.select(state -> new MomentTaker.State(
+                        id -> state.describeForReading(id, true), state.history, () -> CatalogExporter.export(state))),
                 groups);
         partitioning = new AutoPartitioning(expiring, proposer);
         retention = new RetentionEnforcer(expiring, groups, partitioning);

@@ -67,14 +67,18 @@ record RestoreDecisions(Metadata state, long now) {
         return Effect.together(List.of(
                 Effect.of(() -> state.history.continueFrom(id, extras.getCommit())),
                 Effect.of(
-                        IdRange.newBuilder().setTableId(id).setEnd(extras.getLastAutoId() + 1).build(),
+                        IdRange.newBuilder()
+                                .setTableId(id)
+                                .setEnd(extras.getLastAutoId() + 1)
+                                .build(),
                         state.autoIds::apply),
                 Effect.of(new Floors.Raised(id, new TreeMap<>(extras.getFloorsMap())), state.floors::apply),
                 Effect.of(new TablePartitions.Changed(id, dropped), state.partitions::apply),
                 Effect.ofAll(extras.getPropertiesList(), property -> put(owner, property)),
                 Effect.ofAll(
                         extras.getHoldsList(),
-                        hold -> state.holds.set(hold.toBuilder().clearName().setOwner(owner).build())),
+                        hold -> state.holds.set(
+                                hold.toBuilder().clearName().setOwner(owner).build())),
                 extras.getPaused() ? Effect.of(state.views.decideMark(paused), state.views::apply) : Effect.NONE));
     }
 
@@ -85,7 +89,8 @@ record RestoreDecisions(Metadata state, long now) {
     private Effect install(Installation request) {
         List<Effect> effects = new ArrayList<>();
         for (long tableId : request.getTablesList()) {
-            InstallTable install = InstallTable.newBuilder().setTableId(staged(tableId).id()).build();
+            InstallTable install =
+                    InstallTable.newBuilder().setTableId(staged(tableId).id()).build();
             effects.add(Effect.ofAny(state.catalogDecisions.decideInstall(install), state.catalog::apply));
         }
         long id = state.ids.next();
@@ -108,13 +113,16 @@ record RestoreDecisions(Metadata state, long now) {
     /** Paused, since the original may still be at work on the other database. */
     private Effect connector(ConnectorState saved) {
         String name = saved.getMeta().getName();
-        if (state.connectors.all().stream().anyMatch(other -> other.getMeta().getName().equals(name))) {
+        if (state.connectors.all().stream()
+                .anyMatch(other -> other.getMeta().getName().equals(name))) {
             throw CONNECTOR_EXISTS.error("Connector '%s' exists already.", name);
         }
-        ConnectorChange create = ConnectorChange.newBuilder().setCreate(saved.getMeta()).build();
+        ConnectorChange create =
+                ConnectorChange.newBuilder().setCreate(saved.getMeta()).build();
         ConnectorState made = ((ConnectorEvent.Created) state.connectors.decide(create, now)).state();
         return Effect.of(() -> {
-            state.connectors.apply(new ConnectorEvent.Created(made.toBuilder().setPaused(true).build()));
+            state.connectors.apply(
+                    new ConnectorEvent.Created(made.toBuilder().setPaused(true).build()));
             saved.getPositionMap()
                     .forEach((key, value) -> state.properties.put(
                             Conditions.position(made.getMeta(), key, value).getProperty()));

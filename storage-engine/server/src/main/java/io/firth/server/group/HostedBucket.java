@@ -76,7 +76,7 @@ final class HostedBucket {
                 .setDirectAfter(directAfter)
                 .setClearedCommit(clearedCommit)
                 .setClearingCursor(clearingCursor)
-.setRestoredParts(restoredParts);
+                .setRestoredParts(restoredParts);
         log.saveTo(meta);
         allRuns().forEach(run -> meta.addStaged(run.meta()));
         return meta.build();

@@ -42,7 +42,8 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
             bucket.log().append(payload, records.rows(), stamp);
         }
         store.digest().add(bucket, batch.getPayload());
-        bucket.writers().record(batch.getWriter(), batch.getSequence(), bucket.log().end(), now);
+        bucket.writers()
+                .record(batch.getWriter(), batch.getSequence(), bucket.log().end(), now);
         return Optional.empty();
     }
 

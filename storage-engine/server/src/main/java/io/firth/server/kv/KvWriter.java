@@ -1,6 +1,5 @@
 package io.firth.server.kv;
 
-import java.util.function.BiConsumer;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.batch.ColumnCursor;
@@ -26,6 +25,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -87,7 +87,13 @@ public final class KvWriter {
     }
 
     /** Returns the first row that is left. {@code changed} is given each stored value before and after a change. */
-    private int writeWindow(RowBatch batch, int[] columns, int first, Outcome outcome, KvChanges changes, BiConsumer<byte @Nullable [], byte @Nullable []> changed)
+    private int writeWindow(
+            RowBatch batch,
+            int[] columns,
+            int first,
+            Outcome outcome,
+            KvChanges changes,
+            BiConsumer<byte @Nullable [], byte @Nullable []> changed)
             throws IOException {
         Window window = window(batch, columns, first);
         List<byte @Nullable []> before = store.getAscending(bucket, window.keys());

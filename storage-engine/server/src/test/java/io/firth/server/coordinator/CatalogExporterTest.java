@@ -20,7 +20,9 @@ class CatalogExporterTest {
     }
 
     private List<Long> epochs() {
-        return metadata.export().getTables(0).getPropertiesList().stream().map(Property::getNumber).toList();
+        return metadata.export().getTables(0).getPropertiesList().stream()
+                .map(Property::getNumber)
+                .toList();
     }
 
     @Test

@@ -1,8 +1,5 @@
 package io.firth.server.coordinator;
 
-import io.firth.proto.RestoreStep;
-import io.firth.proto.TableExtras;
-import io.firth.proto.Installation;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.commit.Conditions;
@@ -30,6 +27,7 @@ import io.firth.proto.Decision;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.InstallTable;
+import io.firth.proto.Installation;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.MarkView;
 import io.firth.proto.Nothing;
@@ -37,11 +35,13 @@ import io.firth.proto.OpenCommit;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.RaiseFloors;
 import io.firth.proto.RenameTable;
+import io.firth.proto.RestoreStep;
 import io.firth.proto.Retire;
 import io.firth.proto.SeamReport;
 import io.firth.proto.StoredTable;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.SubscriptionRef;
+import io.firth.proto.TableExtras;
 import io.firth.proto.TableId;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TieringReport;
@@ -209,8 +209,14 @@ final class RandomCommands {
         RestoreStep.Builder step = RestoreStep.newBuilder();
         return switch (random.nextInt(3)) {
             case 0 -> step.setSkipIds(state.getLastId() + random.nextInt(10) - 5);
-            case 1 -> step.setExtras(TableExtras.newBuilder().setTableId(tableId()).setCommit(7).setLastAutoId(3)
-                .putAllFloors(offsets()).addDroppedPartitions(partitionOf(table)).setPaused(oneIn(4)));
+            case 1 ->
+                step.setExtras(TableExtras.newBuilder()
+                        .setTableId(tableId())
+                        .setCommit(7)
+                        .setLastAutoId(3)
+                        .putAllFloors(offsets())
+                        .addDroppedPartitions(partitionOf(table))
+                        .setPaused(oneIn(4)));
             default -> step.setInstall(Installation.newBuilder().addTables(tableId()));
         };
     }

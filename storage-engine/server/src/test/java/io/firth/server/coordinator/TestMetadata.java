@@ -2,8 +2,8 @@ package io.firth.server.coordinator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.firth.proto.CatalogExport;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.proto.CatalogExport;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CommitRequest;

@@ -3,7 +3,6 @@ package io.firth.server.coordinator.commit;
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
 
-import io.firth.proto.PropertyUpdate;
 import com.google.common.collect.MultimapBuilder;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.SetMultimap;
@@ -13,6 +12,7 @@ import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.DecidedCommit;
 import io.firth.proto.OpenCommit;
+import io.firth.proto.PropertyUpdate;
 import io.firth.proto.Refusal;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.TableListener;

@@ -4,14 +4,13 @@ import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.stream.Collectors.toSet;
 
-import io.firth.proto.CatalogExport;
-import java.util.function.Supplier;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import io.firth.FirthException;
+import io.firth.proto.CatalogExport;
 import io.firth.proto.Filter;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
@@ -39,6 +38,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
