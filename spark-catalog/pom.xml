@@ -11,6 +11,11 @@
   <artifactId>firth-spark-catalog</artifactId>
   <description>The Spark catalog, and the one runtime jar</description>
 
+  <properties>
+    <!-- A second Spark session would take longer to warm up than these tests run. -->
+    <test.forks>1</test.forks>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.firth</groupId>

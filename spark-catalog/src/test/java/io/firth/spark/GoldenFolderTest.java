@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
@@ -33,6 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Opens the data folders and stream checkpoints that releases wrote. {@code -Dfirth.writeGolden=NAME} adds this build's, and
  * those that are there are never written again.
  */
+@Tag("slow")
 class GoldenFolderTest {
     private static final Path ARCHIVES = Path.of("src/test/resources/golden");
     private static final List<String> FORMATS = List.of("paimon", "iceberg", "delta");

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.spark.testing.RacingTables;
 import io.firth.spark.testing.TestTable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A refresh reads all of its sources at one moment. */
+@Tag("slow")
 class RefreshMomentTest {
     @Test
     void noSourceRunsAheadOfAnother() {

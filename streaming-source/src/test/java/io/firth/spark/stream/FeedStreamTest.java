@@ -10,11 +10,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.firth.spark.testing.Checkpoint;
 import io.firth.spark.testing.TestTable;
 import io.firth.spark.testing.TestTable.Storage;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** {@code $changelog} and {@code $binlog} as streams. */
+@Tag("slow")
 class FeedStreamTest {
     @Test
     void aStreamShowsEveryChangeOnce() {
