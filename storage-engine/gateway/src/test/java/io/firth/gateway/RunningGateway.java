@@ -6,7 +6,9 @@ import io.firth.FirthException;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.server.Server;
 import io.firth.server.ServerConfig;
+import io.firth.server.log.RemoteFiles;
 import io.firth.testing.FreePorts;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -24,7 +26,7 @@ public record RunningGateway(Server server, ServerConfig config, Closer parts) {
                 options,
                 Clock.systemUTC());
         Closer parts = Closer.create();
-        Server server = parts.register(Server.start(config));
+        Server server = parts.register(Server.start(config, RemoteFiles.NONE, new SimpleMeterRegistry()));
         try {
             Gateway.start(server, config, HadoopSettings.lazily(Map.of()), RunningGateway::metrics, parts);
         } catch (IOException e) {

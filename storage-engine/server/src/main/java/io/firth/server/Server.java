@@ -59,6 +59,7 @@ public final class Server implements Closeable {
 
     private final ServerConfig config;
     private final Closer parts;
+    private final MeterRegistry metrics;
     private final Security security;
     private final Peers peers;
     private final Replicas replicas;
@@ -72,6 +73,7 @@ public final class Server implements Closeable {
     private Server(ServerConfig config, RemoteFiles remote, MeterRegistry metrics, Closer parts) throws IOException {
         this.config = config;
         this.parts = parts;
+        this.metrics = metrics;
         security = new Security(config.options());
         DataFolder data = parts.register(DataFolder.lock(config.data()));
         Listeners listeners = new Listeners(config, security);
@@ -238,6 +240,10 @@ public final class Server implements Closeable {
     /** Whether it leads the coordinator now. */
     public boolean isCoordinator() {
         return replicas.isCoordinator();
+    }
+
+    public MeterRegistry metrics() {
+        return metrics;
     }
 
     public Security security() {

@@ -191,6 +191,11 @@ public final class StagedCommit implements AutoCloseable {
         }
     }
 
+    /** As {@link #flush}, and frees the writers' own buffers too. They must then no longer be used. */
+    public void closeWriters() {
+        parts.values().forEach(Part::endAttempt);
+    }
+
     /**
      * Returns once every scan that is planned from then on sees the commit. It may have to wait for a statement, for as long as that runs.
      *

@@ -10,6 +10,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Connectors;
 import io.firth.client.subscribe.SubscriptionCalls;
 import io.firth.proto.ClusterStatus;
+import io.firth.proto.CommitRequest;
 import io.firth.proto.Grant;
 import io.firth.proto.SubscriptionView;
 import io.firth.proto.TableMeta;
@@ -21,29 +22,47 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /**
  * The cluster as one caller may use it. The gateway's connection has a server's rights, so every table and subscription that a request
- * names is found through here.
+ * names is found through here. What it grants is checked again before each later step of the request, so a revoke ends the request.
+ *
+ * @param login says who is calling and with which grants, as of the time at which it is asked
  */
-public record Access(Cluster cluster, Caller caller) {
+public record Access(Cluster cluster, Supplier<Caller> login, RequestScope request) {
+    public Caller caller() {
+        return login.get();
+    }
+
+    /** The table may be renamed meanwhile, so it goes by the latest name that the connection has seen. */
+    private TableSpec whileAllowed(Grant.Right right, TableSpec table) {
+        request.require(() -> caller().check(right, cluster.table(table.id(), 0)));
+        return table;
+    }
+
+    /** The terms of a commit for the caller. The coordinator checks the caller's grants, as it does for a client of its own. */
+    public CommitRequest.Builder onBehalf() {
+        Caller caller = caller();
+        return CommitRequest.newBuilder().setOnBehalfOf(caller.isServer() ? "" : caller.name());
+    }
+
     public TableSpec table(Grant.Right right, TablePath path) {
         if (path.name().contains("$")) {
             throw UNSUPPORTED.error("%s is not a table. A change feed is read through a tail or a subscription.", path);
         }
-        caller.check(right, path.database(), path.name());
-        return cluster.table(path);
+        caller().check(right, path.database(), path.name());
+        return whileAllowed(right, cluster.table(path));
     }
 
     /** Under the name that it has now, which is what grants go by. */
     public TableSpec table(Grant.Right right, long id) {
-        TableSpec table = cluster.table(id, Integer.MAX_VALUE);
-        caller.check(right, table);
-        return table;
+        return whileAllowed(right, cluster.table(id, Integer.MAX_VALUE));
     }
 
     /** Of every database, if the name is empty. By name. */
     public List<TableMeta> tables(String database) {
+        Caller caller = caller();
         return cluster.tables(database).getTablesList().stream()
                 .filter(table -> caller.may(Grant.Right.READ, table.getDatabase(), table.getName()))
                 .sorted(comparing(TableMeta::getDatabase).thenComparing(TableMeta::getName))
@@ -51,19 +70,20 @@ public record Access(Cluster cluster, Caller caller) {
     }
 
     public List<String> databases() {
+        Caller caller = caller();
         return admin().listDatabases().stream()
                 .filter(name -> name.equals("default") || caller.seesInto(name))
                 .toList();
     }
 
     public void createDatabase(String name) {
-        caller.check(Grant.Right.ADMIN, name, "");
+        caller().check(Grant.Right.ADMIN, name, "");
         admin().createDatabase(name);
     }
 
     @CanIgnoreReturnValue
     public TableSpec createTable(TablePath path, TableDefinition definition) {
-        caller.checkMayCreate(TableRules.toMeta(path, definition));
+        caller().checkMayCreate(TableRules.toMeta(path, definition));
         return cluster.table(admin().createTable(path, definition).path());
     }
 
@@ -72,18 +92,19 @@ public record Access(Cluster cluster, Caller caller) {
     }
 
     public ClusterStatus status() {
-        caller.check(Grant.Right.READ, "", "");
+        caller().check(Grant.Right.READ, "", "");
         return cluster.status();
     }
 
     public void subscribe(String name, String source, Map<String, String> options) {
         FeedPath path = FeedPath.parse(source);
         TableSpec table = table(Grant.Right.READ, path.table());
-        caller.checkMaySubscribe(table, options);
+        caller().checkMaySubscribe(table, options);
         SubscriptionCalls.create(cluster, name, table, path.feed(), options);
     }
 
     public List<SubscriptionView> subscriptions() {
+        Caller caller = caller();
         return SubscriptionCalls.list(cluster).stream()
                 .filter(view -> caller.may(Grant.Right.READ, view.getDatabase(), view.getTable()))
                 .toList();
@@ -91,7 +112,7 @@ public record Access(Cluster cluster, Caller caller) {
 
     public SubscriptionView subscription(Grant.Right right, String name, boolean withProgress) {
         SubscriptionView view = SubscriptionCalls.describe(cluster, name, withProgress);
-        caller.check(right, view.getDatabase(), view.getTable());
+        request.require(() -> caller().check(right, view.getDatabase(), view.getTable()));
         return view;
     }
 
@@ -111,7 +132,7 @@ public record Access(Cluster cluster, Caller caller) {
     }
 
     public Connectors connectors() {
-        caller.check(Grant.Right.ADMIN, "", "");
+        caller().check(Grant.Right.ADMIN, "", "");
         return new Connectors(cluster);
     }
 

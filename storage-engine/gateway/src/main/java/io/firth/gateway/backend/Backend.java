@@ -7,6 +7,7 @@ import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.server.Server;
+import io.firth.server.rpc.BufferedBytes;
 import io.firth.server.security.Caller;
 import java.util.HashMap;
 import java.util.List;
@@ -18,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 public final class Backend implements AutoCloseable {
     /** A larger request may have a row of 8 MiB, which takes about 60 MB on its way. */
     public static final int SMALL_BYTES = 1 << 20;
+
+    /** What the writer of one request may buffer. */
+    public static final int WRITER_BYTES = 8 << 20;
 
     private static final int READS = 8;
     private static final int SMALL_WRITES = 8;
@@ -48,7 +52,7 @@ public final class Backend implements AutoCloseable {
         }
         if (cluster == null) {
             Map<String, String> options = new HashMap<>(server.security().clientOptions());
-            options.put(ClientOptions.WRITER_MEMORY.name(), "8mb");
+            options.put(ClientOptions.WRITER_MEMORY.name(), Integer.toString(WRITER_BYTES));
             options.put(ClientOptions.RETRY_TIMEOUT.name(), "30s");
             options.put(ClientOptions.MAJORITY_TIMEOUT.name(), ClientOptions.USUAL_MAJORITY_TIMEOUT);
             cluster = new Cluster(() -> List.of(server.localAddress()), options);
@@ -56,12 +60,16 @@ public final class Backend implements AutoCloseable {
         return cluster;
     }
 
-    public Access access(Caller caller) {
-        return new Access(cluster(), caller);
+    public Access access(Supplier<Caller> login, RequestScope request) {
+        return new Access(cluster(), login, request);
     }
 
     public RecordFetcher fetcher() {
         return fetcher.get();
+    }
+
+    public void showInMetrics(String service, Room requests, Room replies) {
+        BufferedBytes.show(server.metrics(), service, requests::takenBytes, replies::takenBytes);
     }
 
     /** For building an answer that has rows. */

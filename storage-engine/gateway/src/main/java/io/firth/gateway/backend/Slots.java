@@ -16,7 +16,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * thread. Each protocol bounds its own requests, and so the queue. Thread-safe.
  */
 public final class Slots {
-    private static final Duration PATIENCE = Duration.ofSeconds(20);
+    public static final Duration PATIENCE = Duration.ofSeconds(20);
 
     /** Closing it again has no effect. */
     public final class Slot implements AutoCloseable {
@@ -43,6 +43,11 @@ public final class Slots {
     public Slots(int count, Duration patience) {
         free = count;
         this.patience = patience;
+    }
+
+    /** Whether anyone waits for a slot. */
+    public synchronized boolean isWanted() {
+        return !waiting.isEmpty();
     }
 
     public static FirthException busy() {

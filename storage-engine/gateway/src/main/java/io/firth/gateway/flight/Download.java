@@ -1,85 +1,182 @@
 package io.firth.gateway.flight;
 
-import static io.firth.ErrorCode.UNAVAILABLE;
+import static io.firth.gateway.flight.FlightCall.STALL;
 
+import com.google.common.base.Stopwatch;
+import com.google.common.collect.Comparators;
 import io.firth.FirthException;
-import io.firth.batch.RowBatch;
-import io.firth.client.arrow.ArrowBatches;
-import io.firth.client.arrow.ArrowTypes;
-import io.firth.client.read.ReadCounters;
-import io.firth.client.rpc.Cluster;
-import io.firth.lake.format.Batches;
-import io.firth.lake.read.SplitParts;
-import io.firth.proto.SplitMeta;
+import io.firth.gateway.backend.Access;
+import io.firth.gateway.backend.RequestScope;
+import io.firth.gateway.backend.Room;
+import io.firth.gateway.backend.Slots;
 import io.firth.server.rpc.Replies;
-import io.firth.table.Field;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
-import java.util.function.Supplier;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import org.apache.arrow.flight.impl.Flight.FlightData;
-import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.vector.VectorSchemaRoot;
+import org.jspecify.annotations.Nullable;
 
-/** Sends a split's rows as fast as its client reads them. */
+/**
+ * Sends a split's rows as fast as its client reads them, in steps that run one after another. While it waits for the client it holds no
+ * thread. If that takes long and others need its reader's slot, it gives that up too, and keeps only its last message.
+ */
 final class Download {
-    private static final Duration STALL = Duration.ofMinutes(5);
+    private static final Duration GLANCE = Duration.ofMillis(250);
+    private static final Duration LONGEST_WITH_SLOT = Duration.ofSeconds(20);
 
-    /** More changed keys spill to disk. */
-    private static final long OVERLAY_BYTES = 16 << 20;
+    /** Going on after a rest takes as long as the reading before it did, so it first waits several times as long. */
+    private static final int WAIT_FOR_EACH_READ = 4;
 
-    private final ServerCallStreamObserver<FlightData> call;
-    private boolean cancelled;
+    private final ServerCallStreamObserver<FlightData> replies;
+    private final FlightCall call = FlightCall.current();
+    private final Wire wire = Wire.current();
+    private final RequestScope request;
+    private final SplitMessages messages;
+    private final Slots readers;
+    private final Room.Share share;
+
+    /** Both since it last took the slot. */
+    private final Stopwatch reading = Stopwatch.createUnstarted();
+
+    private final Stopwatch waiting = Stopwatch.createUnstarted();
+
+    private Slots.@Nullable Slot slot;
+    private volatile CompletableFuture<Boolean> ready = new CompletableFuture<>();
 
     /** On the thread that starts the call. */
-    Download(ServerCallStreamObserver<FlightData> call) {
-        this.call = call;
-        call.setOnReadyHandler(() -> wake(false));
-        call.setOnCancelHandler(() -> wake(true));
+    Download(
+            ServerCallStreamObserver<FlightData> replies,
+            Access access,
+            SplitMessages messages,
+            Slots readers,
+            Room unread) {
+        this.replies = replies;
+        this.messages = messages;
+        this.readers = readers;
+        request = access.request();
+        share = unread.enter(wire::hangUp);
+        call.whenEnded(share::close);
+        replies.setOnReadyHandler(() -> ready.complete(true));
     }
 
-    private synchronized void wake(boolean cancel) {
-        cancelled |= cancel;
-        notifyAll();
+    void start() {
+        then(request.untilLeft(call.downloads().take()), turn -> {
+            call.whenEnded(turn::close);
+            takeSlot();
+        });
     }
 
-    void run(
-            Cluster cluster,
-            SplitMeta split,
-            List<Field> columns,
-            Supplier<org.apache.hadoop.conf.Configuration> hadoop,
-            BufferAllocator allocator) {
-        try {
-            awaitReader();
-            try (SplitParts parts = new SplitParts(cluster, split, hadoop, OVERLAY_BYTES, new ReadCounters());
-                    Batches batches = parts.exactRows();
-                    VectorSchemaRoot root = VectorSchemaRoot.create(ArrowTypes.schema(columns), allocator)) {
-                for (RowBatch batch = batches.next(); batch != null; batch = batches.next()) {
-                    awaitReader();
-                    if (batch.rows() > 0) {
-                        ArrowBatches.load(batch, root, allocator);
-                        call.onNext(ArrowMessages.batchMessage(root));
+    private <T> void then(CompletableFuture<T> awaited, Consumer<T> next) {
+        Future<?> unused = awaited.thenAccept(next).whenComplete((done, failure) -> {
+            if (failure != null) {
+                end(failure);
+            }
+        });
+    }
+
+    private <T> void read(RequestScope.Step<T> step, Consumer<T> next) {
+        then(
+                request.run(() -> {
+                    reading.start();
+                    try {
+                        return step.run();
+                    } catch (IOException e) {
+                        throw FirthException.of(e);
+                    } finally {
+                        reading.stop();
                     }
-                }
-            }
-            call.onCompleted();
-        } catch (IOException | RuntimeException | LinkageError e) {
-            Replies.fail(call, e);
-        }
+                }),
+                next);
     }
 
-    private synchronized void awaitReader() {
-        long started = System.nanoTime();
-        try {
-            while (!cancelled && !call.isReady() && System.nanoTime() - started < STALL.toNanos()) {
-                wait(Duration.ofSeconds(1).toMillis());
+    private void takeSlot() {
+        then(request.take(readers), taken -> {
+            slot = taken;
+            reading.reset();
+            waiting.reset();
+            build();
+        });
+    }
+
+    private void build() {
+        read(
+                () -> messages.hasNext() ? Optional.of(messages.next()) : Optional.<FlightData>empty(),
+                built -> built.ifPresentOrElse(this::send, () -> end(null)));
+    }
+
+    private void send(FlightData message) {
+        long bytes = message.getSerializedSize() + messages.restingBytes();
+        then(request.within(STALL, share.resize(bytes)), granted -> read(() -> push(message), this::goOn));
+    }
+
+    /** Returns whether more follow. The next rows are read while the client takes these. */
+    private boolean push(FlightData message) throws IOException {
+        replies.onNext(message);
+        return messages.hasNext();
+    }
+
+    private void goOn(boolean more) {
+        if (!more) {
+            end(null);
+            return;
+        }
+        CompletableFuture<Boolean> taken = new CompletableFuture<>();
+        ready = taken;
+        if (replies.isReady()) {
+            taken.complete(true);
+        }
+        await(awaitClient(taken));
+    }
+
+    private CompletableFuture<?> awaitClient(CompletableFuture<Boolean> taken) {
+        share.awaitClient();
+        return request.within(STALL, taken).whenComplete((done, failure) -> {
+            if (failure != null) {
+                wire.hangUp();
+            } else {
+                share.awaitNode();
             }
-        } catch (InterruptedException e) {
-            throw FirthException.interrupted(e);
-        }
-        if (cancelled || System.nanoTime() - started >= STALL.toNanos()) {
-            throw UNAVAILABLE.error("The client has left, or has read nothing for %d minutes.", STALL.toMinutes());
-        }
+        });
+    }
+
+    /** Waits with the slot, for as long as that keeps nobody else waiting. */
+    private void await(CompletableFuture<?> due) {
+        waiting.start();
+        then(RequestScope.isDoneWithin(due, GLANCE), done -> {
+            waiting.stop();
+            Duration worthwhile = Comparators.min(
+                    LONGEST_WITH_SLOT, GLANCE.plus(reading.elapsed().multipliedBy(WAIT_FOR_EACH_READ)));
+            if (readers.isWanted() && waiting.elapsed().compareTo(worthwhile) >= 0) {
+                read(this::rest, rested -> then(due, now -> takeSlot()));
+            } else if (done) {
+                then(due, now -> build());
+            } else {
+                await(due);
+            }
+        });
+    }
+
+    private boolean rest() throws IOException {
+        messages.rest();
+        Optional.ofNullable(slot).ifPresent(request::release);
+        return true;
+    }
+
+    /** The share and the turn last until the client has read the last message. */
+    private void end(@Nullable Throwable failure) {
+        CompletableFuture<Boolean> read = new CompletableFuture<>();
+        call.whenEnded(() -> read.complete(true));
+        Future<?> unusedWait = awaitClient(read);
+        Future<?> unused = request.finish(messages).whenComplete((closed, closing) -> {
+            if (failure != null || closing != null) {
+                Replies.fail(replies, failure != null ? failure : closing);
+            } else {
+                replies.onCompleted();
+            }
+        });
     }
 }

@@ -3,12 +3,13 @@ package io.firth.gateway.flight;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.util.concurrent.MoreExecutors;
 import io.firth.FirthException;
+import io.firth.gateway.backend.Slots;
 import io.firth.server.Server;
 import io.firth.server.rpc.Replies;
 import io.firth.server.security.Caller;
 import io.firth.wire.Protocol;
+import io.grpc.Attributes;
 import io.grpc.Context;
 import io.grpc.Contexts;
 import io.grpc.ForwardingServerCall.SimpleForwardingServerCall;
@@ -17,14 +18,20 @@ import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
 import io.grpc.ServerInterceptor;
+import io.grpc.ServerTransportFilter;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
+import javax.net.ssl.SSLSession;
 
 /** Finds out who is calling, and bounds the calls. The token that a handshake gives is the login itself, so any node takes it. */
-final class FlightGate implements ServerInterceptor {
+final class FlightGate extends ServerTransportFilter implements ServerInterceptor {
     static final int MAX_CALLS = 2048;
 
-    private static final Context.Key<Caller> CALLER = Context.key("firth-flight-caller");
+    /** The reads that one connection may have begun. More wait holding nothing, so a client may open all endpoints at once. */
+    static final int DOWNLOADS = 16;
+
+    private static final Attributes.Key<Slots> CONNECTION_DOWNLOADS = Attributes.Key.create("firth-downloads");
 
     private final Server server;
     private final Semaphore calls = new Semaphore(MAX_CALLS);
@@ -33,9 +40,12 @@ final class FlightGate implements ServerInterceptor {
         this.server = server;
     }
 
-    /** Of the call that this thread is starting. */
-    static Caller caller() {
-        return requireNonNull(CALLER.get());
+    @Override
+    public Attributes transportReady(Attributes connection) {
+        // They wait only for their own client, each of whose reads has a time limit.
+        return connection.toBuilder()
+                .set(CONNECTION_DOWNLOADS, new Slots(DOWNLOADS, Duration.ofDays(1)))
+                .build();
     }
 
     @Override
@@ -43,19 +53,21 @@ final class FlightGate implements ServerInterceptor {
             ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
         Optional<String> login = Optional.ofNullable(headers.get(Protocol.AUTHORIZATION))
                 .map(given -> given.replaceFirst("(?i)^(Basic|Bearer) ", ""));
-        Caller caller;
+        SSLSession session = call.getAttributes().get(Grpc.TRANSPORT_ATTR_SSL_SESSION);
+        FlightCall admitted = new FlightCall(
+                () -> server.identify(
+                        session, login.map(text -> "Basic " + text).orElse(null)),
+                Context.current(),
+                requireNonNull(call.getAttributes().get(CONNECTION_DOWNLOADS)));
         try {
-            caller = server.identify(
-                    call.getAttributes().get(Grpc.TRANSPORT_ATTR_SSL_SESSION),
-                    login.map(text -> "Basic " + text).orElse(null));
+            Caller unused = admitted.login().get();
         } catch (FirthException e) {
             return Replies.refuse(call, e);
         }
         if (!calls.tryAcquire()) {
             return Replies.refuse(call, UNAVAILABLE.error("The node has its limit of %,d Flight calls.", MAX_CALLS));
         }
-        // A call's context is cancelled however the call ends.
-        Context.current().addListener(ended -> calls.release(), MoreExecutors.directExecutor());
+        admitted.whenEnded(calls::release);
         boolean handshake = "Handshake".equals(call.getMethodDescriptor().getBareMethodName());
         ServerCall<Q, R> answering = new SimpleForwardingServerCall<>(call) {
             @Override
@@ -64,6 +76,6 @@ final class FlightGate implements ServerInterceptor {
                 super.sendHeaders(reply);
             }
         };
-        return Contexts.interceptCall(Context.current().withValue(CALLER, caller), answering, headers, next);
+        return Contexts.interceptCall(Context.current().withValue(FlightCall.KEY, admitted), answering, headers, next);
     }
 }

@@ -3,10 +3,13 @@ package io.firth.gateway.flight;
 import com.google.common.net.HostAndPort;
 import io.firth.FirthException;
 import io.firth.gateway.backend.Backend;
+import io.firth.gateway.backend.Room;
 import io.firth.server.Listeners;
 import io.firth.spec.Option;
 import io.firth.wire.Threads;
+import io.grpc.Metadata;
 import io.grpc.ServerInterceptors;
+import io.grpc.ServerStreamTracer;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import java.io.Closeable;
 import java.io.IOException;
@@ -19,12 +22,22 @@ import java.util.function.Supplier;
 public final class FlightPort implements Closeable {
     public static final Option<Long> READS = Option.number("flight.reads", 1, 256)
             .byDefault("4")
-            .doc("How many Arrow Flight endpoints the node reads at the same time. Further ones wait.");
+            .doc(
+                    "How many Arrow Flight endpoints the node reads at the same time. Further ones wait, and one whose client is slow makes way for them.");
 
-    private static final int MAX_MESSAGE_BYTES = 16 << 20;
+    /** What an upload that waits for room may have sent. */
+    private static final int WINDOW_BYTES = 512 << 10;
 
-    /** What an upload that waits for its turn may have sent. */
-    private static final int WINDOW_BYTES = 1 << 20;
+    private static final int UPLOADS = 128;
+
+    /** For messages that clients have not read yet, and for those of writes that are not staged yet. */
+    record Rooms(Room unread, Room unwritten) {
+        static Rooms standard() {
+            return new Rooms(
+                    new Room(128 << 20, FlightGate.MAX_CALLS, FlightCall.GRACE),
+                    new Room(64 << 20, UPLOADS, FlightCall.GRACE));
+        }
+    }
 
     private final ExecutorService threads = Threads.pool("flight", 16);
     private final FlightRpc service;
@@ -36,17 +49,36 @@ public final class FlightPort implements Closeable {
             Supplier<org.apache.hadoop.conf.Configuration> hadoop,
             Map<String, String> options)
             throws IOException {
+        this(address, backend, hadoop, READS.get(options).intValue(), Rooms.standard());
+    }
+
+    FlightPort(
+            HostAndPort address,
+            Backend backend,
+            Supplier<org.apache.hadoop.conf.Configuration> hadoop,
+            int reads,
+            Rooms rooms)
+            throws IOException {
         Listeners.checkFree(address);
-        service = new FlightRpc(backend, hadoop, READS.get(options).intValue());
+        service = new FlightRpc(backend, hadoop, reads, rooms);
+        backend.showInMetrics("flight", rooms.unwritten(), rooms.unread());
+        FlightGate gate = new FlightGate(backend.server());
         server = NettyServerBuilder.forAddress(
                         Listeners.socket(address), backend.server().security().serverCredentials())
                 .executor(threads)
                 .flowControlWindow(WINDOW_BYTES)
-                .maxInboundMessageSize(MAX_MESSAGE_BYTES)
+                .maxInboundMessageSize(Upload.MAX_MESSAGE_BYTES)
                 .maxConcurrentCallsPerConnection(FlightGate.MAX_CALLS / 2)
                 .keepAliveTime(30, TimeUnit.SECONDS)
                 .keepAliveTimeout(60, TimeUnit.SECONDS)
-                .addService(ServerInterceptors.intercept(service, new FlightGate(backend.server())))
+                .addTransportFilter(gate)
+                .addStreamTracerFactory(new ServerStreamTracer.Factory() {
+                    @Override
+                    public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
+                        return new Wire();
+                    }
+                })
+                .addService(ServerInterceptors.intercept(service, gate))
                 .build()
                 .start();
     }

@@ -2,6 +2,7 @@ package io.firth.gateway.flight;
 
 import com.google.common.base.Suppliers;
 import com.google.common.primitives.Ints;
+import com.google.common.util.concurrent.MoreExecutors;
 import io.firth.FirthException;
 import io.firth.client.read.Lease;
 import io.firth.gateway.backend.Access;
@@ -18,10 +19,10 @@ import io.firth.table.Field;
 import io.firth.wire.Threads;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 import org.apache.arrow.flight.impl.Flight.Criteria;
 import org.apache.arrow.flight.impl.Flight.FlightData;
@@ -39,46 +40,57 @@ import org.apache.arrow.memory.RootAllocator;
 /** Union reads, with an endpoint for each split, and writes. */
 final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements AutoCloseable {
     private static final int WRITES = 4;
-    private static final int WAITING_WRITES = 60;
-    private static final long ARROW_BYTES = 192 << 20;
+
+    /** For each thread: a message of 16 MiB, or a row of 8 MiB, with each buffer rounded up to a power of two. */
+    private static final long ARROW_BYTES = 32 << 20;
 
     private final Backend backend;
     private final Supplier<org.apache.hadoop.conf.Configuration> hadoop;
 
-    private final Semaphore uploads = new Semaphore(WRITES + WAITING_WRITES);
+    private final FlightPort.Rooms rooms;
+    private final Slots openSplits;
 
     // Apart, so that a client can write what it is reading.
     private final ExecutorService readers;
     private final ExecutorService writers = Threads.pool("flight-write", WRITES);
 
     /** Every call frees its own buffers, so there is nothing to close. */
-    private final Supplier<BufferAllocator> allocator = Suppliers.memoize(() -> new RootAllocator(ARROW_BYTES));
+    private final Supplier<BufferAllocator> allocator;
 
-    FlightRpc(Backend backend, Supplier<org.apache.hadoop.conf.Configuration> hadoop, int reads) {
+    FlightRpc(
+            Backend backend, Supplier<org.apache.hadoop.conf.Configuration> hadoop, int reads, FlightPort.Rooms rooms) {
         this.backend = backend;
         this.hadoop = hadoop;
+        this.rooms = rooms;
+        openSplits = new Slots(reads, Duration.ofDays(1));
         readers = Threads.pool("flight-read", reads);
+        allocator = Suppliers.memoize(() -> new RootAllocator((reads + WRITES) * ARROW_BYTES));
     }
 
+    /** For a call that is done in one step. */
     private Access access() {
-        return backend.access(FlightGate.caller());
+        return FlightCall.current().access(backend, MoreExecutors.directExecutor());
     }
 
     /** The gate has done the work. */
     @Override
     public StreamObserver<HandshakeRequest> handshake(StreamObserver<HandshakeResponse> call) {
         call.onNext(HandshakeResponse.getDefaultInstance());
+        // Not before the client has finished, or Arrow's C++ client fails.
+        return ignoring(call::onCompleted);
+    }
+
+    private static <T> StreamObserver<T> ignoring(Runnable atEnd) {
         return new StreamObserver<>() {
             @Override
-            public void onNext(HandshakeRequest request) {}
+            public void onNext(T request) {}
 
             @Override
             public void onError(Throwable failure) {}
 
-            /** Not before the client has finished, or Arrow's C++ client fails. */
             @Override
             public void onCompleted() {
-                call.onCompleted();
+                atEnd.run();
             }
         };
     }
@@ -137,16 +149,18 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
 
     @Override
     public void doGet(Ticket ticket, StreamObserver<FlightData> call) {
-        Download download = new Download((ServerCallStreamObserver<FlightData>) call);
+        ServerCallStreamObserver<FlightData> replies = (ServerCallStreamObserver<FlightData>) call;
+        replies.setOnCancelHandler(() -> {});
         try {
-            Access access = access();
+            Access access = FlightCall.current().access(backend, readers);
             SplitMeta split = new Tickets(backend.server().signer()).open(ticket);
             List<Field> columns =
                     access.table(Grant.Right.READ, split.getTableId()).fields(Ints.toArray(split.getColumnsList()));
+            SplitMessages messages = new SplitMessages(access.cluster(), split, columns, hadoop, allocator.get());
+            Download download = new Download(replies, access, messages, openSplits, rooms.unread());
             // Before its turn, since clients wait for it, and may open every endpoint before they read the first.
             call.onNext(ArrowMessages.schemaMessage(columns));
-            BufferAllocator memory = allocator.get();
-            readers.execute(() -> download.run(access.cluster(), split, columns, hadoop, memory));
+            download.start();
         } catch (RuntimeException e) {
             Replies.fail(call, e);
         }
@@ -154,24 +168,18 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
 
     @Override
     public StreamObserver<FlightData> doPut(StreamObserver<PutResult> call) {
-        Upload upload = new Upload((ServerCallStreamObserver<PutResult>) call);
+        ServerCallStreamObserver<PutResult> replies = (ServerCallStreamObserver<PutResult>) call;
+        replies.setOnCancelHandler(() -> {});
         try {
-            Access access = access();
-            BufferAllocator memory = allocator.get();
-            if (!uploads.tryAcquire()) {
-                throw Slots.busy();
-            }
-            writers.execute(() -> {
-                try {
-                    upload.run(access, memory);
-                } finally {
-                    uploads.release();
-                }
-            });
+            Access access = FlightCall.current().access(backend, writers);
+            Upload upload = new Upload(replies, access, new ArrowWrite(access, allocator.get()), rooms.unwritten());
+            upload.makeRoom();
+            return upload;
         } catch (RuntimeException e) {
+            replies.disableAutoRequest();
             Replies.fail(call, e);
+            return ignoring(() -> {});
         }
-        return upload;
     }
 
     @Override

@@ -1,166 +1,165 @@
 package io.firth.gateway.flight;
 
-import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static io.firth.gateway.flight.FlightCall.STALL;
 
-import com.google.common.base.Strings;
-import com.google.common.collect.Lists;
-import com.google.common.hash.Hasher;
-import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
-import io.firth.FirthException;
-import io.firth.client.write.StagedCommit;
 import io.firth.gateway.backend.Access;
+import io.firth.gateway.backend.RequestScope;
+import io.firth.gateway.backend.Room;
+import io.firth.gateway.backend.Slots;
 import io.firth.gateway.json.Documents;
-import io.firth.gateway.write.IncomingRows;
 import io.firth.server.rpc.Replies;
-import io.firth.spec.TableSpec;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Map;
-import java.util.concurrent.BlockingQueue;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import org.apache.arrow.flight.impl.Flight.FlightData;
 import org.apache.arrow.flight.impl.Flight.PutResult;
-import org.apache.arrow.memory.BufferAllocator;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Writes the batches of one call as one commit, if the client says that they are all. The end of the call does not say so, since
- * clients also end a call that an exception has left. It asks for each batch when it has taken the last.
+ * Takes the messages of one write, in steps that run one after another. It asks for each message when it has taken the last, and has
+ * room for the largest. While its client is slow it holds no thread, and only the room for what has arrived.
  */
 final class Upload implements StreamObserver<FlightData> {
-    private static final Duration STALL = Duration.ofMinutes(5);
-    private static final ByteString COMMIT = ByteString.copyFromUtf8("commit");
+    static final int MAX_MESSAGE_BYTES = 16 << 20;
 
-    private final ServerCallStreamObserver<PutResult> call;
+    /** A client is slow if it sends less than these bytes in this time. */
+    private static final Duration GLANCE = Duration.ofMillis(100);
 
-    /** Holds one message at most, and then how the call ended: true if its client finished it. */
-    private final BlockingQueue<Object> arrived = new LinkedBlockingQueue<>();
+    private static final long BRISK_BYTES = 256 << 10;
 
-    private ByteString lastMetadata = ByteString.EMPTY;
+    private final ServerCallStreamObserver<PutResult> replies;
+    private final RequestScope request;
+    private final ArrowWrite write;
+    private final Room.Share share;
+
+    /** What the write holds, and the part of the next message that has arrived. */
+    private final AtomicLong held = new AtomicLong();
+
+    /** Empty at the end of the call. */
+    private volatile CompletableFuture<Optional<FlightData>> arrival = new CompletableFuture<>();
+
+    private volatile boolean ended;
 
     /** On the thread that starts the call. */
-    Upload(ServerCallStreamObserver<PutResult> call) {
-        this.call = call;
-        call.disableAutoRequest();
-        call.setOnCancelHandler(() -> {});
+    Upload(ServerCallStreamObserver<PutResult> replies, Access access, ArrowWrite write, Room unwritten) {
+        this.replies = replies;
+        this.write = write;
+        request = access.request();
+        share = unwritten.enter(() -> request.end(UNAVAILABLE.error(
+                "The client has sent nothing for %d seconds, and the node needs its room for other writes. Nothing was written.",
+                FlightCall.GRACE.toSeconds())));
+        replies.disableAutoRequest();
+        Wire.current().listen(bytes -> {
+            share.awaitClient();
+            if (!share.growUnasked(held.addAndGet(bytes))) {
+                request.end(Slots.busy());
+            }
+        });
     }
 
     @Override
     public void onNext(FlightData data) {
-        arrived.add(data);
+        arrival.complete(Optional.of(data));
     }
 
     @Override
     public void onError(Throwable failure) {
-        arrived.add(false);
+        request.leave();
     }
 
     @Override
     public void onCompleted() {
-        arrived.add(true);
+        ended = true;
+        arrival.complete(Optional.empty());
     }
 
-    /** Null at the end. */
-    private @Nullable FlightData next() {
-        call.request(1);
-        Object next;
-        try {
-            next = arrived.poll(STALL.toMillis(), TimeUnit.MILLISECONDS);
-        } catch (InterruptedException e) {
-            throw FirthException.interrupted(e);
-        }
-        if (next == null || next.equals(false)) {
-            throw UNAVAILABLE.error(
-                    "The client has left, or has sent nothing for %d minutes. Nothing was written.", STALL.toMinutes());
-        }
-        if (next instanceof FlightData data) {
-            lastMetadata = data.getAppMetadata();
-            return data;
-        }
-        return null;
-    }
-
-    /** Skips messages that carry only a descriptor or the application's metadata. */
-    private @Nullable FlightData withContent(@Nullable FlightData first) {
-        FlightData data = first;
-        while (data != null && data.getDataHeader().isEmpty()) {
-            data = next();
-        }
-        return data;
-    }
-
-    void run(Access access, BufferAllocator allocator) {
-        try {
-            FlightData first = present(next());
-            Descriptors.Target target = Descriptors.target(access, first.getFlightDescriptor());
-            Future<?> unused = write(access, target, present(withContent(first)), allocator)
-                    .whenComplete(this::answer);
-        } catch (RuntimeException | LinkageError e) {
-            Replies.fail(call, e);
-        }
-    }
-
-    private void answer(Long rows, @Nullable Throwable failure) {
-        if (failure != null) {
-            Replies.fail(call, failure);
-        } else {
-            call.onNext(PutResult.newBuilder()
-                    .setAppMetadata(ByteString.copyFrom(Documents.write(Map.of("rows", rows))))
-                    .build());
-            call.onCompleted();
-        }
-    }
-
-    private static FlightData present(@Nullable FlightData data) {
-        if (data == null) {
-            throw INVALID_ARGUMENT.error("A write must begin with a descriptor and a schema.");
-        }
-        return data;
-    }
-
-    private CompletableFuture<Long> write(
-            Access access, Descriptors.Target target, FlightData opening, BufferAllocator allocator) {
-        TableSpec table = target.table();
-        org.apache.arrow.vector.types.pojo.Schema schema = ArrowMessages.readSchema(opening);
-        int[] columns = table.resolve(
-                "The Arrow schema", Lists.transform(schema.getFields(), field -> Strings.nullToEmpty(field.getName())));
-        if (columns.length == 0 || schema.getFields().stream().anyMatch(field -> field.getDictionary() != null)) {
-            throw INVALID_ARGUMENT.error(
-                    "The Arrow schema needs at least one column, and none with a dictionary. Cast the rows to the table's schema.");
-        }
-        Hasher content = Hashing.sha256().newHasher().putUnencodedChars(Arrays.toString(columns));
-        try (StagedCommit commit = new StagedCommit(access.cluster())) {
-            IncomingRows rows = new IncomingRows(commit, table, columns, target.change());
-            for (FlightData data = withContent(next()); data != null; data = withContent(next())) {
-                if (!target.idempotencyKey().isEmpty()) {
-                    content.putBytes(data.getDataHeader().asReadOnlyByteBuffer())
-                            .putBytes(data.getDataBody().asReadOnlyByteBuffer());
-                }
-                rows.add(ArrowMessages.readBatch(data, schema, table.fields(columns), allocator));
+    private <T> void then(CompletableFuture<T> awaited, Consumer<T> next) {
+        Future<?> unused = awaited.thenAccept(next).whenComplete((done, failure) -> {
+            if (failure != null) {
+                Future<?> unusedEnd = finish().whenComplete((closed, closing) -> Replies.fail(replies, failure));
             }
-            checkComplete(target.rows(), rows.count());
-            return commit.commitLater(rows.onlyOnce(access.caller().name(), target.idempotencyKey(), content.hash()))
-                    .thenApply(published -> rows.count());
+        });
+    }
+
+    /** Gives back its room first, so that those who wait for it go before. */
+    void makeRoom() {
+        held.set(write.heldBytes());
+        if (share.tryResize(held.get()) && share.tryResize(held.get() + MAX_MESSAGE_BYTES)) {
+            ask();
+        } else {
+            then(
+                    rest().thenCompose(rested -> request.within(STALL, share.resize(held.get() + MAX_MESSAGE_BYTES))),
+                    granted -> ask());
         }
     }
 
-    private void checkComplete(@Nullable Long announced, long rows) {
-        if (announced != null && announced != rows) {
-            throw INVALID_ARGUMENT.error(
-                    "The write ended after %,d of its %,d rows. Nothing was written.", rows, announced);
+    private CompletableFuture<Boolean> rest() {
+        return request.run(() -> {
+            long before = write.heldBytes();
+            write.rest();
+            return share.tryResize(held.addAndGet(write.heldBytes() - before));
+        });
+    }
+
+    private void ask() {
+        CompletableFuture<Optional<FlightData>> next = new CompletableFuture<>();
+        arrival = next;
+        if (ended) {
+            next.complete(Optional.empty());
+        } else {
+            replies.request(1);
         }
-        if (announced == null && !lastMetadata.equals(COMMIT)) {
-            throw INVALID_ARGUMENT.error(
-                    "The write ended after %,d rows without saying that it was complete. Nothing was written. Send a last message"
-                            + " with the metadata 'commit', as writer.write_metadata(b\"commit\") does in pyarrow, or give 'rows' in the command.",
-                    rows);
+        await(request.within(STALL, next));
+    }
+
+    private void await(CompletableFuture<Optional<FlightData>> next) {
+        long before = held.get();
+        then(RequestScope.isDoneWithin(next, GLANCE), arrived -> {
+            if (arrived) {
+                then(next, this::take);
+            } else if (held.get() - before >= BRISK_BYTES) {
+                await(next);
+            } else {
+                then(rest(), rested -> {
+                    share.awaitClient();
+                    then(next, this::take);
+                });
+            }
+        });
+    }
+
+    private void take(Optional<FlightData> message) {
+        share.awaitNode();
+        arrival = new CompletableFuture<>();
+        if (message.isEmpty()) {
+            then(
+                    request.run(write::commit),
+                    published -> then(finish().thenCompose(closed -> published), this::answer));
+            return;
         }
+        then(
+                request.run(() -> {
+                    write.add(message.get());
+                    return true;
+                }),
+                added -> makeRoom());
+    }
+
+    private CompletableFuture<?> finish() {
+        return request.finish(write).whenComplete((closed, failure) -> share.close());
+    }
+
+    private void answer(long rows) {
+        replies.onNext(PutResult.newBuilder()
+                .setAppMetadata(ByteString.copyFrom(Documents.write(Map.of("rows", rows))))
+                .build());
+        replies.onCompleted();
     }
 }

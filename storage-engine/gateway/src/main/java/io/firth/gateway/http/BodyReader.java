@@ -1,37 +1,41 @@
 package io.firth.gateway.http;
 
 import com.google.protobuf.ByteString;
-import io.firth.gateway.backend.Backend;
 import io.firth.gateway.backend.RequestScope;
+import io.firth.gateway.backend.Room;
+import io.firth.gateway.backend.Slots;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.LongConsumer;
 import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.server.Request;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Gathers a body in memory as it arrives, so that a slow client holds no thread. Before a body grows past a size, it waits for a slot
- * of the next size. Nothing is read meanwhile, which holds the client back.
+ * Gathers a body in memory as it arrives, so that a slow client holds no thread. It takes room for the bytes that have come, and
+ * not for those that were announced. Nothing is read while it waits for room, which holds the client back.
  */
 final class BodyReader {
     private final Request request;
     private final RequestScope scope;
-    private final Capacity capacity;
+    private final Room bodies;
     private final LongConsumer checkLength;
     private final CompletableFuture<ByteString> whole = new CompletableFuture<>();
     private final GatheredBytes bytes = new GatheredBytes();
+    private Room.@Nullable Share share;
     private long room = Capacity.FREE_BYTES;
     private boolean ended;
 
     /** {@code checkLength} throws if a body is too long. */
-    BodyReader(Request request, RequestScope scope, Capacity capacity, LongConsumer checkLength) {
+    BodyReader(Request request, RequestScope scope, Room bodies, LongConsumer checkLength) {
         this.request = request;
         this.scope = scope;
-        this.capacity = capacity;
+        this.bodies = bodies;
         this.checkLength = checkLength;
     }
 
-    /** The scope then holds the body's slots. */
+    /** The scope then holds the body's room. */
     CompletableFuture<ByteString> read() {
         checkLength.accept(request.getLength());
         readOn();
@@ -40,7 +44,10 @@ final class BodyReader {
 
     private void readOn() {
         try {
-            while (!ended && bytes.size() <= room) {
+            while (!ended) {
+                if (bytes.size() > room && !takeRoom()) {
+                    return;
+                }
                 Content.Chunk chunk = request.read();
                 if (chunk == null) {
                     request.demand(this::readOn);
@@ -48,11 +55,8 @@ final class BodyReader {
                 }
                 append(chunk);
             }
-            if (bytes.size() > room) {
-                awaitRoom();
-            } else {
-                whole.complete(bytes.all());
-            }
+            Optional.ofNullable(share).ifPresent(Room.Share::awaitNode);
+            whole.complete(bytes.all());
         } catch (RuntimeException e) {
             whole.completeExceptionally(e);
         }
@@ -68,15 +72,23 @@ final class BodyReader {
         checkLength.accept(bytes.size());
     }
 
-    private void awaitRoom() {
-        boolean large = Math.max(request.getLength(), bytes.size()) > Backend.SMALL_BYTES;
-        room = large ? Long.MAX_VALUE : Backend.SMALL_BYTES;
-        Future<?> unused = scope.take(large ? capacity.largeBodies : capacity.smallBodies)
+    /** Returns false if it has to wait, and then reads on by itself. */
+    private boolean takeRoom() {
+        Room.Share own = share != null ? share : scope.enter(bodies, ClientSocket.of(request)::evict);
+        share = own;
+        room = bytes.size() + Capacity.FREE_BYTES;
+        if (own.tryResize(room)) {
+            own.awaitClient();
+            return true;
+        }
+        Future<?> unused = scope.within(Slots.PATIENCE, own.resize(room))
+                .thenRun(own::awaitClient)
                 .thenRunAsync(this::readOn, request.getContext())
                 .whenComplete((resumed, failure) -> {
                     if (failure != null) {
                         whole.completeExceptionally(failure);
                     }
                 });
+        return false;
     }
 }

@@ -13,25 +13,27 @@ import io.firth.spec.Option;
 import io.firth.table.TablePath;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 
 /** A request as its route sees it. Its steps may run on different threads, one after another. */
 public final class Call {
     private final Exchange exchange;
     private final Backend backend;
-    private final Caller caller;
+    private final Supplier<Caller> login;
     private final Map<String, String> places;
     private final Map<String, String> query;
     private ByteString body = ByteString.EMPTY;
 
     /** {@code places} has the values of the route's placeholders. */
-    Call(Exchange exchange, Backend backend, Caller caller, Routes.Route route, Map<String, String> places) {
+    Call(Exchange exchange, Backend backend, Supplier<Caller> login, Routes.Route route, Map<String, String> places) {
         this.exchange = exchange;
         this.backend = backend;
-        this.caller = caller;
+        this.login = login;
         this.places = places;
         query = Query.parse(Strings.nullToEmpty(exchange.uri().getQuery()), route.parameters());
         Body.checkLength(exchange.declaredLength());
@@ -42,7 +44,7 @@ public final class Call {
     }
 
     public Access access() {
-        return backend.access(caller);
+        return backend.access(login, scope());
     }
 
     public RequestScope scope() {
@@ -67,6 +69,14 @@ public final class Call {
 
     public <T> Optional<T> find(Option<T> parameter) {
         return parameter.find(query);
+    }
+
+    /** For a request that is about to wait this long for records. It is refused if too many do. */
+    public Duration admitWait(Duration wait) {
+        if (!wait.isZero()) {
+            exchange.admitWait();
+        }
+        return wait;
     }
 
     /** For a route from {@link Routes#addUpload}. */

@@ -11,6 +11,8 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLSession;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
@@ -68,27 +70,32 @@ final class CallHandler extends Handler.Abstract {
             });
         }
         origins.check(exchange);
-        return identify(exchange).thenCompose(caller -> {
-            exchange.admit();
-            return route(exchange, caller);
-        });
+        return identify(exchange).thenCompose(caller -> route(exchange));
     }
 
     private CompletableFuture<Caller> identify(Exchange exchange) {
-        String login = exchange.header("Authorization").orElse(null);
-        return backend.server().security().identifiesAtOnce(login)
-                ? CompletableFuture.completedFuture(backend.server().identify(exchange.session(), login))
-                : exchange.scope().run(capacity.logins, () -> backend.server().identify(exchange.session(), login));
+        Supplier<Caller> login = login(exchange);
+        return backend.server()
+                        .security()
+                        .identifiesAtOnce(exchange.header("Authorization").orElse(null))
+                ? CompletableFuture.completedFuture(login.get())
+                : exchange.scope().run(capacity.logins, login::get);
     }
 
-    private CompletableFuture<Reply> route(Exchange exchange, Caller caller) {
+    private Supplier<Caller> login(Exchange exchange) {
+        SSLSession session = exchange.session();
+        String authorization = exchange.header("Authorization").orElse(null);
+        return () -> backend.server().identify(session, authorization);
+    }
+
+    private CompletableFuture<Reply> route(Exchange exchange) {
         Routes routes = content.routes().get();
         Optional<Routes.Route> found = routes.find(exchange.method(), exchange.path());
         if (found.isEmpty()) {
             return CompletableFuture.completedFuture(routes.refuse(exchange));
         }
         Routes.Route route = found.get();
-        Call call = new Call(exchange, backend, caller, route, route.places(exchange.path()));
+        Call call = new Call(exchange, backend, login(exchange), route, route.places(exchange.path()));
         CompletableFuture<?> ready = route.upload() ? CompletableFuture.completedFuture(true) : call.receiveDocument();
         return ready.thenCompose(received ->
                 call.scope().start(capacity.handlers, () -> route.handler().answer(call)));

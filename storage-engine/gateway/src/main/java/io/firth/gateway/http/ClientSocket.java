@@ -1,5 +1,6 @@
 package io.firth.gateway.http;
 
+import io.firth.gateway.backend.Room;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
@@ -24,11 +25,15 @@ final class ClientSocket extends SocketChannelEndPoint {
     /** Bytes that were read while watching, such as TLS's goodbye or the start of the next request. */
     private final ByteBuffer readAhead = BufferUtil.allocate(512);
 
+    private final Room.Share place;
+
     private Scheduler.@Nullable Task timer;
     private @Nullable Runnable onLeft;
 
-    ClientSocket(SocketChannel channel, ManagedSelector selector, SelectionKey key, Scheduler scheduler) {
+    ClientSocket(
+            SocketChannel channel, ManagedSelector selector, SelectionKey key, Scheduler scheduler, Room connections) {
         super(channel, selector, key, scheduler);
+        place = connections.enter(this::evict);
     }
 
     static ClientSocket of(Request request) {
@@ -36,7 +41,13 @@ final class ClientSocket extends SocketChannelEndPoint {
         return (ClientSocket) (end instanceof EndPoint.Wrapper secured ? secured.unwrap() : end);
     }
 
+    void evict() {
+        close(new TimeoutException("The client was slow, and others needed its room."));
+    }
+
+    /** Also makes it the last of the port's connections to be evicted. */
     synchronized void closeAfter(Duration deadline) {
+        place.awaitClient();
         stopTimer();
         if (isOpen()) {
             timer = getScheduler().schedule(() -> close(new TimeoutException("The client took too long.")), deadline);
@@ -98,6 +109,7 @@ final class ClientSocket extends SocketChannelEndPoint {
     @Override
     public void onClose(Throwable cause) {
         stopTimer();
+        place.close();
         super.onClose(cause);
     }
 }

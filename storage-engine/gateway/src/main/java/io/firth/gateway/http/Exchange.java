@@ -1,13 +1,15 @@
 package io.firth.gateway.http;
 
+import static io.firth.ErrorCode.UNAVAILABLE;
+
 import com.google.common.base.Strings;
 import com.google.protobuf.ByteString;
 import io.firth.gateway.backend.RequestScope;
+import io.firth.gateway.backend.Room;
 import io.firth.gateway.backend.Slots;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.Semaphore;
 import java.util.function.LongConsumer;
 import javax.net.ssl.SSLSession;
 import org.eclipse.jetty.http.HttpURI;
@@ -30,8 +32,6 @@ final class Exchange {
     /** Completes once the answer has been sent, or cannot be. */
     private final CompletableFuture<Boolean> sent = new CompletableFuture<>();
 
-    private boolean admitted;
-
     Exchange(Request request, Response response, RequestScope scope, Capacity capacity, Timeouts timeouts) {
         this.request = request;
         this.response = response;
@@ -43,6 +43,8 @@ final class Exchange {
         // A call that waits is idle through no fault of its client, and each wait has a bound of its own.
         request.addIdleTimeoutListener(idle -> false);
         request.addFailureListener(failure -> scope.leave());
+        capacity.calls.incrementAndGet();
+        whenSent(capacity.calls::decrementAndGet);
         whenSent(scope::release);
     }
 
@@ -84,20 +86,13 @@ final class Exchange {
         return scope;
     }
 
-    /** Counts it among the port's calls, or refuses it. */
-    void admit() {
-        admitted = takeUntilSent(capacity.calls, 1);
-        if (!admitted) {
-            throw Slots.busy();
+    /** Counts it among the calls that may wait for records, or refuses it. */
+    void admitWait() {
+        if (!capacity.waits.tryAcquire()) {
+            throw UNAVAILABLE.error(
+                    "The node is busy with its limit of requests that wait for records. Try another node, or ask with wait=0.");
         }
-    }
-
-    private boolean takeUntilSent(Semaphore room, int amount) {
-        boolean taken = room.tryAcquire(amount);
-        if (taken) {
-            whenSent(() -> room.release(amount));
-        }
-        return taken;
+        whenSent(capacity.waits::release);
     }
 
     private void whenSent(Runnable action) {
@@ -107,10 +102,12 @@ final class Exchange {
     /** Reads the whole body. From then on, the scope hears if the client leaves. */
     CompletableFuture<ByteString> receive(LongConsumer checkLength) {
         socket.closeAfter(timeouts.sending());
-        return new BodyReader(request, scope, capacity, checkLength).read().thenApply(body -> {
-            socket.watch(scope::leave);
-            return body;
-        });
+        return new BodyReader(request, scope, capacity.bodies, checkLength)
+                .read()
+                .thenApply(body -> {
+                    socket.watch(scope::leave);
+                    return body;
+                });
     }
 
     void send(Reply reply, Callback done) {
@@ -130,16 +127,23 @@ final class Exchange {
     }
 
     /**
-     * An answer trades its slots for room by the byte, so that a slow reader keeps nobody from building the next. Without room it keeps
-     * them. One that has no slot either is refused, unless its request has changed something.
+     * An answer trades its slots for room by the byte, so that a slow reader keeps nobody from building the next. Until it has room it
+     * keeps them. One that has no slot either is refused, unless its request has changed something.
      */
     private boolean makeRoom(Reply reply) {
         int bytes = reply.body().length;
-        if (bytes <= Capacity.FREE_BYTES || takeUntilSent(capacity.answerBytes, bytes)) {
+        if (bytes <= Capacity.FREE_BYTES || !socket.isOpen()) {
             scope.release();
             return true;
         }
-        return scope.holdsSlots() || !admitted || !method().equals("GET");
+        Room.Share share = capacity.answers.enter(socket::evict);
+        whenSent(share::close);
+        CompletableFuture<Boolean> granted = share.resize(bytes);
+        Future<?> unused = granted.thenRun(() -> {
+            share.awaitClient();
+            scope.release();
+        });
+        return granted.isDone() || scope.holdsSlots() || path().equals("/metrics") || !method().equals("GET");
     }
 
     /** A client that sends its whole body before it reads would otherwise see a broken connection, and not the refusal. */

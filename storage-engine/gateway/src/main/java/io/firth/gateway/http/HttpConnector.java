@@ -2,6 +2,7 @@ package io.firth.gateway.http;
 
 import com.google.common.net.HostAndPort;
 import io.firth.FirthException;
+import io.firth.gateway.backend.Room;
 import io.firth.server.security.Security;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
@@ -27,14 +28,18 @@ import org.eclipse.jetty.util.ssl.SslContextFactory;
 
 /** Accepts connections for HTTP/1.1, with the TLS of the node's other ports. One thread watches them all. */
 final class HttpConnector extends ServerConnector {
+    private static final int ACCEPT_QUEUE = 512;
+
+    private final Room connections;
     private final Timeouts timeouts;
 
     HttpConnector(Server jetty, HostAndPort address, Optional<Security.Tls> tls, Capacity capacity, Timeouts timeouts) {
         super(jetty, 0, 1, protocols(tls, http(capacity, timeouts)));
+        connections = capacity.connections;
         this.timeouts = timeouts;
         setHost(address.getHost());
         setPort(address.getPort());
-        setAcceptQueueSize(Capacity.CALLS);
+        setAcceptQueueSize(ACCEPT_QUEUE);
         setIdleTimeout(timeouts.idle().toMillis());
     }
 
@@ -76,7 +81,7 @@ final class HttpConnector extends ServerConnector {
 
     @Override
     protected SocketChannelEndPoint newEndPoint(SocketChannel channel, ManagedSelector selector, SelectionKey key) {
-        ClientSocket socket = new ClientSocket(channel, selector, key, getScheduler());
+        ClientSocket socket = new ClientSocket(channel, selector, key, getScheduler(), connections);
         socket.setIdleTimeout(getIdleTimeout());
         socket.closeAfter(timeouts.sending());
         return socket;

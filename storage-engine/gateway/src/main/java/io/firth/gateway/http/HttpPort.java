@@ -11,11 +11,11 @@ import io.firth.gateway.backend.Backend;
 import io.firth.server.Listeners;
 import io.firth.server.ServerConfig;
 import io.firth.wire.Threads;
+import io.micrometer.core.instrument.Gauge;
 import java.io.Closeable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.eclipse.jetty.io.ArrayByteBufferPool;
-import org.eclipse.jetty.server.NetworkConnectionLimit;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.server.Server;
@@ -42,7 +42,7 @@ public final class HttpPort implements Closeable {
     private final Server jetty;
 
     public HttpPort(HostAndPort address, Backend backend, ServerConfig config, Content content) {
-        this(address, backend, config, content, new Capacity(Capacity.CALLS), Timeouts.DEFAULT);
+        this(address, backend, config, content, new Capacity(), Timeouts.DEFAULT);
     }
 
     HttpPort(
@@ -63,7 +63,10 @@ public final class HttpPort implements Closeable {
         Origins origins =
                 new Origins(config, node.address(), node.security().tls().isPresent());
         jetty.addBean(workers);
-        jetty.addBean(new NetworkConnectionLimit(Capacity.CONNECTIONS, jetty));
+        Gauge.builder("firth.http.calls", capacity.calls::get)
+                .description("HTTP requests in progress")
+                .register(node.metrics());
+        backend.showInMetrics("http", capacity.bodies, capacity.answers);
         jetty.addConnector(new HttpConnector(jetty, address, node.security().tls(), capacity, timeouts));
         jetty.setHandler(new CallHandler(backend, content, origins, capacity, timeouts, workers));
         jetty.setErrorHandler(HttpPort::refuse);

@@ -111,7 +111,8 @@ final class ReadRoutes {
             tail.resume(cursor.get());
         }
         RequestScope scope = call.scope();
-        return scope.untilLeft(tail.next(call.get(Parameters.LIMIT).intValue(), call.get(Parameters.WAIT)))
+        return scope.untilLeft(
+                        tail.next(call.get(Parameters.LIMIT).intValue(), call.admitWait(call.get(Parameters.WAIT))))
                 .thenCompose(ranges -> scope.runAndHold(call.backend().reads(), () -> {
                     RecordsPage page = new RecordsPage();
                     tail.read(ranges, page);

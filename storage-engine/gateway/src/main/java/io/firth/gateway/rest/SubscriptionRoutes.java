@@ -79,7 +79,7 @@ final class SubscriptionRoutes {
         return consumer(call)
                 .receive(
                         call.get(Parameters.LIMIT).intValue(),
-                        call.get(Parameters.WAIT),
+                        call.admitWait(call.get(Parameters.WAIT)),
                         new RecordsPage(),
                         call.scope(),
                         call.backend().reads())

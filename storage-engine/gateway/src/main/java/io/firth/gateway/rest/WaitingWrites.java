@@ -1,6 +1,7 @@
 package io.firth.gateway.rest;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static io.firth.gateway.backend.RequestScope.isDoneWithin;
 
 import io.firth.ErrorCode;
 import io.firth.FirthException;
@@ -10,7 +11,6 @@ import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 
 /** Bounds how many writes wait for a statement that holds their table, and for how long. Thread-safe. */
 final class WaitingWrites {
@@ -41,10 +41,6 @@ final class WaitingWrites {
             places.release();
             return left == null && done;
         });
-    }
-
-    private static CompletableFuture<Boolean> isDoneWithin(CompletableFuture<Void> written, Duration time) {
-        return written.handle((done, failure) -> true).completeOnTimeout(false, time.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     /** The commit may have been decided meanwhile, so only its outcome says what happened. */

@@ -26,7 +26,7 @@ import java.util.concurrent.CompletableFuture;
 final class WriteRoutes {
     private static final Option<List<String>> COLUMNS = Option.list("columns");
 
-    /** Half of the HTTP port's calls, so that one held table cannot take them all. */
+    /** Few of the HTTP port's connections, so that one held table cannot take them all. */
     private static final int WAITING_WRITES = 256;
 
     private static final Duration LONGEST_COMMIT = Duration.ofMinutes(3);
@@ -54,7 +54,7 @@ final class WriteRoutes {
                 .thenCompose(received -> call.scope()
                         .run(call.backend().writes(call.isSmall()), () -> stage(call, table, columns, change)))
                 .thenCompose(staged -> {
-                    // The body's slot is for the next upload, however long this commit waits.
+                    // The body's room is for the next upload, however long this commit waits.
                     call.scope().release();
                     return waiting.outcome(staged.commit(), staged.written(), table, call.scope())
                             .thenApply(published -> Reply.ok(Map.of("rows", staged.rows())));
@@ -70,8 +70,7 @@ final class WriteRoutes {
             HashCode content = Hashing.sha256()
                     .hashString(body.hash() + " " + call.find(COLUMNS).orElse(List.of()), UTF_8);
             String key = call.header("Idempotency-Key").orElse("");
-            return new Staged(
-                    commit, commit.commitLater(rows.onlyOnce(access.caller().name(), key, content)), rows.count());
+            return new Staged(commit, commit.commitLater(rows.onlyOnce(access, key, content)), rows.count());
         }
     }
 }

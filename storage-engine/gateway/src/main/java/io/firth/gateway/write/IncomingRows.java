@@ -11,6 +11,7 @@ import io.firth.batch.RowBatch;
 import io.firth.client.write.RowChecks;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
+import io.firth.gateway.backend.Access;
 import io.firth.proto.CommitRequest;
 import io.firth.row.JavaRow;
 import io.firth.spec.TableSpec;
@@ -80,13 +81,14 @@ public final class IncomingRows {
         return count;
     }
 
-    /** The terms of a commit that has no effect if this principal has written the same content under the key. An empty key is none. */
-    public CommitRequest.Builder onlyOnce(String principal, String key, HashCode content) {
+    /** The terms of a commit that has no effect if this caller has written the same content under the key. An empty key is none. */
+    public CommitRequest.Builder onlyOnce(Access access, String key, HashCode content) {
         if (key.length() > MAX_KEY_CHARS) {
             throw INVALID_ARGUMENT.error("An idempotency key may have %d characters.", MAX_KEY_CHARS);
         }
-        CommitRequest.Builder terms = CommitRequest.newBuilder();
+        CommitRequest.Builder terms = access.onBehalf();
         if (!key.isEmpty()) {
+            String principal = access.caller().name();
             HashCode scoped = Hashing.sha256()
                     .newHasher()
                     .putLong(table.id())

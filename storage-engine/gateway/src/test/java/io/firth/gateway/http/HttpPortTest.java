@@ -38,7 +38,7 @@ class HttpPortTest {
                 .noneMatch(name -> name.matches(".*(jetty|httpserver).*"));
         Map<Object, Object> properties = Map.copyOf(System.getProperties());
         var threads = Thread.getAllStackTraces().keySet();
-        try (TestPort port = new TestPort(GATEWAY.running(), 1, Timeouts.DEFAULT)) {
+        try (TestPort port = new TestPort(GATEWAY.running(), Timeouts.DEFAULT)) {
             port.rest.send("GET /v1/tables").isDone();
             assertThat(Map.copyOf(System.getProperties())).isEqualTo(properties);
             assertThat(Thread.getAllStackTraces().keySet())

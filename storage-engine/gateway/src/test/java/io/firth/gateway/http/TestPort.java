@@ -13,6 +13,7 @@ import io.firth.gateway.rest.RestApi;
 import io.firth.testing.FreePorts;
 import java.io.IOException;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -23,7 +24,9 @@ final class TestPort implements AutoCloseable {
     /** More than the port has threads. */
     static final int CALLS = 80;
 
-    /** More than the system keeps for a connection. Only eight fit in the port's room for answers. */
+    static final Duration NEVER = Duration.ofDays(1);
+
+    /** More than the system keeps for a connection. Only nine fit in the port's room for answers. */
     static final byte[] LONG_ANSWER = new byte[8 << 20];
 
     final int number = FreePorts.next();
@@ -32,8 +35,12 @@ final class TestPort implements AutoCloseable {
 
     private final Closer parts = Closer.create();
 
-    TestPort(RunningGateway gateway, int calls, Timeouts timeouts) {
-        capacity = new Capacity(calls);
+    TestPort(RunningGateway gateway, Timeouts timeouts) {
+        this(gateway, new Capacity(Capacity.CONNECTIONS, CALLS, 96 << 20, NEVER), timeouts);
+    }
+
+    TestPort(RunningGateway gateway, Capacity capacity, Timeouts timeouts) {
+        this.capacity = capacity;
         Backend backend = new Backend(gateway.server());
         parts.register(backend::close);
         Routes routes = new Routes();
@@ -62,8 +69,8 @@ final class TestPort implements AutoCloseable {
         return clients;
     }
 
-    void awaitFreeCalls(int count) {
-        eventually().until(() -> capacity.calls.availablePermits() == count);
+    void awaitCalls(int count) {
+        eventually().until(() -> capacity.calls.get() == count);
     }
 
     /** No thread but the test's own is in the gateway's code, and monitoring goes on. */

@@ -21,11 +21,11 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** A call that waits for the cluster holds no thread, counts against the port's calls, and ends when its client leaves. */
+/** A call that waits for the cluster holds no thread, keeps out no call that does not wait, and ends when its client leaves. */
 class WaitingCallsTest {
     private static final TestGateway GATEWAY = TestGateway.shared();
 
-    private final TestPort port = new TestPort(GATEWAY.running(), CALLS, Timeouts.DEFAULT);
+    private final TestPort port = new TestPort(GATEWAY.running(), Timeouts.DEFAULT);
     private final TablePath path = GATEWAY.create(TestTables.LOG.withOption("bucket.num", "1"));
     private final String tail = "GET " + at(path) + "/tail?wait=20s";
 
@@ -35,9 +35,9 @@ class WaitingCallsTest {
     }
 
     private void assertFullButIdle(List<RawClient> waiting) throws Exception {
-        port.awaitFreeCalls(0);
+        port.awaitCalls(CALLS);
         port.assertIdle();
-        port.rest.send("GET /v1/tables").isRefused(503, "busy");
+        port.rest.send("GET " + at(path) + "/tail?wait=0").isDone();
         for (RawClient client : waiting) {
             assertThat(client.isAnswered()).isFalse();
         }
@@ -56,9 +56,10 @@ class WaitingCallsTest {
     void tails() throws Exception {
         List<RawClient> tails = port.open(CALLS, i -> head(tail, "Connection: close"));
         assertFullButIdle(tails);
+        port.rest.send(tail).isRefused(503, "wait=0");
 
         leave(tails.subList(0, 10), "has left");
-        port.awaitFreeCalls(10);
+        port.awaitCalls(CALLS - 10);
         GATEWAY.write(path, rows(0, 1, "live"));
         for (RawClient client : tails.subList(10, CALLS)) {
             assertThat(client.readAll()).startsWith("HTTP/1.1 200").contains("\"live\"");
@@ -80,7 +81,7 @@ class WaitingCallsTest {
         assertFullButIdle(waiting);
 
         leave(waiting, "has left");
-        port.awaitFreeCalls(CALLS);
+        port.awaitCalls(0);
         // On the connection that withdrew the claims, so it comes after them.
         port.rest.send("POST " + at(path) + "/rows", "{'id': 1}").isDone();
         JsonNode page = port.rest.send(consumers + "late/receive?wait=20s").json();
@@ -104,10 +105,9 @@ class WaitingCallsTest {
     @Test
     void aCallOutlastsItsClientsTimeoutsAndARequestThatFollowsItIsNotLost() throws Exception {
         Duration brief = Duration.ofSeconds(1);
-        try (TestPort impatient =
-                new TestPort(GATEWAY.running(), 1, new Timeouts(brief, brief, brief.multipliedBy(60)))) {
+        try (TestPort impatient = new TestPort(GATEWAY.running(), new Timeouts(brief, brief, brief.multipliedBy(60)))) {
             RawClient client = impatient.open(head("GET " + at(path) + "/tail?wait=2s"));
-            impatient.awaitFreeCalls(0);
+            impatient.awaitCalls(1);
             client.send(head("GET /health", "Connection: close"));
             assertThat(client.readAll()).containsSubsequence("200 OK", "{\"records\":[]", "200 OK", "ok\n");
         }

@@ -17,9 +17,7 @@ import io.grpc.ServerCallHandler;
 import io.grpc.ServerInterceptor;
 import io.grpc.Status;
 import io.micrometer.core.instrument.Counter;
-import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -43,11 +41,7 @@ final class BackPressure implements ServerInterceptor {
         refused = Counter.builder("firth.busy.refusals")
                 .description("Calls that were told to come again")
                 .register(metrics);
-        Map.of("request", requests, "reply", replies)
-                .forEach((kind, allowance) -> Gauge.builder("firth.buffered.bytes", allowance::taken)
-                        .description("Memory that calls hold")
-                        .tags("service", service, "kind", kind)
-                        .register(metrics));
+        BufferedBytes.show(metrics, service, requests::taken, replies::taken);
     }
 
     private FirthException busy() {

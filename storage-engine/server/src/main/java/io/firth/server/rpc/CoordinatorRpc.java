@@ -30,6 +30,8 @@ import io.firth.proto.Turn;
 import io.firth.server.cluster.ClusterDescriptions;
 import io.firth.server.cluster.Peers;
 import io.firth.server.host.Replicas;
+import io.firth.server.security.Caller;
+import io.firth.server.security.Security;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongFunction;
@@ -38,14 +40,20 @@ import java.util.function.LongFunction;
 final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImplBase {
     private final Replicas replicas;
     private final Peers peers;
+    private final Security security;
     private final String listener;
     private final LongFunction<CompletableFuture<TierResult>> tiering;
 
     /** {@code tiering} runs a round for a table id. */
     CoordinatorRpc(
-            Replicas replicas, Peers peers, String listener, LongFunction<CompletableFuture<TierResult>> tiering) {
+            Replicas replicas,
+            Peers peers,
+            Security security,
+            String listener,
+            LongFunction<CompletableFuture<TierResult>> tiering) {
         this.replicas = replicas;
         this.peers = peers;
+        this.security = security;
         this.listener = listener;
         this.tiering = tiering;
     }
@@ -100,7 +108,12 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void commit(CommitRequest request, StreamObserver<CommitStatus> call) {
-        Replies.later(call, () -> replicas.coordinator().commit(CallAuthenticator.caller(), request));
+        Replies.later(call, () -> {
+            Caller caller = request.getOnBehalfOf().isEmpty()
+                    ? CallAuthenticator.caller()
+                    : security.onBehalf(CallAuthenticator.caller(), request.getOnBehalfOf(), peers.topology());
+            return replicas.coordinator().commit(caller, request);
+        });
     }
 
     @Override

@@ -53,7 +53,10 @@ import org.jspecify.annotations.Nullable;
 /** A server's gRPC ports, and the threads behind them. */
 public final class Ports implements Closeable {
     private static final int FLOW_CONTROL_BYTES = 8 << 20;
-    private static final int MAX_CALLS_PER_CONNECTION = 4096;
+
+    /** More than the long polls that {@link BackPressure} lets one connection have, so that no other call queues behind them. */
+    private static final int MAX_CALLS_PER_CONNECTION = 32_768;
+
     private static final long CATALOG_MEMORY = 32 << 20;
 
     /** Calls of unknown callers that may wait for their password to be checked, each with its request in a buffer. */
@@ -143,7 +146,11 @@ public final class Ports implements Closeable {
                             new SubscriptionRpc(services.replicas()), subscriptions, authenticator, times),
                     ServerInterceptors.intercept(
                             new CoordinatorRpc(
-                                    services.replicas(), services.peers(), listener.getKey(), services.tiering()),
+                                    services.replicas(),
+                                    services.peers(),
+                                    security,
+                                    listener.getKey(),
+                                    services.tiering()),
                             catalog,
                             authenticator,
                             times)));

@@ -1,6 +1,7 @@
 package io.firth.server.security;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static io.firth.ErrorCode.UNAUTHENTICATED;
 
 import com.google.common.base.Throwables;
@@ -184,6 +185,17 @@ public final class Security {
         return user(
                 holder.filter(name -> authentication != Authentication.PASSWORD).orElseThrow(this::missingCredentials),
                 topology);
+    }
+
+    /** The principal that a server says it has identified, and is calling for. */
+    public Caller onBehalf(Caller server, String principal, Topology topology) {
+        if (!server.isServer()) {
+            throw PERMISSION_DENIED.error(
+                    "'%s' is not in security.servers, so it cannot act for another.", server.name());
+        }
+        return authentication == Authentication.NONE
+                ? new Caller(principal, false, true, List.of())
+                : user(principal, topology);
     }
 
     private FirthException missingCredentials() {
