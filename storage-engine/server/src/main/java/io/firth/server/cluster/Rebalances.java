@@ -1,5 +1,7 @@
 package io.firth.server.cluster;
 
+import io.firth.FirthException;
+import java.util.function.IntPredicate;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.base.Ascii;
@@ -14,15 +16,22 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 
-/** A rebalance's way through its moves. All of it is in the topology, so any leader of the coordinator can go on with it. */
+/**
+ * A rebalance's way through its moves. No fault ends it: one that spoils its plan suspends it, and it is planned anew once that has
+ * passed. All of it is in the topology, so any leader of the coordinator can go on with it.
+ */
 public final class Rebalances {
-    /** A move fails once a server that it needs has been away or full for this long. */
+    /** A move is taken back once a server that it needs has been away or full for this long. */
     static final Duration PATIENCE = Duration.ofMinutes(1);
 
     private Rebalances() {}
 
     static boolean isRunning(TopologyOrBuilder topology) {
         return topology.getRebalance().getStatus() == Rebalance.Status.REBALANCING;
+    }
+
+    private static boolean isSuspended(TopologyOrBuilder topology) {
+        return topology.getRebalance().hasAwaitedServer();
     }
 
     public static Topology start(Topology topology, Rebalance request, ObservedCluster seen, long now) {
@@ -40,50 +49,80 @@ public final class Rebalances {
                     "Rebalance %s is still running. Wait for it, or cancel it.",
                     topology.getRebalance().getId());
         }
-        List<Rebalance.Goal> goals = request.getGoalsList().stream().distinct().toList();
         Rebalance.Builder rebalance = Rebalance.newBuilder()
                 .setId(Ascii.truncate(request.getId(), 64, ""))
-                .addAllGoals(goals)
+                .addAllGoals(request.getGoalsList().stream().distinct().toList())
                 .setStatus(Rebalance.Status.REBALANCING)
                 .setStartedAt(now);
-        for (GroupPlan wanted : new RebalancePlanner(topology, goals, seen::isAlive).plan()) {
+        return move(planned(topology.toBuilder().setRebalance(rebalance).build(), seen, seen::isAlive), seen, now);
+    }
+
+    /** With new moves in place of those that are not done. */
+    private static Topology planned(Topology topology, ObservedCluster seen, IntPredicate usable) {
+        Rebalance old = topology.getRebalance();
+        Rebalance.Builder rebalance = old.toBuilder()
+                .clearAwaitedServer()
+                .clearError()
+                .clearMoves()
+                .addAllMoves(old.getMovesList().subList(0, old.getMovesDone()));
+        for (GroupPlan wanted : new RebalancePlanner(topology, old.getGoalsList(), usable).plan()) {
             GroupPlan planned = topology.getGroups(wanted.getId());
             // One that is on its way already is waited for too, so that "completed" means that all are in their places.
             if (!wanted.equals(planned) || !isReached(topology, wanted, seen)) {
                 rebalance.addMovesBuilder().setFrom(planned).setTo(wanted);
             }
         }
-        return advance(topology.toBuilder().setRebalance(rebalance).build(), seen, now);
+        return topology.toBuilder().setRebalance(rebalance).build();
     }
 
-    public static Topology advance(Topology before, ObservedCluster seen, long now) {
+    /** {@code lost} says which servers have been down for so long that others get their replicas. */
+    public static Topology advance(Topology before, ObservedCluster seen, IntPredicate lost, long now) {
+        if (!isSuspended(before)) {
+            return move(before, seen, now);
+        }
+        int awaited = before.getRebalance().getAwaitedServer();
+        boolean isBack = seen.isAlive(awaited) && !seen.of(awaited).report().getDiskLow();
+        if (!isBack && !lost.test(awaited) && Topologies.tag(before, awaited) == ServerMeta.Tag.NONE) {
+            return before;
+        }
+        try {
+            // A server that is only restarting counts, or the rebalance would complete without it.
+            return move(planned(before, seen, server -> !lost.test(server) && !isOverdue(server, seen)), seen, now);
+        } catch (FirthException noPlan) {
+            Topology.Builder topology = before.toBuilder();
+            topology.getRebalanceBuilder().setError(String.valueOf(noPlan.getMessage()));
+            return topology.build();
+        }
+    }
+
+    private static boolean isOverdue(int server, ObservedCluster seen) {
+        return seen.unusableFor(server).compareTo(PATIENCE) > 0;
+    }
+
+    private static Topology move(Topology before, ObservedCluster seen, long now) {
         Topology.Builder topology = before.toBuilder();
         while (isRunning(topology)) {
             Rebalance.Builder rebalance = topology.getRebalanceBuilder();
             if (rebalance.getMovesDone() == rebalance.getMovesCount()) {
-                rebalance.setStatus(Rebalance.Status.COMPLETED);
+                rebalance.setStatus(Rebalance.Status.COMPLETED).setFinishedAt(now);
                 break;
             }
-            GroupPlan wanted = rebalance.getMoves(rebalance.getMovesDone()).getTo();
+            Move move = current(topology);
+            GroupPlan wanted = move.getTo();
             topology.setGroups(wanted.getId(), wanted);
             if (!isReached(before, wanted, seen)) {
                 List<Integer> members = seen.group(wanted.getId()).getMembersList();
                 wanted.getMembersList().stream()
-                        .filter(server -> !members.contains(server)
-                                && seen.unusableFor(server).compareTo(PATIENCE) > 0)
+                        .filter(server -> !members.contains(server) && isOverdue(server, seen))
                         .findFirst()
-                        .ifPresent(server -> fail(
-                                topology,
-                                "Server %d, which group %d was moving to, is down or full."
+                        .ifPresent(server -> suspend(
+                                topology.setGroups(wanted.getId(), move.getFrom()),
+                                server,
+                                "Waiting for server %d, which is down or full. Group %d was moving to it."
                                         .formatted(server, wanted.getId())));
                 break;
             }
             rebalance.setMovesDone(rebalance.getMovesDone() + 1);
-        }
-        if (topology.hasRebalance()
-                && !isRunning(topology)
-                && topology.getRebalance().getFinishedAt() == 0) {
-            topology.getRebalanceBuilder().setFinishedAt(now);
         }
         return topology.build();
     }
@@ -104,22 +143,31 @@ public final class Rebalances {
         }
         Topology.Builder topology = before.toBuilder();
         Move move = current(topology);
-        if (!seen.group(move.getTo().getId())
-                .getMembersList()
-                .containsAll(move.getTo().getMembersList())) {
+        if (!isSuspended(before)
+                && !seen.group(move.getTo().getId())
+                        .getMembersList()
+                        .containsAll(move.getTo().getMembersList())) {
             topology.setGroups(move.getFrom().getId(), move.getFrom());
         }
-        topology.getRebalanceBuilder().setStatus(Rebalance.Status.CANCELED).setFinishedAt(now);
+        topology.getRebalanceBuilder()
+                .setStatus(Rebalance.Status.CANCELED)
+                .setFinishedAt(now)
+                .clearAwaitedServer()
+                .clearError();
         return topology.build();
     }
 
-    static void fail(Topology.Builder topology, String reason) {
+    /** For a change to the groups' plans that the moves do not know of. The rebalance goes on once the server can take replicas. */
+    static void suspend(Topology.Builder topology, int awaited, String reason) {
         if (isRunning(topology)) {
-            GroupPlan back = current(topology).getFrom();
-            topology.setGroups(back.getId(), back)
-                    .getRebalanceBuilder()
-                    .setStatus(Rebalance.Status.FAILED)
-                    .setError(reason);
+            topology.getRebalanceBuilder().setAwaitedServer(awaited).setError(reason);
+        }
+    }
+
+    /** After a repair. One that waits for a server goes on waiting. */
+    static void planAnew(Topology.Builder topology) {
+        if (!isSuspended(topology)) {
+            suspend(topology, 0, "");
         }
     }
 

@@ -138,7 +138,7 @@ public final class Topologies {
     }
 
     private static void replace(Topology.Builder topology, int old, int heir) {
-        Rebalances.fail(topology, "Server " + old + " came back without its data.");
+        Rebalances.suspend(topology, heir, "Waiting for server %d, which has replaced server %d.".formatted(heir, old));
         for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
             EvenPlacement.swap(group, old, heir);
         }
@@ -167,9 +167,6 @@ public final class Topologies {
 
     /** Fills groups that lack members, moves those of lost servers to others, and forgets a lost server that has none. */
     public static Topology repair(Topology before, IntPredicate alive, IntPredicate lost) {
-        if (Rebalances.isRunning(before)) {
-            return before;
-        }
         Topology.Builder topology = before.toBuilder();
         fill(topology, alive);
         for (ServerMeta server : before.getServersList()) {
@@ -187,6 +184,9 @@ public final class Topologies {
                             .ifPresent(heir -> EvenPlacement.swap(group, id, heir));
                 }
             }
+        }
+        if (!topology.build().equals(before)) {
+            Rebalances.planAnew(topology);
         }
         return topology.build();
     }

@@ -33,7 +33,7 @@ class PlacementTest {
     private static final List<Rebalance.Goal> ALL_GOALS =
             List.of(Rebalance.Goal.RACK_AWARE, Rebalance.Goal.REPLICA_DISTRIBUTION, Rebalance.Goal.LEADER_DISTRIBUTION);
 
-    private static ServerMeta server(int number, String rack) {
+    static ServerMeta server(int number, String rack) {
         return ServerMeta.newBuilder()
                 .setUid("uid" + number)
                 .setAddress("host" + (100 + number) + ":1")
@@ -42,7 +42,7 @@ class PlacementTest {
                 .build();
     }
 
-    private static Topology found(int groups, String... racks) {
+    static Topology found(int groups, String... racks) {
         return Topologies.found(IntStream.range(0, racks.length)
                 .mapToObj(i -> Greeting.newBuilder()
                         .setServer(server(i + 1, racks[i]))
@@ -52,11 +52,11 @@ class PlacementTest {
                 .toList());
     }
 
-    private static Topology join(Topology topology, String rack) {
+    static Topology join(Topology topology, String rack) {
         return Topologies.register(topology, server(topology.getLastServerId() + 1, rack), any -> true);
     }
 
-    private static Topology tag(Topology topology, int id, ServerMeta.Tag tag) {
+    static Topology tag(Topology topology, int id, ServerMeta.Tag tag) {
         return Topologies.retag(
                 topology, TagServers.newBuilder().addIds(id).setTag(tag).build(), true);
     }
@@ -68,7 +68,7 @@ class PlacementTest {
                 .build();
     }
 
-    private static int spread(Topology topology, Function<GroupPlan, List<Integer>> counted) {
+    static int spread(Topology topology, Function<GroupPlan, List<Integer>> counted) {
         IntSummaryStatistics counts = EvenPlacement.receivers(topology, any -> true).stream()
                 .mapToInt(id -> (int) topology.getGroupsList().stream()
                         .skip(1)
@@ -210,45 +210,4 @@ class PlacementTest {
                 : digits.chars().mapToObj(digit -> digit - '0').toList();
     }
 
-    @Test
-    void aRebalanceFailsAndGoesBackWhenItsTargetStaysDown() {
-        Topology topology = join(found(4, "", "", ""), "");
-        Function<Duration, ObservedCluster> withFourthDownFor = time -> new ObservedCluster(
-                topology,
-                Maps.toMap(
-                        ids("1234"),
-                        id -> new ObservedCluster.ObservedServer(
-                                ServerReport.newBuilder()
-                                        .setDiskSize(1)
-                                        .addAllReplicas(Lists.transform(
-                                                topology.getGroupsList(),
-                                                group -> ReplicaReport.newBuilder()
-                                                        .setGroup(group.getId())
-                                                        .setLeader(group.getLeader())
-                                                        .addAllMembers(group.getMembersList())
-                                                        .setSettled(true)
-                                                        .build()))
-                                        .build(),
-                                Duration.ZERO,
-                                id == 4 ? time : Duration.ZERO,
-                                id == 4 ? time : Duration.ZERO)));
-        Rebalance request = Rebalance.newBuilder()
-                .setId("one")
-                .addGoals(Rebalance.Goal.REPLICA_DISTRIBUTION)
-                .build();
-        ObservedCluster allUp = withFourthDownFor.apply(Duration.ZERO);
-        Topology running = Rebalances.start(topology, request, allUp, 1);
-        assertThat(Rebalances.start(running, request, allUp, 2)).isEqualTo(running);
-        assertRefused(
-                ErrorCode.INVALID_ARGUMENT,
-                "still running",
-                () -> Rebalances.start(running, request.toBuilder().setId("two").build(), allUp, 2));
-        assertThat(Rebalances.advance(running, withFourthDownFor.apply(Rebalances.PATIENCE), 2))
-                .isEqualTo(running);
-
-        Topology failed = Rebalances.advance(running, withFourthDownFor.apply(Duration.ofMinutes(2)), 3);
-        assertThat(failed.getRebalance().getStatus()).isEqualTo(Rebalance.Status.FAILED);
-        assertThat(failed.getRebalance().getError()).contains("Server 4");
-        assertThat(failed.getGroupsList()).isEqualTo(topology.getGroupsList()).isNotEqualTo(running.getGroupsList());
     }
-}

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator.placement;
 
+import java.util.function.IntPredicate;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
@@ -78,10 +79,9 @@ public final class TopologyController {
                     topology.toBuilder().setSecret(ByteString.copyFrom(secret)).build();
         }
         ObservedCluster seen = peers.observed();
+        IntPredicate lost = server -> seen.of(server).silent().compareTo(settings.lostAfter()) > 0;
         return Topologies.repair(
-                Rebalances.advance(topology, seen, metadata.clock().millis()),
-                seen::isAlive,
-                server -> seen.of(server).silent().compareTo(settings.lostAfter()) > 0);
+                Rebalances.advance(topology, seen, lost, metadata.clock().millis()), seen::isAlive, lost);
     }
 
     @CanIgnoreReturnValue
