@@ -18,6 +18,9 @@ public interface OtherServers {
     /** The call is repeated for a while if the leader is away, so it must be idempotent. */
     <Q extends MessageLite, R> CompletableFuture<R> askLeader(int group, MethodDescriptor<Q, R> method, Q request);
 
+    /** Fails at once while the group has no leader. */
+    <Q extends MessageLite, R> CompletableFuture<R> askLeaderOnce(int group, MethodDescriptor<Q, R> method, Q request);
+
     /** Once. A zero deadline is none. */
     <Q extends MessageLite, R> R ask(String address, MethodDescriptor<Q, R> method, Q request, Duration deadline);
 }

@@ -242,6 +242,12 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
     }
 
     @Override
+    public <Q extends MessageLite, R> CompletableFuture<R> askLeaderOnce(
+            int group, MethodDescriptor<Q, R> method, Q request) {
+        return router.call(group, method, request, DEADLINE, Duration.ZERO);
+    }
+
+    @Override
     public <Q extends MessageLite, R> R ask(
             String address, MethodDescriptor<Q, R> method, Q request, Duration deadline) {
         return Threads.join(channels.call(address, method, request, deadline));

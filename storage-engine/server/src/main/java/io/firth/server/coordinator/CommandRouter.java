@@ -39,6 +39,8 @@ final class CommandRouter {
             case PUBLISHED_COMMIT -> Effect.of(command.getPublishedCommit(), state.commits::markPublished);
             case TAKE_TURN -> Effect.ofAny(state.turns.decideTake(command.getTakeTurn()), state.turns::apply);
             case FORGET_TURN -> Effect.of(command.getForgetTurn(), state.turns::forget);
+            case MISSED_TURN -> Effect.of(command.getMissedTurn(), state.turns::missed);
+            case LIFTED_FENCE -> Effect.of(command.getLiftedFence(), state.turns::lifted);
             case RAISE_FLOORS ->
                 Effect.of(state.floors.decideRaise(command.getRaiseFloors(), now), state.floors::apply);
             case RETIRE -> Effect.of(state.partitions.decideRetire(command.getRetire()), state.partitions::apply);
@@ -153,6 +155,9 @@ final class CommandRouter {
             state.commits.checkOpen(request.getCommitId(), table.id());
         }
         TablePartitions.Changed ensured = state.partitions.decideEnsure(table, request);
+        if (request.getCommitId() == 0) {
+            state.turns.checkFenced(table, ensured.partitions());
+        }
         return Effect.of(ensured, state.partitions::apply)
                 .answering(result -> result.addAllPartitions(ensured.partitions()));
     }

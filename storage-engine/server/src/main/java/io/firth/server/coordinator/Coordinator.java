@@ -109,7 +109,7 @@ public final class Coordinator implements AutoCloseable {
         topology = new TopologyController(metadata.select(state -> state.topology), peers, settings.topology());
         publisher = new CommitPublisher(commits, groups);
         turns = new TurnEnforcer(
-                metadata.select(state -> new TurnEnforcer.State(state.turns, state.history::isAllPublished)),
+                metadata.select(state -> new TurnEnforcer.State(state.turns, state.history::isAllPublished, state::mayHost)),
                 groups,
                 settings.longestTurn());
         proposer = new CommitProposer(commits, groups, turns, publisher, MaterializedViews::checkCommit);
@@ -286,7 +286,7 @@ public final class Coordinator implements AutoCloseable {
     /** Applies retention now, with no grace period. */
     public void expire(Caller caller, long tableId) {
         authorize(caller, rights -> rights.table(ADMIN, tableId));
-        retention.expire(tableId, 0);
+        retention.expireNow(tableId);
     }
 
     public void checkMayTier(Caller caller, long tableId) {

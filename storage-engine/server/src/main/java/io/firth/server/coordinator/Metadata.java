@@ -1,5 +1,6 @@
 package io.firth.server.coordinator;
 
+import java.util.stream.IntStream;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorState;
@@ -155,6 +156,13 @@ final class Metadata {
         return withPartitions && table.isView()
                 ? view.toBuilder().setView(views.state(table)).build()
                 : view;
+    }
+
+    /** The groups that have a table's buckets, or all of them if it can get more partitions. */
+    List<Integer> mayHost(long tableId) {
+        return catalog.find(tableId).filter(table -> table.partitionColumns().length > 0).isPresent()
+                ? IntStream.range(1, topology.get().getGroupsCount()).boxed().toList()
+                : partitions.hosts(tableId);
     }
 
     /** Whether {@link #removeLapsed} has anything to do. */

@@ -1,5 +1,8 @@
 package io.firth.server.group;
 
+import java.util.Set;
+import io.firth.server.cluster.ObservedCluster;
+import static com.google.common.collect.ImmutableSet.toImmutableSet;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
@@ -20,7 +23,10 @@ import java.util.concurrent.Executor;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** The replica groups as the coordinator reaches them, on this server or on others. Thread-safe. */
+/**
+ * The replica groups as the coordinator reaches them, on this server or on others. An order to a group without a leader fails at once,
+ * since waiting would hold a thread that the other groups need: whoever wanted it done asks again. Thread-safe.
+ */
 public final class GroupClient {
     private final OtherServers peers;
     private final IntFunction<Optional<ReplicaGroup>> ledHere;
@@ -41,17 +47,28 @@ public final class GroupClient {
         return IntStream.range(1, peers.topology().getGroupsCount()).boxed().toList();
     }
 
-    /** Gives each group its order at the same time, and waits for all. */
-    @CanIgnoreReturnValue
-    public Map<Integer, GroupAnswer> ask(Collection<Integer> groups, IntFunction<GroupOrder.Builder> orders) {
-        Map<Integer, CompletableFuture<GroupAnswer>> answers = Maps.toMap(
-                groups, group -> send(orders.apply(group).setGroup(group).build()));
-        return Maps.toMap(groups, group -> scheduler.join(requireNonNull(answers.get(group))));
+    /** As far as this server has heard. */
+    public Set<Integer> leaderless() {
+        List<Integer> elsewhere =
+                ids().stream().filter(id -> ledHere.apply(id).isEmpty()).toList();
+        if (elsewhere.isEmpty()) {
+            return Set.of();
+        }
+        ObservedCluster seen = peers.observed();
+        return elsewhere.stream().filter(id -> seen.group(id).getLeader() == 0).collect(toImmutableSet());
     }
 
+    /** Gives each group its order at the same time, and waits for all. It throws unless all answer. */
     @CanIgnoreReturnValue
-    public Map<Integer, GroupAnswer> askAll(GroupOrder.Builder order) {
-        return ask(ids(), group -> order);
+    public Map<Integer, GroupAnswer> ask(Collection<Integer> groups, IntFunction<GroupOrder.Builder> orders) {
+        return tryEach(groups, orders).all();
+    }
+
+    /** As {@link #ask}, for work that goes on without the groups that fail. */
+    @CanIgnoreReturnValue
+    public GroupAnswers tryEach(Collection<Integer> groups, IntFunction<GroupOrder.Builder> orders) {
+        return GroupAnswers.await(scheduler, Maps.toMap(
+                groups, group -> send(orders.apply(group).setGroup(group).build())));
     }
 
     /** Completes when the fetch would have something to return, or has waited long enough. */
@@ -66,6 +83,6 @@ public final class GroupClient {
     public CompletableFuture<GroupAnswer> send(GroupOrder order) {
         return ledHere.apply(order.getGroup())
                 .map(group -> CompletableFuture.supplyAsync(() -> group.obey(order), local()))
-                .orElseGet(() -> peers.askLeader(order.getGroup(), PeerServiceGrpc.getDirectMethod(), order));
+                .orElseGet(() -> peers.askLeaderOnce(order.getGroup(), PeerServiceGrpc.getDirectMethod(), order));
     }
 }

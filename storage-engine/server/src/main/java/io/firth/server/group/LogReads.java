@@ -57,9 +57,18 @@ final class LogReads {
                     .setTrimmedAt(log.trimmedAt())
                     .setVisibleStart(hiding.getVisibleStart())
                     .setClearedCommit(hiding.getOverwrittenBy())
-                    .setSought(request.hasSeekTime() ? log.offsetAtTime(request.getSeekTime()) : 0));
+                    .setSought(sought(log, request)));
         }
         return store.incarnations().marked(request, reply);
+    }
+
+    private static long sought(BucketLog log, OffsetsRequest request) throws IOException {
+        if (!request.hasSeekTime()) {
+            return 0;
+        }
+        return request.getWholeRemoteSegments()
+                ? log.offsetAtTimeOrRemoteSegment(request.getSeekTime())
+                : log.offsetAtTime(request.getSeekTime());
     }
 
     /** The offsets, and after them what direct writes have done to these buckets. */

@@ -267,6 +267,18 @@ public final class BucketLog {
         return start > 0 && trimmedTimestamp >= time ? -1 : Math.max(found, start);
     }
 
+    /** As {@link #offsetAtTime}, but it goes by the metadata of a remote segment, and gives the offset where that begins. */
+    public long offsetAtTimeOrRemoteSegment(long time) throws IOException {
+        long earlier = start;
+        for (Segment segment : remote.values()) {
+            if (segment.timestamp() >= time) {
+                return earlier;
+            }
+            earlier = segment.endOffset();
+        }
+        return offsetAtTime(time);
+    }
+
     private long firstOffset(java.util.function.Predicate<Mark> test, long limit) throws IOException {
         // The local ones are listed first, so that a segment which moves meanwhile is in at least one of the lists.
         List<Segment> local = List.copyOf(segments.values());

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator;
 
+import io.firth.proto.LeftFence;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.commit.Conditions;
@@ -117,6 +118,13 @@ final class RandomCommands {
                                 .setModeValue(random.nextInt(2)))
                         .build();
             case FORGET_TURN -> command.setForgetTurn(name()).build();
+            case MISSED_TURN ->
+                command.setMissedTurn(any(state.getTurnsList(), Turn.getDefaultInstance()).toBuilder()
+                                .addMissedGroups(1 + random.nextInt(4)))
+                        .build();
+            case LIFTED_FENCE ->
+                command.setLiftedFence(any(state.getLeftFencesList(), LeftFence.getDefaultInstance()))
+                        .build();
         };
     }
 

@@ -1,5 +1,10 @@
 package io.firth.server.coordinator.catalog;
 
+import java.util.Map;
+import java.util.List;
+import java.util.Set;
+import java.util.Collection;
+import java.util.concurrent.ConcurrentHashMap;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.GroupOrder;
 import io.firth.proto.TableId;
@@ -11,16 +16,29 @@ public final class DroppedTablePurger {
     private final MetadataLog<Catalog> metadata;
     private final GroupClient groups;
 
+    /** By table id: the groups that could not be reached. The others need not log the drop again and again. */
+    private final Map<Long, Collection<Integer>> left = new ConcurrentHashMap<>();
+
     public DroppedTablePurger(MetadataLog<Catalog> metadata, GroupClient groups) {
         this.metadata = metadata;
         this.groups = groups;
     }
 
     public void purge() {
-        for (long tableId : metadata.peek(Catalog::unpurged)) {
+        List<Long> unpurged = metadata.peek(Catalog::unpurged);
+        left.keySet().retainAll(Set.copyOf(unpurged));
+        for (long tableId : unpurged) {
             TableId table = TableId.newBuilder().setId(tableId).build();
-            groups.askAll(GroupOrder.newBuilder().setDropTable(table));
-            metadata.propose(CoordinatorCommand.newBuilder().setPurgedTable(table));
+            Set<Integer> failed = groups.tryEach(
+                            left.getOrDefault(tableId, groups.ids()),
+                            group -> GroupOrder.newBuilder().setDropTable(table))
+                    .failures()
+                    .keySet();
+            if (failed.isEmpty()) {
+                metadata.propose(CoordinatorCommand.newBuilder().setPurgedTable(table));
+            } else {
+                left.put(tableId, List.copyOf(failed));
+            }
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.firth.server.coordinator.commit;
 
+import java.util.Set;
+import static io.firth.ErrorCode.UNAVAILABLE;
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
@@ -113,6 +115,7 @@ public final class CommitProposer implements AutoCloseable {
         private final List<CommitRequest> parts;
         private final List<TableSpec> tables;
         private final List<Read> reads;
+        private final Set<Integer> hosts = new TreeSet<>();
         private final boolean repeated;
         private final boolean needsTurn;
         private final boolean inOwnTurn;
@@ -197,7 +200,7 @@ public final class CommitProposer implements AutoCloseable {
                 if (needsTurn && !inOwnTurn) {
                     turns.end(turnId);
                 }
-                aborted.forEach(id -> groups.askAll(GroupOrder.newBuilder().setDiscardCommit(id)));
+                aborted.forEach(id -> groups.tryEach(hosts, group -> GroupOrder.newBuilder().setDiscardCommit(id)));
             } catch (RuntimeException e) {
                 reason = FirthException.of(e);
             }
@@ -216,13 +219,18 @@ public final class CommitProposer implements AutoCloseable {
                 if (!metadata.peek(state -> state.commits().isOpen(id))) {
                     throw CommitLedger.notOpen(id);
                 }
-                staging.addAll(StagedBatches.count(groups, parts.get(i), tables.get(i)));
+                TableSpec table = tables.get(i);
+                List<Integer> own = metadata.peek(state -> state.partitions().hosts(table.id()));
+                hosts.addAll(own);
+                staging.addAll(StagedBatches.count(groups, own, parts.get(i), table));
             }
             decision.addAllGroups(staging);
             if (!needsTurn && !inOwnTurn) {
                 decideWhenUnheld();
                 return;
             }
+            // A commit that cannot be made now must not hold the writers of the other groups again and again.
+            checkNeedsNone(groups.leaderless());
             if (!inOwnTurn) {
                 // A turn that lacks one of its tables would keep it waiting for itself.
                 turns.end(request.getTurn());
@@ -230,6 +238,23 @@ public final class CommitProposer implements AutoCloseable {
                 boolean unused = check.goesFirst();
             }
             decideInTurn();
+        }
+
+        /** Refuses for now a commit that reads, clears or writes a bucket of its tables in one of these groups. */
+        private void checkNeedsNone(Set<Integer> unreachable) {
+            if (unreachable.isEmpty() || repeated) {
+                return;
+            }
+            Set<Integer> needed = new TreeSet<>(decision.getGroupsList());
+            needed.addAll(check.groupsReadInTarget());
+            for (CommitRequest part : parts) {
+                metadata.peek(state -> state.decisions().clearedBy(part))
+                        .forEach(partition -> needed.addAll(partition.getBucketPlacementsList()));
+            }
+            needed.retainAll(unreachable);
+            if (!needed.isEmpty()) {
+                throw UNAVAILABLE.error("A commit to %s waits for the groups %s to have a leader.", tables.get(0), needed);
+            }
         }
 
         private void decideWhenUnheld() {
@@ -261,11 +286,13 @@ public final class CommitProposer implements AutoCloseable {
         }
 
         private boolean decides(TurnEnforcer.Taken held) {
+            checkNeedsNone(held.unfenced());
             decision.setTurnVersion(held.turn().getVersion());
             if (!repeated) {
                 // With no other statement in between, one that watched is ordered at its moment.
                 boolean yields = request.getWatchedIn() == held.turn().getNumber()
                         && !held.spoiled()
+ && decision.getGroupsList().stream().noneMatch(held.turn().getMissedGroupsList()::contains)
                         && request.getAttemptsList().stream().noneMatch(StagedAttempt::getMoved)
                         && !request.hasClearing()
                         && !request.getReplaced();

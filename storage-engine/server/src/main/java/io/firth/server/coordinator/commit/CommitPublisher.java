@@ -1,5 +1,8 @@
 package io.firth.server.coordinator.commit;
 
+import java.util.Collections;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import com.google.common.collect.Maps;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CoordinatorCommand;
@@ -57,7 +60,14 @@ public final class CommitPublisher implements AutoCloseable {
 
     /** Takes up what another leader, a restart or a failure left. */
     public void resume() {
-        metadata.peek(state -> state.commits().tablesWithDecided()).forEach(this::wake);
+        List<DecidedCommit> waiting = metadata.peek(state -> state.commits().tablesWithDecided().stream()
+                .flatMap(table -> state.commits().nextToPublish(table).stream())
+                .toList());
+        // Or a commit's other groups would log the same step again and again.
+        Set<Integer> leaderless = waiting.isEmpty() ? Set.of() : groups.leaderless();
+        waiting.stream()
+                .filter(commit -> Collections.disjoint(commit.getGroupsList(), leaderless))
+                .forEach(commit -> wake(commit.getTableId()));
         awaited.keySet().forEach(this::releaseIfFinished);
         publishedInGroups.forEach(this::releaseIfFinished);
     }
@@ -93,7 +103,8 @@ public final class CommitPublisher implements AutoCloseable {
             try {
                 step(commit, unfinished);
             } catch (RuntimeException e) {
-                if (!threads.isShutdown()) {
+                // The cluster's status tells of a group without a leader.
+                if (!threads.isShutdown() && FirthException.of(e).code() != ErrorCode.UNAVAILABLE) {
                     log.warn(
                             "Publishing commit {} failed, and will be tried again: {}", commit.getId(), e.getMessage());
                 }

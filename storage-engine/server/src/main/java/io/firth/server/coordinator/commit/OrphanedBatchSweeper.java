@@ -16,13 +16,14 @@ public final class OrphanedBatchSweeper {
         this.groups = groups;
     }
 
+    /** A group that cannot be reached waits for the next time. */
     public void sweep() {
         // The groups are asked first: a commit that one knows was begun before the coordinator is read.
-        groups.askAll(GroupOrder.newBuilder().setListStaged(Nothing.getDefaultInstance()))
+        groups.tryEach(groups.ids(), group -> GroupOrder.newBuilder().setListStaged(Nothing.getDefaultInstance())).given()
                 .forEach((group, answer) -> {
                     for (long commitId : answer.getStagedCommitsList()) {
                         if (!metadata.read(commits -> commits.isUnfinished(commitId))) {
-                            groups.ask(
+                            groups.tryEach(
                                     List.of(group),
                                     same -> GroupOrder.newBuilder().setDiscardCommit(commitId));
                         }

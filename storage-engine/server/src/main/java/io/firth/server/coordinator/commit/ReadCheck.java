@@ -1,5 +1,8 @@
 package io.firth.server.coordinator.commit;
 
+import java.util.Set;
+import io.firth.proto.Filter;
+import static java.util.stream.Collectors.toSet;
 import static io.firth.ErrorCode.WRITE_CONFLICT;
 
 import com.google.common.collect.ListMultimap;
@@ -135,22 +138,39 @@ final class ReadCheck {
         };
     }
 
+    /** The groups with buckets of its own table that the statement has read, or would have. */
+    Set<Integer> groupsReadInTarget() {
+        return searches.stream()
+                .filter(search -> search.read.getTableId() == target.id())
+                .flatMap(search -> searched(search.read).stream())
+                .flatMap(searched -> searched.buckets().keySet().stream())
+                .collect(toSet());
+    }
+
+    /** {@code buckets} are by group. */
+    private record Searched(TableSpec table, ListMultimap<Integer, Bucket> buckets) {}
+
+    /** Empty if the table is gone. */
+    private Optional<Searched> searched(Read read) {
+        record Found(TableSpec table, List<PartitionMeta> partitions) {}
+        List<Filter> filters = Lists.transform(read.getSelectionsList(), Selection::getFilter);
+        return metadata.peek(state -> state.catalog()
+                        .find(read.getTableId())
+                        .map(table -> new Found(table, state.partitions().used(table.id()))))
+                .map(found -> new Searched(
+                        found.table(),
+                        Multimaps.index(
+                                TablePartitions.buckets(found.table(), found.partitions(), filters), Bucket::group)));
+    }
+
     private void advance(Search search) {
         Read read = search.read;
-        record Searched(TableSpec table, List<PartitionMeta> partitions) {}
-        Optional<Searched> searched = metadata.peek(state -> state.catalog()
-                .find(read.getTableId())
-                .map(table -> new Searched(table, state.partitions().used(table.id()))));
+        Optional<Searched> searched = searched(read);
         if (searched.isEmpty()) {
             return;
         }
         TableSpec table = searched.get().table();
-        ListMultimap<Integer, Bucket> buckets = Multimaps.index(
-                TablePartitions.buckets(
-                        table,
-                        searched.get().partitions(),
-                        Lists.transform(read.getSelectionsList(), Selection::getFilter)),
-                Bucket::group);
+        ListMultimap<Integer, Bucket> buckets = searched.get().buckets();
         Collection<Integer> left = buckets.keySet();
         // Every group is asked even after a change is found, since an overwrite outranks an append.
         do {

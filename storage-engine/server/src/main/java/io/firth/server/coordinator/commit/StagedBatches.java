@@ -1,5 +1,6 @@
 package io.firth.server.coordinator.commit;
 
+import io.firth.server.group.GroupAnswers;
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 
 import com.google.common.collect.Lists;
@@ -23,15 +24,20 @@ import java.util.Set;
 final class StagedBatches {
     private StagedBatches() {}
 
-    /** Checks that they are all there, and returns the groups that have any. */
-    static Set<Integer> count(GroupClient groups, CommitRequest request, TableSpec table) {
-        Map<Integer, GroupAnswer> answers =
-                groups.askAll(GroupOrder.newBuilder().setCountStaged(request.getCommitId()));
+    /**
+     * Checks that they are all there, and returns the groups that have any. One of the table's {@code hosts} that does not answer has
+     * none that count if the others have them all.
+     */
+    static Set<Integer> count(GroupClient groups, Collection<Integer> hosts, CommitRequest request, TableSpec table) {
+        GroupAnswers asked = groups.tryEach(hosts, group -> GroupOrder.newBuilder().setCountStaged(request.getCommitId()));
+        Map<Integer, GroupAnswer> answers = asked.given();
         for (StagedAttempt attempt : request.getAttemptsList()) {
             long found = answers.values().stream()
                     .mapToLong(answer -> answer.getStagedBatchesOrDefault(attempt.getAttempt(), 0))
                     .sum();
             if (found != attempt.getBatches()) {
+                // The rest may only be out of reach.
+                asked.all();
                 throw COMMIT_ABORTED.error(
                         "Commit %d to %s is aborted: attempt %d has %d staged batches instead of %d.",
                         request.getCommitId(), table, attempt.getAttempt(), found, attempt.getBatches());

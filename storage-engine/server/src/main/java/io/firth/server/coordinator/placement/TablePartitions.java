@@ -82,6 +82,16 @@ public final class TablePartitions implements TableListener, TableGuard {
                 .toList();
     }
 
+    /** The groups that have the table's buckets, pending ones too. None once the table is gone. */
+    public List<Integer> hosts(long tableId) {
+        return tables.find(tableId).stream()
+                .flatMap(index -> index.byId.values().stream())
+                .flatMap(partition -> partition.getBucketPlacementsList().stream())
+                .distinct()
+                .limit(topology.get().getGroupsCount() - 1L)
+                .toList();
+    }
+
     public Optional<PartitionMeta> find(long tableId, long partitionId) {
         return Optional.ofNullable(tables.get(tableId).byId.get(partitionId));
     }

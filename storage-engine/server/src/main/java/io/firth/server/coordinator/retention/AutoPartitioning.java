@@ -53,7 +53,8 @@ public final class AutoPartitioning {
 
     /**
      * Unlists the expired partitions. With a lake their rows stay there, so each waits until it is wholly tiered; without
-     * one they are emptied. Returns the buckets whose log is no longer wanted.
+     * one they are emptied. A partition also waits while {@code offsets} lack one of its buckets. Returns the buckets whose log is no
+     * longer wanted.
      */
     Set<Long> retire(TableView view, Map<Long, BucketOffsets> offsets) {
         TableSpec table = new TableSpec(view.getTable());
@@ -61,6 +62,7 @@ public final class AutoPartitioning {
         List<PartitionMeta> expired = view.getPartitionsList().stream()
                 .filter(partition -> times.isPresent()
                         && times.get().isExpired(partition, metadata.clock().instant()))
+                .filter(partition -> Bucket.of(partition).stream().allMatch(bucket -> offsets.containsKey(bucket.id())))
                 .toList();
         List<Long> due = new ArrayList<>();
         for (PartitionMeta partition : expired) {

@@ -1,5 +1,9 @@
 package io.firth.server.coordinator.retention;
 
+import io.firth.server.group.GroupAnswers;
+import java.util.TreeMap;
+import com.google.common.collect.Sets;
+import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
@@ -41,39 +45,48 @@ public final class RetentionEnforcer {
         this.groups = groups;
     }
 
-    /** A table that fails does not stop the others. */
+    /** A table that fails does not stop the others. It reads no remote segment, and so expires those only as a whole. */
     public void expireAll() {
+        int waiting = 0;
         for (TableSpec table : metadata.peek(state -> state.catalog().namedTables())) {
             try {
-                expire(table.id(), Seams.GRACE_MILLIS);
+                expire(table.id(), Seams.GRACE_MILLIS, true);
             } catch (FirthException e) {
                 if (e.code() == ErrorCode.INTERRUPTED || !metadata.raft().isLeader()) {
                     throw e;
                 }
-                if (e.code() != ErrorCode.TABLE_NOT_FOUND) {
+                if (e.code() == ErrorCode.UNAVAILABLE) {
+                    waiting++;
+                } else if (e.code() != ErrorCode.TABLE_NOT_FOUND) {
                     log.warn("Retention of {} failed: {}", table, e.getMessage());
                 }
             }
         }
+        if (waiting > 0) {
+            log.warn("Retention left out some buckets of {} tables, since their groups did not answer.", waiting);
+        }
     }
 
-    /** The floors stop at the newest seam that is at least {@code graceMillis} old. */
-    public void expire(long tableId, long graceMillis) {
+    /** To the record, and up to the latest seam. */
+    public void expireNow(long tableId) {
+        expire(tableId, 0, false);
+    }
 
+    /**
+     * The floors stop at the newest seam that is at least {@code graceMillis} old. A group that does not answer leaves only its own
+     * buckets as they are, and its failure is thrown at the end.
+     */
+    private void expire(long tableId, long graceMillis, boolean wholeRemoteSegments) {
         TableView view = metadata.read(state -> state.views().apply(tableId));
-        SeamChecks.checkOwn(groups, view.getSeam());
+        GroupAnswers seam = SeamChecks.checkWhereReachable(groups, view.getSeam());
         if (metadata.peek(state -> state.tiering().hasDiverged(tableId))) {
             // The log before the seam may be the only copy that is left.
             partitioning.precreate(tableId);
             return;
         }
-        long keepFrom = new TableSpec(view.getTable())
-                .logRetention()
-                .map(ttl -> metadata.clock().millis() - ttl.toMillis() + 1)
-                // Only a restored table has records from before it was made, and they get a whole period.
-                .filter(time -> time > view.getTable().getCreatedAt())
-                .orElse(0L);
-        Map<Integer, List<BucketOffsets>> offsets = offsets(view, keepFrom);
+        GroupAnswers asked = askOffsets(view, seam.failures().keySet(), wholeRemoteSegments);
+        Map<Integer, List<BucketOffsets>> offsets =
+                Maps.transformValues(asked.given(), answer -> answer.getOffsets().getBucketsList());
         Set<Long> retired = partitioning.retire(
                 view, Maps.uniqueIndex(Iterables.concat(offsets.values()), BucketOffsets::getBucket));
         RaiseFloors.Builder raise = RaiseFloors.newBuilder().setTableId(tableId).setGrace(graceMillis);
@@ -89,36 +102,44 @@ public final class RetentionEnforcer {
             metadata.propose(CoordinatorCommand.newBuilder().setRaiseFloors(raise));
         }
         // The floor is durable first, so no lease can be granted on what is about to go.
-        Map<Long, Long> floors = metadata.peek(state -> state.floors().of(tableId));
+        GroupAnswers trimmed = trim(offsets, metadata.peek(state -> state.floors().of(tableId)));
+        // Last, because a table at its limit of partitions refuses this, and must still be trimmed.
+        partitioning.precreate(tableId);
+        List.of(seam, asked, trimmed).forEach(GroupAnswers::all);
+    }
+
+    private GroupAnswers askOffsets(TableView view, Set<Integer> leftOut, boolean wholeRemoteSegments) {
+        OffsetsRequest.Builder question = OffsetsRequest.newBuilder()
+                .setRoute(Route.newBuilder().setTableId(view.getTable().getId()))
+                .setCommit(view.getCommit())
+                .setWholeRemoteSegments(wholeRemoteSegments);
+        new TableSpec(view.getTable())
+                .logRetention()
+                .map(ttl -> metadata.clock().millis() - ttl.toMillis() + 1)
+                // Only a restored table has records from before it was made, and they get a whole period.
+                .filter(time -> time > view.getTable().getCreatedAt())
+                .ifPresent(question::setSeekTime);
+        ListMultimap<Integer, Bucket> buckets = Multimaps.index(Bucket.of(view.getPartitionsList()), Bucket::group);
+        return groups.tryEach(
+                Sets.difference(buckets.keySet(), leftOut),
+                group -> GroupOrder.newBuilder()
+                        .setOffsets(question.clone().addAllBuckets(Lists.transform(buckets.get(group), Bucket::id))));
+    }
+
+    private GroupAnswers trim(Map<Integer, List<BucketOffsets>> offsets, Map<Long, Long> floors) {
+        Map<Integer, Trim.Builder> trims = new TreeMap<>();
         offsets.forEach((group, buckets) -> {
-            Trim.Builder trim = Trim.newBuilder();
             for (BucketOffsets bucket : buckets) {
                 long floor = floors.getOrDefault(bucket.getBucket(), 0L);
                 if (bucket.getStart() < floor) {
-                    trim.addFloorsBuilder().setBucket(bucket.getBucket()).setOffset(floor);
+                    trims.computeIfAbsent(group, first -> Trim.newBuilder())
+                            .addFloorsBuilder()
+                            .setBucket(bucket.getBucket())
+                            .setOffset(floor);
                 }
             }
-            if (trim.getFloorsCount() > 0) {
-                groups.ask(List.of(group), same -> GroupOrder.newBuilder().setTrim(trim));
-            }
         });
-        // Last, because a table at its limit of partitions refuses this, and must still be trimmed.
-        partitioning.precreate(tableId);
-    }
-
-    /** By group. */
-    private Map<Integer, List<BucketOffsets>> offsets(TableView view, long seekTime) {
-        ListMultimap<Integer, Bucket> buckets = Multimaps.index(Bucket.of(view.getPartitionsList()), Bucket::group);
-        return Maps.transformValues(
-                groups.ask(
-                        buckets.keySet(),
-                        group -> GroupOrder.newBuilder()
-                                .setOffsets(OffsetsRequest.newBuilder()
-                                        .setRoute(Route.newBuilder()
-                                                .setTableId(view.getTable().getId()))
-                                        .setCommit(view.getCommit())
-                                        .setSeekTime(seekTime)
-                                        .addAllBuckets(Lists.transform(buckets.get(group), Bucket::id)))),
-                answer -> answer.getOffsets().getBucketsList());
+        return groups.tryEach(
+                trims.keySet(), group -> GroupOrder.newBuilder().setTrim(requireNonNull(trims.get(group))));
     }
 }

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator.tiering;
 
+import io.firth.server.group.GroupAnswers;
 import static io.firth.ErrorCode.LAKE_DIVERGED;
 
 import com.google.common.collect.Sets;
@@ -15,20 +16,24 @@ public final class SeamChecks {
     private SeamChecks() {}
 
     public static void checkOwn(GroupClient groups, SeamReport seam) {
+        checkWhereReachable(groups, seam).all();
+    }
+
+    /** Refuses a seam that a group disowns. The result tells which groups could not be asked. */
+    public static GroupAnswers checkWhereReachable(GroupClient groups, SeamReport seam) {
         Set<Integer> asked = Sets.intersection(seam.getMarksMap().keySet(), Set.copyOf(groups.ids()));
-        boolean disowned = groups
-                .ask(
-                        asked,
-                        group -> GroupOrder.newBuilder()
-                                .setOffsets(OffsetsRequest.newBuilder()
-                                        .setRoute(Route.newBuilder().setTableId(seam.getTableId()))
-                                        .setClaimed(seam.getMarksOrThrow(group))))
-                .values()
-                .stream()
+        GroupAnswers answers = groups.tryEach(
+                asked,
+                group -> GroupOrder.newBuilder()
+                        .setOffsets(OffsetsRequest.newBuilder()
+                                .setRoute(Route.newBuilder().setTableId(seam.getTableId()))
+                                .setClaimed(seam.getMarksOrThrow(group))));
+        boolean disowned = answers.given().values().stream()
                 .anyMatch(answer -> answer.getOffsets().getDisowned());
         if (disowned || asked.size() < seam.getMarksCount()) {
             throw LAKE_DIVERGED.error(
                     "The lake has writes that the log has lost, as when a data folder is put back from a copy. The log is kept. Put back the lake from the same moment too.");
         }
+        return answers;
     }
 }

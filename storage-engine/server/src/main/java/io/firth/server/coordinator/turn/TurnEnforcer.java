@@ -1,5 +1,13 @@
 package io.firth.server.coordinator.turn;
 
+import java.util.List;
+import java.util.TreeSet;
+import java.util.function.LongFunction;
+import io.firth.proto.LeftFence;
+import io.firth.server.group.GroupAnswers;
+import com.google.common.collect.Multimaps;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.Change;
@@ -45,11 +53,24 @@ public final class TurnEnforcer implements AutoCloseable {
 
     private final Set<String> ending = ConcurrentHashMap.newKeySet();
 
-    /** A turn that is in force in every group. {@code spoiled} says that a write which it watched cannot be ordered after it. */
-    public record Taken(Turn turn, boolean spoiled) {}
+    /** The groups whose left fences are being lifted. */
+    private final Set<Integer> catchingUp = ConcurrentHashMap.newKeySet();
 
-    /** What it reads. {@code isAllPublished} says by table id that no decided commit is still being published. */
-    public record State(TurnQueue turns, LongPredicate isAllPublished) {}
+    /**
+     * A turn that the groups were told of.
+     *
+     * @param spoiled whether a write which it watched cannot be ordered after it
+     * @param unfenced the groups that did not answer, in which it is not in force
+     */
+    public record Taken(Turn turn, boolean spoiled, Set<Integer> unfenced) {}
+
+    /**
+     * What it reads, by table id.
+     *
+     * @param isAllPublished that no decided commit is still being published
+     * @param mayHost the groups in which a direct writer may come to write
+     */
+    public record State(TurnQueue turns, LongPredicate isAllPublished, LongFunction<List<Integer>> mayHost) {}
 
     public TurnEnforcer(MetadataLog<State> metadata, GroupClient groups, Duration longest) {
         this.longest = longest;
@@ -67,27 +88,40 @@ public final class TurnEnforcer implements AutoCloseable {
                 .filter(turn ->
                         TurnQueue.isRunning(turn) && (turn.getMode() == Turn.Mode.WATCH || isQuiet(state, turn)));
         return metadata.when(state -> ready.apply(state).isPresent(), WAIT, threads)
-                .thenApply(met -> metadata.peek(ready).map(turn -> new Taken(turn, fence(turn))));
+                .thenApply(met -> metadata.peek(ready).map(this::enforce));
     }
 
     private static boolean isQuiet(State state, Turn turn) {
         return turn.getWritesList().stream().allMatch(state.isAllPublished()::test);
     }
 
-    /** In every group, since a direct writer may make a partition in any. */
-    @CanIgnoreReturnValue
-    private boolean fence(Turn turn) {
-        boolean spoiled = false;
-        for (long tableId : turn.getWritesList()) {
-            Fence.Builder fence = Fence.newBuilder()
-                    .setTableId(tableId)
-                    .setTurn(turn.getNumber())
-                    .setVersion(turn.getVersion())
-                    .setMode(turn.getMode());
-            spoiled |= groups.askAll(GroupOrder.newBuilder().setFence(fence)).values().stream()
-                    .anyMatch(GroupAnswer::getSpoiled);
+    private Taken enforce(Turn turn) {
+        Taken told = fence(turn);
+        if (turn.getMissedGroupsList().containsAll(told.unfenced())) {
+            return told;
         }
-        return spoiled;
+        // Stored before the turn is used, so that no later leader takes those groups to have been fenced all along.
+        reportMissed(told);
+        return new Taken(
+                turn.toBuilder().addAllMissedGroups(told.unfenced()).build(), told.spoiled(), told.unfenced());
+    }
+
+    private Taken fence(Turn turn) {
+        boolean spoiled = false;
+        Set<Integer> unfenced = new TreeSet<>();
+        for (long tableId : turn.getWritesList()) {
+            GroupAnswers answers = groups.tryEach(
+                    metadata.peek(state -> state.mayHost().apply(tableId)),
+                    group -> GroupOrder.newBuilder().setFence(TurnQueue.fence(turn, tableId)));
+            spoiled |= answers.given().values().stream().anyMatch(GroupAnswer::getSpoiled);
+            unfenced.addAll(answers.failures().keySet());
+        }
+        return new Taken(turn, spoiled, unfenced);
+    }
+
+    private void reportMissed(Taken told) {
+        metadata.propose(CoordinatorCommand.newBuilder()
+                .setMissedTurn(told.turn().toBuilder().clearMissedGroups().addAllMissedGroups(told.unfenced())));
     }
 
     public void renew(String id) {
@@ -123,6 +157,7 @@ public final class TurnEnforcer implements AutoCloseable {
             }
         });
         liftFences();
+        liftLeftFences();
     }
 
     private boolean isOlder(Map<String, Long> times, String id, Duration age) {
@@ -134,22 +169,51 @@ public final class TurnEnforcer implements AutoCloseable {
     public void liftFences() {
         for (Turn turn : metadata.peek(state -> state.turns().all())) {
             if (turn.getMode() == Turn.Mode.OVER && metadata.raft().isLeader() && ending.add(turn.getId())) {
-                threads.execute(() -> lift(turn));
+                inBackground(() -> lift(turn), () -> ending.remove(turn.getId()));
             }
         }
     }
 
     private void lift(Turn turn) {
-        try {
-            fence(turn);
+        Taken told = fence(turn);
+        if (told.unfenced().isEmpty()) {
             metadata.propose(CoordinatorCommand.newBuilder().setForgetTurn(turn.getId()));
-        } catch (RuntimeException e) {
-            if (!threads.isShutdown()) {
-                log.warn("Ending a statement's turn failed, and will be tried again: {}", e.getMessage());
-            }
-        } finally {
-            ending.remove(turn.getId());
+        } else {
+            reportMissed(told);
         }
+    }
+
+    /** Tells each group that has a leader again of the turns that ended without it. */
+    private void liftLeftFences() {
+        List<LeftFence> all = metadata.peek(state -> state.turns().leftFences());
+        if (all.isEmpty() || !metadata.raft().isLeader()) {
+            return;
+        }
+        Set<Integer> leaderless = groups.leaderless();
+        Multimaps.index(all, LeftFence::getGroup).asMap().forEach((group, left) -> {
+            if (!leaderless.contains(group) && catchingUp.add(group)) {
+                inBackground(() -> left.forEach(this::lift), () -> catchingUp.remove(group));
+            }
+        });
+    }
+
+    private void lift(LeftFence left) {
+        groups.ask(List.of(left.getGroup()), group -> GroupOrder.newBuilder().setFence(left.getFence()));
+        metadata.propose(CoordinatorCommand.newBuilder().setLiftedFence(left));
+    }
+
+    private void inBackground(Runnable lifting, Runnable afterwards) {
+        threads.execute(() -> {
+            try {
+                lifting.run();
+            } catch (RuntimeException e) {
+                if (!threads.isShutdown() && FirthException.of(e).code() != ErrorCode.UNAVAILABLE) {
+                    log.warn("Ending a statement's turn failed, and will be tried again: {}", e.getMessage());
+                }
+            } finally {
+                afterwards.run();
+            }
+        });
     }
 
     @Override

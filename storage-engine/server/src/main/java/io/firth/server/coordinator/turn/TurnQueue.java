@@ -1,5 +1,10 @@
 package io.firth.server.coordinator.turn;
 
+import java.util.TreeSet;
+import io.firth.proto.Fence;
+import io.firth.proto.LeftFence;
+import io.firth.proto.PartitionMeta;
+import com.google.common.collect.TreeBasedTable;
 import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.WRITE_CONFLICT;
 
@@ -24,19 +29,41 @@ public final class TurnQueue implements TableGuard {
     /** By id, in the order that they were asked for. */
     private final Map<String, Turn> queue = new LinkedHashMap<>();
 
+    /** By group and table id. The latest is enough, since it replaces any earlier fence. */
+    private final TreeBasedTable<Integer, Long, LeftFence> leftFences = TreeBasedTable.create();
+
     private long lastVersion;
 
     public TurnQueue(CoordinatorState saved) {
         saved.getTurnsList().forEach(this::put);
+        saved.getLeftFencesList().forEach(this::put);
         lastVersion = saved.getLastTurnVersion();
     }
 
     public void saveTo(CoordinatorState.Builder state) {
-        state.addAllTurns(queue.values()).setLastTurnVersion(lastVersion);
+        state.addAllTurns(queue.values()).addAllLeftFences(leftFences.values()).setLastTurnVersion(lastVersion);
     }
 
     private void put(Turn turn) {
         queue.put(turn.getId(), turn);
+    }
+
+    private void put(LeftFence left) {
+        leftFences.put(left.getGroup(), left.getFence().getTableId(), left);
+    }
+
+    List<LeftFence> leftFences() {
+        return List.copyOf(leftFences.values());
+    }
+
+    /** What a turn means for one of the tables that it writes. */
+    static Fence fence(Turn turn, long tableId) {
+        return Fence.newBuilder()
+                .setTableId(tableId)
+                .setTurn(turn.getNumber())
+                .setVersion(turn.getVersion())
+                .setMode(turn.getMode())
+                .build();
     }
 
     List<Turn> all() {
@@ -145,6 +172,44 @@ public final class TurnQueue implements TableGuard {
             used.addAll(turn.getWritesList());
             used.addAll(turn.getReadsList());
         }
+    }
+
+    /** A group that a turn has missed holds no direct writer, so none may get a new partition there before the turn is over. */
+    public void checkFenced(TableSpec table, List<PartitionMeta> wanted) {
+        for (Turn turn : queue.values()) {
+            if (turn.getMode() != Turn.Mode.OVER
+                    && turn.getWritesList().contains(table.id())
+                    && wanted.stream()
+                            .flatMap(partition -> partition.getBucketPlacementsList().stream())
+                            .anyMatch(turn.getMissedGroupsList()::contains)) {
+                throw TABLE_BUSY.error("%s is held for a statement.", table);
+            }
+        }
+    }
+
+    /** {@code told} is the turn as the groups were told of it, with those that could not be. */
+    public void missed(Turn told) {
+        find(told.getId()).filter(turn -> turn.getNumber() == told.getNumber()).ifPresent(turn -> {
+            if (told.getMode() != Turn.Mode.OVER) {
+                Set<Integer> missed = new TreeSet<>(turn.getMissedGroupsList());
+                missed.addAll(told.getMissedGroupsList());
+                put(turn.toBuilder().clearMissedGroups().addAllMissedGroups(missed).build());
+            } else if (turn.getMode() == Turn.Mode.OVER) {
+                for (int group : told.getMissedGroupsList()) {
+                    turn.getWritesList()
+                            .forEach(table -> put(LeftFence.newBuilder()
+                                    .setGroup(group)
+                                    .setFence(fence(turn, table))
+                                    .build()));
+                }
+                forget(turn.getId());
+            }
+        });
+    }
+
+    /** Does nothing if a later turn has left another. */
+    public void lifted(LeftFence left) {
+        leftFences.row(left.getGroup()).remove(left.getFence().getTableId(), left);
     }
 
     /** Direct writers stay held until the commit is published. */

@@ -1,5 +1,8 @@
 package io.firth.server.coordinator.turn;
 
+import io.firth.proto.LeftFence;
+import io.firth.proto.EnsurePartitions;
+import com.google.protobuf.ByteString;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -42,6 +45,49 @@ class TurnQueueTest {
         List.of("first", "shares a source")
                 .forEach(id -> state.apply(CoordinatorCommand.newBuilder().setForgetTurn(id)));
         assertThat(running()).containsExactly("writes that source");
+    }
+
+    private void miss(String id, Integer... groups) {
+        state.apply(CoordinatorCommand.newBuilder()
+                .setMissedTurn(state.turns().find(id).orElseThrow().toBuilder()
+                        .clearMissedGroups()
+                        .addAllMissedGroups(List.of(groups))));
+    }
+
+    @Test
+    void aGroupThatMissesTheEndOfTurnsKeepsNoneWaitingAndIsOwedOnlyTheLast() {
+        takeTurn("first", 1);
+        takeTurn("second", 1);
+        state.change(Change.newBuilder().setEndTurn("first"));
+        miss("first", 3);
+        assertThat(running()).containsExactly("second");
+        LeftFence first = state.turns().leftFences().get(0);
+
+        state.change(Change.newBuilder().setEndTurn("second"));
+        miss("second", 3);
+        state.apply(CoordinatorCommand.newBuilder().setLiftedFence(first));
+        assertThat(state.turns().leftFences()).singleElement().satisfies(left -> {
+            assertThat(left.getFence().getMode()).isEqualTo(Turn.Mode.OVER);
+            assertThat(left.getFence().getVersion()).isGreaterThan(first.getFence().getVersion());
+        });
+
+        state.apply(CoordinatorCommand.newBuilder().setLiftedFence(state.turns().leftFences().get(0)));
+        assertThat(state.turns().leftFences()).isEmpty();
+    }
+
+    @Test
+    void aDirectWriterGetsNoPartitionInAGroupThatATurnHasMissed() {
+        long table = state.create(TestTables.LOG.partitionedBy("id").withOption("bucket.num", "4"));
+        Change.Builder ensure = Change.newBuilder()
+                .setEnsurePartitions(
+                        EnsurePartitions.newBuilder().setTableId(table).addKeys(ByteString.fromHex("010002")));
+        takeTurn("turn", table);
+        miss("turn", 2);
+        miss("turn");
+        assertRefused(ErrorCode.TABLE_BUSY, "held", () -> state.change(ensure));
+
+        state.change(Change.newBuilder().setEndTurn("turn"));
+        assertThat(state.change(ensure).getPartitionsList()).hasSize(1);
     }
 
     @Test
