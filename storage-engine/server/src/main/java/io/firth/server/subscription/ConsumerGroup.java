@@ -1,5 +1,10 @@
 package io.firth.server.subscription;
 
+import java.util.function.Predicate;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.UNAVAILABLE;
@@ -49,7 +54,16 @@ final class ConsumerGroup {
         /** Until then, the records of its last reply are its own. */
         long holdsUntil;
 
-        ClaimReply lastReply = ClaimReply.getDefaultInstance();
+        /** Serialized, which takes a tenth of the memory. */
+        ByteString lastReply = ByteString.EMPTY;
+
+        ClaimReply lastReply() {
+            try {
+                return ClaimReply.parseFrom(lastReply);
+            } catch (InvalidProtocolBufferException e) {
+                throw new IllegalStateException(e);
+            }
+        }
     }
 
     private record Waiter(ClaimRequest request, Member member, long since, CompletableFuture<ClaimReply> reply) {
@@ -79,7 +93,7 @@ final class ConsumerGroup {
         this.logs = logs;
         this.clock = clock;
 
-        deliveries = new DeliveryLedger(meta.getOptionsMap(), stored.getAcknowledgedList());
+        deliveries = new DeliveryLedger(meta.getOptionsMap(), Iterables.concat(SubscriptionState.acknowledgedIn(stored)));
         watcher = new LogEndWatcher(logs, deliveries, this, thread, new LogEndWatcher.Listener() {
             @Override
             public boolean isWaiting() {
@@ -91,6 +105,7 @@ final class ConsumerGroup {
                 serve();
             }
         });
+        deliveries.keepTo(bucket -> logs.isLed(watcher.bucket(bucket).group()));
     }
 
     SubscriptionMeta meta() {
@@ -109,7 +124,7 @@ final class ConsumerGroup {
         if (request.getRequestId() != 0
                 && request.getRequestId() == member.lastRequest
                 && clock.millis() < member.holdsUntil) {
-            return CompletableFuture.completedFuture(member.lastReply);
+            return CompletableFuture.completedFuture(member.lastReply());
         }
         // Its earlier claim may be on a connection that is dead without anyone knowing.
         dismiss(request.getConsumer());
@@ -164,12 +179,12 @@ final class ConsumerGroup {
                 .setRevision(logs.revision())
                 .build();
         if (!waiter.reply().complete(reply)) {
-            ranges.forEach(range -> deliveries.giveBack(waiter.request().getConsumer(), range.getRange()));
+            deliveries.giveBack(waiter.request().getConsumer(), Lists.transform(ranges, RecordRange::getRange));
             return;
         }
         waiter.member().seenAt = now;
         waiter.member().lastRequest = waiter.request().getRequestId();
-        waiter.member().lastReply = reply;
+        waiter.member().lastReply = reply.toByteString();
         waiter.member().holdsUntil =
                 now + SubscriptionOptions.ACK_TIMEOUT.get(meta.getOptionsMap()).toMillis();
         for (RecordRange range : ranges) {
@@ -227,12 +242,12 @@ final class ConsumerGroup {
     synchronized void settle(SettleRequest request) {
         long now = clock.millis();
         String consumer = request.getConsumer();
-        request.getAcknowledgedList().forEach(range -> acknowledged.add(deliveries.acknowledge(consumer, range), now));
+        acknowledged.add(deliveries.acknowledge(consumer, request.getAcknowledgedList()), now);
         Member member = members.get(consumer);
         // The records of a repeated request may be with the consumer again by now.
         if (member != null && (request.getRequestId() == 0 || request.getRequestId() != member.lastSettlement)) {
             member.lastSettlement = request.getRequestId();
-            request.getReturnedList().forEach(range -> deliveries.giveBack(consumer, range));
+            deliveries.giveBack(consumer, request.getReturnedList());
             deliveries.reject(consumer, request.getRejectedList(), now);
         }
         if (request.getLeave() && members.remove(consumer) != null) {
@@ -254,10 +269,11 @@ final class ConsumerGroup {
 
     synchronized List<String> consumers() {
         long now = clock.millis();
-        Set<String> busy = new HashSet<>(deliveries.holders(now));
+        Predicate<String> holds = deliveries.holders(now);
+        Set<String> busy = new HashSet<>();
         waiters.forEach(waiter -> busy.add(waiter.request().getConsumer()));
         members.entrySet()
-                .removeIf(member -> now - member.getValue().seenAt > SILENCE_MILLIS && !busy.contains(member.getKey()));
+                .removeIf(member -> now - member.getValue().seenAt > SILENCE_MILLIS && !busy.contains(member.getKey()) && !holds.test(member.getKey()));
         return List.copyOf(members.keySet());
     }
 

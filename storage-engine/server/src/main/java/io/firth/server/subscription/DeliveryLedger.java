@@ -1,5 +1,15 @@
 package io.firth.server.subscription;
 
+import io.firth.server.subscription.Lane.Stage;
+import java.util.WeakHashMap;
+import java.util.function.LongPredicate;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.Streams;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Range;
@@ -26,51 +36,8 @@ final class DeliveryLedger {
     /** Each costs the consumer a fetch. */
     private static final int MAX_RANGES_PER_CLAIM = 256;
 
-    private static final String NOBODY = "";
-
-    /** Nobody else gets the records before {@code until}. */
-    private record Sent(String consumer, long until, int attempts) {}
-
-    private record Piece(long from, long to, Sent sent) {
-        long size() {
-            return to - from;
-        }
-    }
-
-    /** One bucket. Every offset before {@code next} is acknowledged, unless it is in {@code unacknowledged}. */
-    private static final class Lane {
-        final long bucket;
-        final RangeMap<Long, Sent> unacknowledged = TreeRangeMap.create();
-        long next;
-        long end;
-
-        /** In key order: a consumer that may still be working on records which an earlier holder has acknowledged after all. */
-        @Nullable
-        Sent overtaken;
-
-        Lane(long bucket) {
-            this.bucket = bucket;
-        }
-
-        List<Piece> pieces(Range<Long> within) {
-            return unacknowledged.subRangeMap(within).asMapOfRanges().entrySet().stream()
-                    .map(entry -> new Piece(
-                            entry.getKey().lowerEndpoint(), entry.getKey().upperEndpoint(), entry.getValue()))
-                    .toList();
-        }
-
-        List<Piece> pieces() {
-            return pieces(Range.all());
-        }
-
-        long fresh() {
-            return Math.max(0, end - next);
-        }
-
-        void put(long from, long to, Sent sent) {
-            unacknowledged.putCoalescing(Range.closedOpen(from, to), sent);
-        }
-    }
+    /** How many stored ranges are unpacked at a time. */
+    private static final int RANGES_PER_STEP = 1024;
 
     private final boolean ordered;
     private final long ackTimeout;
@@ -81,8 +48,11 @@ final class DeliveryLedger {
     /** Those that were served last are at the end. */
     private final Map<Long, Lane> lanes = new LinkedHashMap<>();
 
+    private final Map<PackedBlock<Sent>, Lane.Tally> tallies = new WeakHashMap<>();
+    private LongPredicate isReachable = bucket -> true;
+
     /** The gaps between the acknowledged ranges were delivered by an earlier leader, and are due at once. */
-    DeliveryLedger(Map<String, String> options, List<BucketRange> acknowledged) {
+    DeliveryLedger(Map<String, String> options, Iterable<BucketRange> acknowledged) {
         ordered = SubscriptionOptions.DELIVERY.get(options) == SubscriptionOptions.Sharing.KEY_ORDERED;
         ackTimeout = SubscriptionOptions.ACK_TIMEOUT.get(options).toMillis();
         retryDelay = SubscriptionOptions.RETRY_DELAY.get(options).toMillis();
@@ -90,72 +60,53 @@ final class DeliveryLedger {
         maxAttempts = SubscriptionOptions.DEAD_LETTER_TABLE.find(options).isPresent()
                 ? SubscriptionOptions.MAX_ATTEMPTS.get(options)
                 : Long.MAX_VALUE;
-        acknowledged.forEach(range -> acknowledge(NOBODY, range));
+        Iterables.partition(acknowledged, RANGES_PER_STEP).forEach(ranges -> acknowledge("", ranges));
     }
 
     private Lane lane(long bucket) {
-        return lanes.computeIfAbsent(bucket, Lane::new);
+        return lanes.computeIfAbsent(bucket, first -> new Lane(bucket, maxAttempts, tallies));
     }
 
     void grow(long bucket, long end) {
-        lane(bucket).end = Math.max(end(bucket), end);
+        lane(bucket).grow(end);
     }
 
     /** As far as it is known. */
     long end(long bucket) {
         Lane lane = lanes.get(bucket);
-        return lane == null ? 0 : lane.end;
+        return lane == null ? 0 : lane.end();
     }
 
-    private boolean isDue(Piece piece, long now) {
-        return piece.sent().until() <= now && piece.sent().attempts() < maxAttempts;
+    /** Only these buckets give records from now on. One that cannot be read would keep a consumer from the others. */
+    void keepTo(LongPredicate reachableBuckets) {
+        isReachable = reachableBuckets;
     }
 
-    private static boolean isHeld(Piece piece, long now) {
-        return piece.sent().until() > now && !piece.sent().consumer().equals(NOBODY);
+    private Stream<Lane> reachable() {
+        return lanes.values().stream().filter(lane -> isReachable.test(lane.bucket));
     }
 
-    private static long count(Collection<Lane> among, java.util.function.Predicate<Piece> test) {
-        return among.stream()
-                .flatMap(lane -> lane.pieces().stream())
-                .filter(test)
-                .mapToLong(Piece::size)
-                .sum();
-    }
-
-    /** In key order, a bucket gives nothing while any of its records is out, or waits for a retry or for the dead-letter table. */
-    private boolean hasWork(Lane lane, long now) {
-        List<Piece> pieces = lane.pieces();
-        boolean blocked = lane.overtaken != null && lane.overtaken.until() > now;
-        if (ordered && (blocked || !pieces.stream().allMatch(piece -> isDue(piece, now)))) {
-            return false;
-        }
-        return lane.fresh() > 0 || pieces.stream().anyMatch(piece -> isDue(piece, now));
+    private static long sum(Collection<Lane> among, ToLongFunction<Lane> count) {
+        return among.stream().mapToLong(count).sum();
     }
 
     /** The consumer asks for more, or has left, so it is done with what it had. */
     void moveOn(String consumer) {
-        lanes.values().stream()
-                .filter(lane ->
-                        lane.overtaken != null && lane.overtaken.consumer().equals(consumer))
-                .forEach(lane -> lane.overtaken = null);
+        long holder = Sent.holder(consumer);
+        lanes.values().forEach(lane -> lane.moveOn(holder));
     }
 
     /** Hands out at most the consumer's share, as one of so many that are waiting. */
     List<RecordRange> take(String consumer, long wanted, int sharers, long now) {
-        List<Lane> ready =
-                lanes.values().stream().filter(lane -> hasWork(lane, now)).toList();
+        List<Lane> ready = reachable().filter(lane -> lane.hasWork(ordered, now)).toList();
         if (ready.isEmpty()) {
             return List.of();
         }
-        long fresh = Longs.constrainToRange(
-                maxUnacknowledged - unacknowledged(),
-                0,
-                ready.stream().mapToLong(Lane::fresh).sum());
+        long fresh = Longs.constrainToRange(maxUnacknowledged - unacknowledged(), 0, sum(ready, Lane::fresh));
         long available = Longs.constrainToRange(
-                maxUnacknowledged - count(lanes.values(), piece -> isHeld(piece, now)),
+                maxUnacknowledged - sum(lanes.values(), lane -> lane.count(Stage.HELD, now)),
                 0,
-                fresh + count(ready, piece -> isDue(piece, now)));
+                fresh + sum(ready, lane -> lane.count(Stage.DUE, now)));
         Handout handout =
                 new Handout(consumer, Math.min(wanted, ordered ? available : share(available, sharers)), fresh, now);
         long lanesLeft = ordered ? share(ready.size(), sharers) : Long.MAX_VALUE;
@@ -191,23 +142,22 @@ final class DeliveryLedger {
         /** Returns whether the lane gave anything. */
         boolean takeFrom(Lane lane) {
             int before = ranges.size();
-            for (Piece piece : room > 0 ? lane.pieces() : List.<Piece>of()) {
-                if (!isDue(piece, now)) {
-                    continue;
-                }
+            for (Piece<Sent> piece : room > 0 ? lane.pieces(Stage.DUE, now) : List.<Piece<Sent>>of()) {
                 // A record's last chance is not spoiled by a neighbour on which the consumer crashes.
-                boolean alone = piece.sent().attempts() == maxAttempts - 1;
+                boolean alone = piece.value().attempts() == maxAttempts - 1;
                 if (alone) {
                     room = ranges.isEmpty() ? 1 : 0;
                 }
-                add(lane, piece.from(), piece.size(), piece.sent().attempts() + 1);
+                add(lane, piece.from(), piece.size(), piece.value().attempts() + 1);
                 if (room == 0) {
                     break;
                 }
             }
-            long taken = add(lane, lane.next, Math.min(lane.fresh(), roomForFresh), 1);
-            lane.next += taken;
-            roomForFresh -= taken;
+            roomForFresh -= add(lane, lane.next(), Math.min(lane.fresh(), roomForFresh), 1);
+            lane.handOut(
+                    Lists.transform(ranges.subList(before, ranges.size()), RecordRange::getRange),
+                    Sent.holder(consumer),
+                    now + ackTimeout);
             return ranges.size() > before;
         }
 
@@ -215,7 +165,6 @@ final class DeliveryLedger {
         private long add(Lane lane, long from, long most, int attempt) {
             long size = Math.min(most, room);
             if (size > 0) {
-                lane.put(from, from + size, new Sent(consumer, now + ackTimeout, attempt));
                 ranges.add(range(lane, from, from + size, attempt));
                 room = ranges.size() < MAX_RANGES_PER_CLAIM ? room - size : 0;
             }
@@ -233,63 +182,52 @@ final class DeliveryLedger {
                 .build();
     }
 
-    private static Range<Long> offsets(BucketRange range) {
-        return Range.closedOpen(range.getFrom(), range.getTo());
+    private static Map<Long, Collection<BucketRange>> byBucket(List<BucketRange> ranges) {
+        return Multimaps.index(ranges, BucketRange::getBucket).asMap();
     }
 
     /** Returns how many were not acknowledged before. */
     @CanIgnoreReturnValue
-    long acknowledge(String consumer, BucketRange range) {
-        Lane lane = lane(range.getBucket());
-        if (range.getTo() > lane.next) {
-            lane.put(lane.next, range.getTo(), new Sent(NOBODY, 0, 0));
-            lane.next = range.getTo();
-        }
-        long count = 0;
-        for (Piece piece : lane.pieces(offsets(range))) {
-            count += piece.size();
-            if (!piece.sent().consumer().equals(NOBODY)
-                    && !piece.sent().consumer().equals(consumer)) {
-                lane.overtaken = piece.sent();
-            }
-        }
-        lane.unacknowledged.remove(offsets(range));
-        return count;
+    long acknowledge(String consumer, List<BucketRange> ranges) {
+        long holder = Sent.holder(consumer);
+        return byBucket(ranges).entrySet().stream()
+                .mapToLong(own -> lane(own.getKey()).acknowledge(own.getValue(), holder))
+                .sum();
     }
 
     /** In key order, the consumer's later records of those buckets come again too, and have not failed. */
     void reject(String consumer, List<BucketRange> ranges, long now) {
-        for (BucketRange range : ranges) {
-            release(
-                    consumer,
-                    lane(range.getBucket()),
-                    offsets(range),
-                    sent -> new Sent(NOBODY, sent.attempts() < maxAttempts ? now + retryDelay : 0, sent.attempts()));
-        }
+        release(
+                consumer,
+                ranges,
+                sent -> new Sent(Sent.NOBODY, sent.attempts() < maxAttempts ? now + retryDelay : 0, sent.attempts()));
         if (ordered) {
-            ranges.forEach(range ->
-                    giveBack(consumer, range.toBuilder().setTo(Long.MAX_VALUE).build()));
+            giveBack(
+                    consumer,
+                    Lists.transform(
+                            ranges, range -> range.toBuilder().setTo(Long.MAX_VALUE).build()));
         }
     }
 
     /** As if they had never been delivered. */
-    void giveBack(String consumer, BucketRange range) {
-        release(consumer, lane(range.getBucket()), offsets(range), sent -> new Sent(NOBODY, 0, sent.attempts() - 1));
+    void giveBack(String consumer, List<BucketRange> ranges) {
+        release(consumer, ranges, sent -> new Sent(Sent.NOBODY, 0, sent.attempts() - 1));
     }
 
     /** The attempts count, or a consumer that closes on a failure would meet the same record for ever. */
     void leave(String consumer) {
         moveOn(consumer);
-        lanes.values()
-                .forEach(lane -> release(consumer, lane, Range.all(), sent -> new Sent(NOBODY, 0, sent.attempts())));
+        release(
+                consumer,
+                lanes.values().stream()
+                        .map(lane -> range(lane, 0, Long.MAX_VALUE, 0).getRange())
+                        .toList(),
+                sent -> new Sent(Sent.NOBODY, 0, sent.attempts()));
     }
 
-    private static void release(String consumer, Lane lane, Range<Long> within, UnaryOperator<Sent> change) {
-        for (Piece piece : lane.pieces(within)) {
-            if (piece.sent().consumer().equals(consumer)) {
-                lane.put(piece.from(), piece.to(), change.apply(piece.sent()));
-            }
-        }
+    private void release(String consumer, List<BucketRange> ranges, UnaryOperator<Sent> change) {
+        long holder = Sent.holder(consumer);
+        byBucket(ranges).forEach((bucket, own) -> lane(bucket).release(own, holder, change));
     }
 
     /** Some of the records that have had their last attempt. */
@@ -297,28 +235,27 @@ final class DeliveryLedger {
         if (maxAttempts == Long.MAX_VALUE) {
             return List.of();
         }
-        return lanes.values().stream()
-                .flatMap(lane -> lane.pieces().stream()
-                        .filter(piece -> piece.sent().until() <= now && !isDue(piece, now))
-                        .map(piece -> range(
-                                lane, piece.from(), piece.to(), piece.sent().attempts())))
+        return reachable()
+                .flatMap(lane -> Streams.stream(lane.pieces(Stage.EXHAUSTED, now))
+                        .map(piece -> range(lane, piece.from(), piece.to(), piece.value().attempts())))
                 .limit(MAX_RANGES_PER_CLAIM)
                 .toList();
     }
 
-    Set<String> holders(long now) {
-        return lanes.values().stream()
-                .flatMap(lane -> lane.pieces().stream())
-                .filter(piece -> isHeld(piece, now))
-                .map(piece -> piece.sent().consumer())
+    /** Tells by its name whether a consumer has records. */
+    Predicate<String> holders(long now) {
+        Set<Long> holders = lanes.values().stream()
+                .flatMap(lane -> Streams.stream(lane.pieces(Stage.HELD, now)))
+                .map(piece -> piece.value().holder())
                 .collect(toSet());
+        return consumer -> holders.contains(Sent.holder(consumer));
     }
 
     long unacknowledged() {
-        return count(lanes.values(), piece -> true);
+        return sum(lanes.values(), Lane::unacknowledged);
     }
 
     long backlog() {
-        return unacknowledged() + lanes.values().stream().mapToLong(Lane::fresh).sum();
+        return unacknowledged() + sum(lanes.values(), Lane::fresh);
     }
 }

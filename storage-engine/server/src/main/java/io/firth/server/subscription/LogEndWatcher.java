@@ -82,7 +82,8 @@ final class LogEndWatcher {
             discover();
         }
         byGroup().forEach((group, hosted) -> {
-            if (watched.add(group)) {
+            // One failure is enough to say that a group has no leader.
+            if ((logs.isLed(group) || !errors.containsKey(group)) && watched.add(group)) {
                 Future<?> unused =
                         ask(group, hosted, heard.contains(group)).thenAccept(answered -> watchAgain(group, answered));
             }

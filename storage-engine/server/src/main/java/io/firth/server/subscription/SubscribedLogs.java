@@ -1,5 +1,7 @@
 package io.firth.server.subscription;
 
+import java.util.Set;
+import java.util.function.Supplier;
 import com.google.common.collect.Lists;
 import io.firth.proto.BucketOffsets;
 import io.firth.proto.FetchRequest;
@@ -14,13 +16,18 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Looks up a table's buckets in the coordinator's state, and asks the groups where their logs end. */
-record SubscribedLogs(MetadataLog<SubscriptionCatalog> metadata, GroupClient groups, long tableId)
+record SubscribedLogs(MetadataLog<SubscriptionCatalog> metadata, GroupClient groups, Supplier<Set<Integer>> leaderless, long tableId)
         implements TableLogs {
     private static final int POLL_MILLIS = 1000;
 
     @Override
     public List<Bucket> buckets() {
         return metadata.peek(state -> state.tables().buckets(tableId));
+    }
+
+    @Override
+    public boolean isLed(int group) {
+        return !leaderless.get().contains(group);
     }
 
     @Override

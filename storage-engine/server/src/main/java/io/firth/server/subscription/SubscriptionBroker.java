@@ -1,5 +1,8 @@
 package io.firth.server.subscription;
 
+import java.util.Set;
+import java.util.function.Supplier;
+import com.google.common.base.Suppliers;
 import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.SUBSCRIPTION_NOT_FOUND;
@@ -49,6 +52,7 @@ public final class SubscriptionBroker implements AutoCloseable {
 
     private final MetadataLog<SubscriptionCatalog> metadata;
     private final GroupClient replicaGroups;
+    private final Supplier<Set<Integer>> leaderless;
     private final ScheduledExecutorService timer = Threads.timer("subscriptions");
 
     /** By subscription id. They are of one term, since another leader may have taken acknowledgements between two. */
@@ -60,6 +64,7 @@ public final class SubscriptionBroker implements AutoCloseable {
     public SubscriptionBroker(MetadataLog<SubscriptionCatalog> metadata, GroupClient replicaGroups) {
         this.metadata = metadata;
         this.replicaGroups = replicaGroups;
+        leaderless = Suppliers.memoizeWithExpiration(replicaGroups::leaderless, TICK.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     private ConsumerGroup consumersOf(Caller caller, SubscriptionRef wanted) {
@@ -85,7 +90,7 @@ public final class SubscriptionBroker implements AutoCloseable {
                 meta.getId(),
                 id -> new ConsumerGroup(
                         metadata.peek(state -> state.get(ref(meta)).save()),
-                        new SubscribedLogs(metadata, replicaGroups, meta.getTableId()),
+                        new SubscribedLogs(metadata, replicaGroups, leaderless, meta.getTableId()),
                         metadata.clock(),
                         timer));
     }

@@ -1,5 +1,10 @@
 package io.firth.server.subscription;
 
+import java.util.List;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Multimaps;
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.CodedOutputStream;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
 import com.google.common.collect.Maps;
@@ -22,30 +27,61 @@ final class SubscriptionState {
     /** Records that are in flight leave no more gaps than their number, also with those of a few earlier leaders. */
     private static final int GAPS_PER_UNACKNOWLEDGED = 4;
 
+    private static final int RANGES_PER_STORED_PART = 1024;
+
+    /** The only value is true, so none is ever written. */
+    private static final PackedBlock.Codec<Boolean> PRESENT = new PackedBlock.Codec<>() {
+        @Override
+        public Boolean first() {
+            return true;
+        }
+
+        @Override
+        public void write(Boolean value, Boolean previous, CodedOutputStream out) {}
+
+        @Override
+        public Boolean read(Boolean previous, CodedInputStream in) {
+            return previous;
+        }
+    };
+
     final SubscriptionMeta meta;
-    private final SortedMap<Long, RangeSet<Long>> acknowledged = new TreeMap<>();
+    private final SortedMap<Long, PackedRanges<Boolean>> acknowledged = new TreeMap<>();
     private long deadLetters;
 
     SubscriptionState(StoredSubscription stored) {
         meta = stored.getMeta();
         deadLetters = stored.getDeadLetters();
-        stored.getAcknowledgedList().forEach(range -> add(range, acknowledged));
+        acknowledgedIn(stored).forEach(ranges -> add(ranges, acknowledged));
+    }
+
+    /** In parts, which are unpacked as they are reached. */
+    static Iterable<List<BucketRange>> acknowledgedIn(StoredSubscription stored) {
+        return Iterables.concat(
+                List.of(stored.getAcknowledgedList()),
+                Iterables.transform(stored.getPackedList(), part -> PackedBlock.unpack(part.getRanges(), PRESENT).stream()
+                        .map(piece -> BucketRange.newBuilder()
+                                .setBucket(part.getBucket())
+                                .setFrom(piece.from())
+                                .setTo(piece.to())
+                                .build())
+                        .toList()));
     }
 
     StoredSubscription save() {
         StoredSubscription.Builder stored =
                 StoredSubscription.newBuilder().setMeta(meta).setDeadLetters(deadLetters);
-        acknowledged.forEach((bucket, offsets) -> offsets.asRanges()
-                .forEach(range -> stored.addAcknowledgedBuilder()
-                        .setBucket(bucket)
-                        .setFrom(range.lowerEndpoint())
-                        .setTo(range.upperEndpoint())));
+        // Not by the blocks in memory, which differ between replicas.
+        acknowledged.forEach((bucket, offsets) -> Iterables.partition(offsets.pieces(), RANGES_PER_STORED_PART)
+                .forEach(part -> stored.addPackedBuilder().setBucket(bucket).setRanges(PackedBlock.pack(part, PRESENT))));
         return stored.build();
     }
 
-    private static void add(BucketRange range, Map<Long, RangeSet<Long>> into) {
-        into.computeIfAbsent(range.getBucket(), bucket -> TreeRangeSet.create())
-                .add(Range.closedOpen(range.getFrom(), range.getTo()));
+    private static void add(List<BucketRange> ranges, Map<Long, PackedRanges<Boolean>> into) {
+        Multimaps.index(ranges, BucketRange::getBucket)
+                .asMap()
+                .forEach((bucket, own) -> into.computeIfAbsent(bucket, first -> new PackedRanges<>(PRESENT))
+                        .change(own, (old, count) -> true));
     }
 
     long deadLetters() {
@@ -57,9 +93,9 @@ final class SubscriptionState {
         long limit = GAPS_PER_UNACKNOWLEDGED * SubscriptionOptions.MAX_UNACKED.get(meta.getOptionsMap());
         long gaps = gaps(acknowledged);
         if (gaps + command.getRangesCount() > limit) {
-            SortedMap<Long, RangeSet<Long>> trial =
-                    new TreeMap<>(Maps.transformValues(acknowledged, TreeRangeSet::create));
-            command.getRangesList().forEach(range -> add(range, trial));
+            SortedMap<Long, PackedRanges<Boolean>> trial =
+                    new TreeMap<>(Maps.transformValues(acknowledged, PackedRanges::copy));
+            add(command.getRangesList(), trial);
             if (gaps(trial) > Math.max(limit, gaps)) {
                 throw LIMIT_EXCEEDED.error(
                         "That would leave more than %,d gaps in subscription '%s'. Acknowledge only what it has delivered.",
@@ -69,13 +105,13 @@ final class SubscriptionState {
     }
 
     void acknowledge(Acknowledge command) {
-        command.getRangesList().forEach(range -> add(range, acknowledged));
+        add(command.getRangesList(), acknowledged);
         deadLetters += command.getDeadLetters();
     }
 
-    private static long gaps(Map<Long, RangeSet<Long>> buckets) {
+    private static long gaps(Map<Long, PackedRanges<Boolean>> buckets) {
         return buckets.values().stream()
-                .mapToLong(offsets -> offsets.asRanges().size() - 1)
+                .mapToLong(offsets -> offsets.pieceCount() - 1)
                 .sum();
     }
 
@@ -86,9 +122,9 @@ final class SubscriptionState {
                 .setTableId(meta.getTableId())
                 .setHoldsOtherBuckets(true);
         acknowledged.forEach((bucket, offsets) -> {
-            Range<Long> head = offsets.rangeContaining(0L);
-            if (head != null) {
-                hold.putPins(bucket, head.upperEndpoint());
+            Piece<Boolean> head = Iterables.getFirst(offsets.pieces(), null);
+            if (head != null && head.from() == 0) {
+                hold.putPins(bucket, head.to());
             }
         });
         return hold.build();

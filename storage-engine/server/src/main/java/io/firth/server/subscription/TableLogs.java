@@ -12,6 +12,9 @@ interface TableLogs {
 
     int revision();
 
+    /** Whether a group has a leader, as far as is known. */
+    boolean isLed(int group);
+
     /** The ends of these buckets of a group. With {@code wait}, not before one has passed the start of its range, or a second has. */
     CompletableFuture<List<BucketOffsets>> ends(int group, List<LogRange> known, boolean wait);
 }

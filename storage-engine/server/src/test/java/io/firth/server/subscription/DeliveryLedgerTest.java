@@ -63,7 +63,7 @@ class DeliveryLedgerTest {
         DeliveryLedger deliveries = over(20, 1, "delivery=key_ordered");
         assertThat(shown(deliveries.take("a", 10, 1, 0))).isEqualTo("1:0-10#1");
         assertThat(deliveries.take("b", 10, 1, 0)).isEmpty();
-        deliveries.acknowledge("a", range(1, 0, 3));
+        deliveries.acknowledge("a", List.of(range(1, 0, 3)));
         deliveries.reject("a", List.of(range(1, 3, 4)), 0);
         assertThat(deliveries.take("b", 10, 1, 999)).isEmpty();
         assertThat(shown(deliveries.take("b", 10, 1, 1000))).isEqualTo("1:3-4#2 1:4-10#1 1:10-13#1");
@@ -95,10 +95,19 @@ class DeliveryLedgerTest {
         DeliveryLedger deliveries = over(10, 1, "delivery=key_ordered");
         assertThat(shown(deliveries.take("slow", 5, 1, 0))).isEqualTo("1:0-5#1");
         assertThat(shown(deliveries.take("other", 5, 1, TIMEOUT))).isEqualTo("1:0-5#2");
-        deliveries.acknowledge("slow", range(1, 0, 5));
+        deliveries.acknowledge("slow", List.of(range(1, 0, 5)));
         assertThat(deliveries.take("slow", 5, 1, TIMEOUT)).isEmpty();
         deliveries.moveOn("other");
         assertThat(shown(deliveries.take("slow", 5, 1, TIMEOUT))).isEqualTo("1:5-10#1");
+    }
+
+    @Test
+    void aBucketThatCannotBeReadGivesNothingUntilItCan() {
+        DeliveryLedger deliveries = over(5, 2);
+        deliveries.keepTo(bucket -> bucket != 1);
+        assertThat(shown(deliveries.take("a", 10, 1, 0))).isEqualTo("2:0-5#1");
+        deliveries.keepTo(bucket -> true);
+        assertThat(shown(deliveries.take("a", 10, 1, 0))).isEqualTo("1:0-5#1");
     }
 
     private record Place(long bucket, long offset) {}
@@ -142,7 +151,7 @@ class DeliveryLedgerTest {
                 for (Place place : List.copyOf(held.keySet())) {
                     if (held.get(place).consumer().equals(consumer) && random.nextInt(5) > 0) {
                         assertThat(deliveries.acknowledge(
-                                        consumer, range(place.bucket(), place.offset(), place.offset() + 1)))
+                                        consumer, List.of(range(place.bucket(), place.offset(), place.offset() + 1))))
                                 .isOne();
                         acknowledged.add(place);
                         held.remove(place);
@@ -163,7 +172,7 @@ class DeliveryLedgerTest {
             } else {
                 DeliveryLedger heir = over(300, 3, options);
                 acknowledged.forEach(
-                        place -> heir.acknowledge("", range(place.bucket(), place.offset(), place.offset() + 1)));
+                        place -> heir.acknowledge("", List.of(range(place.bucket(), place.offset(), place.offset() + 1))));
                 deliveries = heir;
                 held.clear();
             }
