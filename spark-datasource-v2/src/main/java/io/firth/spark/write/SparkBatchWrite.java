@@ -68,12 +68,20 @@ public final class SparkBatchWrite implements DeltaBatchWrite {
         new Statement(write).commit(staged(messages), terms);
     }
 
-    /** Has no effect unless the epoch is above the writer's last. It never conflicts, whatever the stream has read. */
-    public void commitEpoch(WriterCommitMessage[] messages, String writer, long epoch) {
+    /**
+     * Has no effect unless the epoch is above the writer's last. It never conflicts, whatever the stream has read. {@code notBefore} is
+     * as in {@link Conditions#forgettableEpoch}.
+     */
+    public void commitEpoch(WriterCommitMessage[] messages, String writer, long epoch, long notBefore) {
         staged(messages)
                 .commit(CommitRequest.newBuilder()
                         .setOperation("STREAM")
-                        .addProperties(Conditions.epoch(write.table().id(), writer, epoch)));
+                        .addProperties(Conditions.forgettableEpoch(write.table(), writer, epoch, notBefore)));
+    }
+
+    /** No commit that is decided from now on has a lower number. */
+    public long nextCommit() {
+        return write.endpoint().cluster().describe(write.table().id()).getCommit() + 1;
     }
 
     public OptionalLong lastEpoch(String writer) {

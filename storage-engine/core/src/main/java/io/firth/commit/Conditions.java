@@ -1,5 +1,6 @@
 package io.firth.commit;
 
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.KEY_REUSED;
 import static io.firth.ErrorCode.REFRESH_CONFLICT;
@@ -40,9 +41,24 @@ public final class Conditions {
                 : tables.get(0).toBuilder().addAllTogether(tables.subList(1, tables.size()));
     }
 
-    /** For a stream's batches, and numbered batch writes. */
+    /** For numbered batch writes. It is never forgotten, since their writers cannot tell whether they have written before. */
     public static PropertyUpdate epoch(long tableId, String writer, long number) {
         return update(Owners.table(tableId), writer, Test.ABOVE, number).build();
+    }
+
+    /**
+     * An epoch that the table may forget once it has run out of room.
+     *
+     * @param notBefore a commit number before which this writer has written nothing to the table, or 0
+     */
+    public static PropertyUpdate forgettableEpoch(TableSpec table, String writer, long number, long notBefore) {
+        PropertyUpdate.Builder update = update(Owners.table(table.id()), writer, Test.ABOVE, number)
+                .setNotBefore(notBefore)
+                .setRefusal(RefusalMessages.of(LIMIT_EXCEEDED.error(
+                        "So many other streams have written to %s that it may have forgotten this one, and cannot tell whether it has micro-batch %d. Nothing was written. Check the table, and use a new checkpointLocation.",
+                        table, number)));
+        update.getPropertyBuilder().setForgettable(true);
+        return update.build();
     }
 
     /** {@code content} is a digest of the rows. */

@@ -47,11 +47,11 @@ public final class EpochSink implements StreamingWrite {
 
     @Override
     public void commit(long epochId, WriterCommitMessage[] messages) {
-        // In complete mode each batch has every row.
-        if (write.overwrite().isEmpty()) {
-            WrittenEpochs.checkNoneLost(write.table(), job.lastEpoch(writer), epochId);
-        }
-        job.commitEpoch(messages, writer, epochId);
+        // In complete mode each batch has every row, so none can be missing or count twice.
+        long notBefore = write.overwrite().isPresent()
+                ? Long.MAX_VALUE
+                : WrittenEpochs.checkNoneLost(write.table(), job.lastEpoch(writer), epochId, job::nextCommit);
+        job.commitEpoch(messages, writer, epochId, notBefore);
     }
 
     @Override

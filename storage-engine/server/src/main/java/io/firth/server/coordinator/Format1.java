@@ -1,5 +1,8 @@
 package io.firth.server.coordinator;
 
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+import io.firth.proto.EnsurePartitions;
+import io.firth.server.coordinator.placement.TablePartitions;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
@@ -119,6 +122,8 @@ final class Format1 {
             Decision decision = decision(progress(change.getConnector(), old.getChange(), state), state);
             Effect.ofAll(state.commitDecisions.decide(decision, now), state.commits::apply)
                     .apply();
+        } else if (change.hasEnsurePartitions() && state.answered.find(change).isEmpty()) {
+            checkRoom(change.getEnsurePartitions(), state);
         } else if (change.hasPutLease()) {
             upgraded.getChangeBuilder()
                     .getPutLeaseBuilder()
@@ -132,6 +137,14 @@ final class Format1 {
                     .build());
         }
         return Optional.of(upgraded.build());
+    }
+
+    /** Dropped partitions counted toward the limit. */
+    private static void checkRoom(EnsurePartitions request, Metadata state) {
+        TableSpec table = state.catalog.table(request.getTableId());
+        if (state.partitions.countAfter(state.partitions.decideEnsure(table, request)) > TablePartitions.MAX_PARTITIONS) {
+            throw LIMIT_EXCEEDED.error("%s would pass the limit of partitions.", table);
+        }
     }
 
     private static Decision decision(CommitRequest request, Metadata state) {

@@ -1,5 +1,8 @@
 package io.firth.server.coordinator.commit;
 
+import java.util.stream.Stream;
+import com.google.common.collect.Comparators;
+import static java.util.Comparator.comparingLong;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
@@ -28,8 +31,11 @@ public final class CommitProperties implements TableListener {
     static final long KEEP_MILLIS = Duration.ofDays(1).toMillis();
 
     private static final int MAX_UNOWNED = 200_000;
-    private static final int MAX_PER_OWNER = 100_000;
+    static final int MAX_PER_OWNER = 100_000;
     private static final int MAX_VALUE_BYTES_PER_OWNER = 8 << 20;
+
+    /** Its number is the last commit that set a property which its owner has forgotten since. It takes no room. */
+    private static final String FORGOTTEN = "#forgotten";
 
     private final SortedMap<String, SortedMap<String, Property>> byOwner = new TreeMap<>();
 
@@ -76,8 +82,8 @@ public final class CommitProperties implements TableListener {
                 case ANY -> true;
                 case ABOVE -> {
                     repeated |= !absent && given.getNumber() <= number;
-                    yield true;
-                }
+                            yield !absent || !mayBeForgotten(update);
+                        }
                 case FIRST -> {
                     repeated |= !absent;
                     yield absent || given.getNumber() == number;
@@ -94,6 +100,21 @@ public final class CommitProperties implements TableListener {
         return repeated;
     }
 
+    private boolean mayBeForgotten(PropertyUpdate update) {
+        Property forgotten = of(update.getProperty().getOwner()).get(FORGOTTEN);
+        return update.getProperty().getForgettable()
+                && forgotten != null
+                && forgotten.getNumber() >= update.getNotBefore();
+    }
+
+    private int count(String owner) {
+        return of(owner).size() - (of(owner).containsKey(FORGOTTEN) ? 1 : 0);
+    }
+
+    private Stream<Property> forgettable(String owner) {
+        return of(owner).values().stream().filter(Property::getForgettable);
+    }
+
     void checkRoom(List<PropertyUpdate> updates) {
         Multimaps.index(Lists.transform(updates, PropertyUpdate::getProperty), Property::getOwner)
                 .asMap()
@@ -102,9 +123,12 @@ public final class CommitProperties implements TableListener {
                     long added = given.stream()
                             .filter(one -> !stored.containsKey(one.getName()))
                             .count();
-                    if (!owner.isEmpty() && stored.size() + added > MAX_PER_OWNER) {
+                    long excess = count(owner) + added - MAX_PER_OWNER;
+                    if (!owner.isEmpty()
+                            && excess > 0
+                            && forgettable(owner).limit(excess).count() < excess) {
                         throw LIMIT_EXCEEDED.error(
-                                "A table remembers up to %,d streams and txnAppIds, and a connector as many tables. The %s has that many.",
+                                "A table remembers up to %,d txnAppIds, and a connector as many tables. The %s has that many.",
                                 MAX_PER_OWNER, owner);
                     }
                     long grown = given.stream()
@@ -137,9 +161,31 @@ public final class CommitProperties implements TableListener {
                 put(given.toBuilder().setCommit(commit).setSetAt(now).build());
             }
         }
+        updates.stream()
+                .map(update -> update.getProperty().getOwner())
+                .filter(owner -> !owner.isEmpty())
+                .distinct()
+                .forEach(this::forgetExcess);
         Iterator<Property> oldest = unowned.values().iterator();
         while (oldest.hasNext() && (isOld(oldest.next(), now) || unowned.size() > MAX_UNOWNED)) {
             oldest.remove();
+        }
+    }
+
+    /** Those that were set longest ago. */
+    private void forgetExcess(String owner) {
+        int excess = count(owner) - MAX_PER_OWNER;
+        if (excess > 0) {
+            for (Property old : forgettable(owner)
+                    .collect(Comparators.least(
+                            excess, comparingLong(Property::getCommit).thenComparing(Property::getName)))) {
+                remove(owner, old.getName());
+                put(Property.newBuilder()
+                        .setOwner(owner)
+                        .setName(FORGOTTEN)
+                        .setNumber(Math.max(get(owner, FORGOTTEN).getNumber(), old.getCommit()))
+                        .build());
+            }
         }
     }
 

@@ -36,7 +36,11 @@ import java.util.TreeMap;
 
 /** Each table's partitions, and the groups that have their buckets. An unpartitioned table has one, from the start. */
 public final class TablePartitions implements TableListener, TableGuard {
-    private static final int MAX_PARTITIONS = 100_000;
+    /** Without the dropped ones. */
+    public static final int MAX_PARTITIONS = 100_000;
+
+    /** With them. They stay known, since a reader that is behind could not tell one that was forgotten from one that it has read. */
+    static final int MAX_KNOWN_PARTITIONS = 3 * MAX_PARTITIONS;
 
     /** Partitions that are new, or have another state. */
     public record Changed(long tableId, List<PartitionMeta> partitions) {}
@@ -45,13 +49,15 @@ public final class TablePartitions implements TableListener, TableGuard {
     private static final class Index {
         final NavigableMap<Long, PartitionMeta> byId = new TreeMap<>();
         final Map<ByteString, Long> idsByKey = new HashMap<>();
+        int dropped;
 
         Index(StoredTable stored) {
             stored.getPartitionsList().forEach(this::put);
         }
 
         void put(PartitionMeta partition) {
-            byId.put(partition.getId(), partition);
+            PartitionMeta old = byId.put(partition.getId(), partition);
+            dropped += (isDropped(partition) ? 1 : 0) - (old != null && isDropped(old) ? 1 : 0);
             idsByKey.put(partition.getKey(), partition.getId());
         }
 
@@ -104,6 +110,21 @@ public final class TablePartitions implements TableListener, TableGuard {
         return partition.getState() == PartitionMeta.State.LIVE;
     }
 
+    private static boolean isDropped(PartitionMeta partition) {
+        return partition.getState() == PartitionMeta.State.DROPPED;
+    }
+
+    /** How many partitions the table would have after a change, with the dropped ones. */
+    public long countAfter(Changed changed) {
+        Index index = tables.get(changed.tableId());
+        return index.byId.size()
+                + changed.partitions().stream()
+                        .map(PartitionMeta::getId)
+                        .distinct()
+                        .filter(id -> !index.byId.containsKey(id))
+                        .count();
+    }
+
     /** A partition's id comes right before the ids of its buckets. */
     public Optional<Bucket> bucket(long tableId, long bucketId) {
         return Optional.ofNullable(tables.get(tableId).byId.lowerEntry(bucketId))
@@ -134,10 +155,20 @@ public final class TablePartitions implements TableListener, TableGuard {
                 .distinct()
                 .filter(key -> index.find(key).isEmpty())
                 .toList();
-        if (index.byId.size() + missing.size() > MAX_PARTITIONS) {
+        long revived = keys.stream()
+                .distinct()
+                .filter(key -> index.find(key).filter(TablePartitions::isDropped).isPresent())
+                .count();
+        long added = missing.size() + revived;
+        if (added > 0 && index.byId.size() - index.dropped + added > MAX_PARTITIONS) {
             throw LIMIT_EXCEEDED.error(
-                    "%s would pass the limit of %,d partitions. Partition it by a coarser column.",
+                    "%s would pass the limit of %,d partitions. Drop some, or partition it by a coarser column.",
                     table, MAX_PARTITIONS);
+        }
+        if (index.byId.size() + missing.size() > MAX_KNOWN_PARTITIONS) {
+            throw LIMIT_EXCEEDED.error(
+                    "%s would pass the limit of %,d partitions with its dropped ones. Copy its rows to a new table.",
+                    table, MAX_KNOWN_PARTITIONS);
         }
         Map<ByteString, PartitionMeta> made = new HashMap<>();
         long id = ids.next();

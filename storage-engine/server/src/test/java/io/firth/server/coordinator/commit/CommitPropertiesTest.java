@@ -1,5 +1,10 @@
 package io.firth.server.coordinator.commit;
 
+import java.util.List;
+import java.util.function.LongFunction;
+import io.firth.proto.CoordinatorState;
+import io.firth.commit.Owners;
+import io.firth.spec.TableSpec;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -45,6 +50,54 @@ class CommitPropertiesTest {
         assertThat(state.saved().getDecidedCommitsList())
                 .extracting(DecidedCommit::getAttemptsCount)
                 .containsExactly(1, 0, 1);
+    }
+
+    /** Commit n of the table is the first of writer n. */
+    private CommitProperties full(LongFunction<PropertyUpdate> writers) {
+        CommitProperties properties = new CommitProperties(state.catalog(), CoordinatorState.getDefaultInstance());
+        for (long commit = 1; commit <= CommitProperties.MAX_PER_OWNER; commit++) {
+            properties.put(writers.apply(commit).getProperty().toBuilder().setCommit(commit).build());
+        }
+        return properties;
+    }
+
+    private static boolean writes(CommitProperties properties, PropertyUpdate update, long commit) {
+        if (properties.areRepeated(List.of(update), 0)) {
+            return false;
+        }
+        properties.checkRoom(List.of(update));
+        properties.set(List.of(update), commit, 0);
+        return true;
+    }
+
+    @Test
+    void aFullTableForgetsItsOldestStreamsAndRefusesTheirReplays() {
+        TableSpec table = TestTables.spec(TestTables.LOG);
+        PropertyUpdate application = Conditions.epoch(table.id(), "app", 0);
+        PropertyUpdate template = Conditions.forgettableEpoch(table, "", 0, 0);
+        LongFunction<PropertyUpdate> stream = number -> template.toBuilder()
+                .setNotBefore(number)
+                .setProperty(template.getProperty().toBuilder().setName("stream " + number))
+                .build();
+        CommitProperties properties = full(number -> number == 1 ? application : stream.apply(number));
+
+        assertThat(writes(properties, stream.apply(200_000), 200_000)).isTrue();
+        assertThat(writes(properties, Conditions.epoch(table.id(), "new app", 0), 200_001)).isTrue();
+        assertThat(writes(properties, stream.apply(200_002), 200_002)).isTrue();
+
+        assertThat(properties.of(Owners.table(table.id())).size()).isEqualTo(CommitProperties.MAX_PER_OWNER + 1);
+        for (long forgotten : new long[] {2, 3, 4}) {
+            assertRefused(ErrorCode.LIMIT_EXCEEDED, "forgotten", () -> writes(properties, stream.apply(forgotten), 200_003));
+        }
+        assertThat(writes(properties, stream.apply(5), 200_003)).isFalse();
+        assertThat(writes(properties, application, 200_003)).isFalse();
+    }
+
+    @Test
+    void applicationsAreNeverForgotten() {
+        CommitProperties properties = full(number -> Conditions.epoch(1, "app " + number, 0));
+        assertRefused(
+                ErrorCode.LIMIT_EXCEEDED, "txnAppIds", () -> writes(properties, Conditions.epoch(1, "new", 0), 200_000));
     }
 
     @Test

@@ -1,5 +1,11 @@
 package io.firth.server.coordinator.placement;
 
+import static io.firth.testing.Refusals.assertRefused;
+import io.firth.ErrorCode;
+import io.firth.spec.TableSpec;
+import io.firth.server.metalog.IdSequence;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -54,6 +60,33 @@ class TablePartitionsTest {
                 new ArrayList<>(List.of(table, made.get(0).getId(), made.get(1).getId(), state.create(TestTables.LOG)));
         Bucket.of(made.subList(0, 2)).forEach(bucket -> ids.add(bucket.id()));
         assertThat(ids).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void droppedPartitionsHaveALimitOfTheirOwn() {
+        TableSpec table = state.catalog().table(state.create(TestTables.LOG.partitionedBy("id")));
+        CoordinatorState saved = state.saved();
+        TablePartitions partitions =
+                new TablePartitions(state.catalog(), new IdSequence(saved), new StoredTopology(saved), saved);
+        BiConsumer<Integer, PartitionMeta.State> mark = (count, mode) -> partitions.apply(new TablePartitions.Changed(
+                table.id(),
+                IntStream.range(0, count)
+                        .mapToObj(i -> PartitionMeta.newBuilder()
+                                .setId(1000L + i)
+                                .setKey(ByteString.copyFromUtf8("key " + i))
+                                .setState(mode)
+                                .build())
+                        .toList()));
+        EnsurePartitions another = EnsurePartitions.newBuilder()
+                .addKeys(ByteString.fromHex("010002"))
+                .build();
+
+        mark.accept(TablePartitions.MAX_PARTITIONS, PartitionMeta.State.LIVE);
+        assertRefused(ErrorCode.LIMIT_EXCEEDED, "Drop some", () -> partitions.decideEnsure(table, another));
+        mark.accept(1, PartitionMeta.State.DROPPED);
+        assertThat(partitions.decideEnsure(table, another).partitions()).hasSize(1);
+        mark.accept(TablePartitions.MAX_KNOWN_PARTITIONS, PartitionMeta.State.DROPPED);
+        assertRefused(ErrorCode.LIMIT_EXCEEDED, "its dropped ones", () -> partitions.decideEnsure(table, another));
     }
 
     @Test
