@@ -1,5 +1,6 @@
 package io.firth.node;
 
+import java.util.Optional;
 import static io.firth.node.TestNodes.bulky;
 import static io.firth.node.TestNodes.eventually;
 import static io.firth.testing.Refusals.assertRefused;
@@ -93,6 +94,26 @@ class RemoteLogTest {
             assertThat(nodes.connection().cluster().leases()).isEmpty();
             eventually().ignoreExceptions().until(() -> remoteFiles().isEmpty());
             nodes.awaitHealthy();
+        }
+    }
+
+    @Test
+    @Tag("slow")
+    void retentionDownloadsNoSegment() throws Exception {
+        try (TestNodes nodes = nodes()) {
+            Member only = nodes.add();
+            only.start();
+            TablePath kept = nodes.create(TestTables.with(TestTables.LOG, "bucket.num=1", "table.log.ttl=1d"));
+            fill(nodes, kept);
+            eventually().ignoreExceptions().until(() -> only.files("live", ".log").size() <= 1);
+            // Each row that expires here shows that another round of retention has been made.
+            TablePath brief = nodes.create(TestTables.with(TestTables.LOG, "bucket.num=1", "table.log.ttl=1ms"));
+            long id = nodes.connection().cluster().table(brief).id();
+            for (long round = 1; round <= 2; round++) {
+                nodes.write(brief, bulky(0, 1));
+                eventually().until(() -> nodes.connection().cluster().describe(id).getFloorsMap().values().stream().findAny(), Optional.of(round)::equals);
+            }
+            assertThat(only.data.resolve("cache")).doesNotExist();
         }
     }
 
