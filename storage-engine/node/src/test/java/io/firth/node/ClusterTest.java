@@ -236,6 +236,38 @@ class ClusterTest {
 
     @Test
     @Tag("integration")
+    void aRebalanceOutlastsAServerThatLosesItsDisk() throws Exception {
+        nodes.options.put("replication.copy.rate", "100kb");
+        List<Member> founders = nodes.found(3);
+        TablePath path = nodes.create(TestTables.KEYED);
+        nodes.write(path, bulky(0, 4000));
+        Member fourth = nodes.joining(founders.get(1));
+        fourth.start();
+        eventually().until(() -> ServerSummary.of(nodes.status()).stream().filter(ServerSummary::alive).count() == 4);
+        Operations operations = nodes.operations();
+        int drained = founders.get(0).id();
+        operations.addTag(String.valueOf(drained), "permanent_offline");
+        operations.rebalance("REPLICA_DISTRIBUTION");
+
+        Member wiped = founders.get(2);
+        wiped.stop();
+        Disk.deleteTree(wiped.data);
+        assertThat(operations.latestRebalance().orElseThrow().getStatus()).isEqualTo(Rebalance.Status.REBALANCING);
+        wiped.start();
+
+        assertThat(eventually()
+                        .until(
+                                () -> operations.latestRebalance().orElseThrow(),
+                                run -> run.getStatus() != Rebalance.Status.REBALANCING))
+                .extracting(Rebalance::getStatus, Rebalance::getError)
+                .containsExactly(Rebalance.Status.COMPLETED, "");
+        assertThat(nodes.status().getView().getGroupsList())
+                .noneMatch(group -> group.getMembersList().contains(drained));
+        assertSameRows(nodes.read(path), bulky(0, 4000));
+    }
+
+    @Test
+    @Tag("integration")
     void aMembersFullDiskRefusesWritesUntilThereIsRoom() throws Exception {
         Member full = nodes.found(3).get(2);
         TablePath path = nodes.create(TestTables.LOG.withOption("bucket.num", "1"));
