@@ -173,7 +173,7 @@ class LeaderlessGroupTest {
                 () -> List.of(nodes.leaderOf(0).address()), Map.of("client.retry.timeout", "1s"))) {
             assertRefused(
                     ErrorCode.OUTCOME_UNKNOWN,
-                    "to have a leader",
+                    "Group " + lost + " has no leader",
                     () -> StagedCommit.clearNow(impatient, table, Clearing.newBuilder().addPartitions(lostPartition)));
         }
     }

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator.commit;
 
+import io.firth.wire.NoLeader;
 import java.util.Set;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import com.google.common.collect.Lists;
@@ -253,7 +254,7 @@ public final class CommitProposer implements AutoCloseable {
             }
             needed.retainAll(unreachable);
             if (!needed.isEmpty()) {
-                throw UNAVAILABLE.error("A commit to %s waits for the groups %s to have a leader.", tables.get(0), needed);
+                throw NoLeader.of(needed.iterator().next());
             }
         }
 
