@@ -1,8 +1,8 @@
 package io.firth.commit;
 
-import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.KEY_REUSED;
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.REFRESH_CONFLICT;
 
 import com.google.common.io.BaseEncoding;

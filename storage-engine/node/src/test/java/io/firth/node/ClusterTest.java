@@ -243,7 +243,11 @@ class ClusterTest {
         nodes.write(path, bulky(0, 4000));
         Member fourth = nodes.joining(founders.get(1));
         fourth.start();
-        eventually().until(() -> ServerSummary.of(nodes.status()).stream().filter(ServerSummary::alive).count() == 4);
+        eventually()
+                .until(() -> ServerSummary.of(nodes.status()).stream()
+                                .filter(ServerSummary::alive)
+                                .count()
+                        == 4);
         Operations operations = nodes.operations();
         int drained = founders.get(0).id();
         operations.addTag(String.valueOf(drained), "permanent_offline");

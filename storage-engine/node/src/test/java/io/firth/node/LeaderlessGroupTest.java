@@ -1,22 +1,5 @@
 package io.firth.node;
 
-import io.firth.spec.Bucket;
-import io.firth.table.Row;
-import io.firth.table.TableDefinition;
-import io.firth.table.TablePath;
-import io.firth.client.write.StatementTurn;
-import io.firth.spec.Partitions;
-import io.firth.lake.UnionTable;
-import io.firth.lake.Plan;
-import io.firth.table.Predicate;
-import io.firth.testing.TestCluster;
-import io.firth.lake.SplitReader;
-import io.firth.row.JavaRow;
-import io.firth.table.ChangeType;
-import java.util.OptionalLong;
-import java.util.concurrent.CompletableFuture;
-import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.memory.RootAllocator;
 import static io.firth.node.TestNodes.eventually;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.TestTables.rows;
@@ -25,20 +8,36 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.firth.ErrorCode;
 import io.firth.client.Subscriber;
 import io.firth.client.read.Cut;
-import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
+import io.firth.client.write.StatementTurn;
+import io.firth.lake.Plan;
+import io.firth.lake.SplitReader;
+import io.firth.lake.UnionTable;
 import io.firth.node.TestNodes.Member;
 import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.PartitionMeta;
+import io.firth.row.JavaRow;
+import io.firth.spec.Bucket;
+import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
+import io.firth.table.ChangeType;
+import io.firth.table.Predicate;
+import io.firth.table.Row;
+import io.firth.table.TableDefinition;
+import io.firth.table.TablePath;
+import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
@@ -84,7 +83,8 @@ class LeaderlessGroupTest {
         subscribed = inBothGroups();
         dropped = inBothGroups();
         nodes.connection().subscriptions().create("both", subscribed.name(), Map.of());
-        assertThat(nodes.connection().subscriptions().describe("both").backlog()).isEqualTo(20);
+        assertThat(nodes.connection().subscriptions().describe("both").backlog())
+                .isEqualTo(20);
         interrupted = new StatementTurn(cluster, cluster.table(partitioned).id(), List.of());
         interrupted.hold();
 
@@ -118,7 +118,8 @@ class LeaderlessGroupTest {
     }
 
     private static long idOf(PartitionMeta partition) {
-        return (Long) Partitions.row(cluster.table(partitioned), partition.getKey()).get(0);
+        return (Long)
+                Partitions.row(cluster.table(partitioned), partition.getKey()).get(0);
     }
 
     private static List<Row> readPartition(long id) {
@@ -169,12 +170,13 @@ class LeaderlessGroupTest {
     void anOverwriteInTheLostGroupIsNotDecided() {
         TableSpec table = cluster.table(partitioned);
         long lostPartition = buckets(partitioned, true).get(0).partition().getId();
-        try (Cluster impatient = new Cluster(
-                () -> List.of(nodes.leaderOf(0).address()), Map.of("client.retry.timeout", "1s"))) {
+        try (Cluster impatient =
+                new Cluster(() -> List.of(nodes.leaderOf(0).address()), Map.of("client.retry.timeout", "1s"))) {
             assertRefused(
                     ErrorCode.OUTCOME_UNKNOWN,
                     "Group " + lost + " has no leader",
-                    () -> StagedCommit.clearNow(impatient, table, Clearing.newBuilder().addPartitions(lostPartition)));
+                    () -> StagedCommit.clearNow(
+                            impatient, table, Clearing.newBuilder().addPartitions(lostPartition)));
         }
     }
 

@@ -1,6 +1,5 @@
 package io.firth.node;
 
-import java.util.Optional;
 import static io.firth.node.TestNodes.bulky;
 import static io.firth.node.TestNodes.eventually;
 import static io.firth.testing.Refusals.assertRefused;
@@ -22,6 +21,7 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -105,13 +105,19 @@ class RemoteLogTest {
             only.start();
             TablePath kept = nodes.create(TestTables.with(TestTables.LOG, "bucket.num=1", "table.log.ttl=1d"));
             fill(nodes, kept);
-            eventually().ignoreExceptions().until(() -> only.files("live", ".log").size() <= 1);
+            eventually()
+                    .ignoreExceptions()
+                    .until(() -> only.files("live", ".log").size() <= 1);
             // Each row that expires here shows that another round of retention has been made.
             TablePath brief = nodes.create(TestTables.with(TestTables.LOG, "bucket.num=1", "table.log.ttl=1ms"));
             long id = nodes.connection().cluster().table(brief).id();
             for (long round = 1; round <= 2; round++) {
                 nodes.write(brief, bulky(0, 1));
-                eventually().until(() -> nodes.connection().cluster().describe(id).getFloorsMap().values().stream().findAny(), Optional.of(round)::equals);
+                eventually()
+                        .until(
+                                () -> nodes.connection().cluster().describe(id).getFloorsMap().values().stream()
+                                        .findAny(),
+                                Optional.of(round)::equals);
             }
             assertThat(only.data.resolve("cache")).doesNotExist();
         }

@@ -1,18 +1,16 @@
 package io.firth.spark.stream;
 
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
-import java.util.function.LongSupplier;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.IO_ERROR;
 
-import com.google.common.primitives.Longs;
 import io.firth.spark.connect.Sessions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.Arrays;
-import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.function.LongSupplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
@@ -64,9 +62,7 @@ final class WrittenEpochs {
             return Arrays.stream(files.listStatus(folder))
                     .map(file -> NOTE.matcher(file.getPath().getName()))
                     .filter(Matcher::matches)
-                    .map(note -> new First(
-                            Long.parseLong(note.group(1)),
-                            Long.parseLong(note.group(2))))
+                    .map(note -> new First(Long.parseLong(note.group(1)), Long.parseLong(note.group(2))))
                     .reduce(now, First::earlier);
         } catch (IOException e) {
             throw IO_ERROR.causedBy(e, "Cannot use the stream's checkpoint folder %s: %s", folder, e.getMessage());

@@ -1,10 +1,9 @@
 package io.firth.server.cluster;
 
-import io.firth.FirthException;
-import java.util.function.IntPredicate;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.base.Ascii;
+import io.firth.FirthException;
 import io.firth.proto.GroupPlan;
 import io.firth.proto.Move;
 import io.firth.proto.Rebalance;
@@ -15,6 +14,7 @@ import io.firth.proto.TopologyOrBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntPredicate;
 
 /**
  * A rebalance's way through its moves. No fault ends it: one that spoils its plan suspends it, and it is planned anew once that has

@@ -109,7 +109,8 @@ public final class Coordinator implements AutoCloseable {
         topology = new TopologyController(metadata.select(state -> state.topology), peers, settings.topology());
         publisher = new CommitPublisher(commits, groups);
         turns = new TurnEnforcer(
-                metadata.select(state -> new TurnEnforcer.State(state.turns, state.history::isAllPublished, state::mayHost)),
+                metadata.select(
+                        state -> new TurnEnforcer.State(state.turns, state.history::isAllPublished, state::mayHost)),
                 groups,
                 settings.longestTurn());
         proposer = new CommitProposer(commits, groups, turns, publisher, MaterializedViews::checkCommit);

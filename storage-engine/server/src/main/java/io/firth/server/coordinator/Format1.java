@@ -1,8 +1,7 @@
 package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
-import io.firth.proto.EnsurePartitions;
-import io.firth.server.coordinator.placement.TablePartitions;
+
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
@@ -16,6 +15,7 @@ import io.firth.proto.ConnectorState;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.Decision;
+import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Format1Command;
 import io.firth.proto.Format1Commit;
 import io.firth.proto.Format1State;
@@ -25,6 +25,7 @@ import io.firth.proto.ViewState;
 import io.firth.server.cluster.Topologies;
 import io.firth.server.coordinator.connector.ConnectorCatalog;
 import io.firth.server.coordinator.hold.LeaseDecisions;
+import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.view.MaterializedViews;
 import io.firth.server.subscription.SubscriptionCatalog;
 import io.firth.spec.TableSpec;
@@ -142,7 +143,8 @@ final class Format1 {
     /** Dropped partitions counted toward the limit. */
     private static void checkRoom(EnsurePartitions request, Metadata state) {
         TableSpec table = state.catalog.table(request.getTableId());
-        if (state.partitions.countAfter(state.partitions.decideEnsure(table, request)) > TablePartitions.MAX_PARTITIONS) {
+        if (state.partitions.countAfter(state.partitions.decideEnsure(table, request))
+                > TablePartitions.MAX_PARTITIONS) {
             throw LIMIT_EXCEEDED.error("%s would pass the limit of partitions.", table);
         }
     }

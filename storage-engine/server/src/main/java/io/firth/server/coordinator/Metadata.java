@@ -1,6 +1,5 @@
 package io.firth.server.coordinator;
 
-import java.util.stream.IntStream;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorState;
@@ -28,6 +27,7 @@ import io.firth.server.subscription.SubscriptionCatalog;
 import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** The coordinator's whole state: its features, each made from a checkpoint and saved to one. Not thread-safe. */
 final class Metadata {
@@ -160,7 +160,9 @@ final class Metadata {
 
     /** The groups that have a table's buckets, or all of them if it can get more partitions. */
     List<Integer> mayHost(long tableId) {
-        return catalog.find(tableId).filter(table -> table.partitionColumns().length > 0).isPresent()
+        return catalog.find(tableId)
+                        .filter(table -> table.partitionColumns().length > 0)
+                        .isPresent()
                 ? IntStream.range(1, topology.get().getGroupsCount()).boxed().toList()
                 : partitions.hosts(tableId);
     }

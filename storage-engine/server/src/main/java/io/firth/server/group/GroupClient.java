@@ -1,9 +1,6 @@
 package io.firth.server.group;
 
-import java.util.Set;
-import io.firth.server.cluster.ObservedCluster;
 import static com.google.common.collect.ImmutableSet.toImmutableSet;
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -12,12 +9,14 @@ import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.StorageServiceGrpc;
+import io.firth.server.cluster.ObservedCluster;
 import io.firth.server.cluster.OtherServers;
 import io.firth.server.scheduling.Scheduler;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.IntFunction;
@@ -67,8 +66,11 @@ public final class GroupClient {
     /** As {@link #ask}, for work that goes on without the groups that fail. */
     @CanIgnoreReturnValue
     public GroupAnswers tryEach(Collection<Integer> groups, IntFunction<GroupOrder.Builder> orders) {
-        return GroupAnswers.await(scheduler, Maps.toMap(
-                groups, group -> send(orders.apply(group).setGroup(group).build())));
+        return GroupAnswers.await(
+                scheduler,
+                Maps.toMap(
+                        groups,
+                        group -> send(orders.apply(group).setGroup(group).build())));
     }
 
     /** Completes when the fetch would have something to return, or has waited long enough. */

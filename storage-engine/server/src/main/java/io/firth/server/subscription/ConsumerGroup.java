@@ -1,15 +1,14 @@
 package io.firth.server.subscription;
 
-import java.util.function.Predicate;
-import com.google.common.collect.Iterables;
-import com.google.common.collect.Lists;
-import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
 import io.firth.FirthException;
 import io.firth.proto.BucketRange;
 import io.firth.proto.ClaimReply;
@@ -33,6 +32,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One subscription's consumers: it answers their claims as records come, are acknowledged, or fall due. Thread-safe. */
@@ -93,7 +93,8 @@ final class ConsumerGroup {
         this.logs = logs;
         this.clock = clock;
 
-        deliveries = new DeliveryLedger(meta.getOptionsMap(), Iterables.concat(SubscriptionState.acknowledgedIn(stored)));
+        deliveries =
+                new DeliveryLedger(meta.getOptionsMap(), Iterables.concat(SubscriptionState.acknowledgedIn(stored)));
         watcher = new LogEndWatcher(logs, deliveries, this, thread, new LogEndWatcher.Listener() {
             @Override
             public boolean isWaiting() {
@@ -273,7 +274,9 @@ final class ConsumerGroup {
         Set<String> busy = new HashSet<>();
         waiters.forEach(waiter -> busy.add(waiter.request().getConsumer()));
         members.entrySet()
-                .removeIf(member -> now - member.getValue().seenAt > SILENCE_MILLIS && !busy.contains(member.getKey()) && !holds.test(member.getKey()));
+                .removeIf(member -> now - member.getValue().seenAt > SILENCE_MILLIS
+                        && !busy.contains(member.getKey())
+                        && !holds.test(member.getKey()));
         return List.copyOf(members.keySet());
     }
 

@@ -1,25 +1,17 @@
 package io.firth.server.subscription;
 
-import io.firth.server.subscription.Lane.Stage;
-import java.util.WeakHashMap;
-import java.util.function.LongPredicate;
-import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
-import java.util.stream.Stream;
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Streams;
-import static java.util.stream.Collectors.toSet;
-
-import com.google.common.collect.Range;
-import com.google.common.collect.RangeMap;
-import com.google.common.collect.TreeRangeMap;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Longs;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.BucketRange;
 import io.firth.proto.RecordRange;
+import io.firth.server.subscription.Lane.Stage;
 import io.firth.spec.SubscriptionOptions;
 import java.math.RoundingMode;
 import java.util.ArrayList;
@@ -28,8 +20,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.function.LongPredicate;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import java.util.function.UnaryOperator;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /** Decides which offsets of a subscription go to which consumer. It touches no clock, thread or socket. */
 final class DeliveryLedger {
@@ -98,7 +94,8 @@ final class DeliveryLedger {
 
     /** Hands out at most the consumer's share, as one of so many that are waiting. */
     List<RecordRange> take(String consumer, long wanted, int sharers, long now) {
-        List<Lane> ready = reachable().filter(lane -> lane.hasWork(ordered, now)).toList();
+        List<Lane> ready =
+                reachable().filter(lane -> lane.hasWork(ordered, now)).toList();
         if (ready.isEmpty()) {
             return List.of();
         }
@@ -205,7 +202,8 @@ final class DeliveryLedger {
             giveBack(
                     consumer,
                     Lists.transform(
-                            ranges, range -> range.toBuilder().setTo(Long.MAX_VALUE).build()));
+                            ranges,
+                            range -> range.toBuilder().setTo(Long.MAX_VALUE).build()));
         }
     }
 
@@ -237,7 +235,8 @@ final class DeliveryLedger {
         }
         return reachable()
                 .flatMap(lane -> Streams.stream(lane.pieces(Stage.EXHAUSTED, now))
-                        .map(piece -> range(lane, piece.from(), piece.to(), piece.value().attempts())))
+                        .map(piece -> range(
+                                lane, piece.from(), piece.to(), piece.value().attempts())))
                 .limit(MAX_RANGES_PER_CLAIM)
                 .toList();
     }

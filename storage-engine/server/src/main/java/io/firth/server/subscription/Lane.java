@@ -1,12 +1,10 @@
 package io.firth.server.subscription;
 
 import com.google.common.collect.FluentIterable;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.BucketRange;
 import java.util.Collection;
 import java.util.EnumMap;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 

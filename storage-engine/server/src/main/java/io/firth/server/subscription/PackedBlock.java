@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Some pieces in ascending order, as varints. Each has its distance from the one before, and twice its size. That is one more if its
@@ -48,7 +47,7 @@ final class PackedBlock<V> {
             for (Piece<V> piece : pieces) {
                 boolean differs = !piece.value().equals(previous);
                 out.writeUInt64NoTag(piece.from() - end);
-                out.writeUInt64NoTag(piece.size() << 1 | (differs ? 1 : 0));
+                out.writeUInt64NoTag((piece.size() << 1) | (differs ? 1 : 0));
                 if (differs) {
                     codec.write(piece.value(), previous, out);
                 }

@@ -39,7 +39,7 @@ record Sent(long holder, long until, int attempts) {
     static long holder(String consumer) {
         return consumer.isEmpty()
                 ? NOBODY
-                : Hashing.farmHashFingerprint64().hashString(consumer, UTF_8).asLong() >>> 1 | 1;
+                : (Hashing.farmHashFingerprint64().hashString(consumer, UTF_8).asLong() >>> 1) | 1;
     }
 
     boolean isHeld(long now) {

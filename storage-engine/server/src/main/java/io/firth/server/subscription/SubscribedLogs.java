@@ -1,7 +1,5 @@
 package io.firth.server.subscription;
 
-import java.util.Set;
-import java.util.function.Supplier;
 import com.google.common.collect.Lists;
 import io.firth.proto.BucketOffsets;
 import io.firth.proto.FetchRequest;
@@ -13,10 +11,13 @@ import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /** Looks up a table's buckets in the coordinator's state, and asks the groups where their logs end. */
-record SubscribedLogs(MetadataLog<SubscriptionCatalog> metadata, GroupClient groups, Supplier<Set<Integer>> leaderless, long tableId)
+record SubscribedLogs(
+        MetadataLog<SubscriptionCatalog> metadata, GroupClient groups, Supplier<Set<Integer>> leaderless, long tableId)
         implements TableLogs {
     private static final int POLL_MILLIS = 1000;
 

@@ -1,8 +1,5 @@
 package io.firth.server.subscription;
 
-import java.util.Set;
-import java.util.function.Supplier;
-import com.google.common.base.Suppliers;
 import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.SUBSCRIPTION_NOT_FOUND;
@@ -10,6 +7,7 @@ import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.proto.Grant.Right.READ;
 
+import com.google.common.base.Suppliers;
 import com.google.common.collect.Iterables;
 import io.firth.FirthException;
 import io.firth.proto.Acknowledge;
@@ -37,9 +35,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Serves the subscriptions while this replica leads the coordinator. Only acknowledgements are replicated. Thread-safe. */

@@ -1,16 +1,12 @@
 package io.firth.server.subscription;
 
-import java.util.List;
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
-import static io.firth.ErrorCode.LIMIT_EXCEEDED;
-
-import com.google.common.collect.Maps;
-import com.google.common.collect.Range;
-import com.google.common.collect.RangeSet;
-import com.google.common.collect.TreeRangeSet;
 import io.firth.commit.Owners;
 import io.firth.proto.Acknowledge;
 import io.firth.proto.BucketRange;
@@ -18,6 +14,7 @@ import io.firth.proto.LeaseMeta;
 import io.firth.proto.StoredSubscription;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.spec.SubscriptionOptions;
+import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -59,13 +56,15 @@ final class SubscriptionState {
     static Iterable<List<BucketRange>> acknowledgedIn(StoredSubscription stored) {
         return Iterables.concat(
                 List.of(stored.getAcknowledgedList()),
-                Iterables.transform(stored.getPackedList(), part -> PackedBlock.unpack(part.getRanges(), PRESENT).stream()
-                        .map(piece -> BucketRange.newBuilder()
-                                .setBucket(part.getBucket())
-                                .setFrom(piece.from())
-                                .setTo(piece.to())
-                                .build())
-                        .toList()));
+                Iterables.transform(
+                        stored.getPackedList(),
+                        part -> PackedBlock.unpack(part.getRanges(), PRESENT).stream()
+                                .map(piece -> BucketRange.newBuilder()
+                                        .setBucket(part.getBucket())
+                                        .setFrom(piece.from())
+                                        .setTo(piece.to())
+                                        .build())
+                                .toList()));
     }
 
     StoredSubscription save() {
@@ -73,7 +72,8 @@ final class SubscriptionState {
                 StoredSubscription.newBuilder().setMeta(meta).setDeadLetters(deadLetters);
         // Not by the blocks in memory, which differ between replicas.
         acknowledged.forEach((bucket, offsets) -> Iterables.partition(offsets.pieces(), RANGES_PER_STORED_PART)
-                .forEach(part -> stored.addPackedBuilder().setBucket(bucket).setRanges(PackedBlock.pack(part, PRESENT))));
+                .forEach(part ->
+                        stored.addPackedBuilder().setBucket(bucket).setRanges(PackedBlock.pack(part, PRESENT))));
         return stored.build();
     }
 

@@ -3,7 +3,6 @@ package io.firth.server.cluster;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import io.firth.ErrorCode;
 import io.firth.proto.Greeting;
@@ -209,5 +208,4 @@ class PlacementTest {
                 ? List.of()
                 : digits.chars().mapToObj(digit -> digit - '0').toList();
     }
-
-    }
+}

@@ -78,7 +78,9 @@ class RebalancesTest {
     /** It comes back at its address, with an empty folder. */
     private void wipe(ServerMeta server) {
         topology = Topologies.register(
-                topology, server.toBuilder().clearId().setUid(server.getUid() + "'").build(), seen()::isAlive);
+                topology,
+                server.toBuilder().clearId().setUid(server.getUid() + "'").build(),
+                seen()::isAlive);
     }
 
     private void assertCompletesEvenly() {
@@ -185,10 +187,12 @@ class RebalancesTest {
             }
             run(40);
             assertThat(topology.getRebalance().getStatus()).as("seed %d", seed).isEqualTo(Rebalance.Status.COMPLETED);
-            assertThat(reached).isEqualTo(topology.getGroupsList()).allSatisfy(group -> assertThat(group.getMembersList())
-                    .hasSize(3)
-                    .doesNotHaveDuplicates()
-                    .allMatch(id -> Topologies.tag(topology, id) == ServerMeta.Tag.NONE));
+            assertThat(reached)
+                    .isEqualTo(topology.getGroupsList())
+                    .allSatisfy(group -> assertThat(group.getMembersList())
+                            .hasSize(3)
+                            .doesNotHaveDuplicates()
+                            .allMatch(id -> Topologies.tag(topology, id) == ServerMeta.Tag.NONE));
         }
     }
 }

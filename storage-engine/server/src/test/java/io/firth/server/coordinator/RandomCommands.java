@@ -1,6 +1,5 @@
 package io.firth.server.coordinator;
 
-import io.firth.proto.LeftFence;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.commit.Conditions;
@@ -30,6 +29,7 @@ import io.firth.proto.EnsurePartitions;
 import io.firth.proto.InstallTable;
 import io.firth.proto.Installation;
 import io.firth.proto.LeaseMeta;
+import io.firth.proto.LeftFence;
 import io.firth.proto.MarkView;
 import io.firth.proto.Nothing;
 import io.firth.proto.OpenCommit;

@@ -15,7 +15,11 @@ class RemoteExpiryTest {
     void remoteSegmentsExpireWholeAndByTheirMetadata(@TempDir Path folder) throws IOException {
         BucketMeta.Builder meta = BucketMeta.newBuilder().setEnd(30);
         meta.addSegmentsBuilder().setEndOffset(10).setLastTimestamp(100).setRemote("a");
-        meta.addSegmentsBuilder().setBaseOffset(5).setEndOffset(30).setLastTimestamp(300).setRemote("b");
+        meta.addSegmentsBuilder()
+                .setBaseOffset(5)
+                .setEndOffset(30)
+                .setLastTimestamp(300)
+                .setRemote("b");
         BucketLog log = new BucketLog(
                 new LogFiles(folder, 1 << 20, new RemoteCache(folder.resolve("cache"), RemoteFiles.NONE, 1 << 20)),
                 meta.build());

@@ -171,8 +171,8 @@ class DeliveryLedgerTest {
                 now = later;
             } else {
                 DeliveryLedger heir = over(300, 3, options);
-                acknowledged.forEach(
-                        place -> heir.acknowledge("", List.of(range(place.bucket(), place.offset(), place.offset() + 1))));
+                acknowledged.forEach(place ->
+                        heir.acknowledge("", List.of(range(place.bucket(), place.offset(), place.offset() + 1))));
                 deliveries = heir;
                 held.clear();
             }

@@ -71,7 +71,8 @@ class PackedRangesTest {
             assertThat(ranges.pieceCount()).isEqualTo(expected.size());
             assertThat(ranges.offsetCount())
                     .isEqualTo(expected.stream().mapToLong(Piece::size).sum());
-            assertThat(Iterables.limit(ranges.blocks(), Math.max(0, ranges.blocks().size() - 1)))
+            assertThat(Iterables.limit(
+                            ranges.blocks(), Math.max(0, ranges.blocks().size() - 1)))
                     .allMatch(block -> block.pieceCount() >= 64);
             mostBlocks = Math.max(mostBlocks, ranges.blocks().size());
         }

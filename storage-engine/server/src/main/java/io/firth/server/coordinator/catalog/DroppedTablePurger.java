@@ -1,15 +1,15 @@
 package io.firth.server.coordinator.catalog;
 
-import java.util.Map;
-import java.util.List;
-import java.util.Set;
-import java.util.Collection;
-import java.util.concurrent.ConcurrentHashMap;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.GroupOrder;
 import io.firth.proto.TableId;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Has the groups delete the buckets of dropped tables, for the coordinator's leader. Thread-safe. */
 public final class DroppedTablePurger {

@@ -1,11 +1,10 @@
 package io.firth.server.coordinator.commit;
 
-import java.util.stream.Stream;
-import com.google.common.collect.Comparators;
-import static java.util.Comparator.comparingLong;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.UNSUPPORTED;
+import static java.util.Comparator.comparingLong;
 
+import com.google.common.collect.Comparators;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multimaps;
 import io.firth.commit.Owners;
@@ -24,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** The properties that commits set by compare-and-set, which is how a repeated or stale commit is told from a new one. */
 public final class CommitProperties implements TableListener {
@@ -82,8 +82,8 @@ public final class CommitProperties implements TableListener {
                 case ANY -> true;
                 case ABOVE -> {
                     repeated |= !absent && given.getNumber() <= number;
-                            yield !absent || !mayBeForgotten(update);
-                        }
+                    yield !absent || !mayBeForgotten(update);
+                }
                 case FIRST -> {
                     repeated |= !absent;
                     yield absent || given.getNumber() == number;

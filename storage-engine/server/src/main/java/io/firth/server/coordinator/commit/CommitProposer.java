@@ -1,8 +1,5 @@
 package io.firth.server.coordinator.commit;
 
-import io.firth.wire.NoLeader;
-import java.util.Set;
-import static io.firth.ErrorCode.UNAVAILABLE;
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
@@ -20,10 +17,12 @@ import io.firth.server.coordinator.turn.TurnQueue;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.TableSpec;
+import io.firth.wire.NoLeader;
 import io.firth.wire.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
@@ -201,7 +200,8 @@ public final class CommitProposer implements AutoCloseable {
                 if (needsTurn && !inOwnTurn) {
                     turns.end(turnId);
                 }
-                aborted.forEach(id -> groups.tryEach(hosts, group -> GroupOrder.newBuilder().setDiscardCommit(id)));
+                aborted.forEach(id ->
+                        groups.tryEach(hosts, group -> GroupOrder.newBuilder().setDiscardCommit(id)));
             } catch (RuntimeException e) {
                 reason = FirthException.of(e);
             }
@@ -293,7 +293,8 @@ public final class CommitProposer implements AutoCloseable {
                 // With no other statement in between, one that watched is ordered at its moment.
                 boolean yields = request.getWatchedIn() == held.turn().getNumber()
                         && !held.spoiled()
- && decision.getGroupsList().stream().noneMatch(held.turn().getMissedGroupsList()::contains)
+                        && decision.getGroupsList().stream()
+                                .noneMatch(held.turn().getMissedGroupsList()::contains)
                         && request.getAttemptsList().stream().noneMatch(StagedAttempt::getMoved)
                         && !request.hasClearing()
                         && !request.getReplaced();

@@ -1,9 +1,8 @@
 package io.firth.server.coordinator.commit;
 
-import java.util.Collections;
+import com.google.common.collect.Maps;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
-import com.google.common.collect.Maps;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.DecidedCommit;
@@ -15,6 +14,7 @@ import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
 import io.firth.wire.Threads;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

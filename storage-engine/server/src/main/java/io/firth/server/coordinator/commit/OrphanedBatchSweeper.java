@@ -19,7 +19,8 @@ public final class OrphanedBatchSweeper {
     /** A group that cannot be reached waits for the next time. */
     public void sweep() {
         // The groups are asked first: a commit that one knows was begun before the coordinator is read.
-        groups.tryEach(groups.ids(), group -> GroupOrder.newBuilder().setListStaged(Nothing.getDefaultInstance())).given()
+        groups.tryEach(groups.ids(), group -> GroupOrder.newBuilder().setListStaged(Nothing.getDefaultInstance()))
+                .given()
                 .forEach((group, answer) -> {
                     for (long commitId : answer.getStagedCommitsList()) {
                         if (!metadata.read(commits -> commits.isUnfinished(commitId))) {

@@ -1,9 +1,7 @@
 package io.firth.server.coordinator.commit;
 
-import java.util.Set;
-import io.firth.proto.Filter;
-import static java.util.stream.Collectors.toSet;
 import static io.firth.ErrorCode.WRITE_CONFLICT;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
@@ -12,6 +10,7 @@ import com.google.common.collect.Multimaps;
 import io.firth.FirthException;
 import io.firth.proto.CommitRecord;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.Filter;
 import io.firth.proto.FindChange;
 import io.firth.proto.FoundChange;
 import io.firth.proto.GroupAnswer;
@@ -30,6 +29,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**

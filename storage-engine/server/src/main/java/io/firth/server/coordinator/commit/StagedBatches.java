@@ -1,6 +1,5 @@
 package io.firth.server.coordinator.commit;
 
-import io.firth.server.group.GroupAnswers;
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 
 import com.google.common.collect.Lists;
@@ -13,6 +12,7 @@ import io.firth.proto.PartitionMeta;
 import io.firth.proto.StagedAttempt;
 import io.firth.proto.TryCommit;
 import io.firth.proto.Turn;
+import io.firth.server.group.GroupAnswers;
 import io.firth.server.group.GroupClient;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
@@ -29,7 +29,8 @@ final class StagedBatches {
      * none that count if the others have them all.
      */
     static Set<Integer> count(GroupClient groups, Collection<Integer> hosts, CommitRequest request, TableSpec table) {
-        GroupAnswers asked = groups.tryEach(hosts, group -> GroupOrder.newBuilder().setCountStaged(request.getCommitId()));
+        GroupAnswers asked =
+                groups.tryEach(hosts, group -> GroupOrder.newBuilder().setCountStaged(request.getCommitId()));
         Map<Integer, GroupAnswer> answers = asked.given();
         for (StagedAttempt attempt : request.getAttemptsList()) {
             long found = answers.values().stream()

@@ -157,7 +157,8 @@ public final class TablePartitions implements TableListener, TableGuard {
                 .toList();
         long revived = keys.stream()
                 .distinct()
-                .filter(key -> index.find(key).filter(TablePartitions::isDropped).isPresent())
+                .filter(key ->
+                        index.find(key).filter(TablePartitions::isDropped).isPresent())
                 .count();
         long added = missing.size() + revived;
         if (added > 0 && index.byId.size() - index.dropped + added > MAX_PARTITIONS) {

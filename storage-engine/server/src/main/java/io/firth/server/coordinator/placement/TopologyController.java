@@ -1,6 +1,5 @@
 package io.firth.server.coordinator.placement;
 
-import java.util.function.IntPredicate;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
@@ -25,6 +24,7 @@ import io.firth.server.security.Caller;
 import io.firth.server.security.Grants;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -1,14 +1,13 @@
 package io.firth.server.coordinator.retention;
 
-import io.firth.server.group.GroupAnswers;
-import java.util.TreeMap;
-import com.google.common.collect.Sets;
 import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
+import com.google.common.collect.Sets;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.proto.BucketOffsets;
@@ -21,6 +20,7 @@ import io.firth.proto.TableView;
 import io.firth.proto.Trim;
 import io.firth.server.coordinator.tiering.SeamChecks;
 import io.firth.server.coordinator.tiering.Seams;
+import io.firth.server.group.GroupAnswers;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
@@ -28,6 +28,7 @@ import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -85,8 +86,8 @@ public final class RetentionEnforcer {
             return;
         }
         GroupAnswers asked = askOffsets(view, seam.failures().keySet(), wholeRemoteSegments);
-        Map<Integer, List<BucketOffsets>> offsets =
-                Maps.transformValues(asked.given(), answer -> answer.getOffsets().getBucketsList());
+        Map<Integer, List<BucketOffsets>> offsets = Maps.transformValues(
+                asked.given(), answer -> answer.getOffsets().getBucketsList());
         Set<Long> retired = partitioning.retire(
                 view, Maps.uniqueIndex(Iterables.concat(offsets.values()), BucketOffsets::getBucket));
         RaiseFloors.Builder raise = RaiseFloors.newBuilder().setTableId(tableId).setGrace(graceMillis);
@@ -102,7 +103,8 @@ public final class RetentionEnforcer {
             metadata.propose(CoordinatorCommand.newBuilder().setRaiseFloors(raise));
         }
         // The floor is durable first, so no lease can be granted on what is about to go.
-        GroupAnswers trimmed = trim(offsets, metadata.peek(state -> state.floors().of(tableId)));
+        GroupAnswers trimmed =
+                trim(offsets, metadata.peek(state -> state.floors().of(tableId)));
         // Last, because a table at its limit of partitions refuses this, and must still be trimmed.
         partitioning.precreate(tableId);
         List.of(seam, asked, trimmed).forEach(GroupAnswers::all);

@@ -1,6 +1,5 @@
 package io.firth.server.coordinator.tiering;
 
-import io.firth.server.group.GroupAnswers;
 import static io.firth.ErrorCode.LAKE_DIVERGED;
 
 import com.google.common.collect.Sets;
@@ -8,6 +7,7 @@ import io.firth.proto.GroupOrder;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.Route;
 import io.firth.proto.SeamReport;
+import io.firth.server.group.GroupAnswers;
 import io.firth.server.group.GroupClient;
 import java.util.Set;
 

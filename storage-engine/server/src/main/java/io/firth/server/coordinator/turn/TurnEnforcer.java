@@ -1,32 +1,30 @@
 package io.firth.server.coordinator.turn;
 
-import java.util.List;
-import java.util.TreeSet;
-import java.util.function.LongFunction;
-import io.firth.proto.LeftFence;
-import io.firth.server.group.GroupAnswers;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
-import com.google.common.collect.Maps;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorCommand;
-import io.firth.proto.Fence;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
+import io.firth.proto.LeftFence;
 import io.firth.proto.Turn;
+import io.firth.server.group.GroupAnswers;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.wire.Threads;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Function;
+import java.util.function.LongFunction;
 import java.util.function.LongPredicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -102,8 +100,7 @@ public final class TurnEnforcer implements AutoCloseable {
         }
         // Stored before the turn is used, so that no later leader takes those groups to have been fenced all along.
         reportMissed(told);
-        return new Taken(
-                turn.toBuilder().addAllMissedGroups(told.unfenced()).build(), told.spoiled(), told.unfenced());
+        return new Taken(turn.toBuilder().addAllMissedGroups(told.unfenced()).build(), told.spoiled(), told.unfenced());
     }
 
     private Taken fence(Turn turn) {

@@ -1,15 +1,14 @@
 package io.firth.server.coordinator.turn;
 
-import java.util.TreeSet;
-import io.firth.proto.Fence;
-import io.firth.proto.LeftFence;
-import io.firth.proto.PartitionMeta;
-import com.google.common.collect.TreeBasedTable;
 import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.WRITE_CONFLICT;
 
+import com.google.common.collect.TreeBasedTable;
 import io.firth.proto.CoordinatorState;
+import io.firth.proto.Fence;
 import io.firth.proto.InstallTable;
+import io.firth.proto.LeftFence;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.Turn;
 import io.firth.server.coordinator.catalog.TableGuard;
 import io.firth.spec.TableSpec;
@@ -20,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 
 /** The queue of statements. One begins once every earlier one that it overlaps with is over, so none waits for ever. */
 public final class TurnQueue implements TableGuard {
@@ -193,7 +193,10 @@ public final class TurnQueue implements TableGuard {
             if (told.getMode() != Turn.Mode.OVER) {
                 Set<Integer> missed = new TreeSet<>(turn.getMissedGroupsList());
                 missed.addAll(told.getMissedGroupsList());
-                put(turn.toBuilder().clearMissedGroups().addAllMissedGroups(missed).build());
+                put(turn.toBuilder()
+                        .clearMissedGroups()
+                        .addAllMissedGroups(missed)
+                        .build());
             } else if (turn.getMode() == Turn.Mode.OVER) {
                 for (int group : told.getMissedGroupsList()) {
                     turn.getWritesList()

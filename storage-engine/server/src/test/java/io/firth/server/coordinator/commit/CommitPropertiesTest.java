@@ -1,20 +1,20 @@
 package io.firth.server.coordinator.commit;
 
-import java.util.List;
-import java.util.function.LongFunction;
-import io.firth.proto.CoordinatorState;
-import io.firth.commit.Owners;
-import io.firth.spec.TableSpec;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.commit.Conditions;
+import io.firth.commit.Owners;
+import io.firth.proto.CoordinatorState;
 import io.firth.proto.DecidedCommit;
 import io.firth.proto.PropertyUpdate;
 import io.firth.server.coordinator.TestMetadata;
+import io.firth.spec.TableSpec;
 import io.firth.testing.TestTables;
+import java.util.List;
+import java.util.function.LongFunction;
 import org.junit.jupiter.api.Test;
 
 class CommitPropertiesTest {
@@ -56,7 +56,9 @@ class CommitPropertiesTest {
     private CommitProperties full(LongFunction<PropertyUpdate> writers) {
         CommitProperties properties = new CommitProperties(state.catalog(), CoordinatorState.getDefaultInstance());
         for (long commit = 1; commit <= CommitProperties.MAX_PER_OWNER; commit++) {
-            properties.put(writers.apply(commit).getProperty().toBuilder().setCommit(commit).build());
+            properties.put(writers.apply(commit).getProperty().toBuilder()
+                    .setCommit(commit)
+                    .build());
         }
         return properties;
     }
@@ -82,12 +84,14 @@ class CommitPropertiesTest {
         CommitProperties properties = full(number -> number == 1 ? application : stream.apply(number));
 
         assertThat(writes(properties, stream.apply(200_000), 200_000)).isTrue();
-        assertThat(writes(properties, Conditions.epoch(table.id(), "new app", 0), 200_001)).isTrue();
+        assertThat(writes(properties, Conditions.epoch(table.id(), "new app", 0), 200_001))
+                .isTrue();
         assertThat(writes(properties, stream.apply(200_002), 200_002)).isTrue();
 
         assertThat(properties.of(Owners.table(table.id())).size()).isEqualTo(CommitProperties.MAX_PER_OWNER + 1);
         for (long forgotten : new long[] {2, 3, 4}) {
-            assertRefused(ErrorCode.LIMIT_EXCEEDED, "forgotten", () -> writes(properties, stream.apply(forgotten), 200_003));
+            assertRefused(
+                    ErrorCode.LIMIT_EXCEEDED, "forgotten", () -> writes(properties, stream.apply(forgotten), 200_003));
         }
         assertThat(writes(properties, stream.apply(5), 200_003)).isFalse();
         assertThat(writes(properties, application, 200_003)).isFalse();
@@ -97,7 +101,9 @@ class CommitPropertiesTest {
     void applicationsAreNeverForgotten() {
         CommitProperties properties = full(number -> Conditions.epoch(1, "app " + number, 0));
         assertRefused(
-                ErrorCode.LIMIT_EXCEEDED, "txnAppIds", () -> writes(properties, Conditions.epoch(1, "new", 0), 200_000));
+                ErrorCode.LIMIT_EXCEEDED,
+                "txnAppIds",
+                () -> writes(properties, Conditions.epoch(1, "new", 0), 200_000));
     }
 
     @Test

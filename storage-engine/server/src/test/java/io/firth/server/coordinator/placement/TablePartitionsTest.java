@@ -1,26 +1,26 @@
 package io.firth.server.coordinator.placement;
 
 import static io.firth.testing.Refusals.assertRefused;
-import io.firth.ErrorCode;
-import io.firth.spec.TableSpec;
-import io.firth.server.metalog.IdSequence;
-import java.util.function.BiConsumer;
-import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.PartitionMeta;
 import io.firth.server.coordinator.TestMetadata;
+import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Bucket;
+import io.firth.spec.TableSpec;
 import io.firth.testing.TestTables;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class TablePartitionsTest {

@@ -1,15 +1,15 @@
 package io.firth.server.coordinator.turn;
 
-import io.firth.proto.LeftFence;
-import io.firth.proto.EnsurePartitions;
-import com.google.protobuf.ByteString;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.EnsurePartitions;
 import io.firth.proto.InstallTable;
+import io.firth.proto.LeftFence;
 import io.firth.proto.Turn;
 import io.firth.server.coordinator.TestMetadata;
 import io.firth.testing.TestTables;
@@ -68,10 +68,12 @@ class TurnQueueTest {
         state.apply(CoordinatorCommand.newBuilder().setLiftedFence(first));
         assertThat(state.turns().leftFences()).singleElement().satisfies(left -> {
             assertThat(left.getFence().getMode()).isEqualTo(Turn.Mode.OVER);
-            assertThat(left.getFence().getVersion()).isGreaterThan(first.getFence().getVersion());
+            assertThat(left.getFence().getVersion())
+                    .isGreaterThan(first.getFence().getVersion());
         });
 
-        state.apply(CoordinatorCommand.newBuilder().setLiftedFence(state.turns().leftFences().get(0)));
+        state.apply(CoordinatorCommand.newBuilder()
+                .setLiftedFence(state.turns().leftFences().get(0)));
         assertThat(state.turns().leftFences()).isEmpty();
     }
 
