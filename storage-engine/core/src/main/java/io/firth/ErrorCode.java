@@ -58,6 +58,8 @@ public enum ErrorCode {
     WRITE_CONFLICT,
     /** An update moved a row onto the key of another. It changed nothing. */
     DUPLICATE_KEY,
+    /** The caller has read or written faster than its quota allows. Clients wait for as long as they are told, and do not report it. */
+    QUOTA_EXCEEDED,
     /** The table is held for a statement. Clients wait for as long as that lasts, and do not report it. */
     TABLE_BUSY;
 

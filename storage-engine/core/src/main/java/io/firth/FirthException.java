@@ -2,6 +2,7 @@ package io.firth;
 
 import com.google.common.base.Throwables;
 import java.io.IOException;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Any failure of Firth. The message names the subject and, where there is one, the way out. */
@@ -9,11 +10,24 @@ public final class FirthException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
     private final ErrorCode code;
+    private final Duration retryAfter;
 
     @Internal
     public FirthException(ErrorCode code, @Nullable String message, @Nullable Throwable cause) {
+        this(code, message, cause, Duration.ZERO);
+    }
+
+    @Internal
+    public FirthException(ErrorCode code, @Nullable String message, @Nullable Throwable cause, Duration retryAfter) {
         super(message, cause);
         this.code = code;
+        this.retryAfter = retryAfter;
+    }
+
+    /** How long the call would be refused again. Zero if that is not known. */
+    @Internal
+    public Duration retryAfter() {
+        return retryAfter;
     }
 
     /** What programs should go by, since messages may change. */

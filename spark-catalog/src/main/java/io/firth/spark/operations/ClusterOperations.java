@@ -21,7 +21,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Servers, rebalances, grants and subscriptions, as procedures and system tables. */
+/** Servers, rebalances, grants, quotas and subscriptions, as procedures and system tables. */
 public final class ClusterOperations implements SparkFeature {
     private static final List<Field> SERVERS = List.of(
             Field.required("id", DataType.INT),
@@ -49,6 +49,11 @@ public final class ClusterOperations implements SparkFeature {
             Field.required("principal", DataType.STRING),
             Field.required("privilege", DataType.STRING),
             Field.required("scope", DataType.STRING));
+
+    private static final List<Field> QUOTAS = List.of(
+            Field.required("principal", DataType.STRING),
+            Field.required("traffic", DataType.STRING),
+            Field.of("bytes_per_second", DataType.BIGINT));
 
     private static final List<Field> SUBSCRIPTIONS = List.of(
             Field.required("name", DataType.STRING),
@@ -99,6 +104,11 @@ public final class ClusterOperations implements SparkFeature {
                         tagging,
                         given -> operations.get().removeTag(given.get(0), given.get(1))),
                 Procedure.withoutResult(
+                        "set_quota",
+                        "Limits how fast a principal reads or writes.",
+                        List.of("principal", "traffic", "rate"),
+                        given -> operations.get().setQuota(given.get(0), given.get(1), given.get(2))),
+                Procedure.withoutResult(
                         "grant",
                         "Gives a principal a privilege.",
                         granting,
@@ -114,6 +124,7 @@ public final class ClusterOperations implements SparkFeature {
     public List<ListedTable> systemTables(Endpoint endpoint) {
         return List.of(
                 ListedTable.system("grants", GRANTS, () -> grants(endpoint.cluster())),
+                ListedTable.system("quotas", QUOTAS, () -> quotas(endpoint.cluster())),
                 ListedTable.system("servers", SERVERS, () -> servers(endpoint.cluster())),
                 ListedTable.system("subscriptions", SUBSCRIPTIONS, () -> subscriptions(endpoint.cluster())));
     }
@@ -167,6 +178,16 @@ public final class ClusterOperations implements SparkFeature {
                         run.getFinishedAt() == 0 ? null : Instant.ofEpochMilli(run.getFinishedAt()),
                         Strings.emptyToNull(run.getError())))
                 .toList();
+    }
+
+    private static List<Row> quotas(Cluster cluster) {
+        return new Operations(cluster)
+                .quotas().stream()
+                        .map(quota -> Row.of(
+                                quota.getPrincipal(),
+                                quota.getTraffic().name().toLowerCase(Locale.ROOT),
+                                quota.getBytesPerSecond() == Long.MAX_VALUE ? null : quota.getBytesPerSecond()))
+                        .toList();
     }
 
     private static List<Row> grants(Cluster cluster) {

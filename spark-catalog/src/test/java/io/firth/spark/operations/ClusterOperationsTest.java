@@ -3,6 +3,7 @@ package io.firth.spark.operations;
 import static io.firth.spark.testing.TestSpark.assertFails;
 import static io.firth.spark.testing.TestSpark.sql;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firth.client.Connection;
 import io.firth.server.DataFolder;
@@ -34,6 +35,10 @@ class ClusterOperationsTest {
         assertThat(sql("SELECT * FROM sys.grants")).containsExactly("alice|read|sales.orders");
         sql("CALL sys.revoke('alice', 'read', 'sales.orders')");
         assertThat(sql("SELECT * FROM sys.grants")).isEmpty();
+
+        assertThatThrownBy(() -> sql("CALL sys.set_quota('alice', 'read', '10mb')"))
+                .hasMessageContaining("would limit nobody");
+        assertThat(sql("SELECT * FROM sys.quotas")).isEmpty();
     }
 
     @Test

@@ -43,6 +43,7 @@ record Condition(String name, Kind kind, String sqlState) {
             case WRITE_CONFLICT, REFRESH_CONFLICT, LAKE_CONFLICT -> new Condition(own, RUNTIME, "40001");
             case OUTCOME_UNKNOWN -> new Condition(own, RUNTIME, "40003");
             case PERMISSION_DENIED -> new Condition(own, RUNTIME, "42501");
+            case QUOTA_EXCEEDED -> new Condition(own, RUNTIME, "53400");
             case DISK_FULL -> new Condition(own, RUNTIME, "53100");
             case LIMIT_EXCEEDED -> new Condition(own, RUNTIME, "54000");
             case OUT_OF_SEQUENCE, LAKE_DIVERGED, ROWS_DELETED -> new Condition(own, RUNTIME, "55000");

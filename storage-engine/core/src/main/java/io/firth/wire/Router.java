@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -26,6 +27,9 @@ public final class Router implements AutoCloseable {
 
     private static final long FIRST_PAUSE_MILLIS = 10;
     private static final long LONGEST_PAUSE_MILLIS = 250;
+
+    /** However long a server asks it to wait, since a quota may be raised meanwhile. */
+    private static final long LONGEST_ASKED_PAUSE_MILLIS = 5000;
 
     /** A frozen or cut-off leader fails no call, so after this long the others are asked who leads. */
     private static final Duration SUSPICION = Duration.ofMillis(500);
@@ -151,8 +155,9 @@ public final class Router implements AutoCloseable {
 
         @CanIgnoreReturnValue
         private boolean retryOrFail(FirthException failure) {
-            if (failure.code() == ErrorCode.TABLE_BUSY) {
-                // The server is there, and lets the call through once a living statement is done.
+            if (failure.code() == ErrorCode.TABLE_BUSY || failure.code() == ErrorCode.QUOTA_EXCEEDED) {
+                // The server is there, and lets the call through once a living statement is done, or the quota allows
+                // it.
                 failing = false;
             } else if (failure.code() != ErrorCode.UNAVAILABLE && failure.code() != ErrorCode.BUCKET_MOVED) {
                 return result.completeExceptionally(failure);
@@ -176,7 +181,9 @@ public final class Router implements AutoCloseable {
             if (result.isDone()) {
                 return false;
             }
-            long pause = pauseMillis;
+            long asked = Math.min(failure.retryAfter().toMillis(), LONGEST_ASKED_PAUSE_MILLIS);
+            // Calls that are told the same time must not always come back in the same order.
+            long pause = asked > 0 ? asked + ThreadLocalRandom.current().nextLong(pauseMillis) : pauseMillis;
             pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
             // Not on the timer, which would drop the attempt when it is closed, and leave its caller waiting.
             CompletableFuture.delayedExecutor(pause, TimeUnit.MILLISECONDS, RETRIES)

@@ -24,16 +24,25 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Enums;
+import com.google.common.base.Strings;
 import com.google.common.base.Throwables;
+import com.google.common.primitives.Longs;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
+import java.time.Duration;
+import java.util.Objects;
 
 /** Carries a {@link FirthException} across gRPC. */
 public final class Statuses {
     private static final Metadata.Key<String> CODE = Metadata.Key.of("firth-error", Metadata.ASCII_STRING_MARSHALLER);
+
+    /** gRPC's own, which its clients obey if they have a retry policy. */
+    private static final Metadata.Key<String> RETRY_AFTER =
+            Metadata.Key.of("grpc-retry-pushback-ms", Metadata.ASCII_STRING_MARSHALLER);
+
     // The message travels in a header, which has a size limit and may take nine bytes a character.
     private static final int MAX_MESSAGE_CHARS = 800;
 
@@ -48,7 +57,7 @@ public final class Statuses {
             case DATABASE_EXISTS, TABLE_EXISTS, PARTITION_EXISTS, SUBSCRIPTION_EXISTS, CONNECTOR_EXISTS ->
                 Status.ALREADY_EXISTS;
             case INVALID_ARGUMENT, INVALID_OPTION, INVALID_SCHEMA, INVALID_ROW -> Status.INVALID_ARGUMENT;
-            case LIMIT_EXCEEDED, DISK_FULL -> Status.RESOURCE_EXHAUSTED;
+            case LIMIT_EXCEEDED, DISK_FULL, QUOTA_EXCEEDED -> Status.RESOURCE_EXHAUSTED;
             case UNAUTHENTICATED -> Status.UNAUTHENTICATED;
             case PERMISSION_DENIED -> Status.PERMISSION_DENIED;
             case OFFSET_EXPIRED -> Status.OUT_OF_RANGE;
@@ -58,16 +67,21 @@ public final class Statuses {
         };
         Metadata trailers = new Metadata();
         trailers.put(CODE, failure.code().name());
+        if (!failure.retryAfter().isZero()) {
+            trailers.put(RETRY_AFTER, Long.toString(failure.retryAfter().toMillis()));
+        }
         return status.withDescription(Ascii.truncate(String.valueOf(failure.getMessage()), MAX_MESSAGE_CHARS, "..."))
                 .asRuntimeException(trailers);
     }
 
     public static FirthException decode(Throwable failure, String address) {
         Status status = Status.fromThrowable(failure);
-        Metadata trailers = Status.trailersFromThrowable(failure);
-        String name = trailers == null ? null : trailers.get(CODE);
+        Metadata trailers = Objects.requireNonNullElseGet(Status.trailersFromThrowable(failure), Metadata::new);
+        String name = trailers.get(CODE);
         if (name != null) {
-            return new FirthException(code(name), status.getDescription(), null);
+            Long millis = Longs.tryParse(Strings.nullToEmpty(trailers.get(RETRY_AFTER)));
+            return new FirthException(
+                    code(name), status.getDescription(), null, Duration.ofMillis(millis == null ? 0 : millis));
         }
         String reason = status.getCause() == null
                 ? status.getDescription()

@@ -44,6 +44,8 @@ public final class Main {
             GrantCommands.Give.class,
             GrantCommands.Revoke.class,
             GrantCommands.Show.class,
+            QuotaCommands.Change.class,
+            QuotaCommands.Show.class,
             PasswordCommand.class,
             CompletionCommand.class);
     private static final int KILLED_BY_SIGPIPE = 141;

@@ -16,15 +16,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** A server with its gateway, on free ports and the system's clock. */
+/** A server with its gateway, on free ports. */
 public record RunningGateway(Server server, ServerConfig config, Closer parts) {
     public static RunningGateway start(Path data, Map<String, String> options) {
+        return start(data, options, Clock.systemUTC());
+    }
+
+    public static RunningGateway start(Path data, Map<String, String> options, Clock clock) {
         ServerConfig config = new ServerConfig(
-                data,
-                HostAndPort.fromParts("127.0.0.1", FreePorts.next()),
-                Optional.empty(),
-                options,
-                Clock.systemUTC());
+                data, HostAndPort.fromParts("127.0.0.1", FreePorts.next()), Optional.empty(), options, clock);
         Closer parts = Closer.create();
         Server server = parts.register(Server.start(config, RemoteFiles.NONE, new SimpleMeterRegistry()));
         try {

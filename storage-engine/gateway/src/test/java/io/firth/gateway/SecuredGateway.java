@@ -11,6 +11,7 @@ import io.firth.wire.Credentials;
 import io.firth.wire.Pem;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Clock;
 import java.util.HashMap;
 import java.util.Map;
 import javax.net.ssl.KeyManager;
@@ -26,6 +27,10 @@ public final class SecuredGateway implements AutoCloseable {
     private final Connection root;
 
     public SecuredGateway(Path folder) throws Exception {
+        this(folder, Clock.systemUTC());
+    }
+
+    public SecuredGateway(Path folder, Clock clock) throws Exception {
         authority = new Authority(folder.resolve("authority"));
         Path passwords = Files.writeString(folder.resolve("passwords"), "carol:" + PasswordHash.of(PASSWORD, 1000));
         Map<String, String> options = new HashMap<>(authority.issue("tls.", "server"));
@@ -36,7 +41,7 @@ public final class SecuredGateway implements AutoCloseable {
                 "kv.memory", "32mb",
                 "disk.reserve", "1mb",
                 "replication.groups", "1"));
-        running = RunningGateway.start(folder.resolve("data"), options);
+        running = RunningGateway.start(folder.resolve("data"), options, clock);
         root = connect(certificate("root"));
     }
 

@@ -27,6 +27,7 @@ import io.firth.server.host.SpaceReclaimer;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.RemoteFiles;
+import io.firth.server.quota.Budgets;
 import io.firth.server.raft.RaftNode;
 import io.firth.server.raft.RaftSettings;
 import io.firth.server.rpc.Ports;
@@ -64,6 +65,7 @@ public final class Server implements Closeable {
     private final Peers peers;
     private final Replicas replicas;
     private final ReplicaSupervisor supervisor;
+    private final Budgets budgets;
     private final Ports ports;
     private final Health health;
     private final String address;
@@ -98,6 +100,7 @@ public final class Server implements Closeable {
             raft.electAtOnce(false);
         }
 
+        budgets = new Budgets(peers::topology, config.clock(), metrics);
         ports = parts.register(new Ports(security, membership::greeting));
         Map<String, Integer> bound = ports.serveAt(
                 listeners.sockets(),
@@ -107,6 +110,7 @@ public final class Server implements Closeable {
                         peers,
                         table -> tiering.thenCompose(worker -> worker.apply(table)),
                         option(ServerOptions.REQUEST_MEMORY),
+                        budgets,
                         metrics));
         ServerMeta self = membership.complete(listeners.describe(bound, raft.port()));
         if (alone) {
@@ -240,6 +244,10 @@ public final class Server implements Closeable {
     /** Whether it leads the coordinator now. */
     public boolean isCoordinator() {
         return replicas.isCoordinator();
+    }
+
+    public Budgets budgets() {
+        return budgets;
     }
 
     public MeterRegistry metrics() {

@@ -2,6 +2,7 @@ package io.firth.client.rpc;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -9,9 +10,11 @@ import io.firth.proto.AdminReply;
 import io.firth.proto.AdminRequest;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.Grant;
+import io.firth.proto.Quota;
 import io.firth.proto.Rebalance;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.TagServers;
+import io.firth.spec.Quantities;
 import io.firth.table.TablePath;
 import java.util.Arrays;
 import java.util.List;
@@ -92,6 +95,32 @@ public record Operations(Cluster cluster) {
         return grant.getDatabase().isEmpty()
                 ? "*"
                 : grant.getDatabase() + (grant.getTable().isEmpty() ? "" : "." + grant.getTable());
+    }
+
+    /** {@code rate} is a size for each second, {@code unlimited}, or {@code default}, which removes the quota. */
+    public void setQuota(String principal, String traffic, String rate) {
+        ask(AdminRequest.newBuilder()
+                .setSetQuota(Quota.newBuilder()
+                        .setPrincipal(principal.strip())
+                        .setTraffic(choose("traffic", traffic, Quota.Traffic.values()))
+                        .setBytesPerSecond(bytesPerSecond(rate))));
+    }
+
+    private static long bytesPerSecond(String rate) {
+        try {
+            return switch (Ascii.toLowerCase(rate.strip())) {
+                case "default" -> 0;
+                case "unlimited" -> Long.MAX_VALUE;
+                default -> Quantities.bytes(rate);
+            };
+        } catch (IllegalArgumentException e) {
+            throw INVALID_ARGUMENT.error(
+                    "'%s' is not a rate. Give %s for each second, or 'unlimited', or 'default'.", rate, e.getMessage());
+        }
+    }
+
+    public List<Quota> quotas() {
+        return ask(AdminRequest.newBuilder()).getQuotasList();
     }
 
     private static List<String> words(String list) {

@@ -12,8 +12,11 @@ import io.firth.client.subscribe.SubscriptionCalls;
 import io.firth.proto.ClusterStatus;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.Grant;
+import io.firth.proto.Quota;
 import io.firth.proto.SubscriptionView;
 import io.firth.proto.TableMeta;
+import io.firth.server.quota.Budget;
+import io.firth.server.quota.Budgets;
 import io.firth.server.security.Caller;
 import io.firth.spec.FeedPath;
 import io.firth.spec.TableRules;
@@ -30,9 +33,13 @@ import java.util.function.Supplier;
  *
  * @param login says who is calling and with which grants, as of the time at which it is asked
  */
-public record Access(Cluster cluster, Supplier<Caller> login, RequestScope request) {
+public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, RequestScope request) {
     public Caller caller() {
         return login.get();
+    }
+
+    public Budget budget(Quota.Traffic traffic) {
+        return budgets.of(caller(), traffic);
     }
 
     /** The table may be renamed meanwhile, so it goes by the latest name that the connection has seen. */

@@ -61,7 +61,7 @@ public final class Backend implements AutoCloseable {
     }
 
     public Access access(Supplier<Caller> login, RequestScope request) {
-        return new Access(cluster(), login, request);
+        return new Access(cluster(), server.budgets(), login, request);
     }
 
     public RecordFetcher fetcher() {

@@ -9,6 +9,8 @@ import io.firth.gateway.backend.Access;
 import io.firth.gateway.backend.RequestScope;
 import io.firth.gateway.backend.Room;
 import io.firth.gateway.backend.Slots;
+import io.firth.proto.Quota;
+import io.firth.server.quota.Budget;
 import io.firth.server.rpc.Replies;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.io.IOException;
@@ -36,6 +38,7 @@ final class Download {
     private final Wire wire = Wire.current();
     private final RequestScope request;
     private final SplitMessages messages;
+    private final Budget budget;
     private final Slots readers;
     private final Room.Share share;
 
@@ -45,6 +48,7 @@ final class Download {
     private final Stopwatch waiting = Stopwatch.createUnstarted();
 
     private Slots.@Nullable Slot slot;
+    private long restingBytes;
     private volatile CompletableFuture<Boolean> ready = new CompletableFuture<>();
 
     /** On the thread that starts the call. */
@@ -58,6 +62,7 @@ final class Download {
         this.messages = messages;
         this.readers = readers;
         request = access.request();
+        budget = access.budget(Quota.Traffic.READ);
         share = unread.enter(wire::hangUp);
         call.whenEnded(share::close);
         replies.setOnReadyHandler(() -> ready.complete(true));
@@ -66,7 +71,7 @@ final class Download {
     void start() {
         then(request.untilLeft(call.downloads().take()), turn -> {
             call.whenEnded(turn::close);
-            takeSlot();
+            then(awaitQuota(), paid -> takeSlot());
         });
     }
 
@@ -109,12 +114,14 @@ final class Download {
     }
 
     private void send(FlightData message) {
-        long bytes = message.getSerializedSize() + messages.restingBytes();
+        restingBytes = messages.restingBytes();
+        long bytes = message.getSerializedSize() + restingBytes;
         then(request.within(STALL, share.resize(bytes)), granted -> read(() -> push(message), this::goOn));
     }
 
     /** Returns whether more follow. The next rows are read while the client takes these. */
     private boolean push(FlightData message) throws IOException {
+        budget.charge(message.getSerializedSize());
         replies.onNext(message);
         return messages.hasNext();
     }
@@ -129,7 +136,16 @@ final class Download {
         if (replies.isReady()) {
             taken.complete(true);
         }
-        await(awaitClient(taken));
+        await(awaitClient(taken).thenCompose(done -> awaitQuota()));
+    }
+
+    /** A client that is over its quota is a slow one, and may keep no more from others. */
+    private CompletableFuture<?> awaitQuota() {
+        CompletableFuture<Boolean> paid = request.untilLeft(budget.whenPaidOff());
+        if (!paid.isDone() && share.tryResize(restingBytes)) {
+            share.awaitClient();
+        }
+        return paid.thenRun(share::awaitNode);
     }
 
     private CompletableFuture<?> awaitClient(CompletableFuture<Boolean> taken) {

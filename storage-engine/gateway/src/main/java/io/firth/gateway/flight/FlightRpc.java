@@ -173,7 +173,7 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
         try {
             Access access = FlightCall.current().access(backend, writers);
             Upload upload = new Upload(replies, access, new ArrowWrite(access, allocator.get()), rooms.unwritten());
-            upload.makeRoom();
+            upload.goOn();
             return upload;
         } catch (RuntimeException e) {
             replies.disableAutoRequest();

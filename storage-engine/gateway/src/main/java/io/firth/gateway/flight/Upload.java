@@ -9,6 +9,8 @@ import io.firth.gateway.backend.RequestScope;
 import io.firth.gateway.backend.Room;
 import io.firth.gateway.backend.Slots;
 import io.firth.gateway.json.Documents;
+import io.firth.proto.Quota;
+import io.firth.server.quota.Budget;
 import io.firth.server.rpc.Replies;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
@@ -37,6 +39,7 @@ final class Upload implements StreamObserver<FlightData> {
     private final ServerCallStreamObserver<PutResult> replies;
     private final RequestScope request;
     private final ArrowWrite write;
+    private final Budget budget;
     private final Room.Share share;
 
     /** What the write holds, and the part of the next message that has arrived. */
@@ -52,8 +55,9 @@ final class Upload implements StreamObserver<FlightData> {
         this.replies = replies;
         this.write = write;
         request = access.request();
+        budget = access.budget(Quota.Traffic.WRITE);
         share = unwritten.enter(() -> request.end(UNAVAILABLE.error(
-                "The client has sent nothing for %d seconds, and the node needs its room for other writes. Nothing was written.",
+                "The write has stood still for %d seconds, and the node needs its room for others. Nothing was written.",
                 FlightCall.GRACE.toSeconds())));
         replies.disableAutoRequest();
         Wire.current().listen(bytes -> {
@@ -83,14 +87,23 @@ final class Upload implements StreamObserver<FlightData> {
     private <T> void then(CompletableFuture<T> awaited, Consumer<T> next) {
         Future<?> unused = awaited.thenAccept(next).whenComplete((done, failure) -> {
             if (failure != null) {
-                Future<?> unusedEnd = finish().whenComplete((closed, closing) -> Replies.fail(replies, failure));
+                Future<?> unusedEnd = request.finish(write).whenComplete((closed, closing) -> {
+                    share.close();
+                    Replies.fail(replies, failure);
+                });
             }
         });
     }
 
-    /** Gives back its room first, so that those who wait for it go before. */
-    void makeRoom() {
+    /** A client that is over its quota is a slow one, and may keep no more from others. */
+    void goOn() {
         held.set(write.heldBytes());
+        CompletableFuture<Boolean> paid = request.untilLeft(budget.whenPaidOff());
+        then(paid.isDone() ? paid : rest().thenRun(share::awaitClient).thenCompose(rested -> paid), now -> makeRoom());
+    }
+
+    /** Gives back its room first, so that those who wait for it go before. */
+    private void makeRoom() {
         if (share.tryResize(held.get()) && share.tryResize(held.get() + MAX_MESSAGE_BYTES)) {
             ask();
         } else {
@@ -139,21 +152,23 @@ final class Upload implements StreamObserver<FlightData> {
         share.awaitNode();
         arrival = new CompletableFuture<>();
         if (message.isEmpty()) {
-            then(
-                    request.run(write::commit),
-                    published -> then(finish().thenCompose(closed -> published), this::answer));
+            then(request.start(this::commit), this::answer);
             return;
         }
         then(
                 request.run(() -> {
+                    budget.charge(message.get().getSerializedSize());
                     write.add(message.get());
                     return true;
                 }),
-                added -> makeRoom());
+                added -> goOn());
     }
 
-    private CompletableFuture<?> finish() {
-        return request.finish(write).whenComplete((closed, failure) -> share.close());
+    /** A commit may wait for a statement, and needs no room for that. */
+    private CompletableFuture<Long> commit() {
+        CompletableFuture<Long> published = write.commit();
+        share.close();
+        return published;
     }
 
     private void answer(long rows) {

@@ -8,6 +8,8 @@ import io.firth.gateway.backend.Access;
 import io.firth.gateway.backend.Backend;
 import io.firth.gateway.backend.RequestScope;
 import io.firth.gateway.json.Documents;
+import io.firth.proto.Quota;
+import io.firth.server.quota.Budget;
 import io.firth.server.security.Caller;
 import io.firth.spec.Option;
 import io.firth.table.TablePath;
@@ -28,6 +30,7 @@ public final class Call {
     private final Map<String, String> places;
     private final Map<String, String> query;
     private ByteString body = ByteString.EMPTY;
+    private Optional<Budget> reading = Optional.empty();
 
     /** {@code places} has the values of the route's placeholders. */
     Call(Exchange exchange, Backend backend, Supplier<Caller> login, Routes.Route route, Map<String, String> places) {
@@ -69,6 +72,17 @@ public final class Call {
 
     public <T> Optional<T> find(Option<T> parameter) {
         return parameter.find(query);
+    }
+
+    /** For a request whose answer has rows, which is then charged to its caller. It is refused if that is over its quota. */
+    public void admitRead() {
+        reading = Optional.of(access().budget(Quota.Traffic.READ));
+        reading.get().check();
+    }
+
+    Reply charge(Reply reply) {
+        reading.ifPresent(budget -> budget.charge(reply.body().length));
+        return reply;
     }
 
     /** For a request that is about to wait this long for records. It is refused if too many do. */

@@ -97,7 +97,8 @@ final class CallHandler extends Handler.Abstract {
         Routes.Route route = found.get();
         Call call = new Call(exchange, backend, login(exchange), route, route.places(exchange.path()));
         CompletableFuture<?> ready = route.upload() ? CompletableFuture.completedFuture(true) : call.receiveDocument();
-        return ready.thenCompose(received ->
-                call.scope().start(capacity.handlers, () -> route.handler().answer(call)));
+        return ready.thenCompose(received -> call.scope()
+                        .start(capacity.handlers, () -> route.handler().answer(call)))
+                .thenApply(call::charge);
     }
 }

@@ -3,6 +3,7 @@ package io.firth.gateway.http;
 import io.firth.FirthException;
 import io.firth.gateway.json.Documents;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.eclipse.jetty.http.HttpFields;
@@ -12,7 +13,7 @@ import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 
 /** What answers a request. */
-public record Reply(int status, String type, byte[] body) {
+public record Reply(int status, String type, byte[] body, Duration retryAfter) {
     private static final String JSON = "application/json";
 
     /** The JDK copies all that a socket is offered into a direct buffer, which the thread then keeps. */
@@ -26,6 +27,10 @@ public record Reply(int status, String type, byte[] body) {
                     "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
 
     record Failure(String code, String message) {}
+
+    public Reply(int status, String type, byte[] body) {
+        this(status, type, body, Duration.ZERO);
+    }
 
     public static Reply json(byte[] text) {
         return new Reply(200, JSON, text);
@@ -45,7 +50,10 @@ public record Reply(int status, String type, byte[] body) {
 
     static Reply failure(int status, FirthException reason) {
         return new Reply(
-                status, JSON, Documents.write(new Failure(reason.code().name(), String.valueOf(reason.getMessage()))));
+                status,
+                JSON,
+                Documents.write(new Failure(reason.code().name(), String.valueOf(reason.getMessage()))),
+                reason.retryAfter());
     }
 
     static Reply failure(FirthException reason) {
@@ -58,6 +66,7 @@ public record Reply(int status, String type, byte[] body) {
             case OFFSET_EXPIRED -> 410;
             case LIMIT_EXCEEDED -> 413;
             case KEY_REUSED -> 422;
+            case QUOTA_EXCEEDED -> 429;
             case UNAVAILABLE, BUCKET_MOVED, OUTCOME_UNKNOWN -> 503;
             case DISK_FULL -> 507;
             default -> 500;
@@ -75,7 +84,10 @@ public record Reply(int status, String type, byte[] body) {
         switch (status) {
             case 401 -> headers.put(HttpHeader.WWW_AUTHENTICATE, "Basic realm=\"firth\", charset=\"UTF-8\"");
             case 413 -> headers.put(HttpFields.CONNECTION_CLOSE);
-            case 503 -> headers.put(HttpHeader.RETRY_AFTER, "1");
+            case 429, 503 ->
+                headers.put(
+                        HttpHeader.RETRY_AFTER,
+                        Math.max(1, retryAfter.plusMillis(999).toSeconds()));
             default -> {}
         }
         ByteBuffer[] parts = IntStream.iterate(0, at -> at < body.length, at -> at + PART_BYTES)

@@ -62,6 +62,7 @@ final class ReadRoutes {
     private static CompletableFuture<Reply> lookup(Call call) {
         TableSpec table = call.access().table(Grant.Right.READ, call.tablePath());
         IncomingRows.checkKeyed(table);
+        call.admitRead();
         return call.receiveRows()
                 .thenCompose(received -> call.scope().runAndHold(call.backend().reads(), () -> lookup(call, table)));
     }
@@ -93,6 +94,7 @@ final class ReadRoutes {
     }
 
     private static CompletableFuture<Reply> tail(Call call) {
+        call.admitRead();
         FeedPath source = FeedPath.of(call.tablePath());
         Access access = call.access();
         Tail tail = new Tail(

@@ -76,6 +76,7 @@ final class SubscriptionRoutes {
     }
 
     private static CompletableFuture<Reply> receive(Call call) {
+        call.admitRead();
         return consumer(call)
                 .receive(
                         call.get(Parameters.LIMIT).intValue(),

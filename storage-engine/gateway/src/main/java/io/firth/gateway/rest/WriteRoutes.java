@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingInputStream;
+import com.google.common.io.CountingInputStream;
 import io.firth.client.write.StagedCommit;
 import io.firth.gateway.backend.Access;
 import io.firth.gateway.http.Call;
@@ -13,6 +14,8 @@ import io.firth.gateway.http.Routes;
 import io.firth.gateway.write.IncomingRows;
 import io.firth.json.JsonRows;
 import io.firth.proto.Grant;
+import io.firth.proto.Quota;
+import io.firth.server.quota.Budget;
 import io.firth.spec.Option;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
@@ -50,6 +53,7 @@ final class WriteRoutes {
                 : call.find(COLUMNS)
                         .map(names -> table.resolve("The parameter 'columns'", names))
                         .orElse(table.allColumns());
+        call.access().budget(Quota.Traffic.WRITE).check();
         return call.receiveRows()
                 .thenCompose(received -> call.scope()
                         .run(call.backend().writes(call.isSmall()), () -> stage(call, table, columns, change)))
@@ -63,14 +67,19 @@ final class WriteRoutes {
 
     private static Staged stage(Call call, TableSpec table, int[] columns, ChangeType change) throws IOException {
         Access access = call.access();
+        Budget budget = access.budget(Quota.Traffic.WRITE);
+        // Unpacked, since that is what the cluster gets.
+        CountingInputStream counted = new CountingInputStream(call.takeBody());
         try (StagedCommit commit = new StagedCommit(access.cluster())) {
             IncomingRows rows = new IncomingRows(commit, table, columns, change);
-            HashingInputStream body = new HashingInputStream(Hashing.sha256(), call.takeBody());
+            HashingInputStream body = new HashingInputStream(Hashing.sha256(), counted);
             new JsonRows(table, columns, rows::add).readAll(body);
             HashCode content = Hashing.sha256()
                     .hashString(body.hash() + " " + call.find(COLUMNS).orElse(List.of()), UTF_8);
             String key = call.header("Idempotency-Key").orElse("");
             return new Staged(commit, commit.commitLater(rows.onlyOnce(access, key, content)), rows.count());
+        } finally {
+            budget.charge(counted.getCount());
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.firth.server.rpc;
 
+import static io.firth.ErrorCode.UNSUPPORTED;
+
 import io.firth.proto.AdminReply;
 import io.firth.proto.AdminRequest;
 import io.firth.proto.Change;
@@ -73,7 +75,13 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void administer(AdminRequest request, StreamObserver<AdminReply> call) {
-        Replies.now(call, () -> replicas.coordinator().topology().administer(CallAuthenticator.caller(), request));
+        Replies.now(call, () -> {
+            if (request.getSetQuota().getBytesPerSecond() > 0 && security.tls().isEmpty()) {
+                throw UNSUPPORTED.error(
+                        "Without TLS, the cluster cannot tell its clients from its servers, so a quota would limit nobody. Set security.authentication first.");
+            }
+            return replicas.coordinator().topology().administer(CallAuthenticator.caller(), request);
+        });
     }
 
     @Override

@@ -18,6 +18,7 @@ import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
 import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
+import io.firth.server.quota.Budgets;
 import io.firth.server.security.Security;
 import io.firth.wire.Protocol;
 import io.firth.wire.Threads;
@@ -91,6 +92,7 @@ public final class Ports implements Closeable {
             Peers peers,
             LongFunction<CompletableFuture<TierResult>> tiering,
             long requestMemory,
+            Budgets budgets,
             MeterRegistry metrics) {}
 
     /** For a server that is not a member yet: it answers greetings, and tells all else to come again. */
@@ -119,10 +121,12 @@ public final class Ports implements Closeable {
             throws IOException {
         CallAuthenticator authenticator = new CallAuthenticator(security, services.peers()::topology);
         CallTimes times = new CallTimes(services.metrics());
+        QuotaInterceptor quotas = new QuotaInterceptor(services.budgets());
         // The last interceptor sees a call first.
         io.grpc.ServerServiceDefinition storage = ServerInterceptors.intercept(
                 new StorageRpc(services.replicas(), storageThreads, services.metrics()),
                 new BackPressure("storage", services.requestMemory(), services.metrics()),
+                quotas,
                 authenticator,
                 times);
         BackPressure catalog = new BackPressure("catalog", CATALOG_MEMORY, services.metrics());
@@ -137,7 +141,10 @@ public final class Ports implements Closeable {
             }
         };
         guards = List.of(
-                new BackPressure("messaging", services.requestMemory(), services.metrics()), authenticator, times);
+                new BackPressure("messaging", services.requestMemory(), services.metrics()),
+                quotas,
+                authenticator,
+                times);
         Map<String, Integer> ports = new HashMap<>();
         for (Map.Entry<String, InetSocketAddress> listener : listeners.entrySet()) {
             List<io.grpc.ServerServiceDefinition> offered = new ArrayList<>(List.of(

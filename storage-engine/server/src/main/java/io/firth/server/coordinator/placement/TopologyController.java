@@ -20,6 +20,7 @@ import io.firth.server.cluster.OtherServers;
 import io.firth.server.cluster.Rebalances;
 import io.firth.server.cluster.Topologies;
 import io.firth.server.metalog.MetadataLog;
+import io.firth.server.quota.Quotas;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Grants;
 import java.security.SecureRandom;
@@ -127,12 +128,15 @@ public final class TopologyController {
             case CANCEL_REBALANCE -> Rebalances.cancel(asAdmin(caller, before), peers.observed(), now);
             case ADD_TAG -> Topologies.retag(asAdmin(caller, before), request.getAddTag(), true);
             case REMOVE_TAG -> Topologies.retag(asAdmin(caller, before), request.getRemoveTag(), false);
+            case SET_QUOTA -> Quotas.set(asAdmin(caller, before), request.getSetQuota());
             case KIND_NOT_SET -> onlyReads(request, before);
         });
-        if (request.hasGrant() || request.hasRevoke()) {
+        if (request.hasGrant() || request.hasRevoke() || request.hasSetQuota()) {
             awaitSpread(topology.getVersion());
         }
-        AdminReply.Builder reply = AdminReply.newBuilder().addAllGrants(Grants.visibleTo(caller, topology));
+        AdminReply.Builder reply = AdminReply.newBuilder()
+                .addAllGrants(Grants.visibleTo(caller, topology))
+                .addAllQuotas(Quotas.visibleTo(caller, topology));
         return (topology.hasRebalance() && caller.may(Grant.Right.READ, "", "")
                         ? reply.setRebalance(topology.getRebalance())
                         : reply)
