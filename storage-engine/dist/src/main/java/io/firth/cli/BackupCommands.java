@@ -177,8 +177,11 @@ final class BackupCommands {
             int number = folder.choose(number("--backup", backup));
             Restore restore = new Restore(folder, number, choice);
             String described = describe(number, restore.manifest());
-            if (check) {
+            // A damaged backup must not leave a new data folder behind.
+            if (check || target.isNewFolder()) {
                 restore.checkFiles();
+            }
+            if (check) {
                 System.out.println(described + ". Every file is whole.");
                 return 0;
             }

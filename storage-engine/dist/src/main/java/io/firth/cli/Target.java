@@ -75,17 +75,21 @@ final class Target {
         return Settings.read(config, Settings.KNOWN, System.getenv());
     }
 
+    boolean isNewFolder() {
+        return data != null && !DataFolder.exists(folder(data));
+    }
+
     /** Runs a node on the folder if none does, until this process ends. */
     Cluster connectOrRun(boolean mayBeNew) throws IOException {
+        if (isNewFolder() && !mayBeNew) {
+            throw INVALID_ARGUMENT.error("%s is not a data folder.", data);
+        }
         Map<String, String> options = allOptions();
-        List<String> addresses = data == null ? addresses() : List.of(nodeOn(folder(data), mayBeNew, options));
+        List<String> addresses = data == null ? addresses() : List.of(nodeOn(folder(data), options));
         return connect(addresses, new HashMap<>(Maps.filterKeys(options, ClientOptions.ALL::has)));
     }
 
-    private static String nodeOn(Path folder, boolean mayBeNew, Map<String, String> options) {
-        if (!mayBeNew && !DataFolder.exists(folder)) {
-            throw INVALID_ARGUMENT.error("%s is not a data folder.", folder);
-        }
+    private static String nodeOn(Path folder, Map<String, String> options) {
         return EmbeddedNodes.addressOf(
                 ServerConfig.local(folder, Maps.filterKeys(options, Node.OPTIONS::has)),
                 HadoopSettings.lazily(Map.of()));

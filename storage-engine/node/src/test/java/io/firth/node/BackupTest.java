@@ -6,6 +6,7 @@ import static io.firth.testing.TestTables.KEYED;
 import static io.firth.testing.TestTables.LOG;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -28,6 +29,7 @@ import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import io.firth.testing.FaultyFolder;
 import io.firth.testing.RandomValues;
 import io.firth.testing.TestTables;
 import java.io.IOException;
@@ -43,12 +45,14 @@ import java.util.OptionalInt;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@link ModelTest} also backs up and restores every kind of table, in the middle of its random histories. */
@@ -339,6 +343,32 @@ class BackupTest {
         backups.restore(1);
         assertRestored(path);
         assertThat(backups.take().number()).isEqualTo(3);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"KILL", "LOST_REPLY", "REFUSAL"})
+    void aFaultAtAnyStepLeavesOnlyWholeBackups(FaultyFolder.Fault fault) throws IOException {
+        TablePath path = original.create(LOG.withOption("bucket.num", "1"));
+        try (FaultyFolder place = FaultyFolder.in(original.scratch())) {
+            BackupFolder folder = new BackupFolder(place.location(), new Configuration());
+            Backup backup = new Backup(original.connection().cluster(), folder, TestBackups.HADOOP, table -> {});
+            int step = 0;
+            do {
+                original.write(path, rows(step, step + 1, "a"));
+                Backup.Result unused = backup.take(TableChoice.ALL, false, OptionalInt.empty());
+                place.failAt(step++, fault);
+                Throwable failure = catchThrowable(() -> backup.take(TableChoice.ALL, true, OptionalInt.of(1)));
+                place.mend();
+                assertThat(failure == null).isEqualTo(place.sprungAt().isEmpty());
+                assertThat(folder.finished())
+                        .isNotEmpty()
+                        .allSatisfy(number -> new Restore(folder, number, TableChoice.ALL).checkFiles());
+            } while (place.sprungAt().isPresent() && step < 12);
+            assertThat(step).isGreaterThan(4);
+            new Restore(folder, folder.finished().last(), TableChoice.ALL)
+                    .into(other.connection().cluster(), TestBackups.HADOOP, table -> {});
+            assertRestored(path);
+        }
     }
 
     @Test

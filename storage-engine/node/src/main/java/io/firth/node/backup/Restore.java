@@ -47,6 +47,7 @@ public final class Restore {
 
     private final BackupFolder folder;
     private final BackupManifest manifest;
+    private boolean checked;
 
     /** Reads the manifest. */
     public Restore(BackupFolder folder, int number, TableChoice choice) throws IOException {
@@ -69,8 +70,11 @@ public final class Restore {
         return manifest;
     }
 
-    /** Reads every file, and fails if one is missing or damaged. */
+    /** Reads every file once, and fails if one is missing or damaged. */
     public void checkFiles() {
+        if (checked) {
+            return;
+        }
         try (Copiers copiers = new Copiers()) {
             copiers.forEach(BackupFolder.filesOf(manifest), file -> {
                 try (BatchFileReader reader = new BatchFileReader(folder, file)) {
@@ -78,6 +82,7 @@ public final class Restore {
                 }
             });
         }
+        checked = true;
     }
 
     /** {@code progress} is given each table's name before it is filled. */
