@@ -71,19 +71,46 @@ class OverloadIT {
                         .toList());
     }
 
-    /** With no reserve, so that the writes themselves fail. The disk is a small file system that only the server's process has. */
+    /** The disk is a file system that only the server's process has. Returns where this one reaches it. */
+    private Path startOnSmallDisk(ServerProcess server, int megabytes) throws Exception {
+        Path launcher = Files.writeString(folder.resolve("on-small-disk"), """
+                #!/bin/sh
+                exec unshare --map-root-user --mount sh -c 'mount -t tmpfs -o size=$SIZE none "$DISK" && exec "$@"' sh "$FIRTH" "$@"
+                """);
+        assertThat(launcher.toFile().setExecutable(true)).isTrue();
+        server.useLauncher(launcher);
+        Path disk = Files.createDirectory(server.data());
+        server.start(Map.of("DISK", disk.toString(), "SIZE", megabytes + "m", "FIRTH", Checkout.LAUNCHER.toString()));
+        return Path.of("/proc/" + server.child().process().pid() + "/root" + disk);
+    }
+
+    @Test
+    void aDiskThatIsFullToItsReserveIsFreedByDroppingTheTables() throws Exception {
+        try (ServerProcess server = new ServerProcess(folder)) {
+            Path disk = startOnSmallDisk(server, 400);
+            try (Connection connection = Connection.open(server.address())) {
+                TableDefinition spread = BLOBS.withPrimaryKey("id").withOption("bucket.num", "4");
+                Table full = connection.admin().createTable(TablePath.parse("full"), spread);
+                assertThatThrownBy(() -> upsert(full, 0, 40_000)).hasMessageContaining("reserve");
+                // It leaves too little for even the unfinished files of the Raft logs.
+                Files.write(disk.resolve("filler"), new byte[134 << 20]);
+                connection.admin().dropTable(full.path());
+
+                Table next = connection.admin().createTable(TablePath.parse("next"), spread);
+                await().atMost(Child.PATIENCE)
+                        .ignoreExceptionsInstanceOf(FirthException.class)
+                        .untilAsserted(() -> upsert(next, 0, 100));
+                assertHas(next, 0, 100);
+            }
+            server.awaitHealthy();
+        }
+    }
+
+    /** With no reserve, so that the writes themselves fail. */
     @Test
     void aDiskThatIsReallyFullRefusesWritesAndLosesNothing() throws Exception {
         try (ServerProcess server = new ServerProcess(folder, "disk.reserve: 1b", "checkpoint.size: 1mb")) {
-            Path launcher = Files.writeString(folder.resolve("on-small-disk"), """
-                    #!/bin/sh
-                    exec unshare --map-root-user --mount sh -c 'mount -t tmpfs -o size=200m none "$DISK" && exec "$@"' sh "$FIRTH" "$@"
-                    """);
-            assertThat(launcher.toFile().setExecutable(true)).isTrue();
-            server.useLauncher(launcher);
-            Path disk = Files.createDirectory(server.data());
-            server.start(Map.of("DISK", disk.toString(), "FIRTH", Checkout.LAUNCHER.toString()));
-            Path filler = Path.of("/proc/" + server.child().process().pid() + "/root" + disk, "filler");
+            Path filler = startOnSmallDisk(server, 200).resolve("filler");
 
             try (Connection connection = Connection.open(server.address(), Map.of("client.retry.timeout", "10s"))) {
                 Table table = connection.admin().createTable(TablePath.parse("t"), BLOBS.withPrimaryKey("id"));

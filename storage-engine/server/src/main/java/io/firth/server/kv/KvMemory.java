@@ -55,6 +55,8 @@ public final class KvMemory implements Closeable {
                     .setCompressionType(CompressionType.LZ4_COMPRESSION)
                     .setLevelCompactionDynamicLevelBytes(true)
                     .setMaxOpenFiles(512)
+                    // By default even an empty store takes 4 MB of the disk.
+                    .setManifestPreallocationSize(64 << 10)
                     .setAvoidFlushDuringShutdown(true)
                     .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
                     .setKeepLogFileNum(2);
