@@ -22,13 +22,19 @@ import org.jspecify.annotations.Nullable;
  *
  * @param parser throws {@link IllegalArgumentException} with a phrase that says what is expected
  * @param fallback the default as a user would write it
+ * @param isPath its value may be the path of a file or a folder
  */
 public record Option<T>(
-        String name, Function<String, T> parser, @Nullable String fallback, boolean alterable, String doc) {
+        String name,
+        Function<String, T> parser,
+        @Nullable String fallback,
+        boolean alterable,
+        boolean isPath,
+        String doc) {
     private static final String PLACEHOLDER = "<[a-z]+>";
 
     public static <T> Option<T> of(String name, Function<String, T> parser) {
-        return new Option<>(name, parser, null, false, "");
+        return new Option<>(name, parser, null, false, false, "");
     }
 
     public static Option<String> text(String name) {
@@ -100,22 +106,32 @@ public record Option<T>(
     }
 
     public Option<T> byDefault(String text) {
-        return new Option<>(name, parser, text, alterable, doc);
+        return new Option<>(name, parser, text, alterable, isPath, doc);
     }
 
     /** Lets {@code ALTER TABLE} change it. */
     public Option<T> canBeAltered() {
-        return new Option<>(name, parser, fallback, true, doc);
+        return new Option<>(name, parser, fallback, true, isPath, doc);
+    }
+
+    /** In a config file, a relative path then starts at the file's folder. */
+    public Option<T> takingAPath() {
+        return new Option<>(name, parser, fallback, alterable, true, doc);
     }
 
     public Option<T> doc(String text) {
-        return new Option<>(name, parser, fallback, alterable, text);
+        return new Option<>(name, parser, fallback, alterable, isPath, text);
     }
 
     /** Of an option whose name has a placeholder such as {@code <column>}: the same option with that filled in. */
     public Option<T> forColumn(String column) {
         return new Option<>(
-                name.replaceFirst(PLACEHOLDER, Matcher.quoteReplacement(column)), parser, fallback, alterable, doc);
+                name.replaceFirst(PLACEHOLDER, Matcher.quoteReplacement(column)),
+                parser,
+                fallback,
+                alterable,
+                isPath,
+                doc);
     }
 
     /** What a given name has where this option's has its placeholder. */

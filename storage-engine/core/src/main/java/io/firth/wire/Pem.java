@@ -34,7 +34,12 @@ public final class Pem {
 
     /** It takes any text, since a refusal would print what may be a key. */
     public static Option<String> option(String name) {
-        return Option.of(name, text -> text);
+        return Option.of(name, text -> text).takingAPath();
+    }
+
+    /** Whether such an option's value is the PEM text itself. */
+    public static boolean isText(String value) {
+        return value.contains(BEGIN);
     }
 
     /** Without the option, the JVM's own authorities are trusted. */
@@ -119,7 +124,7 @@ public final class Pem {
 
     private static InputStream open(Option<String> option, Map<String, String> options) {
         String text = Secrets.resolve(option.name(), option.get(options));
-        if (!text.contains(BEGIN)) {
+        if (!isText(text)) {
             try {
                 text = TextInput.read(Path.of(text));
             } catch (IOException | InvalidPathException e) {

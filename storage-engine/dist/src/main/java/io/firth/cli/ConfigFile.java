@@ -1,18 +1,23 @@
 package io.firth.cli;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static java.util.Objects.requireNonNull;
 
 import io.firth.FirthException;
 import io.firth.disk.TextInput;
 import io.firth.spec.Option;
 import io.firth.spec.OptionSet;
+import io.firth.wire.Pem;
+import io.firth.wire.Secrets;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import org.yaml.snakeyaml.Yaml;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
@@ -26,6 +31,8 @@ import org.yaml.snakeyaml.nodes.Tag;
 public final class ConfigFile {
     /** An alias can make a mapping hold itself. */
     private static final int DEEPEST = 16;
+
+    private static final Pattern HAS_SCHEME = Pattern.compile("[A-Za-z][A-Za-z0-9+.-]+:");
 
     private final Path file;
     private final OptionSet valid;
@@ -90,11 +97,38 @@ public final class ConfigFile {
                 throw INVALID_OPTION.error("Option '%s' needs one value.", option.name());
             }
             option.parse(text.getValue());
-            if (options.put(option.name(), text.getValue().strip()) != null) {
+            if (options.put(option.name(), anchored(option, text.getValue().strip())) != null) {
                 throw INVALID_OPTION.error("Option '%s' is given twice.", option.name());
             }
         } catch (FirthException e) {
             throw refuse(key, String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** A relative path starts at the file's folder, so that the file means the same wherever a command is run. */
+    private String anchored(Option<?> option, String value) {
+        if (value.startsWith(Secrets.FILE)) {
+            return Secrets.FILE + besideFile(option, value.substring(Secrets.FILE.length()));
+        }
+        return option.isPath()
+                        && !Pem.isText(value)
+                        && !HAS_SCHEME.matcher(value).lookingAt()
+                ? besideFile(option, value)
+                : value;
+    }
+
+    private String besideFile(Option<?> option, String path) {
+        try {
+            // A pipe is in no folder.
+            return Path.of(path).isAbsolute() || !Files.isRegularFile(file)
+                    ? path
+                    : requireNonNull(file.toAbsolutePath().getParent())
+                            .toRealPath()
+                            .resolve(path)
+                            .normalize()
+                            .toString();
+        } catch (IOException | InvalidPathException e) {
+            throw INVALID_OPTION.error("Option '%s' is not a path.", option.name());
         }
     }
 

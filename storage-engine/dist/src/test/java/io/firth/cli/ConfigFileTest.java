@@ -31,6 +31,26 @@ class ConfigFileTest {
                 .isEqualTo(Map.of("kv.memory", "64 MB", "log.segment.size", "1mb"));
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            tls.certificate     | tls/server.crt        | FOLDER/tls/server.crt
+            tls.key             | secret:file:./key     | secret:file:FOLDER/key
+            security.passwords  | passwords             | FOLDER/passwords
+            warehouse           | lakes                 | FOLDER/lakes
+            remote.log.location | a/../log              | FOLDER/log
+            hadoop.a.key        | secret:file:key       | secret:file:FOLDER/key
+            tls.ca              | /etc/ca.crt           | /etc/ca.crt
+            tls.ca              | -----BEGIN CERTIFICATE | -----BEGIN CERTIFICATE
+            tls.key             | secret:env:KEY        | secret:env:KEY
+            warehouse           | abfss://a@b/c         | abfss://a@b/c
+            rack                | zone/a                | zone/a
+            """)
+    void aRelativePathStartsAtTheFilesFolder(String option, String given, String meant) throws IOException {
+        assertThat(read(option + ": '" + given + "'", UTF_8))
+                .containsEntry(
+                        option, meant.replace("FOLDER", folder.toRealPath().toString()));
+    }
+
     @Test
     void hadoopKeysKeepTheirLetterCase() throws IOException {
         assertThat(read("Hadoop:\n  fs.AbstractFileSystem.x.impl: a.B\n", UTF_8).entrySet())

@@ -104,8 +104,9 @@ public final class ServerOptions {
 
     private static Option<String> location(String name) {
         return Option.of(name, text -> {
-            checkArgument(!text.isEmpty(), "a path or a URI");
-            return Locations.withoutSecret(name, text);
-        });
+                    checkArgument(!text.isEmpty(), "a path or a URI");
+                    return Locations.withoutSecret(name, text);
+                })
+                .takingAPath();
     }
 }

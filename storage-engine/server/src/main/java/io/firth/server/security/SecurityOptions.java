@@ -28,8 +28,9 @@ public final class SecurityOptions {
             .doc(
                     "How clients prove who they are: `none`, `certificate`, `password` or `either`. With `none`, anyone may do anything.");
     public static final Option<String> PASSWORDS = Option.text("security.passwords")
+            .takingAPath()
             .doc(
-                    "The password file, which has a line from `firth password` for each user. A change to it takes effect within five seconds.");
+                    "The [password file](../operations/security.md#users), which `firth password` writes. A change to it takes effect within two seconds.");
     public static final Option<List<String>> ADMINS = names("security.admins")
             .doc("The users or certificate names that may do anything without a grant, separated by commas.");
     public static final Option<List<String>> SERVERS = names("security.servers")
