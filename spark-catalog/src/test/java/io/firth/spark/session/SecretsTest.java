@@ -10,8 +10,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.commons.lang3.SerializationUtils;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 
@@ -37,6 +41,43 @@ class SecretsTest {
         assertThat(inTask.hadoop().get("b")).isEqualTo(System.getenv("PATH"));
         assertThat(inTask.hadoop().get("c")).isEqualTo("file:" + file);
         assertThat(inTask.options().toString()).doesNotContain("s3cret");
+    }
+
+    @Test
+    void aSecretThatASessionSetsReachesFirthAndNoJobsProperties() throws Exception {
+        SparkSession session = SPARK.newSession();
+        Map<String, String> settings = Map.of(
+                "spark.sql.catalog.later", TestSpark.CATALOG_CLASS,
+                "spark.sql.catalog.later.client.password", "s3cret",
+                "spark.sql.catalog.later.hadoop.a.key", "s3cret too",
+                "spark.sql.catalog.foreign", "org.example.Catalog",
+                "spark.sql.catalog.foreign.hadoop.a", "its own");
+        session.range(1).count();
+        settings.forEach(session.conf()::set);
+        // The event log writes these as they are.
+        List<String> properties = new CopyOnWriteArrayList<>();
+        SparkListener listener = new SparkListener() {
+            @Override
+            public void onJobStart(SparkListenerJobStart job) {
+                properties.add(job.properties().toString());
+            }
+        };
+        SPARK.sparkContext().addSparkListener(listener);
+        try {
+            session.range(1).count();
+            SPARK.sparkContext().listenerBus().waitUntilEmpty(120_000);
+        } finally {
+            SPARK.sparkContext().removeSparkListener(listener);
+        }
+
+        assertThat(properties.toString())
+                .contains("later.client.password", "its own")
+                .doesNotContain("s3cret");
+        String reference = session.conf().get("spark.sql.catalog.later.hadoop.a.key");
+        assertThat(SerializationUtils.roundtrip(endpoint(Map.of("hadoop.a.key", reference)))
+                        .hadoop()
+                        .get("a.key"))
+                .isEqualTo("s3cret too");
     }
 
     @Test

@@ -1,14 +1,21 @@
 package io.firth.spark.connect;
 
+import io.firth.wire.Secrets;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
+import scala.jdk.javaapi.CollectionConverters;
 
-/** Makes Spark mask keys and Hadoop options in {@code SET}, in plans and in its UI. Its own pattern misses Azure's keys. */
+/** Makes Spark mask keys and Hadoop options in {@code SET}, in plans, in its UI and in its event log. Its own pattern misses Azure's keys. */
 public final class Redaction {
+    private static final String CATALOG = "spark[.]sql[.]catalog[.][^.]+";
+    private static final String SECRETS = "(hadoop[.]|(client[.])?tls[.]key|client[.]password)";
     private static final String OPTIONS =
-            "(?i:^(spark[.]sql[.]catalog[.][^.]+[.])?(hadoop[.]|(client[.])?tls[.]key|client[.]password)|fs[.]azure[.](account[.]key|sas)[.]|iceberg[.]catalog[.])";
+            "(?i:^(" + CATALOG + "[.])?" + SECRETS + "|fs[.]azure[.](account[.]key|sas)[.]|iceberg[.]catalog[.])";
+    private static final Pattern OF_CATALOG = Pattern.compile("(" + CATALOG + ")[.](?i:" + SECRETS + ").*");
     private static final String APPLICATION_KEY = "spark.redaction.regex";
 
     private Redaction() {}
@@ -28,5 +35,21 @@ public final class Redaction {
         if (!ofApplication.contains(OPTIONS)) {
             application.set(APPLICATION_KEY, OPTIONS + "|" + ofApplication);
         }
+        hideSecrets(sql, application);
+    }
+
+    /**
+     * Spark copies a session's settings into the properties of each job and stage, and its event log masks only those that the
+     * application was started with. So the others give way to references.
+     */
+    private static void hideSecrets(SQLConf sql, SparkConf application) {
+        CollectionConverters.asJava(sql.getAllConfs()).forEach((name, value) -> {
+            Matcher option = OF_CATALOG.matcher(name);
+            if (option.matches()
+                    && !application.contains(name)
+                    && sql.getConfString(option.group(1), "").startsWith("io.firth.")) {
+                sql.setConfString(name, Secrets.hide(value));
+            }
+        });
     }
 }

@@ -5,16 +5,18 @@ import io.firth.spark.join.LookupJoinStrategy;
 import io.firth.spark.table.SparkFeature;
 import io.firth.spark.write.Statement;
 import org.apache.spark.sql.SparkSessionExtensions;
+import scala.runtime.BoxedUnit;
 
 /** Lookup joins, writes that leave columns out, and reruns of statements that lose a race. */
 public final class StatementRules implements SparkFeature {
     @Override
     public void extend(SparkSessionExtensions extensions) {
-        extensions.injectPlannerStrategy(session -> {
-            // Here, since SET is planned before it runs, and a session may not have used its catalog yet.
+        // For every query, before it has a job: a session may not have used its catalog yet, or may have a new secret.
+        extensions.injectCheckRule(session -> plan -> {
             Redaction.install(session);
-            return new LookupJoinStrategy();
+            return BoxedUnit.UNIT;
         });
+        extensions.injectPlannerStrategy(session -> new LookupJoinStrategy());
         // Before Spark resolves a DataFrame's target, and after it has resolved an INSERT's.
         extensions.injectHintResolutionRule(OmittedColumns::new);
         extensions.injectResolutionRule(OmittedColumns::new);
