@@ -2,6 +2,7 @@ package io.firth.spark.catalog;
 
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 
+import com.google.common.base.Strings;
 import io.firth.FirthException;
 import io.firth.client.TieringResult;
 import io.firth.client.rpc.Cluster;
@@ -40,7 +41,8 @@ public final class TableMaintenance implements SparkFeature {
             Field.required("kind", DataType.STRING),
             Field.required("expires_at", DataType.TIMESTAMP),
             Field.required("pinned_buckets", DataType.INT),
-            Field.of("snapshot_id", DataType.BIGINT));
+            Field.of("snapshot_id", DataType.BIGINT),
+            Field.of("principal", DataType.STRING));
     private static final List<Field> TIERING = List.of(
             Field.required("table", DataType.STRING),
             Field.required("format", DataType.STRING),
@@ -148,7 +150,8 @@ public final class TableMaintenance implements SparkFeature {
                         lease.hasFrozen() ? "named" : lease.getName().split("-", 2)[0],
                         Instant.ofEpochMilli(Math.min(lease.getExpiresAt(), END_OF_TIME.toEpochMilli())),
                         lease.getPinsCount(),
-                        lease.getSnapshotId() > 0 ? lease.getSnapshotId() : null))
+                        lease.getSnapshotId() > 0 ? lease.getSnapshotId() : null,
+                        Strings.emptyToNull(lease.getPrincipal())))
                 .toList();
     }
 }

@@ -1,5 +1,6 @@
 package io.firth.spark.view;
 
+import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static io.firth.ErrorCode.REFRESH_CONFLICT;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
@@ -44,18 +45,19 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
         }
     }
 
-    /** A failure is also recorded with the view. */
+    /** A failure is also recorded with the view, unless it is only this caller's. */
     @CanIgnoreReturnValue
     Outcome run(boolean inFull) {
         for (int conflicts = 0; ; conflicts++) {
             try {
                 TableView described = published();
+                checkOwner(described.getView());
                 TableSpec view = endpoint.cluster().spec(described.getTable());
                 SparkSession session = ViewSession.of(user, catalog, view);
                 return ViewSession.within(session, () -> run(session, view, described.getView(), inFull));
             } catch (Exception | StackOverflowError | LinkageError e) {
                 if (FirthException.of(e).code() != ErrorCode.REFRESH_CONFLICT || conflicts == MAX_CONFLICTS) {
-                    if (!isCancellation(e)) {
+                    if (!isCancellation(e) && !isDenial(e)) {
                         mark(describe(e));
                     }
                     throw e;
@@ -81,6 +83,17 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
                 .lines()
                 .findFirst()
                 .orElse(telling.toString());
+    }
+
+    /** The commit would be refused too, but a view with nothing to commit must not pass for current. */
+    private static void checkOwner(ViewState state) {
+        if (state.getOwnerDenied()) {
+            throw PERMISSION_DENIED.error("%s", state.getError());
+        }
+    }
+
+    static boolean isDenial(Throwable failure) {
+        return FirthException.of(failure).code() == PERMISSION_DENIED;
     }
 
     static boolean isCancellation(Throwable failure) {
@@ -175,7 +188,7 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
             try {
                 changes.get().ifPresent(rows -> stage(commit, view, evaluator, rows));
             } catch (Exception e) {
-                if (isCancellation(e) || FirthException.of(e).code() == ErrorCode.UNAVAILABLE) {
+                if (isCancellation(e) || isDenial(e) || FirthException.of(e).code() == ErrorCode.UNAVAILABLE) {
                     throw e;
                 }
                 if (endpoint.cluster().describe(viewId).getView().getRefresh() >= next.getRefresh()) {

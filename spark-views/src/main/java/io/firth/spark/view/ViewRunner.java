@@ -19,7 +19,7 @@ import org.apache.spark.sql.SparkSession;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps all views of a catalog current, one after another and each after its sources. Any number may run at once. */
+/** Keeps the views of a catalog current that its principal may refresh, one after another and each after its sources. Any number may run at once. */
 public final class ViewRunner {
     private static final Logger log = LoggerFactory.getLogger(ViewRunner.class);
     private static final Duration REST = Duration.ofMillis(500);
@@ -30,7 +30,8 @@ public final class ViewRunner {
     /** By catalog name. */
     private static final Map<String, Thread> BACKGROUND = new HashMap<>();
 
-    private record Backoff(Duration pause, long until) {}
+    /** {@code skipped} says that the view is sound, and that this runner lacks a grant to refresh it. */
+    private record Backoff(Duration pause, long until, boolean skipped) {}
 
     private final ViewStatements views;
     private final Consumer<String> report;
@@ -101,13 +102,15 @@ public final class ViewRunner {
                                 : Collections.min(List.of(backoff.pause().multipliedBy(2), LONGEST_BACKOFF)));
             }
         }
-        return failing.isEmpty();
+        return failing.values().stream().allMatch(Backoff::skipped);
     }
 
     private void refreshIfDue(TableMeta view, Duration pauseOnFailure) {
         String name = view.getDatabase() + "." + view.getName();
+        boolean ownerDenied = false;
         try {
             ViewStatus status = ViewStatus.of(views.endpoint().cluster(), view.getId());
+            ownerDenied = status.state().getOwnerDenied();
             boolean old = view.getView().getExternal()
                     && System.currentTimeMillis() - status.state().getRefreshedAt() > EXTERNAL_INTERVAL.toMillis();
             if (!status.state().getPaused()
@@ -122,8 +125,13 @@ public final class ViewRunner {
             if (Throwables.getCausalChain(e).stream().anyMatch(InterruptedException.class::isInstance)) {
                 Thread.currentThread().interrupt();
             } else if (!isStopped()) {
-                failing.put(view.getId(), new Backoff(pauseOnFailure, System.nanoTime() + pauseOnFailure.toNanos()));
-                report.accept(name + " failed: " + Refresh.describe(e));
+                boolean skipped = Refresh.isDenial(e) && !ownerDenied;
+                Backoff before = failing.put(
+                        view.getId(),
+                        new Backoff(pauseOnFailure, System.nanoTime() + pauseOnFailure.toNanos(), skipped));
+                if (!skipped || before == null || !before.skipped()) {
+                    report.accept(name + (skipped ? " is skipped: " : " failed: ") + Refresh.describe(e));
+                }
             }
         }
     }

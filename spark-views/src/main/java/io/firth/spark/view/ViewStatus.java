@@ -85,11 +85,8 @@ public record ViewStatus(TableSpec view, ViewState state, List<SourceStep> sourc
             return Optional.of(of(cluster, view.getId()));
         } catch (FirthException e) {
             if (e.code() == ErrorCode.PERMISSION_DENIED) {
-                // An error may quote a source's rows.
-                ViewState.Builder state =
-                        cluster.describe(view.getId()).getView().toBuilder().clearFullReason();
-                state.setError(state.getError().isEmpty() ? "" : "Only those who may read its sources see why.");
-                return Optional.of(new ViewStatus(cluster.spec(view), state.build(), List.of()));
+                return Optional.of(new ViewStatus(
+                        cluster.spec(view), cluster.describe(view.getId()).getView(), List.of()));
             }
             if (e.code() != ErrorCode.TABLE_NOT_FOUND) {
                 throw e;

@@ -12,10 +12,20 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 
-/** File operations that are durable when they return. An interrupt does not stop them. */
+/**
+ * File operations that are durable when they return. An interrupt does not stop them. What they make gets as much of the given
+ * permissions as the umask leaves.
+ */
 public final class Disk {
+    public static final String PRIVATE_FILE = "rw-------";
+    public static final String PRIVATE_FOLDER = "rwx------";
+
     private Disk() {}
 
     /** Takes a file or a folder. */
@@ -26,9 +36,15 @@ public final class Disk {
         }
     }
 
-    /** A reader sees the old content or the new, never a part. */
+    /** A reader sees the old content or the new, never a part. Only the file's owner can read it. */
     public static void replace(Path file, byte[] content) throws IOException {
+        replace(file, content, PRIVATE_FILE);
+    }
+
+    public static void replace(Path file, byte[] content, String permissions) throws IOException {
         Path temporary = file.resolveSibling(file.getFileName() + ".tmp");
+        Files.deleteIfExists(temporary);
+        createFile(temporary, permissions);
         Files.write(temporary, content);
         sync(temporary);
         rename(temporary, file);
@@ -53,11 +69,44 @@ public final class Disk {
     }
 
     public static void createFolder(Path folder) throws IOException {
+        createFolder(folder, "rwxrwxrwx");
+    }
+
+    /** One that exists stays as it is, and those above it get the usual permissions. */
+    public static void createFolder(Path folder, String permissions) throws IOException {
         if (!Files.isDirectory(folder)) {
             Path parent = requireNonNull(folder.getParent());
             createFolder(parent);
-            Files.createDirectories(folder);
+            Files.createDirectories(folder, atMost(folder, permissions));
             sync(parent);
+        }
+    }
+
+    /** An empty one. Fails if there is one. */
+    public static void createFile(Path file, String permissions) throws IOException {
+        Files.createFile(file, atMost(file, permissions));
+    }
+
+    private static FileAttribute<?>[] atMost(Path path, String permissions) {
+        return hasPermissions(path)
+                ? new FileAttribute<?>[] {
+                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions))
+                }
+                : new FileAttribute<?>[0];
+    }
+
+    private static boolean hasPermissions(Path path) {
+        return path.getFileSystem().supportedFileAttributeViews().contains("posix");
+    }
+
+    /** Gives a file the owner, the group and the permissions of another. */
+    public static void copyAccess(Path from, Path to) throws IOException {
+        if (hasPermissions(from)) {
+            PosixFileAttributes wanted = Files.readAttributes(from, PosixFileAttributes.class);
+            PosixFileAttributeView file = Files.getFileAttributeView(to, PosixFileAttributeView.class);
+            file.setGroup(wanted.group());
+            file.setPermissions(wanted.permissions());
+            file.setOwner(wanted.owner());
         }
     }
 

@@ -19,6 +19,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** Sends each call to its group's leader, and repeats it while the leader is away. Every call must be idempotent. Thread-safe. */
@@ -58,10 +59,17 @@ public final class Router implements AutoCloseable {
 
     private final Channels channels;
     private final Leaders leaders;
+    private final UnaryOperator<FirthException> wording;
     private final ScheduledExecutorService timer = Threads.timer("router");
     private final Set<Sent> unanswered = ConcurrentHashMap.newKeySet();
 
     public Router(Channels channels, Leaders leaders) {
+        this(channels, leaders, failure -> failure);
+    }
+
+    /** {@code wording} is applied to a server's refusal before the caller gets it. */
+    public Router(Channels channels, Leaders leaders, UnaryOperator<FirthException> wording) {
+        this.wording = wording;
         this.channels = channels;
         this.leaders = leaders;
         Threads.repeat(timer, SUSPICION, "Watching calls", this::abandonFormerLeaders);
@@ -160,7 +168,7 @@ public final class Router implements AutoCloseable {
                 // it.
                 failing = false;
             } else if (failure.code() != ErrorCode.UNAVAILABLE && failure.code() != ErrorCode.BUCKET_MOVED) {
-                return result.completeExceptionally(failure);
+                return result.completeExceptionally(wording.apply(failure));
             } else {
                 firstFailure = failing ? firstFailure : System.nanoTime();
                 failing = true;

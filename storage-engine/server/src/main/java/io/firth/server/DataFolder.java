@@ -40,7 +40,8 @@ public final class DataFolder implements Closeable {
     static DataFolder lock(Path folder) throws IOException {
         Path root;
         try {
-            Disk.createFolder(folder.toAbsolutePath());
+            // Others may pass through it to the lakes. All else in it is private.
+            Disk.createFolder(folder.toAbsolutePath(), "rwx--x--x");
             root = folder.toRealPath();
         } catch (FileSystemException e) {
             throw unusable(folder, e);
@@ -148,7 +149,16 @@ public final class DataFolder implements Closeable {
     }
 
     void announce(String address) throws IOException {
-        Disk.replace(root.resolve("address"), address.getBytes(UTF_8));
+        Disk.replace(root.resolve("address"), address.getBytes(UTF_8), "rw-r--r--");
+    }
+
+    /** Makes those of its folders that are missing. Where clients log in, the lakes are only for the server's user and group. */
+    void createFolders(boolean guardsLakes) throws IOException {
+        Disk.createFolder(raft(), Disk.PRIVATE_FOLDER);
+        Disk.createFolder(live(), Disk.PRIVATE_FOLDER);
+        if (guardsLakes) {
+            Disk.createFolder(root.resolve("lake"), "rwxr-x---");
+        }
     }
 
     Path root() {

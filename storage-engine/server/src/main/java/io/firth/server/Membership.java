@@ -71,6 +71,7 @@ final class Membership {
         }
         // A first start that did not finish has taken part in nothing.
         Disk.deleteTree(data.raft());
+        Disk.createFolder(data.raft(), Disk.PRIVATE_FOLDER);
         Identity found =
                 config.peers().isEmpty() && config.join().isEmpty() ? Enrolment.alone(greeting()) : enrol(security);
         for (GroupPlan group : found.getFounding().getGroupsList()) {

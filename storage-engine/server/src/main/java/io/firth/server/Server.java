@@ -56,7 +56,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A running storage server. It knows no lake format and no file system but its own: a node attaches those. */
 public final class Server implements Closeable {
-    private static final Duration PASSWORD_RELOAD = Duration.ofSeconds(4);
+    private static final Duration PASSWORD_RELOAD = Duration.ofSeconds(1);
 
     private final ServerConfig config;
     private final Closer parts;
@@ -82,6 +82,8 @@ public final class Server implements Closeable {
         IdentityFile identity = new IdentityFile(data.identity());
         Membership membership = new Membership(config, data, identity, listeners);
         membership.settle(security);
+        data.createFolders(security.authenticates()
+                && ServerOptions.WAREHOUSE.find(config.options()).isEmpty());
 
         peers = new Peers(identity, Credentials.of(security.clientOptions()));
         parts.register(peers::close);
@@ -260,12 +262,12 @@ public final class Server implements Closeable {
 
     /** Who makes a call on a port that is not the server's own. */
     public Caller identify(@Nullable SSLSession session, @Nullable String authorization) {
-        return security.identify(session, authorization, peers.topology());
+        return security.identify(session, authorization, peers::topology);
     }
 
     /** Why the server cannot take writes, if it cannot. */
     public Optional<String> problem() {
-        return health.problem();
+        return health.problem().or(security::problem);
     }
 
     /** Hands over the groups that it leads, and takes checkpoints. */

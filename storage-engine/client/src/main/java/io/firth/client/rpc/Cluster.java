@@ -34,6 +34,7 @@ import io.firth.wire.Channels;
 import io.firth.wire.Credentials;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
+import io.firth.wire.UnnamedTables;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.List;
@@ -77,7 +78,7 @@ public final class Cluster implements AutoCloseable {
         Channels channels = new Channels(credentials);
         discovery = new Discovery(
                 bootstrap, channels, new LostMajorities(ClientOptions.majorityTimeout(this.options), System::nanoTime));
-        router = new Router(channels, discovery);
+        router = new Router(channels, discovery, refusal -> UnnamedTables.named(refusal, tables::find));
         try {
             Threads.join(
                     router.repeat(() -> discovery.of(Discovery.ANY_SERVER), option(ClientOptions.CONNECT_TIMEOUT)));

@@ -119,7 +119,7 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
 
     public SubscriptionView subscription(Grant.Right right, String name, boolean withProgress) {
         SubscriptionView view = SubscriptionCalls.describe(cluster, name, withProgress);
-        request.require(() -> caller().check(right, view.getDatabase(), view.getTable()));
+        request.require(() -> caller().checkSubscription(right, name, view.getDatabase(), view.getTable()));
         return view;
     }
 

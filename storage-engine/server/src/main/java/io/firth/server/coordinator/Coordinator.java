@@ -33,6 +33,7 @@ import io.firth.server.coordinator.retention.RetentionState;
 import io.firth.server.coordinator.tiering.SeamChecks;
 import io.firth.server.coordinator.turn.TurnEnforcer;
 import io.firth.server.coordinator.view.MaterializedViews;
+import io.firth.server.coordinator.view.ViewRights;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.server.raft.ReplicatedLog;
@@ -174,6 +175,12 @@ public final class Coordinator implements AutoCloseable {
 
     private void authorize(Caller caller, Consumer<ChangeRights> check) {
         if (!caller.unrestricted()) {
+            checkRights(caller, check);
+        }
+    }
+
+    private void checkRights(Caller caller, Consumer<ChangeRights> check) {
+        if (caller.rights().enforced()) {
             Metadata unused = metadata.read(state -> {
                 check.accept(new ChangeRights(caller, state));
                 return state;
@@ -191,16 +198,16 @@ public final class Coordinator implements AutoCloseable {
         }
         authorize(caller, rights -> request.getTablesList().forEach(table -> rights.readable(table.getId())));
         if (request.getWithCatalog()) {
-            caller.check(ADMIN, "", "");
+            caller.checkAdministersCluster("back it up");
         }
-        return moments.take(request);
+        return moments.take(request).thenApply(ViewRights::withoutReasons);
     }
 
     public ChangeResult apply(Caller caller, Change change) {
         if (change.getRequestId().length() > CommitRules.MAX_ID_CHARS) {
             throw LIMIT_EXCEEDED.error("A request's id may have %,d characters.", CommitRules.MAX_ID_CHARS);
         }
-        if (caller.unrestricted()) {
+        if (!caller.rights().enforced()) {
             return apply(change);
         }
         return metadata.read(state -> {
@@ -211,7 +218,7 @@ public final class Coordinator implements AutoCloseable {
                     }
                     return earlier;
                 })
-                .orElseGet(() -> apply(change));
+                .orElseGet(() -> apply(ChangeRights.signed(change, caller)));
     }
 
     private ChangeResult apply(Change change) {
@@ -251,8 +258,10 @@ public final class Coordinator implements AutoCloseable {
 
     /** Waits a while for the commit to be decided and published. */
     public CompletableFuture<CommitStatus> commit(Caller caller, CommitRequest request) {
-        authorize(caller, rights -> rights.commit(request));
-        return proposer.commit(request, caller.name());
+        // Also for an administrator, who refreshes a view with its owner's rights.
+        Runnable permission = () -> checkRights(caller, rights -> rights.commit(request));
+        permission.run();
+        return proposer.commit(request, caller.name(), permission);
     }
 
     /** The answer has no number if the turn has to wait on. */

@@ -21,11 +21,13 @@ import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.hold.Holds;
+import io.firth.server.coordinator.view.ViewRights;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.server.security.Caller;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
+import io.firth.wire.UnnamedTables;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -87,10 +89,11 @@ public final class MetadataQueries {
                     ? new ChangeRights(caller, state).readable(request.getId())
                     : state.catalog.table(new TablePath(request.getDatabase(), request.getName()));
             caller.check(READ, table);
-            return state.describeForReading(table.id(), request.getWithPartitions()).toBuilder()
-                    .setTiering(
-                            state.tiering.status(table.id(), metadata.clock().millis()))
-                    .build();
+            return new ViewRights(caller, state.catalog)
+                    .shown(state.describeForReading(table.id(), request.getWithPartitions())).toBuilder()
+                            .setTiering(state.tiering.status(
+                                    table.id(), metadata.clock().millis()))
+                            .build();
         });
     }
 
@@ -136,7 +139,7 @@ public final class MetadataQueries {
         return peek(request.getRoute(), request.getBucketsList(), request.getCommitId());
     }
 
-    /** Checks that the routed group hosts these buckets of the table, and that the commit, unless it is 0, is open. */
+    /** Checks that the routed group hosts these buckets of the table, and that the commit, unless it is 0, is open. The caller's grants are not known here, so a refusal does not name the table. */
     public Resolved peek(Route route, List<Long> buckets, long commitId) {
         return metadata.peek(state -> {
             TableSpec table = state.catalog.table(route.getTableId());
@@ -146,10 +149,12 @@ public final class MetadataQueries {
             for (long id : buckets) {
                 Bucket bucket = state.partitions
                         .bucket(table.id(), id)
-                        .orElseThrow(() -> INVALID_ARGUMENT.error("%s has no bucket with id %d.", table, id));
+                        .orElseThrow(() -> INVALID_ARGUMENT.error(
+                                "The %s has no bucket with id %d.", UnnamedTables.of(table.id()), id));
                 if (bucket.group() != route.getGroup()) {
                     throw BUCKET_MOVED.error(
-                            "Bucket %d of %s is in group %d, not %d.", id, table, bucket.group(), route.getGroup());
+                            "Bucket %d of the %s is in group %d, not %d.",
+                            id, UnnamedTables.of(table.id()), bucket.group(), route.getGroup());
                 }
             }
             return new Resolved(table, state.autoIds.areUsedUp(table));

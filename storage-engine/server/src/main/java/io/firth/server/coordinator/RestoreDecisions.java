@@ -25,7 +25,7 @@ import io.firth.server.coordinator.connector.ConnectorEvent;
 import io.firth.server.coordinator.hold.LeaseDecisions;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.retention.Floors;
-import io.firth.server.security.Caller;
+import io.firth.server.security.Rights;
 import io.firth.server.security.Grants;
 import io.firth.server.subscription.SubscriptionCatalog;
 import io.firth.spec.TableSpec;
@@ -133,7 +133,7 @@ record RestoreDecisions(Metadata state, long now) {
         Topology before = state.topology.get();
         Topology after = before;
         for (Grant grant : grants) {
-            after = Grants.add(after, new Caller("", true, true, List.of()), grant);
+            after = Grants.add(after, Rights.OPEN.of(""), grant);
         }
         return after.equals(before)
                 ? before

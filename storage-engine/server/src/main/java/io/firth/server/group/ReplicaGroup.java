@@ -31,6 +31,7 @@ import io.firth.server.log.RemoteFiles;
 import io.firth.server.log.Segment;
 import io.firth.server.raft.ReplicatedLog;
 import io.firth.spec.TableSpec;
+import io.firth.wire.UnnamedTables;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -84,7 +85,7 @@ public final class ReplicaGroup {
     }
 
     static FirthException dropped(long tableId) {
-        return TABLE_NOT_FOUND.error("The table with id %d was dropped or replaced.", tableId);
+        return TABLE_NOT_FOUND.error("The %s was dropped or replaced.", UnnamedTables.of(tableId));
     }
 
     /** Every order does no harm when it is repeated, or comes from a coordinator that no longer leads. */

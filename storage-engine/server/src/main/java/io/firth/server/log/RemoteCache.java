@@ -60,7 +60,8 @@ public final class RemoteCache {
     }
 
     private Path download(String location) throws IOException {
-        Path copy = Files.createDirectories(folder).resolve(UUID.randomUUID().toString());
+        Disk.createFolder(folder, Disk.PRIVATE_FOLDER);
+        Path copy = folder.resolve(UUID.randomUUID().toString());
         try {
             remote.download(location, copy);
             return copy;

@@ -61,7 +61,7 @@ public final class CallAuthenticator implements ServerInterceptor {
             ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
         SSLSession session = call.getAttributes().get(Grpc.TRANSPORT_ATTR_SSL_SESSION);
         String authorization = headers.get(Protocol.AUTHORIZATION);
-        Supplier<Caller> login = () -> security.identify(session, authorization, topology.get());
+        Supplier<Caller> login = () -> security.identify(session, authorization, topology);
         Caller caller;
         try {
             if (headers.containsKey(TOO_MANY_LOGINS)) {

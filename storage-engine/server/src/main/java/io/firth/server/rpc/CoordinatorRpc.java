@@ -119,7 +119,7 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
         Replies.later(call, () -> {
             Caller caller = request.getOnBehalfOf().isEmpty()
                     ? CallAuthenticator.caller()
-                    : security.onBehalf(CallAuthenticator.caller(), request.getOnBehalfOf(), peers.topology());
+                    : Security.onBehalf(CallAuthenticator.caller(), request.getOnBehalfOf());
             return replicas.coordinator().commit(caller, request);
         });
     }

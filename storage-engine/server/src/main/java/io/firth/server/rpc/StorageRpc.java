@@ -90,9 +90,16 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
         Context call = Context.current();
         return resolving.thenComposeAsync(
                 found -> {
-                    caller.check(right, found.table());
+                    caller.checkById(right, found.table());
                     checkWanted(call);
-                    return work.apply(group, found);
+                    CompletableFuture<T> reply = work.apply(group, found);
+                    // A read that has waited may have rows that were written after a revoke.
+                    return right == Grant.Right.READ
+                            ? reply.thenApply(read -> {
+                                caller.checkById(right, found.table());
+                                return read;
+                            })
+                            : reply;
                 },
                 resolving.isDone() ? MoreExecutors.directExecutor() : threads);
     }

@@ -3,16 +3,21 @@ package io.firth.server.security;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import io.firth.Spelling;
 import io.firth.proto.Grant;
 import io.firth.proto.Topology;
 import io.firth.spec.TableRules;
 import java.util.List;
 import java.util.Locale;
+import java.util.TreeSet;
 
 /** Changes the grants in a topology. They go by name, so they outlast a table that is replaced, and do not follow one that is renamed. */
 public final class Grants {
     private static final int MAX_GRANTS = 10_000;
     private static final int MAX_PRINCIPAL_CHARS = 256;
+    private static final int NAMED_GRANTS = 20;
 
     private Grants() {}
 
@@ -28,20 +33,62 @@ public final class Grants {
         return topology.toBuilder().addGrants(grant).build();
     }
 
-    /** Fails if the principal would keep the right through a wider grant, so that nobody believes it gone. */
+    /** Fails if there is no such grant, or if the principal would keep the right through a wider one, so that nobody believes it gone. */
     public static Topology remove(Topology topology, Caller caller, Grant given) {
         Grant grant = check(caller, given);
         List<Grant> kept = topology.getGrantsList().stream()
                 .filter(other -> !other.equals(grant))
                 .toList();
-        Topology after = topology.toBuilder().clearGrants().addAllGrants(kept).build();
-        if (new Caller("", false, false, of(after, grant.getPrincipal()))
-                .may(grant.getRight(), grant.getDatabase(), grant.getTable())) {
+        if (kept.stream()
+                .anyMatch(other -> other.getPrincipal().equals(grant.getPrincipal())
+                        && allows(other, grant.getRight(), grant.getDatabase(), grant.getTable()))) {
             throw INVALID_ARGUMENT.error(
-                    "'%s' has that right through a wider grant. Revoke that one first; sys.grants lists them.",
-                    grant.getPrincipal());
+                    "Nothing was revoked: '%s' would keep that right through a wider grant. Revoke that one first. %s",
+                    grant.getPrincipal(), remaining(topology, caller, grant.getPrincipal()));
         }
-        return after;
+        if (kept.size() == topology.getGrantsCount()) {
+            throw INVALID_ARGUMENT.error(
+                    "Nothing was revoked: '%s' has no grant of %s. %s",
+                    grant.getPrincipal(), words(grant), remaining(topology, caller, grant.getPrincipal()));
+        }
+        return topology.toBuilder().clearGrants().addAllGrants(kept).build();
+    }
+
+    /** As far as the caller may know. */
+    private static String remaining(Topology topology, Caller caller, String principal) {
+        List<Grant> visible = visibleTo(caller, topology);
+        List<String> own = visible.stream()
+                .filter(grant -> grant.getPrincipal().equals(principal))
+                .map(Grants::words)
+                .toList();
+        boolean seesAll = caller.may(Grant.Right.ADMIN, "", "");
+        if (seesAll && caller.rights().admins().contains(principal)) {
+            return "It is in security.admins, and needs no grants.";
+        }
+        String where = seesAll ? "" : " on what you administer";
+        if (own.isEmpty()) {
+            return "It has no grants" + where + "."
+                    + Spelling.hint(principal, new TreeSet<>(Lists.transform(visible, Grant::getPrincipal)));
+        }
+        return "Its grants" + where + " remain: " + String.join(", ", Iterables.limit(own, NAMED_GRANTS))
+                + (own.size() > NAMED_GRANTS ? ", and more that sys.grants lists." : ".");
+    }
+
+    private static String words(Grant grant) {
+        return grant.getRight().name().toLowerCase(Locale.ROOT) + " on "
+                + (grant.getDatabase().isEmpty() ? "*" : grant.getDatabase())
+                + (grant.getTable().isEmpty() ? "" : "." + grant.getTable());
+    }
+
+    static boolean allows(Grant grant, Grant.Right right, String database, String table) {
+        return grant.getRightValue() >= right.getNumber()
+                && covers(grant.getDatabase(), database)
+                && covers(grant.getTable(), table);
+    }
+
+    /** As the catalog compares names, which is not quite as {@link String#equalsIgnoreCase} does. */
+    static boolean covers(String granted, String wanted) {
+        return granted.isEmpty() || granted.equals(wanted.toLowerCase(Locale.ROOT));
     }
 
     private static Grant check(Caller caller, Grant given) {
@@ -65,12 +112,6 @@ public final class Grants {
         }
         caller.check(Grant.Right.ADMIN, grant.getDatabase(), grant.getTable());
         return grant;
-    }
-
-    static List<Grant> of(Topology topology, String principal) {
-        return topology.getGrantsList().stream()
-                .filter(grant -> grant.getPrincipal().equals(principal))
-                .toList();
     }
 
     public static List<Grant> visibleTo(Caller caller, Topology topology) {

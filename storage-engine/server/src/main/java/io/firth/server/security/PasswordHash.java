@@ -4,12 +4,14 @@ import io.firth.FirthException;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.crypto.SecretKeyFactory;
 import javax.crypto.spec.PBEKeySpec;
+import org.jspecify.annotations.Nullable;
 
 /** A salted PBKDF2 hash, written as {@code pbkdf2-sha256:ROUNDS:SALT:HASH}. */
 public record PasswordHash(int rounds, byte[] salt, byte[] hash) {
@@ -52,6 +54,19 @@ public record PasswordHash(int rounds, byte[] salt, byte[] hash) {
         } catch (GeneralSecurityException e) {
             throw FirthException.of(e);
         }
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof PasswordHash that
+                && rounds == that.rounds
+                && Arrays.equals(salt, that.salt)
+                && Arrays.equals(hash, that.hash);
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.hashCode(hash);
     }
 
     @Override

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.naming.InvalidNameException;
@@ -70,6 +71,10 @@ public final class Security {
         }
         tls = secured ? Optional.of(loadTls()) : Optional.empty();
         passwords = SecurityOptions.PASSWORDS.find(options).map(Path::of).map(Passwords::new);
+    }
+
+    public boolean authenticates() {
+        return authentication != Authentication.NONE;
     }
 
     private boolean takesPasswords() {
@@ -165,37 +170,38 @@ public final class Security {
         return authorization == null || passwords.isEmpty() || passwords.get().isChecked(authorization);
     }
 
+    /** What is wrong with the password file, if anything is. */
+    public Optional<String> problem() {
+        return passwords.flatMap(Passwords::problem);
+    }
+
     /** A password counts before a certificate, and never makes its user a server. */
-    public Caller identify(@Nullable SSLSession session, @Nullable String authorization, Topology topology) {
+    public Caller identify(@Nullable SSLSession session, @Nullable String authorization, Supplier<Topology> topology) {
+        Rights rights = authentication == Authentication.NONE
+                ? Rights.OPEN
+                : new Rights(true, admins, principal -> grantsOf(principal, topology.get()));
         if (authorization != null && passwords.isPresent()) {
-            return user(
-                    passwords
-                            .get()
-                            .user(authorization)
-                            .orElseThrow(() -> UNAUTHENTICATED.error("The user or the password is wrong.")),
-                    topology);
+            Passwords.Login login = passwords.get().logIn(authorization);
+            return new Caller(login.user(), false, rights, () -> passwords.get().checkStillValid(login));
         }
         Optional<String> holder = holder(session);
         if (tls.isEmpty() || holder.filter(servers::contains).isPresent()) {
-            return new Caller(holder.orElse(ANONYMOUS), true, true, List.of());
+            return new Caller(holder.orElse(ANONYMOUS), true, rights, () -> {});
         }
         if (authentication == Authentication.NONE) {
-            return new Caller(holder.orElse(ANONYMOUS), false, true, List.of());
+            return rights.of(holder.orElse(ANONYMOUS));
         }
-        return user(
-                holder.filter(name -> authentication != Authentication.PASSWORD).orElseThrow(this::missingCredentials),
-                topology);
+        return rights.of(
+                holder.filter(name -> authentication != Authentication.PASSWORD).orElseThrow(this::missingCredentials));
     }
 
     /** The principal that a server says it has identified, and is calling for. */
-    public Caller onBehalf(Caller server, String principal, Topology topology) {
+    public static Caller onBehalf(Caller server, String principal) {
         if (!server.isServer()) {
             throw PERMISSION_DENIED.error(
                     "'%s' is not in security.servers, so it cannot act for another.", server.name());
         }
-        return authentication == Authentication.NONE
-                ? new Caller(principal, false, true, List.of())
-                : user(principal, topology);
+        return server.rights().of(principal);
     }
 
     private FirthException missingCredentials() {
@@ -218,7 +224,7 @@ public final class Security {
         }
     }
 
-    private Caller user(String name, Topology topology) {
+    private List<Grant> grantsOf(String principal, Topology topology) {
         Index index = grants;
         if (index.version() != topology.getVersion()) {
             index = new Index(
@@ -226,7 +232,6 @@ public final class Security {
                     topology.getGrantsList().stream().collect(Collectors.groupingBy(Grant::getPrincipal)));
             grants = index;
         }
-        return new Caller(
-                name, false, admins.contains(name), index.byPrincipal().getOrDefault(name, List.of()));
+        return index.byPrincipal().getOrDefault(principal, List.of());
     }
 }

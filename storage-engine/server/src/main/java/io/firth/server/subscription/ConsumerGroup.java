@@ -66,7 +66,18 @@ final class ConsumerGroup {
         }
     }
 
-    private record Waiter(ClaimRequest request, Member member, long since, CompletableFuture<ClaimReply> reply) {
+    private record Waiter(
+            ClaimRequest request, Member member, long since, Runnable permission, CompletableFuture<ClaimReply> reply) {
+        /** Fails its reply if its caller may no longer read. */
+        boolean isOver() {
+            try {
+                permission.run();
+            } catch (FirthException refused) {
+                reply.completeExceptionally(refused);
+            }
+            return reply.isDone();
+        }
+
         boolean isOverdue() {
             long millis = Ints.constrainToRange(request.getWaitMillis(), LEAST_WAIT_MILLIS, MAX_WAIT_MILLIS);
             return System.nanoTime() - since >= Duration.ofMillis(millis).toNanos();
@@ -113,8 +124,8 @@ final class ConsumerGroup {
         return meta;
     }
 
-    /** Completing the result from outside withdraws the claim. */
-    synchronized CompletableFuture<ClaimReply> claim(ClaimRequest request) {
+    /** Completing the result from outside withdraws the claim. {@code permission} throws once its caller may no longer read. */
+    synchronized CompletableFuture<ClaimReply> claim(ClaimRequest request, Runnable permission) {
         if (ended != null) {
             return CompletableFuture.failedFuture(ended);
         }
@@ -130,7 +141,7 @@ final class ConsumerGroup {
         // Its earlier claim may be on a connection that is dead without anyone knowing.
         dismiss(request.getConsumer());
         deliveries.moveOn(request.getConsumer());
-        Waiter waiter = new Waiter(request, member, System.nanoTime(), new CompletableFuture<>());
+        Waiter waiter = new Waiter(request, member, System.nanoTime(), permission, new CompletableFuture<>());
         waiters.add(waiter);
         // Also with a backlog, or buckets that were empty would wait for all of it.
         watcher.watch();
@@ -159,7 +170,7 @@ final class ConsumerGroup {
 
     /** The longest waiting first. */
     private void serve() {
-        waiters.removeIf(waiter -> waiter.reply().isDone());
+        waiters.removeIf(Waiter::isOver);
         long now = clock.millis();
         while (!waiters.isEmpty()) {
             ClaimRequest request = waiters.element().request();

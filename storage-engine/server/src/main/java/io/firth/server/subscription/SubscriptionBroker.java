@@ -22,6 +22,7 @@ import io.firth.proto.SubscriptionList;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.SubscriptionRef;
 import io.firth.proto.SubscriptionView;
+import io.firth.proto.TableMeta;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.server.security.Caller;
@@ -71,9 +72,14 @@ public final class SubscriptionBroker implements AutoCloseable {
         long asked = metadata.raft().term();
         return consumersOf(asked, metadata.read(state -> {
             SubscriptionMeta meta = state.get(wanted).meta;
-            caller.check(READ, state.tables().table(meta.getTableId()));
+            checkMayRead(caller, state, meta);
             return meta;
         }));
+    }
+
+    private static void checkMayRead(Caller caller, SubscriptionCatalog state, SubscriptionMeta meta) {
+        TableMeta table = state.tables().table(meta.getTableId()).meta();
+        caller.checkSubscription(READ, meta.getName(), table.getDatabase(), table.getName());
     }
 
     /** After a linearizable read that began in the given term. */
@@ -131,7 +137,12 @@ public final class SubscriptionBroker implements AutoCloseable {
     }
 
     public CompletableFuture<ClaimReply> claim(Caller caller, ClaimRequest request) {
-        return consumersOf(caller, request.getSubscription()).claim(request);
+        ConsumerGroup group = consumersOf(caller, request.getSubscription());
+        TableMeta table = metadata.peek(
+                state -> state.tables().table(group.meta().getTableId()).meta());
+        return group.claim(
+                request,
+                () -> caller.checkSubscription(READ, group.meta().getName(), table.getDatabase(), table.getName()));
     }
 
     public void settle(Caller caller, SettleRequest request) {
@@ -231,7 +242,7 @@ public final class SubscriptionBroker implements AutoCloseable {
         for (SubscriptionState one : name.isEmpty() ? state.all() : List.of(state.get(name))) {
             TableSpec table = state.tables().table(one.meta.getTableId());
             if (!name.isEmpty() || caller.may(READ, table)) {
-                caller.check(READ, table);
+                checkMayRead(caller, state, one.meta);
                 list.addSubscriptionsBuilder()
                         .setSubscription(one.meta)
                         .setDatabase(table.meta().getDatabase())

@@ -10,6 +10,7 @@ import io.firth.proto.DatabaseMeta;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
+import io.firth.wire.UnnamedTables;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -116,10 +117,10 @@ public final class Catalog {
     }
 
     static FirthException notFound(long id) {
-        return TABLE_NOT_FOUND.error("The table with id %d was dropped or replaced.", id);
+        return TABLE_NOT_FOUND.error("The %s was dropped or replaced.", UnnamedTables.of(id));
     }
 
-    Optional<TableSpec> find(TablePath path) {
+    public Optional<TableSpec> find(TablePath path) {
         return Optional.ofNullable(named.get(path)).map(this::table);
     }
 

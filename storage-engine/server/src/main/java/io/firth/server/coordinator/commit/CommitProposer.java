@@ -65,13 +65,18 @@ public final class CommitProposer implements AutoCloseable {
 
     /** Waits a while for the commit to be decided and published, and says how far it has come. */
     public CompletableFuture<CommitStatus> commit(CommitRequest request, String principal) {
+        return commit(request, principal, () -> {});
+    }
+
+    /** {@code permission} throws if the commit may no longer be made. It is asked after any wait, just before the decision. */
+    public CompletableFuture<CommitStatus> commit(CommitRequest request, String principal, Runnable permission) {
         long id = request.getCommitId();
         if (id == 0) {
             return CompletableFuture.completedFuture(
                     propose(Decision.newBuilder().setRequest(request)));
         }
         CompletableFuture<?> decided = metadata.read(state -> state.commits().isOpen(id))
-                ? decide(request, principal)
+                ? decide(request, principal, permission)
                 : CompletableFuture.completedFuture(true);
         CompletableFuture<Boolean> finished = decided.thenCompose(done -> publisher.whenFinished(request))
                 .thenRun(turns::liftFences)
@@ -85,8 +90,8 @@ public final class CommitProposer implements AutoCloseable {
                 });
     }
 
-    private CompletableFuture<?> decide(CommitRequest request, String principal) {
-        Deciding begun = new Deciding(request, principal);
+    private CompletableFuture<?> decide(CommitRequest request, String principal, Runnable permission) {
+        Deciding begun = new Deciding(request, principal, permission);
         Deciding earlier = deciding.putIfAbsent(request.getCommitId(), begun);
         if (earlier != null) {
             return earlier.done;
@@ -112,6 +117,7 @@ public final class CommitProposer implements AutoCloseable {
         final String turnId;
 
         private final CommitRequest request;
+        private final Runnable permission;
         private final List<CommitRequest> parts;
         private final List<TableSpec> tables;
         private final List<Read> reads;
@@ -122,7 +128,8 @@ public final class CommitProposer implements AutoCloseable {
         private final ReadCheck check;
         private final Decision.Builder decision;
 
-        Deciding(CommitRequest request, String principal) {
+        Deciding(CommitRequest request, String principal, Runnable permission) {
+            this.permission = permission;
             this.request = request;
             parts = CommitRules.parts(request);
             tables = metadata.peek(state -> parts.stream()
@@ -261,7 +268,7 @@ public final class CommitProposer implements AutoCloseable {
         private void decideWhenUnheld() {
             Predicate<CommitState> unheld =
                     state -> tables.stream().noneMatch(table -> state.turns().holds(table.id()));
-            if (metadata.peek(unheld::test) && propose(decision).getState() != CommitStatus.State.OPEN) {
+            if (metadata.peek(unheld::test) && proposeDecision()) {
                 finish(null);
             } else {
                 metadata.raft().checkLeader();
@@ -312,6 +319,12 @@ public final class CommitProposer implements AutoCloseable {
                     }
                 }
             }
+            return proposeDecision();
+        }
+
+        /** Returns whether that has ended the commit's being open. */
+        private boolean proposeDecision() {
+            permission.run();
             return propose(decision).getState() != CommitStatus.State.OPEN;
         }
     }

@@ -132,17 +132,22 @@ public final class MaterializedViews implements TableListener, TableGuard {
         });
     }
 
-    /** Views that are among the tables, or staged, do not count. */
+    /** The views that have this table as a source, without those that are staged. */
+    public List<TableSpec> reading(long tableId) {
+        return viewIds.stream()
+                .filter(id -> !catalog.isStaged(id))
+                .map(catalog::table)
+                .filter(view -> sources(view.meta()).contains(tableId))
+                .toList();
+    }
+
+    /** Views that are among the tables do not count. */
     @Override
     public void checkLoseNames(List<TableSpec> tables) {
         Set<Long> leaving = tables.stream().map(TableSpec::id).collect(toSet());
-        for (long viewId : viewIds) {
-            if (catalog.isStaged(viewId) || leaving.contains(viewId)) {
-                continue;
-            }
-            TableSpec view = catalog.table(viewId);
-            for (TableSpec table : tables) {
-                if (sources(view.meta()).contains(table.id())) {
+        for (TableSpec table : tables) {
+            for (TableSpec view : reading(table.id())) {
+                if (!leaving.contains(view.id())) {
                     throw IN_USE.error("%s is a source of the materialized view %s. Drop that first.", table, view);
                 }
             }
