@@ -1,7 +1,5 @@
 package io.firth.spark;
 
-import io.firth.spark.view.ViewStatements;
-import io.firth.spark.view.ViewRunner;
 import static io.firth.spark.testing.TestSpark.SPARK;
 import static io.firth.spark.testing.TestSpark.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -14,6 +12,8 @@ import io.firth.lake.format.HadoopSettings;
 import io.firth.node.Node;
 import io.firth.server.ServerConfig;
 import io.firth.spark.testing.TestSpark;
+import io.firth.spark.view.ViewRunner;
+import io.firth.spark.view.ViewStatements;
 import io.firth.testing.Authority;
 import java.nio.file.Path;
 import java.time.Clock;
