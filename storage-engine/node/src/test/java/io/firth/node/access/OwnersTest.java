@@ -40,6 +40,7 @@ import io.firth.testing.TestTables;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
@@ -218,6 +219,12 @@ class OwnersTest {
         shop.root.admin().renameTable(tiered, TablePath.parse("SHOP.renamed"));
         shop.root.admin().renameTable(Shop.PATH, TablePath.parse("default.orders"));
         shop.root.admin().dropTable(TablePath.parse("default.orders"), true);
+    }
+
+    @Test
+    void theDefaultWarehouseIsClosedToOtherUsersOfTheMachine() throws Exception {
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(folder.resolve("data/lake"))))
+                .endsWith("---");
     }
 
     @Test
