@@ -45,11 +45,14 @@ class TieringTest {
         Path lake = Path.of(status(table, "location").get(0));
         Path aside = Files.move(lake, TestSpark.scratch().resolve("lake"));
         assertFails(table::tier, "lost its seam");
-        assertThat(status(table, "last_error LIKE '%lost its seam%', last_error_at IS NULL"))
-                .containsExactly("true|false");
+        assertThat(
+                        status(
+                                table,
+                                "last_error LIKE '%lost its seam%', last_error_at IS NULL, failures > 0, next_attempt_at > last_error_at"))
+                .containsExactly("true|false|true|true");
         Files.move(aside, lake);
         table.tier();
-        assertThat(status(table, "last_error")).containsExactly("null");
+        assertThat(status(table, "last_error, failures, next_attempt_at")).containsExactly("null|0|null");
     }
 
     @ParameterizedTest

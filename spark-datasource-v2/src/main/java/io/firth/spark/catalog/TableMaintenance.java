@@ -54,7 +54,9 @@ public final class TableMaintenance implements SparkFeature {
             Field.of("snapshot_id", DataType.BIGINT),
             Field.of("last_round_at", DataType.TIMESTAMP),
             Field.of("last_error", DataType.STRING),
-            Field.of("last_error_at", DataType.TIMESTAMP));
+            Field.of("last_error_at", DataType.TIMESTAMP),
+            Field.required("failures", DataType.INT),
+            Field.of("next_attempt_at", DataType.TIMESTAMP));
     private static final Instant END_OF_TIME = Instant.parse("9999-12-31T00:00:00Z");
 
     @Override
@@ -137,7 +139,9 @@ public final class TableMaintenance implements SparkFeature {
                 status.hasResult() ? status.getResult().getSnapshotId() : null,
                 status.hasResult() ? Instant.ofEpochMilli(status.getSucceededAt()) : null,
                 failing ? status.getError() : null,
-                failing ? Instant.ofEpochMilli(status.getFailedAt()) : null);
+                failing ? Instant.ofEpochMilli(status.getFailedAt()) : null,
+                status.getFailures(),
+                status.getFailures() > 0 ? Instant.ofEpochMilli(status.getRetryAt()) : null);
     }
 
     private static List<Row> leases(Cluster cluster) {

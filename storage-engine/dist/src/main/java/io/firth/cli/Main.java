@@ -34,6 +34,7 @@ public final class Main {
             SqlCommand.class,
             ServerCommand.class,
             StatusCommand.class,
+            TierCommand.class,
             StreamCommand.class,
             SubscriptionCommand.class,
             ViewCommand.class,

@@ -27,7 +27,7 @@ final class StatusCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         ClusterStatus status;
         try (Cluster cluster = target.connect()) {
-            status = cluster.status();
+            status = TieringProblems.addedTo(cluster.status(), cluster);
         }
         StandardOutput.printTable(
                 List.of(

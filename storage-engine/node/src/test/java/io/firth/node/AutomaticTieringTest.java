@@ -12,6 +12,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.disk.Disk;
 import io.firth.proto.Change;
 import io.firth.proto.ClaimTiering;
+import io.firth.proto.TieringReport;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
@@ -71,6 +72,42 @@ class AutomaticTieringTest {
                 ErrorCode.LAKE_DIVERGED, broken.toString(), () -> NODE.admin().tier(broken));
         awaitInLake(healthy, rows(0, 10, "a"));
         assertSameRows(NODE.read(broken), rows(0, 10, "a"));
+    }
+
+    /** What a node leaves behind when it ends during a round. */
+    private static void beginRoundOfEndedNode(long tableId, String worker) {
+        NODE.connection()
+                .cluster()
+                .change(Change.newBuilder()
+                        .setReportTiering(
+                                TieringReport.newBuilder().setTableId(tableId).setBegan(worker)));
+    }
+
+    @Test
+    void aRoundThatEndedWithItsNodeWaitsThroughARestartWhileOthersGoOn() throws IOException {
+        TableDefinition fresh = TIERED.withOption("table.datalake.freshness", "1s");
+        TablePath suspect = NODE.create(fresh);
+        TablePath bystander = NODE.create(fresh);
+        long id = NODE.spec(suspect).id();
+        Cluster cluster = NODE.connection().cluster();
+        NODE.write(suspect, rows(0, 10, "a"));
+        NODE.write(bystander, rows(0, 10, "a"));
+        for (String worker : List.of("first", "second", "third", "fourth")) {
+            beginRoundOfEndedNode(id, worker);
+        }
+        beginRoundOfEndedNode(NODE.spec(bystander).id(), "fourth");
+
+        NODE.stop();
+        NODE.start();
+        await().until(() -> cluster.tiering(id).getInterruptions() == 4);
+        awaitInLake(bystander, rows(0, 10, "a"));
+        NODE.write(bystander, rows(10, 20, "a"));
+        awaitInLake(bystander, rows(0, 20, "a"));
+
+        assertThat(lakeOf(suspect)).doesNotExist();
+        assertThat(cluster.tiering(id).getError()).contains("ended during 4 rounds");
+        assertThat(NODE.admin().tier(suspect).rows()).isEqualTo(10);
+        assertThat(cluster.tiering(id).getError()).isEmpty();
     }
 
     @Test

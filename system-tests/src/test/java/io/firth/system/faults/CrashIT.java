@@ -78,6 +78,8 @@ class CrashIT {
                     server.start(environment);
                     for (Workload workload : workloads) {
                         workload.check();
+                        // Ends the pause after an interrupted round, so that the next kill has rounds to hit.
+                        connection.admin().tier(workload.path());
                     }
                 }
                 writing.set(false);

@@ -36,10 +36,13 @@ final class Rounds implements AutoCloseable {
     private final Cluster cluster;
     private final Supplier<Configuration> hadoop;
     private final BucketRunner runner;
+    private final String worker;
     private final ExecutorService threads = Threads.pool("tiering-round", THREADS);
     private final Map<Long, Lane> lanes = new HashMap<>();
 
-    Rounds(Cluster cluster, Supplier<Configuration> hadoop, BucketRunner runner) {
+    /** {@code worker} is the name under which rounds are announced, so that others can tell if one never ends. Empty if they are not. */
+    Rounds(Cluster cluster, Supplier<Configuration> hadoop, BucketRunner runner, String worker) {
+        this.worker = worker;
         this.cluster = cluster;
         this.hadoop = hadoop;
         this.runner = runner;
@@ -73,6 +76,9 @@ final class Rounds implements AutoCloseable {
         TieringReport.Builder report = TieringReport.newBuilder()
                 .setTableId(tableId)
                 .setAnswers(cluster.tiering(tableId).getRequested());
+        if (!worker.isEmpty()) {
+            send(TieringReport.newBuilder().setTableId(tableId).setBegan(worker));
+        }
         try {
             TierResult result = attempt(tableId);
             send(report.setResult(result));
@@ -87,6 +93,8 @@ final class Rounds implements AutoCloseable {
                         e.getCause());
                 send(report.setError(String.valueOf(e.getMessage()))
                         .setErrorCode(e.code().name()));
+            } else if (!worker.isEmpty()) {
+                send(TieringReport.newBuilder().setTableId(tableId).setStopped(worker));
             }
             throw e;
         }
@@ -96,7 +104,7 @@ final class Rounds implements AutoCloseable {
         for (int attempt = 1; ; attempt++) {
             try {
                 return new Round(cluster, tableId, hadoop.get(), runner).run();
-            } catch (IOException | RuntimeException | LinkageError e) {
+            } catch (IOException | RuntimeException | LinkageError | VirtualMachineError e) {
                 FirthException failure = FirthException.of(e);
                 if (failure.code() != ErrorCode.LAKE_CONFLICT || attempt == CONFLICT_ATTEMPTS) {
                     throw failure;
@@ -106,6 +114,8 @@ final class Rounds implements AutoCloseable {
     }
 
     private void runSweep(long tableId) {
+        // First, so that a sweep which ends the process is not repeated when it starts again.
+        send(TieringReport.newBuilder().setTableId(tableId).setSwept(Nothing.getDefaultInstance()));
         try {
             LakeCleaner.sweep(cluster, tableId, hadoop.get());
         } catch (IOException | RuntimeException | LinkageError e) {
@@ -116,7 +126,6 @@ final class Rounds implements AutoCloseable {
                         FirthException.of(e).getMessage());
             }
         }
-        send(TieringReport.newBuilder().setTableId(tableId).setSwept(Nothing.getDefaultInstance()));
     }
 
     private boolean isFault(FirthException failure) {

@@ -10,6 +10,7 @@ import io.firth.proto.TableId;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
+import io.firth.proto.TieringReport;
 import io.firth.proto.TieringStatus;
 import io.firth.spec.Option;
 import io.firth.spec.TableOptions;
@@ -20,19 +21,20 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Tiers tables when their rows are due, and on request. A node's worker has every table that no job has claimed. One table's
- * failure stops no other. Thread-safe.
+ * failure stops no other. The coordinator keeps the pause after a failure, so that it outlasts the worker. Thread-safe.
  */
 public final class TieringWorker implements AutoCloseable {
     public static final Option<Long> THREADS = Option.number("tiering.threads", 1, 256)
@@ -44,19 +46,21 @@ public final class TieringWorker implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(TieringWorker.class);
     private static final Duration POLL = Duration.ofMillis(250);
     private static final Duration LONGEST_SLEEP = Duration.ofSeconds(5);
-    private static final Duration LONGEST_BACKOFF = Duration.ofMinutes(1);
     private static final Duration SWEEP_INTERVAL = Duration.ofHours(6);
 
     /** When a table is next looked at, unless it is altered first. */
     private static final class Schedule {
         volatile long checkAt;
         int revision;
-        final AtomicInteger failures = new AtomicInteger();
     }
 
     private final Cluster cluster;
     private final AbandonedLakes abandoned;
     private final String owner;
+
+    /** Differs with each start of a node. A job has none, since its end says nothing of what a round does to a node. */
+    private final String name;
+
     private final Clock clock;
     private final Rounds rounds;
     private final ScheduledExecutorService timer = Threads.timer("tiering");
@@ -75,7 +79,8 @@ public final class TieringWorker implements AutoCloseable {
         abandoned = new AbandonedLakes(cluster, hadoop);
         this.owner = owner;
         this.clock = clock;
-        rounds = new Rounds(cluster, hadoop, runner);
+        name = owner.equals(NODES) ? UUID.randomUUID().toString() : "";
+        rounds = new Rounds(cluster, hadoop, runner, name);
         Threads.repeat(timer, POLL, "Tiering", () -> {
             if (onDuty.getAsBoolean()) {
                 poll();
@@ -122,10 +127,21 @@ public final class TieringWorker implements AutoCloseable {
         Set<Long> busy = rounds.busy();
         TableList tables = cluster.tables("");
         schedules.keySet().retainAll(tables.getTieringMap().keySet());
+        // One at a time, so that a table which only ran beside the cause is not suspected again.
+        boolean suspectRuns =
+                busy.stream().anyMatch(id -> isSuspect(tables.getTieringMap().get(id)));
         for (TableMeta table : tables.getTablesList()) {
             TieringStatus status = tables.getTieringMap().get(table.getId());
-            if (status != null && status.getOwner().equals(owner) && !busy.contains(table.getId())) {
+            if (status == null || !status.getOwner().equals(owner) || busy.contains(table.getId())) {
+                continue;
+            }
+            if (!name.isEmpty()
+                    && !status.getRunning().isEmpty()
+                    && !status.getRunning().equals(name)) {
+                reportInterrupted(table, status);
+            } else if (!suspectRuns || !isSuspect(status)) {
                 consider(table, status, schedules.computeIfAbsent(table.getId(), id -> new Schedule()));
+                suspectRuns |= isSuspect(status) && rounds.busy().contains(table.getId());
             }
         }
         // A round that still runs would write into the folder again.
@@ -134,13 +150,31 @@ public final class TieringWorker implements AutoCloseable {
         }
     }
 
+    private static boolean isSuspect(@Nullable TieringStatus status) {
+        return status != null && status.getInterruptions() > 0;
+    }
+
+    private void reportInterrupted(TableMeta table, TieringStatus status) {
+        log.warn(
+                "The last tiering round of {}.{} never ended, so the next one waits. 'firth status' says for how long.",
+                table.getDatabase(),
+                table.getName());
+        cluster.changeIfReachable(Change.newBuilder()
+                .setReportTiering(
+                        TieringReport.newBuilder().setTableId(table.getId()).setInterrupted(status.getRunning()))
+                .build());
+    }
+
     private void consider(TableMeta table, TieringStatus status, Schedule schedule) {
         long now = clock.millis();
         if (status.getRequested() > status.getAnswered()) {
             start(table.getId(), schedule);
+        } else if (status.getFailures() > 0 && now >= schedule.checkAt && isPauseOver(status, now)) {
+            // Even if no row is due, since only a round can show that the table is well again.
+            start(table.getId(), schedule);
         } else if (now - Math.max(status.getSweptAt(), table.getCreatedAt()) > SWEEP_INTERVAL.toMillis()) {
             rounds.sweep(table.getId());
-        } else if (now >= schedule.checkAt || schedule.revision != table.getRevision()) {
+        } else if (status.getFailures() == 0 && (now >= schedule.checkAt || schedule.revision != table.getRevision())) {
             long freshness =
                     TableOptions.LAKE_FRESHNESS.get(table.getOptionsMap()).toMillis();
             schedule.revision = table.getRevision();
@@ -149,6 +183,11 @@ public final class TieringWorker implements AutoCloseable {
                 start(table.getId(), schedule);
             }
         }
+    }
+
+    /** A clock that was put back must not make it much longer. */
+    private static boolean isPauseOver(TieringStatus status, long now) {
+        return Math.abs(now - status.getFailedAt()) >= status.getRetryAt() - status.getFailedAt();
     }
 
     private boolean isDue(TableMeta table, long time) {
@@ -178,12 +217,9 @@ public final class TieringWorker implements AutoCloseable {
     }
 
     private void start(long tableId, Schedule schedule) {
-        Future<?> unused = rounds.tier(tableId).whenComplete((result, failure) -> {
-            int failures = schedule.failures.updateAndGet(count -> failure == null ? 0 : count + 1);
-            schedule.checkAt = failures == 0
-                    ? 0
-                    : clock.millis() + Math.min(LONGEST_BACKOFF.toMillis(), 500L << Math.min(failures, 10));
-        });
+        // The coordinator may not have heard of the failure.
+        Future<?> unused = rounds.tier(tableId)
+                .whenComplete((result, failure) -> schedule.checkAt = failure == null ? 0 : clock.millis() + 1000);
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.firth.server.coordinator.tiering;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.base.Ascii;
+import com.google.common.math.IntMath;
 import com.google.common.math.LongMath;
 import io.firth.ErrorCode;
 import io.firth.proto.ClaimTiering;
@@ -13,6 +14,7 @@ import io.firth.proto.TieringStatus;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.PerTable;
 import io.firth.spec.TableSpec;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -21,6 +23,11 @@ import java.util.Set;
 /** Which job tiers which table, and how its rounds went. A claim only saves work: the lake itself fences a second worker. */
 public final class TieringClaims {
     private static final int MAX_ERROR_CHARS = 2000;
+    private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+
+    /** A round is seldom to blame when its node ends once, but likely when that happens every time. */
+    private static final List<Duration> PAUSES_AFTER_INTERRUPTIONS =
+            List.of(Duration.ofSeconds(10), Duration.ofMinutes(5), Duration.ofHours(1), Duration.ofHours(6));
 
     public record Changed(long tableId, TieringStatus status) {}
 
@@ -102,15 +109,66 @@ public final class TieringClaims {
                         .setSucceededAt(now)
                         .clearError()
                         .clearErrorCode()
-                        .clearFailedAt();
-            case ERROR ->
-                status.setError(Ascii.truncate(report.getError(), MAX_ERROR_CHARS, "..."))
-                        .setErrorCode(report.getErrorCode())
-                        .setFailedAt(now);
+                        .clearFailedAt()
+                        .clearFailures()
+                        .clearInterruptions()
+                        .clearRetryAt()
+                        .clearRunning();
+            case ERROR -> {
+                long pause = Math.min(LONGEST_PAUSE.toMillis(), 1000L << Math.min(status.getFailures(), 10));
+                fail(status, report.getErrorCode(), report.getError(), now, pause);
+            }
+            case BEGAN -> {
+                // A round that was asked for may begin before the worker has noticed how the last one ended.
+                if (!status.getRunning().equals(report.getBegan())) {
+                    interrupt(status, now);
+                }
+                status.setRunning(report.getBegan());
+            }
+            case STOPPED -> {
+                if (status.getRunning().equals(report.getStopped())) {
+                    status.clearRunning();
+                }
+            }
+            case INTERRUPTED -> {
+                if (status.getRunning().equals(report.getInterrupted())) {
+                    // Or an open request would start the round again at once.
+                    interrupt(status.setAnswered(status.getRequested()), now);
+                }
+            }
             case SWEPT -> status.setSweptAt(now);
             case OUTCOME_NOT_SET -> throw INVALID_ARGUMENT.error("A report on tiering needs an outcome.");
         }
         return new Changed(report.getTableId(), status.build());
+    }
+
+    private static void interrupt(TieringStatus.Builder status, long now) {
+        if (status.getRunning().isEmpty()) {
+            return;
+        }
+        int before = status.getInterruptions();
+        Duration pause = PAUSES_AFTER_INTERRUPTIONS.get(Math.min(before, PAUSES_AFTER_INTERRUPTIONS.size() - 1));
+        String error = before == 0
+                ? "The node ended, or lost the lead, during a round."
+                : "The node ended during %s rounds since the last success, and they may be the cause. If its log says that it ran out of memory, give it a larger heap."
+                        .formatted(before + 1);
+        // Retention goes on depending on a divergence, until a round says otherwise.
+        boolean diverged = status.getErrorCode().equals(ErrorCode.LAKE_DIVERGED.name());
+        fail(
+                status.setInterruptions(before + 1),
+                diverged ? status.getErrorCode() : ErrorCode.INTERRUPTED.name(),
+                diverged ? status.getError() : error,
+                now,
+                pause.toMillis());
+    }
+
+    private static void fail(TieringStatus.Builder status, String code, String error, long now, long pauseMillis) {
+        status.setError(Ascii.truncate(error, MAX_ERROR_CHARS, "..."))
+                .setErrorCode(code)
+                .setFailedAt(now)
+                .setFailures(IntMath.saturatedAdd(status.getFailures(), 1))
+                .setRetryAt(now + pauseMillis)
+                .clearRunning();
     }
 
     public void apply(Changed changed) {

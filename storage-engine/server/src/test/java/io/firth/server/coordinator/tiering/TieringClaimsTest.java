@@ -7,10 +7,14 @@ import io.firth.ErrorCode;
 import io.firth.proto.Change;
 import io.firth.proto.ClaimTiering;
 import io.firth.proto.TableId;
+import io.firth.proto.TierResult;
 import io.firth.proto.TieringReport;
+import io.firth.proto.TieringStatus;
 import io.firth.server.coordinator.TestMetadata;
 import io.firth.testing.TestTables;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -44,6 +48,52 @@ class TieringClaimsTest {
         state.pass(100);
         claim("first", two);
         assertThat(owners(one, two)).containsExactly("", "first");
+    }
+
+    private TieringStatus report(long table, UnaryOperator<TieringReport.Builder> outcome) {
+        state.change(Change.newBuilder()
+                .setReportTiering(outcome.apply(TieringReport.newBuilder().setTableId(table))));
+        return state.tiering().status(table, state.now());
+    }
+
+    private static long pauseSeconds(TieringStatus status) {
+        return (status.getRetryAt() - status.getFailedAt()) / 1000;
+    }
+
+    @Test
+    void pausesGrowToABoundUntilARoundSucceeds() {
+        long table = state.create(TestTables.LOG);
+
+        assertThat(IntStream.range(0, 8).mapToObj(i -> pauseSeconds(report(table, round -> round.setError("lost")))))
+                .containsExactly(1L, 2L, 4L, 8L, 16L, 32L, 60L, 60L);
+        assertThat(IntStream.range(0, 5).mapToObj(i -> {
+                    report(table, round -> round.setBegan("worker " + i));
+                    return pauseSeconds(report(table, round -> round.setInterrupted("worker " + i)));
+                }))
+                .containsExactly(10L, 300L, 3600L, 21_600L, 21_600L);
+
+        TieringStatus well = report(table, round -> round.setResult(TierResult.getDefaultInstance()));
+        assertThat(List.of(well.getFailures(), well.getInterruptions())).containsOnly(0);
+    }
+
+    @Test
+    void onlyARoundThatWasNeverHeardOfAgainIsSuspectedAndOnlyOnce() {
+        long table = state.create(TestTables.LOG);
+        report(table, round -> round.setBegan("first"));
+        report(table, round -> round.setStopped("first"));
+        report(table, round -> round.setBegan("second"));
+        assertThat(report(table, round -> round.setBegan("second")).getFailures())
+                .isZero();
+
+        report(table, round -> round.setBegan("third"));
+        assertThat(report(table, round -> round.setInterrupted("second")).getInterruptions())
+                .isEqualTo(1);
+
+        state.change(Change.newBuilder().setRequestTiering(TableId.newBuilder().setId(table)));
+        report(table, round -> round.setInterrupted("third"));
+        TieringStatus status = report(table, round -> round.setInterrupted("third"));
+        assertThat(status.getInterruptions()).isEqualTo(2);
+        assertThat(status.getAnswered()).isEqualTo(1);
     }
 
     @Test

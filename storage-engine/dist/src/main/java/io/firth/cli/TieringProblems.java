@@ -1,0 +1,63 @@
+package io.firth.cli;
+
+import io.firth.FirthException;
+import io.firth.client.rpc.Cluster;
+import io.firth.proto.ClusterStatus;
+import io.firth.proto.TableList;
+import io.firth.proto.TableMeta;
+import io.firth.proto.TieringStatus;
+import io.firth.wire.Router;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Sentences for {@code firth status} about the tables whose tiering rounds fail. */
+final class TieringProblems {
+    private static final int MAX_TABLES = 20;
+
+    private TieringProblems() {}
+
+    /** Only the coordinator knows of them, and the status already says so if it has no leader. */
+    static ClusterStatus addedTo(ClusterStatus status, Cluster cluster) {
+        if (status.getView().getGroupsList().stream()
+                .noneMatch(group -> group.getId() == Router.COORDINATOR && group.getLeader() != 0)) {
+            return status;
+        }
+        try {
+            return status.toBuilder().addAllProblems(of(cluster.tables(""))).build();
+        } catch (FirthException e) {
+            return status.toBuilder()
+                    .addProblems("Whether tiering works is not known: " + e.getMessage())
+                    .build();
+        }
+    }
+
+    static List<String> of(TableList tables) {
+        List<String> problems = new ArrayList<>();
+        for (TableMeta table : tables.getTablesList()) {
+            TieringStatus tiering = tables.getTieringOrDefault(table.getId(), TieringStatus.getDefaultInstance());
+            if (!tiering.getErrorCode().isEmpty()) {
+                problems.add(describe(table.getDatabase() + "." + table.getName(), tiering));
+            }
+        }
+        if (problems.size() > MAX_TABLES) {
+            String rest = "Tiering of %s more tables fails. sys.tiering lists them all."
+                    .formatted(problems.size() - MAX_TABLES);
+            problems.subList(MAX_TABLES, problems.size()).clear();
+            problems.add(rest);
+        }
+        return problems;
+    }
+
+    private static String describe(String table, TieringStatus tiering) {
+        Instant next = Instant.ofEpochMilli(Math.max(tiering.getRetryAt(), tiering.getFailedAt()));
+        return "Tiering of %s has failed %s: %s\n  The next round is due at %s. To run it now: firth tier %s"
+                .formatted(
+                        table,
+                        tiering.getFailures() > 1 ? tiering.getFailures() + " times in a row" : "once",
+                        tiering.getError(),
+                        next.truncatedTo(ChronoUnit.SECONDS),
+                        table);
+    }
+}
