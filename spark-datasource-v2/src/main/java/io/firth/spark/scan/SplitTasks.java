@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
 import com.google.common.primitives.Longs;
+import io.firth.batch.Limits;
 import io.firth.client.read.ReadCounters;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeFormat;
@@ -14,10 +15,12 @@ import io.firth.lake.read.SplitParts;
 import io.firth.proto.BucketRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
+import io.firth.row.Shape;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.Sessions;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;
+import io.firth.table.Field;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -42,6 +45,9 @@ public final class SplitTasks {
     private static final long MAX_TASK_ROWS = 8_000_000;
     /** Opening a split or a file costs about as much as reading this many rows. */
     private static final long OPENING_ROWS = 5_000;
+
+    /** Spark's reader takes 4,096 rows at once, however large they are. Files with larger rows are read in batches of a size in bytes. */
+    private static final long MAX_VECTORIZED_ROW_BYTES = 4 << 10;
 
     /** What a split needs of its files besides the output's columns. */
     private record Needs(boolean keys, boolean positions) {}
@@ -187,13 +193,21 @@ public final class SplitTasks {
                 .build());
     }
 
-    /** Null for files that Spark cannot read, and that are read by their format. */
+    /** A small file is mostly its footer. */
+    private static boolean hasLargeRows(LakeFile file) {
+        return file.getLength() > Math.max(Limits.BATCH_BYTES, file.getRows() * MAX_VECTORIZED_ROW_BYTES);
+    }
+
+    /** Null for files that are read by their format, since Spark cannot read them, or not in little memory. */
     private @Nullable SparkParquet readerFor(SplitMeta split) {
         // The scan's table may be from before its lake was chosen.
         TableSpec withLake = scan.endpoint().cluster().table(split.getTableId(), split.getRevision());
         LakeFormat lake = format == null ? LakeFormat.of(withLake) : format;
         format = lake;
-        boolean parquet = lake.isPlainParquet(scan.table().fields(scan.output().columns()));
+        List<Field> wanted = scan.table().fields(scan.output().columns());
+        boolean large = wanted.stream().anyMatch(column -> Shape.of(column.type()) != Shape.NUMBER)
+                && split.getFilesList().stream().anyMatch(SplitTasks::hasLargeRows);
+        boolean parquet = lake.isPlainParquet(wanted) && !large;
         Needs needs = new Needs(
                 scan.table().keyed() && split.getTailsCount() > 0,
                 split.getFilesList().stream()

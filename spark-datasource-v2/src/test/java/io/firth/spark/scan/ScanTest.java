@@ -10,6 +10,7 @@ import static io.firth.spark.testing.TestTable.KEYED;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.spark.testing.TestSpark;
 import io.firth.spark.testing.TestSpark.Ran;
 import io.firth.spark.testing.TestTable;
 import io.firth.spark.testing.TestTable.Storage;
@@ -63,6 +64,20 @@ class ScanTest {
             t.sql("DELETE FROM {t} WHERE k = 1");
             assertThat(t.sql("SELECT " + AS_TEXT + " FROM {t}")).isEqualTo(expected.subList(1, 3));
         }
+    }
+
+    @Test
+    void largeRowsOfALakeComeInBatchesOfAboutAMegabyte() {
+        TestTable t = TestTable.create(Storage.PAIMON, "k BIGINT, v STRING", KEYED, "bucket.num=1");
+        t.insert(
+                "SELECT id, array_join(transform(sequence(1, 500), i -> sha2(concat(id, '-', i), 512)), '') FROM range(100)");
+        t.tier();
+        t.sql("DELETE FROM {t} WHERE k = 0");
+
+        TestSpark.Ran scan = t.run("SELECT count(*), sum(length(v)) FROM {t}");
+
+        assertThat(scan.rows()).containsExactly("99|" + 99 * 64_000);
+        assertThat(scan.metric("numInputBatches")).isGreaterThanOrEqualTo(6);
     }
 
     @Test

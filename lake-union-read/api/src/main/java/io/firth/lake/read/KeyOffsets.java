@@ -1,6 +1,7 @@
 package io.firth.lake.read;
 
 import com.google.common.primitives.Longs;
+import io.firth.batch.Limits;
 import io.firth.row.ByteSink;
 import java.io.Closeable;
 import java.io.IOException;
@@ -22,7 +23,7 @@ public final class KeyOffsets implements Closeable {
 
     public void put(ByteSink key, long offset) throws IOException {
         heap.put(key, offset);
-        if (heap.bytes() > heapBytes && heap.size() >= 256) {
+        if (heap.bytes() > heapBytes && (heap.size() >= 256 || heap.bytes() > Limits.BATCH_BYTES)) {
             ScratchStore store = spilled == null ? new ScratchStore() : spilled;
             spilled = store;
             heap.forEach((bytes, position) -> store.put(bytes, Longs.toByteArray(position)));

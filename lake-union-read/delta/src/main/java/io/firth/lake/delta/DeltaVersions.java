@@ -21,7 +21,7 @@ import io.delta.standalone.exceptions.DeltaConcurrentModificationException;
 import io.delta.standalone.types.StructType;
 import io.firth.lake.parquet.FileNames;
 import io.firth.lake.parquet.LakeFolder;
-import io.firth.lake.parquet.ParquetBatches;
+import io.firth.lake.parquet.ParquetRows;
 import io.firth.lake.parquet.ParquetSchemas;
 import io.firth.lake.parquet.SeamFiles;
 import io.firth.lake.parquet.TableLog;
@@ -149,7 +149,7 @@ final class DeltaVersions implements TableLog {
     private long rows(AddFile file) throws IOException {
         // It is the first field that Delta writes, so no column of that name can be taken for it.
         Matcher count = COUNT.matcher(Strings.nullToEmpty(file.getStats()));
-        return count.lookingAt() ? Long.parseLong(count.group(1)) : ParquetBatches.countRows(folder, location(file));
+        return count.lookingAt() ? Long.parseLong(count.group(1)) : ParquetRows.countRows(folder, location(file));
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.firth.lake.lance;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firth.ErrorCode;
 import io.firth.batch.ColumnData;
 import io.firth.batch.Limits;
@@ -19,26 +21,34 @@ import org.lance.Dataset;
 import org.lance.file.LanceFileReader;
 import org.lance.ipc.LanceScanner;
 import org.lance.ipc.ScanOptions;
+import org.lance.util.Range;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Every row of a fragment's data file, deleted or not. It needs no version of the dataset. Not thread-safe. */
 final class FragmentReader implements Batches {
     private static final int MAX_BATCH_ROWS = 8192;
+    private static final long BATCH_BYTES = 4L * Limits.BATCH_BYTES;
+
+    /** Lance reads ahead through all that it is asked for, outside the heap. */
+    private static final long WINDOW_BYTES = 32 << 20;
 
     private final List<Field> wanted;
     private final List<Field> stored;
     private final LanceFileReader file;
-    /** Null if the file has none of the columns. */
-    private final @Nullable ArrowReader batches;
-
     private final int batchRows;
-    private long remaining;
+    private final int windowRows;
+    private final int rows;
+
+    private @Nullable ArrowReader window;
+    private int windowEnd;
+    private int position;
 
     FragmentReader(LanceFolder folder, LakeFile fragment, int[] columns) throws IOException {
         wanted = folder.table().fields(columns);
-        remaining = fragment.getRows();
-        batchRows = (int)
-                Math.min(MAX_BATCH_ROWS, 4 * remaining * Limits.BATCH_BYTES / Math.max(1, fragment.getLength()) + 1);
+        rows = Math.toIntExact(fragment.getRows());
+        long rowBytes = fragment.getLength() / Math.max(1, rows) + 1;
+        batchRows = (int) Math.min(MAX_BATCH_ROWS, BATCH_BYTES / Math.max(rowBytes, fragment.getPeakRowBytes()) + 1);
+        windowRows = (int) (WINDOW_BYTES / rowBytes + 1);
         file = LanceFileReader.open(folder.dataFile(fragment.getPath()), LanceFolder.ALLOCATOR);
         try {
             // Columns are only ever added, at the end.
@@ -48,10 +58,7 @@ final class FragmentReader implements Batches {
                             .filter(id -> id < count)
                             .distinct()
                             .toArray());
-            batches = stored.isEmpty()
-                    ? null
-                    : file.readAll(stored.stream().map(Field::name).toList(), null, batchRows);
-        } catch (IOException | RuntimeException e) {
+        } catch (RuntimeException e) {
             LanceFolder.close(file);
             throw e;
         }
@@ -59,11 +66,11 @@ final class FragmentReader implements Batches {
 
     @Override
     public @Nullable RowBatch next() throws IOException {
-        if (remaining == 0) {
+        if (position == rows) {
             return null;
         }
-        RowBatch read = batches == null ? new RowBatch((int) Math.min(remaining, batchRows), List.of()) : load(batches);
-        remaining -= read.rows();
+        RowBatch read = stored.isEmpty() ? new RowBatch(Math.min(rows - position, batchRows), List.of()) : load();
+        position += read.rows();
         return new RowBatch(
                 read.rows(),
                 wanted.stream()
@@ -73,20 +80,31 @@ final class FragmentReader implements Batches {
                         .toList());
     }
 
-    private RowBatch load(ArrowReader reader) throws IOException {
+    private RowBatch load() throws IOException {
+        if (position == windowEnd) {
+            closeWindow();
+            windowEnd = Math.min(rows, position + windowRows);
+            window = file.readAll(
+                    stored.stream().map(Field::name).toList(), List.of(new Range(position, windowEnd)), batchRows);
+        }
+        ArrowReader reader = requireNonNull(window);
         if (!reader.loadNextBatch()) {
             throw ErrorCode.CORRUPT_DATA.error(
-                    "A Lance data file ends %d rows early. Restore the lake's folder.", remaining);
+                    "A Lance data file ends %d rows early. Restore the lake's folder.", rows - position);
         }
         return ArrowBatches.read(reader.getVectorSchemaRoot(), stored);
+    }
+
+    private void closeWindow() throws IOException {
+        try (ArrowReader closing = window) {
+            window = null;
+        }
     }
 
     @Override
     public void close() throws IOException {
         try {
-            if (batches != null) {
-                batches.close();
-            }
+            closeWindow();
         } finally {
             LanceFolder.close(file);
         }
@@ -94,9 +112,9 @@ final class FragmentReader implements Batches {
 
     /** All columns of the rows that are not at these positions. */
     static Batches without(RoaringBitmap gone, LanceFolder folder, LakeFile fragment) throws IOException {
-        AtomicInteger position = new AtomicInteger();
+        AtomicInteger next = new AtomicInteger();
         return new FragmentReader(folder, fragment, folder.table().allColumns()).map(batch -> {
-            int first = position.getAndAdd(batch.rows());
+            int first = next.getAndAdd(batch.rows());
             return gone.isEmpty() ? batch : batch.filter(row -> !gone.contains(first + row));
         });
     }

@@ -1,5 +1,6 @@
 package io.firth.lake.lance;
 
+import io.firth.batch.Limits;
 import io.firth.batch.RowBatch;
 import io.firth.client.arrow.ArrowBatches;
 import io.firth.lake.format.BatchJoiner;
@@ -38,6 +39,12 @@ final class FragmentWriter implements Closeable {
     private long rows;
     private long bytes;
 
+    /** Measured over stretches, so that one large row does not make every batch of the fragment a single row. */
+    private long peakRowBytes;
+
+    private long stretchBytes;
+    private long stretchRows;
+
     FragmentWriter(LanceFolder folder, Dataset dataset, LakeFile place) {
         this.folder = folder;
         this.place = place;
@@ -72,7 +79,15 @@ final class FragmentWriter implements Closeable {
             file.write(root);
         }
         rows += batch.rows();
-        bytes += batch.bytesOf(0, batch.rows());
+        long added = batch.bytesOf(0, batch.rows());
+        bytes += added;
+        stretchBytes += added;
+        stretchRows += batch.rows();
+        if (stretchBytes >= Limits.MAX_ROW_BYTES) {
+            peakRowBytes = Math.max(peakRowBytes, stretchBytes / stretchRows);
+            stretchBytes = 0;
+            stretchRows = 0;
+        }
         if (rows >= MAX_ROWS || bytes >= MAX_BYTES) {
             endFragment();
         }
@@ -92,11 +107,20 @@ final class FragmentWriter implements Closeable {
                 LanceSchemas.FILE_MINOR,
                 folder.syncDataFile(name),
                 null);
-        // The length is that of the rows in memory, which is what a reader needs to size its batches.
+        // The length is that of the rows in memory, by which a reader sizes what it asks for.
         finished.add(new ListedFragment(
-                place.toBuilder().setPath(name).setRows(rows).setLength(bytes).build(), unnumbered(data, rows)));
+                place.toBuilder()
+                        .setPath(name)
+                        .setRows(rows)
+                        .setLength(bytes)
+                        .setPeakRowBytes(peakRowBytes)
+                        .build(),
+                unnumbered(data, rows)));
         rows = 0;
         bytes = 0;
+        peakRowBytes = 0;
+        stretchBytes = 0;
+        stretchRows = 0;
     }
 
     /** The commit gives an id to a fragment whose id is 0. */

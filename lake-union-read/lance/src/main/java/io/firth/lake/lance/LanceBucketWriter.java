@@ -1,6 +1,5 @@
 package io.firth.lake.lance;
 
-import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
 import io.firth.lake.parquet.SortedRows;
 import io.firth.proto.LakeFile;
@@ -81,13 +80,12 @@ final class LanceBucketWriter {
     /** The positions of the rows whose keys have changed, be they deleted already or not. */
     private RoaringBitmap outdated(ListedFragment fragment, SortedRows changed) throws IOException {
         RoaringBitmap positions = new RoaringBitmap();
-        if (changed.replacesAny()) {
-            KeyEncoder keys = KeyEncoder.of(table, table.storedKey());
+        if (!changed.replaced().isEmpty()) {
             AtomicInteger next = new AtomicInteger();
             try (Batches stored = new FragmentReader(folder, fragment.file(), table.storedKey())) {
                 stored.forEachRow((key, change) -> {
                     int position = next.getAndIncrement();
-                    if (changed.replaces(keys.encode(key))) {
+                    if (changed.replaced().contains(key)) {
                         positions.add(position);
                     }
                 });

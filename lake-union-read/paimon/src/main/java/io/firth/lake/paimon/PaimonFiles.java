@@ -5,7 +5,6 @@ import static java.util.Comparator.comparingLong;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
-import io.firth.batch.BatchBuilder;
 import io.firth.batch.RowBatch;
 import io.firth.lake.format.Batches;
 import io.firth.proto.LakeFile;
@@ -22,21 +21,14 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.deletionvectors.DeletionVector;
-import org.apache.paimon.format.FileFormat;
-import org.apache.paimon.format.FormatReaderContext;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.options.Options;
-import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.DeletionFile;
 import org.apache.paimon.table.source.RawFile;
 import org.apache.paimon.table.source.snapshot.SnapshotReader;
-import org.apache.paimon.types.RowType;
-import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Lists and reads the Parquet files of Paimon snapshots. */
@@ -95,9 +87,8 @@ final class PaimonFiles {
                         .setLength(meta.fileSize())
                         .setRows(meta.rowCount())
                         .setPartitionKey(key);
-                Optional<PaimonWrites.Origin> origin = table.keyed()
-                        ? Optional.of(new PaimonWrites.Origin(split.bucket(), 0))
-                        : PaimonWrites.Origin.of(meta.fileName());
+                Optional<Origin> origin =
+                        table.keyed() ? Optional.of(new Origin(split.bucket(), 0)) : Origin.of(meta.fileName());
                 origin.ifPresent(known -> file.setBucket(known.bucket()));
                 DeletionFile deletes = split.deletionFiles().isPresent()
                         ? split.deletionFiles().get().get(i)
@@ -106,8 +97,7 @@ final class PaimonFiles {
                     file.setDeletes(encode(deletes))
                             .setDeletedRows(Objects.requireNonNullElse(deletes.cardinality(), 0L));
                 }
-                files.add(new Listed(
-                        origin.map(PaimonWrites.Origin::after).orElse(0L), meta.minSequenceNumber(), file.build()));
+                files.add(new Listed(origin.map(Origin::after).orElse(0L), meta.minSequenceNumber(), file.build()));
             }
         }
         return files.stream()
@@ -164,36 +154,6 @@ final class PaimonFiles {
                     .iterator();
             return () -> counted.hasNext() ? counted.next() : null;
         }
-        List<Field> fields = table.fields(columns);
-        RowType.Builder wanted = RowType.builder();
-        fields.forEach(
-                field -> wanted.field(field.name(), PaimonSchemas.type(field).nullable()));
-        RowType type = wanted.build();
-        RecordReader<InternalRow> reader = FileFormat.fromIdentifier("parquet", new Options())
-                .createReaderFactory(type, type, List.of())
-                .createReader(new FormatReaderContext(
-                        folder.files(), new Path(file.getPath()), file.getLength(), null, null));
-        PaimonView view = new PaimonView(fields);
-        BatchBuilder batch = BatchBuilder.lenient(fields);
-        return new Batches() {
-            @Override
-            public @Nullable RowBatch next() throws IOException {
-                RecordReader.RecordIterator<InternalRow> rows = reader.readBatch();
-                if (rows == null) {
-                    return null;
-                }
-                batch.clear();
-                for (InternalRow row = rows.next(); row != null; row = rows.next()) {
-                    batch.append(view.of(row));
-                }
-                rows.releaseBatch();
-                return batch.view();
-            }
-
-            @Override
-            public void close() throws IOException {
-                reader.close();
-            }
-        };
+        return folder.read(file.getPath(), table.fields(columns));
     }
 }

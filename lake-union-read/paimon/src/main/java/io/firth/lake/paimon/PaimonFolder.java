@@ -2,14 +2,20 @@ package io.firth.lake.paimon;
 
 import static io.firth.ErrorCode.LAKE_DIVERGED;
 
+import com.google.common.base.Suppliers;
 import io.firth.FirthException;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.parquet.LakeFolder;
+import io.firth.lake.parquet.ParquetRows;
+import io.firth.row.Cells;
 import io.firth.spec.TableSpec;
+import io.firth.table.Field;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
@@ -29,11 +35,11 @@ final class PaimonFolder {
     private final TableSpec table;
     private final Path path;
     private final FileIO files;
-    private final Configuration hadoop;
+    private final Supplier<LakeFolder> parquet;
 
     PaimonFolder(TableSpec table, Configuration hadoop) {
         this.table = table;
-        this.hadoop = hadoop;
+        parquet = Suppliers.memoize(() -> new LakeFolder(table, hadoop));
         path = new Path(table.meta().getLakeLocation());
         String scheme = path.toUri().getScheme();
         files = scheme == null || scheme.equals("file") ? new DurableLocalFiles() : hadoopFiles(path, hadoop);
@@ -75,9 +81,13 @@ final class PaimonFolder {
         }
     }
 
-    /** The same folder, for Firth's own Parquet writer. */
+    /** The same folder, for Firth's own Parquet writer and reader. */
     LakeFolder parquet() {
-        return new LakeFolder(table, hadoop);
+        return parquet.get();
+    }
+
+    ParquetRows read(String file, List<Field> columns) throws IOException {
+        return new ParquetRows(parquet(), file, columns, new Cells(columns.size()), name -> name);
     }
 
     SchemaManager schemas() {

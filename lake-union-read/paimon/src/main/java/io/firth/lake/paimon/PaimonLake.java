@@ -12,6 +12,8 @@ import io.firth.lake.format.LakeTable;
 import io.firth.proto.LakeFile;
 import io.firth.proto.Seam;
 import io.firth.spec.Bucket;
+import io.firth.spec.Partitions;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,6 +29,7 @@ import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataFilePathFactory;
 import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.source.DataSplit;
@@ -40,9 +43,7 @@ final class PaimonLake implements LakeTable {
     private final PaimonFolder folder;
     private final PaimonHistory history;
     private final PaimonFiles files;
-    private final PaimonWrites writes;
     private final PaimonCommits commits;
-    private final LogCompaction compaction;
 
     /** The latest snapshot's id when the round began. */
     private long seen;
@@ -51,9 +52,7 @@ final class PaimonLake implements LakeTable {
         this.folder = folder;
         history = new PaimonHistory(folder);
         files = new PaimonFiles(folder);
-        writes = new PaimonWrites(folder);
         commits = new PaimonCommits(folder, history);
-        compaction = new LogCompaction(folder, files);
     }
 
     @Override
@@ -102,9 +101,23 @@ final class PaimonLake implements LakeTable {
                     seen,
                     name,
                     seam.getRound(),
-                    writes.merge(history.unmerged(folder.snapshots().latestSnapshot())));
+                    merge(history.unmerged(folder.snapshots().latestSnapshot())));
         }
         return current();
+    }
+
+    /** Merges the buckets that these level-0 files are in, one at a time. */
+    private List<CommitMessage> merge(List<ManifestEntry> unmerged) throws IOException {
+        TableSpec table = folder.table();
+        PaimonView values = new PaimonView(table.fields(table.partitionColumns()));
+        List<CommitMessage> messages = new ArrayList<>();
+        for (Map.Entry<ByteString, Integer> bucket : unmerged.stream()
+                .map(file -> Map.entry(Partitions.key(table, values.of(file.partition())), file.bucket()))
+                .distinct()
+                .toList()) {
+            messages.add(new KeyedBucket(folder, bucket.getKey(), bucket.getValue()).finish());
+        }
+        return messages;
     }
 
     /** A compaction that began before a round and ended after it has dropped that round's deletions, and Paimon allows it. */
@@ -122,18 +135,26 @@ final class PaimonLake implements LakeTable {
 
     @Override
     public byte[] write(Bucket bucket, Batches changes) throws IOException {
-        List<CommitMessage> messages = new ArrayList<>(writes.write(bucket, changes));
-        // A keyed table's writer compacts by itself.
-        if (!folder.table().keyed()) {
-            messages.addAll(compaction.of(bucket));
+        List<CommitMessage> messages = new ArrayList<>();
+        try {
+            if (folder.table().keyed()) {
+                new KeyedBucket(folder, bucket.partition().getKey(), bucket.index()).write(changes, messages::add);
+            } else {
+                LogBucket log = new LogBucket(folder, bucket);
+                messages.add(log.append(changes));
+                log.compact().ifPresent(messages::add);
+            }
+        } catch (IOException | RuntimeException e) {
+            deleteFiles(messages);
+            throw e;
         }
-        return PaimonWrites.serialize(messages);
+        return CommitMessages.serialize(messages);
     }
 
     @Override
     public LakeSnapshot commit(Optional<LakeSnapshot> base, Seam seam, List<byte[]> written, Set<ByteString> replaced)
             throws IOException {
-        List<CommitMessage> changes = PaimonWrites.deserialize(written);
+        List<CommitMessage> changes = CommitMessages.deserialize(written);
         String previous = null;
         if (base.isPresent()) {
             previous = history.newest(base.get().id(), any -> true)
@@ -182,7 +203,7 @@ final class PaimonLake implements LakeTable {
 
     @Override
     public void discard(List<byte[]> written) throws IOException {
-        deleteFiles(PaimonWrites.deserialize(written));
+        deleteFiles(CommitMessages.deserialize(written));
     }
 
     private void deleteFiles(List<CommitMessage> messages) {

@@ -11,15 +11,25 @@ import io.firth.lake.contract.CleaningContract;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeFormatContract;
 import io.firth.lake.format.LakeSnapshot;
+import io.firth.row.JavaRow;
+import io.firth.table.DataType;
+import io.firth.table.Field;
 import io.firth.table.Row;
+import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.types.RowKind;
 import org.apache.paimon.utils.SnapshotManager;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -131,6 +141,67 @@ class PaimonFormatTest implements LakeFormatContract, CleaningContract {
     }
 
     @Test
+    void randomRoundsOverAKeyThatPaimonOrdersDifferentlyLeaveValidLevels() throws Exception {
+        TablePath path = create(TableDefinition.of(
+                        Field.required("a", DataType.STRING),
+                        Field.required("b", DataType.INT),
+                        Field.of("v", DataType.array(DataType.INT)))
+                .withOption("primary.key", "a,b")
+                .withOption("bucket.key", "b")
+                .withOption("bucket.num", "1"));
+        Random random = new Random(3);
+        for (int round = 0; round < 14; round++) {
+            // Some rounds overlap few others, and some replace all that one of them wrote.
+            int from = random.nextInt(6);
+            int span = 1 + random.nextInt(3);
+            List<Row> rows = new ArrayList<>();
+            for (int i = random.nextInt(60); i >= 0; i--) {
+                rows.add(Row.of("k" + (from + random.nextInt(span)), random.nextInt(12) - 6, List.of(round)));
+            }
+            CLUSTER.write(path, rows);
+            CLUSTER.delete(path, rows.subList(0, random.nextInt(3) * rows.size() / 3));
+            List<Row> expected = CLUSTER.read(path);
+            tier(path);
+            assertTiered(path, expected);
+        }
+        List<Row> expected = CLUSTER.read(path);
+        fixture().compact(CLUSTER.spec(path));
+        assertSameRows(fixture().read(CLUSTER.spec(path)), expected);
+    }
+
+    /** As release 0.1.0 left a round that ended after its append. */
+    @Test
+    void overlappingFilesThatPaimonAppendedAreMerged() throws Exception {
+        TablePath path = create(TestTables.KEYED.withOption("bucket.num", "1"));
+        writeAndTier(path, rows(0, 30, "old"));
+        PaimonFolder folder = PaimonFixture.folder(CLUSTER.spec(path));
+        List<Field> columns = folder.table().schema().columns();
+        List<CommitMessage> appended = new ArrayList<>();
+        try (TableWriteImpl<?> writer =
+                folder.open(Map.of("write-only", "true")).newWrite("earlier")) {
+            for (List<Row> flush : List.of(rows(5, 20, "first"), rows(10, 40, "second"), rows(25, 35, "deleted"))) {
+                for (Row row : flush) {
+                    GenericRow values = PaimonValues.copyOf(columns, new JavaRow(columns).of(row));
+                    values.setRowKind(row.get(1).equals("deleted") ? RowKind.DELETE : RowKind.INSERT);
+                    writer.write(values);
+                }
+                appended.addAll(writer.prepareCommit(true, 0));
+            }
+        }
+        PaimonHistory history = new PaimonHistory(folder);
+        String seam = PaimonHistory.seamName(history.lastOwn(Long.MAX_VALUE).orElseThrow());
+        new PaimonCommits(folder, history).commit(seam, folder.snapshots().latestSnapshotId(), seam, 1, appended);
+
+        lake(path).recover();
+
+        assertSameRows(
+                fixture().read(CLUSTER.spec(path)),
+                Stream.of(rows(0, 5, "old"), rows(5, 10, "first"), rows(10, 25, "second"), rows(35, 40, "second"))
+                        .flatMap(List::stream)
+                        .toList());
+    }
+
+    @Test
     void aLogBucketKeepsItsOrderWhenRoundsHaveSeveralFiles() throws Exception {
         TablePath path = create(TestTables.LOG.withOption("bucket.num", "1"));
         tier(path);
@@ -144,7 +215,7 @@ class PaimonFormatTest implements LakeFormatContract, CleaningContract {
 
     @Test
     void theRandomNameOfAnotherToolsFileSaysNothingOfItsBucket() {
-        assertThat(PaimonWrites.Origin.of("data-b1234567-89ab-4def-8123-456789abcdef-0.parquet"))
+        assertThat(Origin.of("data-b1234567-89ab-4def-8123-456789abcdef-0.parquet"))
                 .isEmpty();
     }
 }

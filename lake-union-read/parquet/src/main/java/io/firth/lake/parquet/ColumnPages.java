@@ -31,13 +31,15 @@ final class ColumnPages {
     private final ColumnDescriptor descriptor;
     private final PageWriter pages;
     private final Dictionary dictionary;
-    private final ByteSink page = new ByteSink();
+    private final ByteSink page;
     /** How many of the dictionary's entries the pages so far may use. */
     private int usedEntries;
 
     private boolean repeats = true;
 
-    ColumnPages(DataType type, ColumnDescriptor descriptor, PageWriter pages) {
+    /** The columns share {@code page}, in which they are encoded. */
+    ColumnPages(DataType type, ColumnDescriptor descriptor, PageWriter pages, ByteSink page) {
+        this.page = page;
         this.descriptor = descriptor;
         this.pages = pages;
         dictionary = new Dictionary(type);

@@ -73,8 +73,13 @@ public final class DataFileWriter implements Closeable {
         }
     }
 
+    /** Whether the next row will be the first of a file. */
+    public boolean isBetweenFiles() {
+        return current == null || current.bytes() >= FILE_BYTES;
+    }
+
     private ParquetRowWriter current() throws IOException {
-        if (current != null && current.bytes() >= FILE_BYTES) {
+        if (isBetweenFiles()) {
             roll();
         }
         if (current == null) {
@@ -86,7 +91,7 @@ public final class DataFileWriter implements Closeable {
     }
 
     /** The next row starts a new file. */
-    void roll() throws IOException {
+    public void roll() throws IOException {
         if (current != null) {
             files.add(current.finish(partitionKey));
         }

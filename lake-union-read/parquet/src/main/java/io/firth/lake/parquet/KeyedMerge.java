@@ -3,7 +3,6 @@ package io.firth.lake.parquet;
 import static java.util.Comparator.comparingLong;
 
 import io.firth.key.BucketHasher;
-import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.SmallFiles;
 import io.firth.proto.FileChanges;
@@ -27,7 +26,6 @@ final class KeyedMerge implements Closeable {
     private final DataFileWriter writer;
     private final FileChanges.Builder changes;
     private final SortedRows rows;
-    private final ReplacedKeys replaced;
 
     KeyedMerge(
             ParquetLake lake, boolean byPosition, Bucket bucket, DataFileWriter writer, FileChanges.Builder changes) {
@@ -38,17 +36,11 @@ final class KeyedMerge implements Closeable {
         this.writer = writer;
         this.changes = changes;
         rows = new SortedRows(table);
-        replaced = new ReplacedKeys(table);
     }
 
     /** The files are the bucket's own, and those that another tool made of several buckets' rows. */
     void apply(Batches changelog, List<LakeFile> files) throws IOException {
-        changelog.forEachRow((row, change) -> {
-            rows.put(row, change);
-            if (!change.isAfterImage()) {
-                replaced.add(row);
-            }
-        });
+        changelog.forEachRow(rows::put);
         List<LakeFile> small = SmallFiles.toMerge(
                 files.stream()
                         .filter(LakeFile::hasBucket)
@@ -86,25 +78,14 @@ final class KeyedMerge implements Closeable {
         }
     }
 
-    /** The positions of the changed keys. Only the pages that may hold a key which had a row before are read. */
+    /** The positions of the changed keys. */
     private RoaringBitmap touched(LakeFile file) throws IOException {
-        RoaringBitmap touched = new RoaringBitmap();
-        if (replaced.isEmpty()) {
-            return touched;
+        if (rows.replaced().isEmpty()) {
+            return new RoaringBitmap();
         }
-        KeyEncoder keys = KeyEncoder.of(table, table.storedKey());
-        BucketHasher hasher = new BucketHasher(table, table.storedKey());
-        try (ParquetBatches stored = lake.read(file, table.storedKey())) {
-            org.roaringbitmap.IntIterator positions =
-                    stored.confineTo(replaced::mayBeBetween).getIntIterator();
-            stored.forEachRow((key, change) -> {
-                int position = positions.next();
-                if (isOwn(file, hasher, key) && rows.replaces(keys.encode(key))) {
-                    touched.add(position);
-                }
-            });
+        try (ParquetRows keys = lake.read(file, table.storedKey())) {
+            return rows.replaced().positionsIn(keys);
         }
-        return touched;
     }
 
     private boolean isOwn(LakeFile file, BucketHasher hasher, RowView row) {

@@ -10,9 +10,9 @@ import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.List;
 import java.util.function.BiPredicate;
-import java.util.stream.IntStream;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
@@ -39,14 +39,23 @@ final class PageRanges {
                 if (bounds != null && offsets != null) {
                     List<ByteBuffer> least = bounds.getMinValues();
                     List<ByteBuffer> greatest = bounds.getMaxValues();
+                    BitSet pages = new BitSet();
+                    for (int page = 0; page < offsets.getPageCount(); page++) {
+                        pages.set(
+                                page,
+                                wanted.test(
+                                        value(column.type(), least.get(page)),
+                                        value(column.type(), greatest.get(page))));
+                    }
+                    // After a gap, Parquet's reader does not load the page of a last row that stands alone.
+                    int last = pages.length() - 1;
+                    if (last > 0
+                            && offsets.getFirstRowIndex(last)
+                                    == offsets.getLastRowIndex(last, rowGroup.getRowCount())) {
+                        pages.set(last - 1);
+                    }
                     return RowRanges.create(
-                            rowGroup.getRowCount(),
-                            IntStream.range(0, offsets.getPageCount())
-                                    .filter(page -> wanted.test(
-                                            value(column.type(), least.get(page)),
-                                            value(column.type(), greatest.get(page))))
-                                    .iterator(),
-                            offsets);
+                            rowGroup.getRowCount(), pages.stream().iterator(), offsets);
                 }
             }
         }

@@ -114,10 +114,10 @@ public final class ParquetLake implements LakeTable {
 
     /** Delta's own tools leave partition columns out of their files. */
     @Override
-    public ParquetBatches read(LakeFile file, int[] columns) throws IOException {
+    public ParquetRows read(LakeFile file, int[] columns) throws IOException {
         RowView constants = new Projection(TableSpec.positions(columns, table.partitionColumns()))
                 .of(Partitions.values(table, file.getPartitionKey()));
-        return new ParquetBatches(folder, file.getPath(), table.fields(columns), constants, storedNames);
+        return new ParquetRows(folder, file.getPath(), table.fields(columns), constants, storedNames);
     }
 
     @Override

@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 public final class ParquetRowWriter implements Closeable {
     private static final long ROW_GROUP_BYTES = 32 << 20;
 
+    /** However well they compress, since other readers take thousands of a group's rows at once. */
+    private static final long ROW_GROUP_DECODED_BYTES = 64 << 20;
+
     private final LakeFolder folder;
     private final Path path;
     private final List<Field> columns;
@@ -27,6 +30,7 @@ public final class ParquetRowWriter implements Closeable {
     private final ParquetFileWriter file;
     private final BatchJoiner pending;
     private @Nullable RowGroupWriter group;
+    private long decodedBytes;
     private long rows;
     private long bytes;
 
@@ -43,8 +47,8 @@ public final class ParquetRowWriter implements Closeable {
                 ParquetFileWriter.Mode.CREATE,
                 ROW_GROUP_BYTES,
                 0,
-                RowGroupWriter.BOUND_BYTES,
-                RowGroupWriter.BOUND_BYTES,
+                ShortBounds.BYTES,
+                ShortBounds.BYTES,
                 true);
         file.start();
     }
@@ -62,7 +66,8 @@ public final class ParquetRowWriter implements Closeable {
         group.write(batch);
         rows += batch.rows();
         bytes = file.getPos() + group.bytes();
-        if (group.bytes() >= ROW_GROUP_BYTES) {
+        decodedBytes += batch.bytesOf(0, batch.rows());
+        if (group.bytes() >= ROW_GROUP_BYTES || decodedBytes >= ROW_GROUP_DECODED_BYTES) {
             endGroup();
         }
     }
@@ -71,6 +76,7 @@ public final class ParquetRowWriter implements Closeable {
         if (group != null) {
             group.finish(file);
             group = null;
+            decodedBytes = 0;
         }
     }
 

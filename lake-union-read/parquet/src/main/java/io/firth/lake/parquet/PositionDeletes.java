@@ -52,7 +52,7 @@ public final class PositionDeletes {
         byte[] own = file.getPath().getBytes(UTF_8);
         RoaringBitmap positions = new RoaringBitmap();
         for (String path : paths(file)) {
-            try (Batches deletes = new ParquetBatches(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name)) {
+            try (Batches deletes = new ParquetRows(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name)) {
                 deletes.forEachRow((row, change) -> {
                     Slice target = row.getBytes(0);
                     if (Arrays.equals(

@@ -16,6 +16,7 @@ import org.apache.parquet.bytes.HeapByteBufferAllocator;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnWriteStore;
 import org.apache.parquet.column.ParquetProperties;
+import org.apache.parquet.column.page.PageWriteStore;
 import org.apache.parquet.compression.CompressionCodecFactory;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.parquet.hadoop.ParquetFileWriter;
@@ -26,8 +27,6 @@ import org.apache.parquet.schema.MessageType;
 
 /** Gathers a row group in memory: common types page by page, and the others value by value. Not thread-safe. */
 final class RowGroupWriter {
-    static final int BOUND_BYTES = 64;
-
     private static final class Zstd implements CompressionCodecFactory.BytesInputCompressor {
         private final ByteSink compressed = new ByteSink();
 
@@ -61,11 +60,15 @@ final class RowGroupWriter {
 
     RowGroupWriter(List<Field> columns, MessageType schema) {
         pages = new ColumnChunkPageWriteStore(
-                new Zstd(), schema, HeapByteBufferAllocator.getInstance(), BOUND_BYTES, true);
+                new Zstd(), schema, HeapByteBufferAllocator.getInstance(), ShortBounds.BYTES, true);
+        PageWriteStore shortened = column -> ShortBounds.of(pages.getPageWriter(column));
+        ByteSink page = new ByteSink();
         for (int i = 0; i < columns.size(); i++) {
             if (ColumnPages.suits(columns.get(i).type())) {
                 ColumnDescriptor descriptor = schema.getColumnDescription(new String[] {schema.getFieldName(i)});
-                flat.put(i, new ColumnPages(columns.get(i).type(), descriptor, pages.getPageWriter(descriptor)));
+                flat.put(
+                        i,
+                        new ColumnPages(columns.get(i).type(), descriptor, shortened.getPageWriter(descriptor), page));
             }
         }
         others = IntStream.range(0, columns.size())
@@ -75,10 +78,12 @@ final class RowGroupWriter {
         MessageType otherSchema = new MessageType(
                 schema.getName(),
                 Arrays.stream(others).mapToObj(schema::getType).toList());
+        // By default Parquet guesses from the rows so far when a page will be full.
         otherColumns = ParquetProperties.builder()
-                .withMinRowCountForPageSizeCheck(4)
+                .withMinRowCountForPageSizeCheck(1)
+                .withMaxRowCountForPageSizeCheck(1)
                 .build()
-                .newColumnWriteStore(otherSchema, pages);
+                .newColumnWriteStore(otherSchema, shortened);
         records = new ColumnIOFactory().getColumnIO(otherSchema).getRecordWriter(otherColumns);
     }
 

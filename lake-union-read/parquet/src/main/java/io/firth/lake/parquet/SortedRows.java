@@ -2,8 +2,6 @@ package io.firth.lake.parquet;
 
 import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
-import io.firth.lake.read.KeyOffsets;
-import io.firth.row.ByteSink;
 import io.firth.row.PackedRow;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
@@ -21,31 +19,36 @@ import org.jspecify.annotations.Nullable;
 /** What a keyed bucket's changelog comes to: the last change of each key, in key order. Spills past a memory cap. Not thread-safe. */
 public final class SortedRows implements Closeable {
     private static final long MAX_ROW_BYTES = 32 << 20;
-    private static final long MAX_KEY_BYTES = 16 << 20;
     private static final int ENTRY_BYTES = 72;
 
     private final List<Field> columns;
     private final KeyEncoder keys;
     private final RowPacker packer;
-    private final KeyOffsets replaced = new KeyOffsets(MAX_KEY_BYTES);
+    private final ReplacedKeys replaced;
     private final List<SortedRuns.Entry> heap = new ArrayList<>();
     private long heapBytes;
     private @Nullable SortedRuns spilled;
 
     public SortedRows(TableSpec table) {
+        this(table, table.storedKey());
+    }
+
+    /** {@code key} has the key's columns in the order to sort by. */
+    public SortedRows(TableSpec table, int[] key) {
         columns = table.schema().columns();
-        keys = KeyEncoder.of(table, table.allColumns());
+        keys = new KeyEncoder(table.fields(key), key);
+        replaced = new ReplacedKeys(table, key);
         packer = new RowPacker(columns);
     }
 
     /** The row has all columns. */
     public void put(RowView row, ChangeType change) throws IOException {
-        ByteSink key = keys.encode(row);
         if (!change.isAfterImage()) {
-            replaced.put(key, 0);
+            replaced.add(row);
         }
         if (change != ChangeType.UPDATE_BEFORE) {
-            SortedRuns.Entry entry = new SortedRuns.Entry(key.copy(), change == ChangeType.DELETE, packer.pack(row));
+            SortedRuns.Entry entry =
+                    new SortedRuns.Entry(keys.encode(row).copy(), change == ChangeType.DELETE, packer.pack(row));
             heap.add(entry);
             heapBytes += ENTRY_BYTES + entry.key().length + entry.row().length;
             if (heapBytes > MAX_ROW_BYTES) {
@@ -71,13 +74,8 @@ public final class SortedRows implements Closeable {
                 .toList();
     }
 
-    /** Whether a row with this key was updated or deleted. No other key can have a row from before the changes. */
-    public boolean replaces(ByteSink key) {
-        return replaced.get(key) >= 0;
-    }
-
-    public boolean replacesAny() {
-        return !replaced.isEmpty();
+    public ReplacedKeys replaced() {
+        return replaced;
     }
 
     /** Each change is an insert or a delete. */

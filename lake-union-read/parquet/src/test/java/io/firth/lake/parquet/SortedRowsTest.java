@@ -2,7 +2,6 @@ package io.firth.lake.parquet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.firth.key.KeyEncoder;
 import io.firth.row.JavaRow;
 import io.firth.row.JavaValues;
 import io.firth.spec.TableRules;
@@ -34,9 +33,8 @@ class SortedRowsTest {
             }
             rows.forEachLive(
                     (row, change) -> found.add(JavaValues.toRow(table.schema().columns(), row)));
-            KeyEncoder keys = KeyEncoder.of(table, table.allColumns());
-            assertThat(rows.replaces(keys.encode(view.of(Row.of(39L, null))))).isTrue();
-            assertThat(rows.replaces(keys.encode(view.of(Row.of(40L, null))))).isFalse();
+            assertThat(rows.replaced().contains(view.of(Row.of(39L, null)))).isTrue();
+            assertThat(rows.replaced().contains(view.of(Row.of(40L, null)))).isFalse();
         }
         assertThat(found).isEqualTo(TestTables.rows(0, 30, "last"));
     }

@@ -5,13 +5,10 @@ import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.lake.Plan;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.tiering.LakeCleaner;
-import io.firth.proto.LakeFile;
-import io.firth.proto.PartitionMeta;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
@@ -22,9 +19,7 @@ import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -37,14 +32,6 @@ public interface CleaningContract extends LakeTesting {
                 .withOption("bucket.num", "1")
                 .withOption("table.log.ttl", "0")
                 .withOption("table.datalake.snapshot.retention", "0"));
-    }
-
-    private List<LakeFile> liveFiles(TablePath path) throws IOException {
-        Set<ByteString> partitions =
-                CLUSTER.connection().cluster().describe(CLUSTER.spec(path).id()).getPartitionsList().stream()
-                        .map(PartitionMeta::getKey)
-                        .collect(Collectors.toSet());
-        return lake(path).files(lake(path).current().orElseThrow().id(), partitions);
     }
 
     private List<Path> storedFiles(TablePath path) throws IOException {

@@ -4,6 +4,7 @@ import static io.firth.testing.Rows.assertSameRows;
 
 import com.google.common.util.concurrent.MoreExecutors;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.ByteString;
 import io.firth.client.read.Cut;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
@@ -14,6 +15,8 @@ import io.firth.lake.format.LakeTable;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.BucketWork;
 import io.firth.lake.tiering.Round;
+import io.firth.proto.LakeFile;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.Seam;
 import io.firth.proto.TierResult;
 import io.firth.table.Row;
@@ -31,6 +34,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -82,6 +86,14 @@ public interface LakeTesting {
     default void expire(TablePath path) {
         CLUSTER.clock().advance(Duration.ofDays(8));
         CLUSTER.admin().expire(path);
+    }
+
+    default List<LakeFile> liveFiles(TablePath path) throws IOException {
+        Set<ByteString> partitions =
+                CLUSTER.connection().cluster().describe(CLUSTER.spec(path).id()).getPartitionsList().stream()
+                        .map(PartitionMeta::getKey)
+                        .collect(Collectors.toSet());
+        return lake(path).files(lake(path).current().orElseThrow().id(), partitions);
     }
 
     default List<Row> lakeOnly(TablePath path) {

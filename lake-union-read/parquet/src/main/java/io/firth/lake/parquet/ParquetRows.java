@@ -5,16 +5,21 @@ import static java.util.Objects.requireNonNull;
 import io.firth.batch.BatchBuilder;
 import io.firth.batch.Limits;
 import io.firth.batch.RowBatch;
+import io.firth.lake.format.BatchJoiner;
 import io.firth.lake.format.Batches;
 import io.firth.row.Cells;
 import io.firth.row.RowView;
+import io.firth.table.ChangeType;
 import io.firth.table.Field;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiPredicate;
 import java.util.function.UnaryOperator;
 import org.apache.hadoop.fs.Path;
+import org.apache.parquet.ParquetReadOptions;
+import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
@@ -22,20 +27,25 @@ import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.parquet.io.ColumnIOFactory;
 import org.apache.parquet.io.MessageColumnIO;
 import org.apache.parquet.io.RecordReader;
+import org.apache.parquet.io.SeekableInputStream;
 import org.apache.parquet.io.api.GroupConverter;
 import org.apache.parquet.io.api.RecordMaterializer;
 import org.apache.parquet.schema.MessageType;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
-/** Reads some columns of a Parquet file, by name. One that the file lacks is null. */
-public final class ParquetBatches implements Batches {
+/** Reads some columns of a Parquet file, by name. One that the file lacks is null. It holds a page of each. Not thread-safe. */
+public final class ParquetRows implements Batches {
     private static final int BATCH_ROWS = 8192;
 
+    private final ParquetReadOptions options = ParquetReadOptions.builder().build();
+    private final SeekableInputStream stream;
     private final ParquetFileReader file;
+    private final MessageType projection;
     private final MessageColumnIO columns;
     private final RecordMaterializer<RowView> materializer;
-    private final BatchBuilder batch;
+    private final List<Field> wanted;
+    private BatchBuilder batch;
     private @Nullable RecordReader<RowView> rowGroup;
     private long rowsLeft;
     private final List<Field> named;
@@ -45,15 +55,18 @@ public final class ParquetBatches implements Batches {
     private int nextRowGroup;
 
     /** Columns for which {@code constants} is not null have that value in every row. */
-    public ParquetBatches(
+    public ParquetRows(
             LakeFolder folder, String path, List<Field> wanted, RowView constants, UnaryOperator<String> storedNames)
             throws IOException {
+        this.wanted = wanted;
         named = wanted.stream()
                 .map(column -> Field.of(storedNames.apply(column.name()), column.type()))
                 .toList();
-        file = ParquetFileReader.open(HadoopInputFile.fromPath(new Path(path), folder.hadoop()));
+        HadoopInputFile input = HadoopInputFile.fromPath(new Path(path), folder.hadoop());
+        stream = input.newStream();
+        file = ParquetFileReader.open(input, options, stream);
         MessageType stored = file.getFileMetaData().getSchema();
-        MessageType projection = new MessageType(
+        projection = new MessageType(
                 stored.getName(),
                 stored.getFields().stream()
                         .filter(field ->
@@ -94,29 +107,53 @@ public final class ParquetBatches implements Batches {
         return positions;
     }
 
-    @Override
-    public @Nullable RowBatch next() throws IOException {
-        while (rowsLeft == 0) {
-            if (nextRowGroup == file.getRowGroups().size()) {
-                return null;
+    /** Null at the end. The row is valid until the next is asked for. */
+    public @Nullable RowView nextRow() throws IOException {
+        try {
+            while (rowsLeft == 0) {
+                if (nextRowGroup == file.getRowGroups().size()) {
+                    return null;
+                }
+                open(nextRowGroup++);
             }
-            int index = nextRowGroup++;
-            rowsLeft = ranges.isEmpty()
-                    ? file.getRowGroups().get(index).getRowCount()
-                    : ranges.get(index).rowCount();
-            if (rowsLeft == 0) {
-                continue;
-            }
-            org.apache.parquet.column.page.PageReadStore pages =
-                    ranges.isEmpty() ? file.readRowGroup(index) : file.readFilteredRowGroup(index, ranges.get(index));
+            rowsLeft--;
+            requireNonNull(rowGroup).read();
+            return materializer.getCurrentRecord();
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
+    }
+
+    private void open(int index) throws IOException {
+        BlockMetaData group = file.getRowGroups().get(index);
+        rowGroup = null;
+        rowsLeft = ranges.isEmpty() ? group.getRowCount() : ranges.get(index).rowCount();
+        if (rowsLeft > 0) {
+            PageReadStore pages = rowsLeft == group.getRowCount()
+                    ? new StreamedRowGroup(stream, options.getCodecFactory(), group, projection)
+                    : file.readFilteredRowGroup(index, ranges.get(index));
             rowGroup = columns.getRecordReader(pages, materializer);
         }
-        batch.clear();
-        for (; rowsLeft > 0 && batch.rows() < BATCH_ROWS && batch.bytes() < Limits.BATCH_BYTES; rowsLeft--) {
-            requireNonNull(rowGroup).read();
-            batch.append(materializer.getCurrentRecord());
+    }
+
+    @Override
+    public @Nullable RowBatch next() throws IOException {
+        batch = BatchJoiner.emptied(batch, wanted);
+        while (batch.rows() < BATCH_ROWS && batch.bytes() < Limits.BATCH_BYTES) {
+            RowView row = nextRow();
+            if (row == null) {
+                break;
+            }
+            batch.append(row);
         }
-        return batch.view();
+        return batch.rows() == 0 ? null : batch.view();
+    }
+
+    @Override
+    public void forEachRow(Visitor visitor) throws IOException {
+        for (RowView row = nextRow(); row != null; row = nextRow()) {
+            visitor.visit(row, ChangeType.INSERT);
+        }
     }
 
     @Override

@@ -1,46 +1,43 @@
 package io.firth.lake.paimon;
 
 import com.google.protobuf.ByteString;
-import io.firth.lake.format.Batches;
 import io.firth.lake.parquet.DataFileWriter;
+import io.firth.lake.parquet.ParquetRows;
 import io.firth.lake.parquet.ParquetSchemas;
 import io.firth.proto.LakeFile;
 import io.firth.row.RowView;
-import io.firth.row.Shape;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.serializer.InternalRowSerializer;
 import org.apache.paimon.format.FileFormat;
+import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.fs.Path;
-import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataFilePathFactory;
-import org.apache.paimon.io.DataIncrement;
-import org.apache.paimon.manifest.FileSource;
+import org.apache.paimon.shade.org.apache.parquet.schema.GroupType;
+import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 import org.apache.paimon.statistics.SimpleColStatsCollector;
 import org.apache.paimon.stats.SimpleStats;
 import org.apache.paimon.stats.SimpleStatsConverter;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.sink.CommitMessage;
-import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowType;
 import org.apache.parquet.schema.MessageType;
 
-/** Writes one partition's files for a table without nested columns. Paimon's own writer goes row by row, and takes several times as long. */
-final class FlatFiles {
+/** The data files in one of a partition's bucket folders. Firth writes and reads them itself, since Paimon sizes its batches and pages in rows. */
+final class PartitionFiles {
     private final PaimonFolder folder;
     private final FileStoreTable lake;
     private final ByteString partitionKey;
     private final BinaryRow partition;
+    private final DataFilePathFactory paths;
 
-    FlatFiles(PaimonFolder folder, FileStoreTable lake, ByteString partitionKey) {
+    PartitionFiles(PaimonFolder folder, FileStoreTable lake, ByteString partitionKey, int bucket) {
         this.folder = folder;
         this.lake = lake;
         this.partitionKey = partitionKey;
@@ -51,11 +48,7 @@ final class FlatFiles {
                         lake.schema().logicalPartitionType(),
                         table.fields(table.partitionColumns()),
                         Partitions.values(table, partitionKey));
-    }
-
-    static boolean suits(TableSpec table) {
-        return table.schema().columns().stream()
-                .allMatch(column -> Shape.of(column.type()).isScalar());
+        paths = lake.store().pathFactory().createDataFilePathFactory(partition, bucket);
     }
 
     static BinaryRow binary(RowType type, List<Field> fields, RowView values) {
@@ -68,43 +61,28 @@ final class FlatFiles {
         return partition;
     }
 
-    /** Writes a log table's rows. */
-    CommitMessage append(Batches rows) throws IOException {
-        List<DataFileMeta> files = new ArrayList<>();
-        try (DataFileWriter writer =
-                open(0, folder.table().schema().columns(), lake.schema().fields())) {
-            writer.write(rows);
-            long firstRow = 0;
-            for (LakeFile file : writer.finish()) {
-                files.add(DataFileMeta.forAppend(
-                        new Path(file.getPath()).getName(),
-                        file.getLength(),
-                        file.getRows(),
-                        statistics(file, lake.rowType()),
-                        firstRow,
-                        firstRow + file.getRows() - 1,
-                        lake.schema().id(),
-                        List.of(),
-                        null,
-                        FileSource.APPEND,
-                        null,
-                        null,
-                        null,
-                        null));
-                firstRow += file.getRows();
-            }
-        }
-        return new CommitMessageImpl(
-                partition, 0, -1, new DataIncrement(files, List.of(), List.of()), CompactIncrement.emptyIncrement());
+    FileStoreTable lake() {
+        return lake;
+    }
+
+    ParquetRows read(DataFileMeta file, List<Field> columns) throws IOException {
+        return folder.read(paths.toPath(file).toString(), columns);
     }
 
     /** {@code fields} are the same columns as Paimon knows them. */
-    DataFileWriter open(int bucket, List<Field> columns, List<DataField> fields) {
-        DataFilePathFactory paths = lake.store().pathFactory().createDataFilePathFactory(partition, bucket);
+    DataFileWriter open(List<Field> columns, List<DataField> fields) {
+        GroupType paimons = ParquetSchemaConverter.convertToParquetMessageType(new RowType(fields));
         MessageType schema = ParquetSchemas.of(columns, new ParquetSchemas.Dialect() {
             @Override
             public int fieldId(List<Integer> path) {
-                return fields.get(path.get(0)).id();
+                Type field = paimons;
+                for (int position : path) {
+                    GroupType parent = field.asGroupType();
+                    // The fields of a list or a map are inside a repeated group.
+                    boolean repeated = parent.getType(0).isRepetition(Type.Repetition.REPEATED);
+                    field = (repeated ? parent.getType(0).asGroupType() : parent).getType(position);
+                }
+                return field.getId().intValue();
             }
 
             @Override

@@ -1,0 +1,205 @@
+package io.firth.lake.parquet;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import io.firth.batch.BatchBuilder;
+import io.firth.lake.contract.LakeTesting;
+import io.firth.proto.TableMeta;
+import io.firth.row.Cells;
+import io.firth.row.JavaRow;
+import io.firth.row.JavaValues;
+import io.firth.row.LittleEndian;
+import io.firth.row.RowView;
+import io.firth.spec.TableRules;
+import io.firth.spec.TableSpec;
+import io.firth.table.DataType;
+import io.firth.table.Field;
+import io.firth.table.Row;
+import io.firth.testing.TestTables;
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.fs.Path;
+import org.apache.parquet.column.ParquetProperties;
+import org.apache.parquet.example.data.Group;
+import org.apache.parquet.example.data.simple.SimpleGroupFactory;
+import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.hadoop.ParquetFileWriter;
+import org.apache.parquet.hadoop.ParquetWriter;
+import org.apache.parquet.hadoop.example.ExampleParquetWriter;
+import org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.parquet.hadoop.metadata.CompressionCodecName;
+import org.apache.parquet.hadoop.util.HadoopInputFile;
+import org.apache.parquet.hadoop.util.HadoopOutputFile;
+import org.apache.parquet.schema.MessageType;
+import org.apache.parquet.schema.MessageTypeParser;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ParquetFilesTest {
+    private static final List<Field> COLUMNS =
+            List.of(Field.of("flat", DataType.BINARY), Field.of("nested", DataType.array(DataType.BINARY)));
+    private static final MessageType SCHEMA = ParquetSchemas.of(COLUMNS, new ParquetSchemas.Dialect() {
+        @Override
+        public int fieldId(List<Integer> path) {
+            return -1;
+        }
+
+        @Override
+        public boolean hasWallClocks() {
+            return true;
+        }
+    });
+
+    private LakeFolder folder;
+    private Path path;
+
+    @BeforeEach
+    void chooseFile(@TempDir File temporary) {
+        TableMeta table = TableRules.check(TableRules.toMeta(TestTables.freshPath(), TestTables.KEYED));
+        folder = new LakeFolder(
+                new TableSpec(
+                        table.toBuilder().setLakeLocation(temporary.toString()).build()),
+                LakeTesting.HADOOP.get());
+        path = new Path(folder.path(), "rows.parquet");
+    }
+
+    private static RowView row(byte[] value) {
+        return new JavaRow(COLUMNS).of(Row.of(value, List.of(value)));
+    }
+
+    @Test
+    void pagesAndRowGroupsAreBoundedByTheSizeOfTheirRows() throws IOException {
+        try (ParquetRowWriter writer = new ParquetRowWriter(folder, path, COLUMNS, SCHEMA)) {
+            for (int i = 0; i < 1040; i++) {
+                byte[] value = new byte[i < 1000 ? 4 : 1 << 20];
+                LittleEndian.setInt(value, 0, i);
+                writer.write(row(value));
+            }
+            writer.finish(ByteString.EMPTY);
+        }
+
+        try (ParquetFileReader file = ParquetFileReader.open(HadoopInputFile.fromPath(path, folder.hadoop()))) {
+            assertThat(file.getRecordCount()).isEqualTo(1040);
+            for (BlockMetaData group : file.getRowGroups()) {
+                assertThat(group.getTotalByteSize()).isLessThan(67 << 20);
+                for (ColumnChunkMetaData column : group.getColumns()) {
+                    assertThat(column.getTotalUncompressedSize()
+                                    / file.readOffsetIndex(column).getPageCount())
+                            .isLessThan(2 << 20);
+                }
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {'x', 0xFF})
+    void theWriterKeepsNoLargeValueAsABound(int filler) throws IOException {
+        byte[] value = new byte[100_000];
+        Arrays.fill(value, (byte) filler);
+        BatchBuilder batch = BatchBuilder.lenient(COLUMNS);
+        batch.append(row(value));
+        RowGroupWriter group = new RowGroupWriter(COLUMNS, SCHEMA);
+        group.write(batch.view());
+
+        try (ParquetFileWriter file = new ParquetFileWriter(
+                HadoopOutputFile.fromPath(path, folder.hadoop()),
+                SCHEMA,
+                ParquetFileWriter.Mode.CREATE,
+                0,
+                0,
+                64,
+                64,
+                true)) {
+            file.start();
+            group.finish(file);
+            file.end(Map.of());
+
+            for (ColumnChunkMetaData column :
+                    file.getFooter().getBlocks().get(0).getColumns()) {
+                assertThat(column.getStatistics().hasNonNullValue()).isEqualTo(filler == 'x');
+                if (filler == 'x') {
+                    assertThat(column.getStatistics().getMinBytes()).isEqualTo(Arrays.copyOf(value, 64));
+                    assertThat(column.getStatistics().getMaxBytes()).hasSize(64);
+                    assertThat(Arrays.compareUnsigned(column.getStatistics().getMaxBytes(), value))
+                            .isPositive();
+                }
+            }
+        }
+    }
+
+    private ExampleParquetWriter.Builder anotherTool(MessageType schema) {
+        return ExampleParquetWriter.builder(path).withConf(folder.hadoop()).withType(schema);
+    }
+
+    private ParquetRows read(List<Field> columns) throws IOException {
+        return new ParquetRows(folder, path.toString(), columns, new Cells(columns.size()), name -> name);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"PARQUET_1_0, GZIP", "PARQUET_2_0, ZSTD", "PARQUET_2_0, SNAPPY", "PARQUET_1_0, UNCOMPRESSED"})
+    void thePagesOfAnotherWriterAreReadInTurn(ParquetProperties.WriterVersion version, CompressionCodecName codec)
+            throws IOException {
+        MessageType schema =
+                MessageTypeParser.parseMessageType("message m { required int64 id; optional binary v (STRING); }");
+        List<Field> columns = TestTables.KEYED.schema().columns();
+        List<Row> expected = new ArrayList<>();
+        try (ParquetWriter<Group> writer = anotherTool(schema)
+                .withWriterVersion(version)
+                .withCompressionCodec(codec)
+                .withPageSize(1000)
+                .withDictionaryPageSize(2000)
+                .withRowGroupSize(20_000L)
+                .build()) {
+            for (long id = 0; id < 6000; id++) {
+                String value = id % 7 == 0 ? null : "value " + (id < 1000 ? id % 5 : id);
+                Group row = new SimpleGroupFactory(schema).newGroup().append("id", id);
+                writer.write(value == null ? row : row.append("v", value));
+                expected.add(Row.of(id, value));
+            }
+        }
+
+        List<Row> found = new ArrayList<>();
+        try (ParquetRows rows = read(columns)) {
+            rows.forEachRow((row, change) -> found.add(JavaValues.toRow(columns, row)));
+        }
+        assertThat(found).isEqualTo(expected);
+    }
+
+    @Test
+    void aKeyThatHasAPageToItselfIsFoundAfterSkippedPages() throws IOException {
+        MessageType schema =
+                MessageTypeParser.parseMessageType("message m { required binary v (STRING); required int64 id; }");
+        try (ParquetWriter<Group> writer = anotherTool(schema)
+                .withDictionaryEncoding(false)
+                .withPageSize(80)
+                .withMinRowCountForPageSizeCheck(1)
+                .withMaxRowCountForPageSizeCheck(1)
+                .build()) {
+            for (long id = 10; id < 50; id++) {
+                writer.write(new SimpleGroupFactory(schema)
+                        .newGroup()
+                        .append("v", id + "x".repeat(100))
+                        .append("id", id));
+            }
+        }
+        int[] key = {1, 0};
+
+        try (ReplacedKeys keys = new ReplacedKeys(folder.table(), key);
+                ParquetRows rows = read(folder.table().fields(key))) {
+            for (long id : new long[] {12, 45}) {
+                keys.add(new JavaRow(folder.table().schema().columns()).of(Row.of(id, id + "x".repeat(100))));
+            }
+            assertThat(keys.positionsIn(rows).toArray()).containsExactly(2, 35);
+        }
+    }
+}
