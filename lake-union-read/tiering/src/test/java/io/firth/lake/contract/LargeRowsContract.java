@@ -49,7 +49,7 @@ public interface LargeRowsContract extends LakeTesting {
         List<LakeFile> first = liveFiles(path);
         assertSmallBatches(path);
 
-        for (long id = -1; id >= -8; id--) {
+        for (long id = -1; id >= -9; id--) {
             Row row = Row.of(id, null);
             expected.add(row);
             writeAndTier(path, List.of(row));
