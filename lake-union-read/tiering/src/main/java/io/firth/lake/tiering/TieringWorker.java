@@ -1,5 +1,7 @@
 package io.firth.lake.tiering;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
@@ -44,12 +46,16 @@ public final class TieringWorker implements AutoCloseable {
     public static final String NODES = "";
 
     private static final Logger log = LoggerFactory.getLogger(TieringWorker.class);
+    /** A table's next look is further off than this only if the clock was put back. */
+    private static final Duration FURTHEST_CHECK = Duration.ofMinutes(1);
+
     private static final Duration POLL = Duration.ofMillis(250);
     private static final Duration LONGEST_SLEEP = Duration.ofSeconds(5);
     private static final Duration SWEEP_INTERVAL = Duration.ofHours(6);
 
     /** When a table is next looked at, unless it is altered first. */
     private static final class Schedule {
+        final Backlog backlog = new Backlog();
         volatile long checkAt;
         int revision;
     }
@@ -167,6 +173,9 @@ public final class TieringWorker implements AutoCloseable {
 
     private void consider(TableMeta table, TieringStatus status, Schedule schedule) {
         long now = clock.millis();
+        if (schedule.checkAt > now + FURTHEST_CHECK.toMillis()) {
+            schedule.checkAt = now;
+        }
         if (status.getRequested() > status.getAnswered()) {
             start(table.getId(), schedule);
         } else if (status.getFailures() > 0 && now >= schedule.checkAt && isPauseOver(status, now)) {
@@ -204,6 +213,9 @@ public final class TieringWorker implements AutoCloseable {
     /** Whether a row from this time or before is not in the lake. */
     private boolean hasRowsToTier(long tableId, long time) {
         Cut cut = Cut.take(cluster, tableId, OptionalLong.of(time + 1));
+        if (requireNonNull(schedules.get(tableId)).backlog.since(cut, clock.millis()) <= time) {
+            return true;
+        }
         SeamReport seam = cut.view().getSeam();
         return cut.buckets().stream().anyMatch(entry -> {
             long tiered = seam.getEndsOrDefault(entry.id(), 0);
