@@ -1,7 +1,6 @@
 package io.firth.spark.races;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.AppendWriter;
@@ -14,7 +13,6 @@ import io.firth.spark.races.SerialOrder.Outcome;
 import io.firth.spark.races.SerialOrder.Version;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -33,7 +30,6 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.streaming.StreamingQuery;
 
 /** Statements, a stream, direct writers and conditional writes race on two small tables, and record a history for {@link SerialOrder}. */
 public final class Races {
@@ -62,28 +58,8 @@ public final class Races {
         spark.sql("CREATE TABLE " + feed + columns + "TBLPROPERTIES ('bucket.num' = '1')");
     }
 
-    /** In the fault harness: races until a line comes in, and prints its progress and what is wrong. The arguments are the servers and a seed. */
-    public static void main(String[] arguments) throws Exception {
-        try (SparkSession spark = SparkSession.builder().getOrCreate();
-                Connection connection = Connection.open(arguments[0])) {
-            spark.sql("USE firth.default");
-            Races races = new Races(spark, connection, "races", Long.parseLong(arguments[1]));
-            CompletableFuture<String> line =
-                    CompletableFuture.supplyAsync(() -> new java.util.Scanner(System.in, UTF_8).nextLine());
-            AtomicLong reported = new AtomicLong();
-            races.run(Files.createTempDirectory("checkpoint"), Duration.ofSeconds(1), () -> {
-                long committed = races.committedStatements();
-                if (reported.getAndAccumulate(committed, Math::max) < committed) {
-                    System.out.println("committed " + committed);
-                }
-                return !line.isDone();
-            });
-            System.out.println("statements " + races.committedStatements() + ", violations " + races.violations());
-        }
-    }
-
     public long committedStatements() {
-        return statements.get() - refusedStatements();
+        return statements.get();
     }
 
     public long refusedStatements() {
@@ -92,11 +68,11 @@ public final class Races {
 
     /** Each client rests for up to {@code pause} between its operations. */
     public void run(Path checkpoint, Duration pause, BooleanSupplier wanted) throws Exception {
-        StreamingQuery stream = spark.readStream()
+        ResumingStream stream = new ResumingStream(() -> spark.readStream()
                 .table(feed)
                 .writeStream()
                 .option("checkpointLocation", checkpoint.toString())
-                .toTable(tables.get(0));
+                .toTable(tables.get(0)));
         List<Consumer<Client>> kinds = List.of(
                 Client::statement,
                 Client::statement,
@@ -112,6 +88,7 @@ public final class Races {
                 clients.add(threads.submit(() -> {
                     while (wanted.getAsBoolean()) {
                         kind.accept(client);
+                        stream.resumeIfRefused();
                         Thread.sleep(client.random.nextLong(pause.toMillis()));
                     }
                     return client;
@@ -120,10 +97,10 @@ public final class Races {
             for (Future<?> client : clients) {
                 client.get();
             }
-            stream.processAllAvailable();
+            stream.catchUp();
         } finally {
             threads.shutdownNow();
-            stream.stop();
+            stream.close();
         }
     }
 
@@ -147,19 +124,25 @@ public final class Races {
         }
 
         /** {@code work} is given the operation's id. */
-        private void perform(boolean blind, List<String> mustWrite, Consumer<String> work) {
+        @CanIgnoreReturnValue
+        private Outcome perform(boolean blind, List<String> mustWrite, Consumer<String> work) {
             String id = "c" + number + "." + operations++;
             Outcome outcome = Outcome.COMMITTED;
             try {
                 work.accept(id);
-            } catch (FirthException e) {
-                if (e.code() != ErrorCode.OUTCOME_UNKNOWN && (blind || e.code() != ErrorCode.WRITE_CONFLICT)) {
+            } catch (Exception e) {
+                ErrorCode code = e instanceof FirthException failure ? failure.code() : ErrorCode.INTERNAL;
+                if (code == ErrorCode.WRITE_CONFLICT && !blind) {
+                    outcome = Outcome.REFUSED;
+                } else if (code == ErrorCode.OUTCOME_UNKNOWN || PassingRefusals.explain(e)) {
+                    outcome = Outcome.UNKNOWN;
+                } else {
                     throw e;
                 }
-                outcome = e.code() == ErrorCode.WRITE_CONFLICT ? Outcome.REFUSED : Outcome.UNKNOWN;
             }
             history.add(new Operation(id, blind, mustWrite, previous, outcome));
             previous = outcome == Outcome.COMMITTED ? id : previous;
+            return outcome;
         }
 
         private static String versions(String table, String where) {
@@ -209,8 +192,9 @@ public final class Races {
         }
 
         private void sql(List<String> mustWrite, String statement) {
-            perform(false, mustWrite, id -> run(statement.replace("{id}", id)));
-            statements.incrementAndGet();
+            if (perform(false, mustWrite, id -> run(statement.replace("{id}", id))) == Outcome.COMMITTED) {
+                statements.incrementAndGet();
+            }
         }
 
         private void run(String statement) {

@@ -6,7 +6,6 @@ import io.firth.client.Connection;
 import io.firth.client.Delivery;
 import io.firth.client.Subscriber;
 import io.firth.client.Subscriptions;
-import io.firth.system.rig.Checkout;
 import io.firth.system.rig.Child;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -23,6 +22,7 @@ final class Consumers implements AutoCloseable {
     private static final Pattern PRINTED = Pattern.compile("\"number\":(\\d+)}\n");
 
     private final Path folder;
+    private final Path launcher;
     private final String servers;
     private final Subscriptions subscriptions;
     private final Workload appended;
@@ -33,32 +33,28 @@ final class Consumers implements AutoCloseable {
     private Child process;
     private long repeats;
 
-    Consumers(Path folder, String servers, Connection connection, Workload appended, Workload upserted)
+    Consumers(Path folder, Path launcher, String servers, Connection connection, Workload appended, Workload upserted)
             throws IOException {
         this.folder = folder;
+        this.launcher = launcher;
         this.servers = servers;
         this.appended = appended;
         this.upserted = upserted;
         subscriptions = connection.subscriptions();
         subscriptions.create("shared", appended.path().name(), Map.of("ackTimeout", "3s"));
-        subscriptions.create(
-                "ordered", upserted.path().name(), Map.of("delivery", "key_ordered", "ackTimeout", "10min"));
+        subscriptions.create("ordered", upserted.path().name(), Map.of("delivery", "key_ordered", "ackTimeout", "1d"));
         process = launch();
     }
 
     private Child launch() throws IOException {
         return new Child(
                 folder,
-                Map.of("FIRTH_CONF_CLIENT_RETRY_TIMEOUT", "4min", "FIRTH_CONF_CLIENT_CONNECT_TIMEOUT", "4min"),
-                List.of(
-                        Checkout.LAUNCHER,
-                        "subscription",
-                        "consume",
-                        "shared",
-                        "--follow",
-                        "--values",
-                        "--servers",
-                        servers));
+                Map.of(
+                        "FIRTH_CONF_CLIENT_RETRY_TIMEOUT",
+                        Round.RETRY_TIMEOUT,
+                        "FIRTH_CONF_CLIENT_CONNECT_TIMEOUT",
+                        Round.RETRY_TIMEOUT),
+                List.of(launcher, "subscription", "consume", "shared", "--follow", "--values", "--servers", servers));
     }
 
     /** With SIGKILL, once it is at work. It may have records that it has not printed, and has printed some that it has not acknowledged. */
@@ -103,7 +99,7 @@ final class Consumers implements AutoCloseable {
     }
 
     /** Once the workloads and {@link #consumeInOrderWhile} have ended. */
-    void checkAtRest() throws IOException {
+    void checkAtRest(FaultReport report) throws IOException {
         process.awaitThat(() -> subscriptions.describe("shared").backlog() == 0);
         collect();
         assertThat((long) printed.nextClearBit(0))
@@ -119,7 +115,8 @@ final class Consumers implements AutoCloseable {
                 records.forEach(last::acknowledge);
             }
         }
-        System.out.printf("Consumers printed %d rows, and %d of them again.%n", printed.cardinality(), repeats);
+        report.count("rows that consumers got", printed.cardinality() + acknowledged.cardinality());
+        report.count("of those, rows that came again", repeats);
     }
 
     @Override

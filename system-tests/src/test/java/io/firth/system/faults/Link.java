@@ -14,23 +14,18 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 
-/** Passes one port's connections on, and can hold their bytes back as a broken network does. */
+/** Passes one port's connections on. */
 final class Link implements Closeable {
     private final ServerSocket entrance;
     private final int port;
     private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("link"));
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
-    private volatile boolean cut;
 
     /** From a loopback address other than 127.0.0.1, to the same port there. */
     Link(String host, int port) throws IOException {
         this.port = port;
         entrance = new ServerSocket(port, 50, InetAddress.getByName(host));
         threads.execute(this::accept);
-    }
-
-    void setCut(boolean cut) {
-        this.cut = cut;
     }
 
     private void accept() {
@@ -56,12 +51,9 @@ final class Link implements Closeable {
             to.setTcpNoDelay(true);
             byte[] buffer = new byte[1 << 16];
             for (int count = 0; count >= 0; count = from.getInputStream().read(buffer)) {
-                while (cut) {
-                    Thread.sleep(20);
-                }
                 to.getOutputStream().write(buffer, 0, count);
             }
-        } catch (IOException | InterruptedException | RejectedExecutionException ended) {
+        } catch (IOException | RejectedExecutionException ended) {
             // Closing both ends passes it on.
         } finally {
             sockets.removeAll(List.of(from, to));

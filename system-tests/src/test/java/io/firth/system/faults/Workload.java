@@ -1,17 +1,17 @@
 package io.firth.system.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.firth.client.AppendWriter;
+import io.firth.FirthException;
 import io.firth.client.BucketInfo;
 import io.firth.client.Connection;
 import io.firth.client.Table;
-import io.firth.client.UpsertWriter;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.lake.Plan;
@@ -19,22 +19,27 @@ import io.firth.lake.UnionTable;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.StagedAttempt;
 import io.firth.row.JavaRow;
+import io.firth.spark.races.PassingRefusals;
 import io.firth.spec.TableSpec;
+import io.firth.system.rig.Child;
 import io.firth.system.rig.UnionScan;
 import io.firth.table.ChangeType;
 import io.firth.table.DataType;
 import io.firth.table.Field;
+import io.firth.table.Predicate;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import java.util.stream.LongStream;
 
 /** Writes numbered steps to a table of its own, and knows what the table may hold at any moment. */
@@ -93,6 +98,10 @@ final class Workload {
         return history.steps() * STEP_ROWS;
     }
 
+    Kind kind() {
+        return kind;
+    }
+
     TablePath path() {
         return path;
     }
@@ -101,40 +110,67 @@ final class Workload {
         return history;
     }
 
-    /** Between steps, so that a long run's table stays small enough to read after each fault. */
+    /** Between steps, so that the table stays small enough to read after each fault. */
     void pace(Duration between) {
         pause = between;
     }
 
     /** One writer lasts through all crashes, and repeats what it has no answer to. */
     void writeWhile(BooleanSupplier wanted) {
-        if (kind.staged) {
-            repeat(wanted, this::commit);
-        } else if (kind.keyed) {
-            try (UpsertWriter writer = table.newUpsertWriter()) {
-                repeat(wanted, rows -> {
-                    rows.forEach(writer::upsert);
-                    writer.flush();
-                });
-            }
-        } else {
-            try (AppendWriter writer = table.newAppendWriter()) {
-                repeat(wanted, rows -> {
-                    rows.forEach(writer::append);
-                    writer.flush();
-                });
-            }
-        }
-    }
-
-    private void repeat(BooleanSupplier wanted, Consumer<List<Row>> write) {
-        for (long step = history.steps(); wanted.getAsBoolean(); step++) {
-            write.accept(LongStream.range(step * STEP_ROWS, (step + 1) * STEP_ROWS)
+        TableSpec spec = connection.cluster().table(path);
+        RowWriter direct = RowWriter.direct(connection.cluster(), spec, spec.allColumns());
+        for (long first = acknowledgedRows(); wanted.getAsBoolean(); first += STEP_ROWS) {
+            List<Row> rows = LongStream.range(first, first + STEP_ROWS)
                     .mapToObj(n -> Row.of(idOf(n), n))
-                    .toList());
+                    .toList();
+            while (!tryWrite(spec, direct, rows)) {
+                Uninterruptibles.sleepUninterruptibly(Duration.ofSeconds(1));
+                if (!kind.staged) {
+                    // Some buckets may have taken their rows, or be about to.
+                    await().atMost(Child.PATIENCE).until(direct::isIdle);
+                    rows = unwritten(rows, first);
+                    direct = RowWriter.direct(connection.cluster(), spec, spec.allColumns());
+                }
+            }
             history.acknowledge();
             Uninterruptibles.sleepUninterruptibly(pause);
         }
+    }
+
+    /** False if it was refused for now. */
+    private boolean tryWrite(TableSpec spec, RowWriter direct, List<Row> rows) {
+        try {
+            if (kind.staged) {
+                commit(spec, rows);
+            } else {
+                write(spec, direct, rows);
+            }
+            return true;
+        } catch (FirthException e) {
+            if (!PassingRefusals.explain(e)) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    private static void write(TableSpec spec, RowWriter writer, List<Row> rows) {
+        JavaRow view = new JavaRow(spec.schema().columns());
+        rows.forEach(row -> writer.write(view.of(row), ChangeType.INSERT));
+        writer.flush();
+    }
+
+    private List<Row> unwritten(List<Row> rows, long first) {
+        Set<Long> written = new HashSet<>();
+        try {
+            UnionScan.read(
+                    connection,
+                    UnionTable.open(connection, path).scan().filter(Predicate.ge("number", first)),
+                    (id, number) -> written.add(number));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return rows.stream().filter(row -> !written.contains((Long) row.get(1))).toList();
     }
 
     private long idOf(long number) {
@@ -142,27 +178,26 @@ final class Workload {
     }
 
     /** As Spark does it: two tasks, and an attempt that lost. */
-    private void commit(List<Row> rows) {
-        TableSpec spec = connection.cluster().table(path);
-        StagedCommit commit = new StagedCommit(connection.cluster());
-        stage(spec, commit, 0, List.of(Row.of(-1L, -1L)));
-        int attempt = 1;
-        for (List<Row> half : Lists.partition(rows, STEP_ROWS / 2)) {
-            RowWriter task = stage(spec, commit, attempt, half);
-            commit.accept(
-                    spec,
-                    StagedAttempt.newBuilder().setAttempt(attempt++).setBatches(task.batchesSent()),
-                    task.partitionIds());
+    private void commit(TableSpec spec, List<Row> rows) {
+        try (StagedCommit commit = new StagedCommit(connection.cluster())) {
+            stage(spec, commit, 0, List.of(Row.of(-1L, -1L)));
+            int attempt = 1;
+            for (List<Row> half : Lists.partition(rows, STEP_ROWS / 2)) {
+                RowWriter task = stage(spec, commit, attempt, half);
+                commit.accept(
+                        spec,
+                        StagedAttempt.newBuilder().setAttempt(attempt++).setBatches(task.batchesSent()),
+                        task.partitionIds());
+            }
+            commit.commit(CommitRequest.newBuilder());
         }
-        commit.commit(CommitRequest.newBuilder());
     }
 
+    @CanIgnoreReturnValue
     private RowWriter stage(TableSpec spec, StagedCommit commit, int attempt, List<Row> rows) {
         RowWriter writer =
                 RowWriter.staged(connection.cluster(), spec, spec.allColumns(), commit.begin(spec), attempt, 0);
-        JavaRow view = new JavaRow(spec.schema().columns());
-        rows.forEach(row -> writer.write(view.of(row), ChangeType.INSERT));
-        writer.flush();
+        write(spec, writer, rows);
         return writer;
     }
 
@@ -175,8 +210,12 @@ final class Workload {
         assertThat(history.violations()).isEmpty();
     }
 
+    /** Its lease outlasts any jump of a clock. */
     Plan plan() {
-        return UnionTable.open(connection, path).scan().plan();
+        return UnionTable.open(connection, path)
+                .scan()
+                .leaseDuration(Duration.ofHours(6))
+                .plan();
     }
 
     /** Returns the numbers by id, and adds any other rows to the strays. */
@@ -234,8 +273,26 @@ final class Workload {
 
         connection.admin().tier(path);
         connection.admin().expire(path);
-        assertThat(connection.admin().listBuckets(path))
-                .allMatch(bucket -> bucket.lakeOffset().orElse(-1) == bucket.endOffset());
+        assertThat(isAllInTheLake()).as("all of %s is in the lake", path).isTrue();
         check();
+    }
+
+    /** Once it has stopped: the lake catches up without being asked. */
+    void awaitTiered() {
+        await("the lake of " + path).atMost(Child.PATIENCE).until(() -> isTieringPaused() || isAllInTheLake());
+    }
+
+    /** After a round that failed or was cut short, until the pause is over or a round is asked for. */
+    boolean isTieringPaused() {
+        return !connection
+                .cluster()
+                .tiering(connection.cluster().table(path).id())
+                .getError()
+                .isEmpty();
+    }
+
+    private boolean isAllInTheLake() {
+        return connection.admin().listBuckets(path).stream()
+                .allMatch(bucket -> bucket.lakeOffset().orElse(-1) == bucket.endOffset());
     }
 }

@@ -1,5 +1,7 @@
 package io.firth.system.rig;
 
+import com.google.common.collect.Iterables;
+import io.firth.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +20,15 @@ public final class Checkout {
     /** The lake formats' own Spark connectors, which the integration profile fetches. */
     public static final Path LAKE_CONNECTORS = HOME.resolve("system-tests/target/lake-connectors");
 
+    /** The files of a small Debian with Java and systemd, which {@code .ci/full} installs. */
+    public static final Path DEBIAN = HOME.resolve("target/debian");
+
     private Checkout() {}
+
+    /** Only the integration profile builds it. */
+    public static Path tarball() throws IOException {
+        return Iterables.find(Disk.list(DIST), file -> file.toString().endsWith(".tar.gz"));
+    }
 
     /** {@code server}, {@code shared} or {@code spark}. */
     public static String classPath(String name) throws IOException {

@@ -58,7 +58,13 @@ public final class Child implements AutoCloseable {
 
     /** Such as {@code STOP}. */
     public void signal(String name) throws IOException, InterruptedException {
-        assertThat(new ProcessBuilder("bash", "-c", "kill -" + name + " " + process.pid())
+        signal(name, List.of(this));
+    }
+
+    /** To all at once. */
+    public static void signal(String name, List<Child> children) throws IOException, InterruptedException {
+        String ids = String.join(" ", Lists.transform(children, child -> String.valueOf(child.process.pid())));
+        assertThat(new ProcessBuilder("bash", "-c", "kill -" + name + " " + ids)
                         .start()
                         .waitFor())
                 .isZero();
@@ -86,6 +92,12 @@ public final class Child implements AutoCloseable {
 
     public String err() throws IOException {
         return new String(Files.readAllBytes(err), UTF_8);
+    }
+
+    /** Once it has ended. */
+    public void deleteOutput() throws IOException {
+        Files.delete(out);
+        Files.delete(err);
     }
 
     public Result finish() throws IOException, InterruptedException {

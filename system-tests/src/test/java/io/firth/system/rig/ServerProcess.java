@@ -1,5 +1,6 @@
 package io.firth.system.rig;
 
+import static java.time.format.DateTimeFormatter.RFC_1123_DATE_TIME;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.testing.FreePorts;
@@ -10,11 +11,12 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** {@code bin/firth server} on loopback. */
+/** {@code bin/firth server} on loopback, or on another host of the test's own. */
 public final class ServerProcess implements AutoCloseable {
     private final Path folder;
     private final Path config;
@@ -22,6 +24,7 @@ public final class ServerProcess implements AutoCloseable {
     private final HttpClient http =
             HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build();
     private String launcher = Checkout.LAUNCHER.toString();
+    private String host = "127.0.0.1";
     private Child child;
 
     public ServerProcess(Path folder, String... configLines) throws IOException {
@@ -55,11 +58,16 @@ public final class ServerProcess implements AutoCloseable {
         launcher = other.toString();
     }
 
+    /** The address to listen on, which its launcher must make it have. */
+    public void useHost(String address) {
+        host = address;
+    }
+
     public int port() {
         return port;
     }
 
-    private boolean isHealthy() throws InterruptedException {
+    public boolean isHealthy() throws InterruptedException {
         try {
             return get("/health").statusCode() == 200;
         } catch (IOException notYet) {
@@ -71,16 +79,22 @@ public final class ServerProcess implements AutoCloseable {
         return get("/metrics").body();
     }
 
+    /** By its own clock, to the second. */
+    public Instant time() throws IOException, InterruptedException {
+        return RFC_1123_DATE_TIME.parse(
+                get("/health").headers().firstValue("Date").orElseThrow(), Instant::from);
+    }
+
     private HttpResponse<String> get(String path) throws IOException, InterruptedException {
         return http.send(
-                HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + (port + 2) + path))
+                HttpRequest.newBuilder(URI.create("http://" + host + ":" + (port + 2) + path))
                         .timeout(Child.PATIENCE)
                         .build(),
                 HttpResponse.BodyHandlers.ofString());
     }
 
     public String address() {
-        return "127.0.0.1:" + port;
+        return host + ":" + port;
     }
 
     public Path data() {
