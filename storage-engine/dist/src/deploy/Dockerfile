@@ -1,5 +1,7 @@
 # In the unpacked tarball: docker build -t firth:0.1.0 -f deploy/Dockerfile .
-FROM eclipse-temurin:17-jre
+# Another base needs bash, useradd, glibc, and Java 17 on its PATH.
+ARG BASE=eclipse-temurin:17-jre
+FROM $BASE
 
 RUN useradd --system --uid 10001 --home-dir /var/lib/firth firth \
     && install -d -o firth /var/lib/firth

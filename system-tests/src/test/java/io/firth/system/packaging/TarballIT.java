@@ -2,19 +2,11 @@ package io.firth.system.packaging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import io.firth.client.Connection;
-import io.firth.client.UpsertWriter;
 import io.firth.disk.Disk;
 import io.firth.system.rig.Checkout;
 import io.firth.system.rig.Child;
 import io.firth.system.rig.ServerProcess;
-import io.firth.table.DataType;
-import io.firth.table.Field;
-import io.firth.table.Row;
-import io.firth.table.TableDefinition;
-import io.firth.table.TablePath;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -42,9 +34,7 @@ class TarballIT {
     @Test
     void runsWithoutSparkOrMavenAndTakesAnOperatorsCommands() throws Exception {
         Path home = Files.createDirectory(folder.resolve("some where"));
-        Path tarball =
-                Iterables.find(Disk.list(Checkout.DIST), file -> file.toString().endsWith(".tar.gz"));
-        new Child(folder, Map.of(), List.of("tar", "-xzf", tarball, "--strip-components=1", "-C", home))
+        new Child(folder, Map.of(), List.of("tar", "-xzf", Checkout.tarball(), "--strip-components=1", "-C", home))
                 .finish()
                 .success();
         launcher = home.resolve("bin/firth");
@@ -61,21 +51,7 @@ class TarballIT {
         try (ServerProcess server = new ServerProcess(folder, Files.readString(home.resolve("deploy/server.yaml")))) {
             server.useLauncher(launcher);
             server.start(Map.of("FIRTH_CONF_RACK", "north", "FIRTH_JAVA_OPTS", JRE));
-            try (Connection connection = Connection.open(server.address())) {
-                for (String format : List.of("paimon", "iceberg", "delta")) {
-                    TablePath path = TablePath.parse(format);
-                    TableDefinition definition = TableDefinition.of(
-                                    Field.of("id", DataType.BIGINT), Field.of("v", DataType.STRING))
-                            .withPrimaryKey("id")
-                            .withOption("table.datalake.enabled", "true")
-                            .withOption("table.datalake.format", format);
-                    try (UpsertWriter writer =
-                            connection.admin().createTable(path, definition).newUpsertWriter()) {
-                        writer.upsert(Row.of(1L, "a"));
-                    }
-                    assertThat(connection.admin().tier(path).rows()).isEqualTo(1);
-                }
-            }
+            SmokeTables.writeAndTier(server.address());
             String at = "--servers=" + server.address();
             firth("rebalance", "tag", "1", "temporary_offline", at).success();
             assertThat(firth("rebalance", "start", "--wait", at).success()).contains("COMPLETED");
