@@ -70,6 +70,7 @@ public final class RequestScope {
     }
 
     /** For a wait that is given up by completing it from outside. */
+    @SuppressWarnings("CollectionUndefinedEquality") // A future equals only itself, which is what is wanted.
     public <T> CompletableFuture<T> untilLeft(CompletableFuture<T> waiting) {
         waits.add(waiting);
         Future<?> unused = waiting.whenComplete((result, failure) -> waits.remove(waiting));

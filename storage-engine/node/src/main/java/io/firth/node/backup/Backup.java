@@ -72,6 +72,8 @@ public final class Backup {
     }
 
     /**
+     * Leaves nothing that a restore would take, unless it succeeds.
+     *
      * @param full copies everything, and uses no file of an earlier backup
      * @param keep how many backups stay, this one among them. All do if it is empty
      */

@@ -70,7 +70,7 @@ class TokenBucketTest {
         long started = clock.millis();
         long bytes = 0;
         for (int i = 0; i < 2000; i++) {
-            long size = 1 + random.nextInt(1 << random.nextInt(24));
+            long size = 1L + random.nextInt(1 << random.nextInt(24));
             bytes += size;
             clock.advance(Duration.ofMillis(waitAfter(alice, size)));
             alice.check();
