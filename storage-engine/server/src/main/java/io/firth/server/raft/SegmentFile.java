@@ -88,19 +88,6 @@ record SegmentFile(Path path, long first, long last) {
         return new Content(entries, sound, soundBytes, used > soundBytes);
     }
 
-    /** Writes a closed segment beside this one, with its entries from one to another, and returns its path. */
-    Path extract(Entry from, Entry to) throws IOException {
-        Path part = path.resolveSibling("log_" + from.index() + "-" + to.index());
-        int length = to.end() - from.start();
-        Disk.replace(
-                part,
-                ByteBuffer.allocate(HEADER.length + length)
-                        .put(HEADER)
-                        .put(Files.readAllBytes(path), from.start(), length)
-                        .array());
-        return part;
-    }
-
     /** An entry is a varint length, a message, and the big-endian CRC32C of both. */
     private static @Nullable Entry entryAt(byte[] bytes, int start) {
         ByteBuffer in = ByteBuffer.wrap(bytes).position(start);
