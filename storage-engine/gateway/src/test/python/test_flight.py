@@ -114,6 +114,31 @@ def test_a_plan_stays_frozen_and_all_its_endpoints_can_be_open_at_once(node: Nod
     assert sum(stream.read_all().num_rows for stream in streams) == 12000
 
 
+def test_stalled_calls_keep_nobody_waiting_and_later_go_on(node: Node, tier: Callable[[str], None]) -> None:
+    table = node.create({"id": "BIGINT", "text": "STRING"}, {"bucket.num": "1", **LAKE})
+    path = flight.FlightDescriptor.for_path("default", table)
+    rows = pa.table({"id": range(20_000), "text": ["x" * 2000] * 20_000})
+    put(node, path, rows)
+    tier(table)
+    client = flight.connect(node.flight)
+    (endpoint,) = client.get_flight_info(path).endpoints
+
+    readers = [client.do_get(endpoint.ticket) for _ in range(6)]
+    begun = [reader.read_chunk().data for reader in readers]
+    writers = [client.do_put(path, rows.schema)[0] for _ in range(6)]
+    for writer in writers:
+        writer.write_table(rows.slice(0, 100))
+
+    assert client.do_get(endpoint.ticket).read_all().equals(rows)
+    assert put(node, path, rows.slice(0, 1)) == {"rows": 1}
+    for first, reader in zip(begun, readers, strict=True):
+        assert pa.Table.from_batches([first, *reader.read_all().to_batches()]).equals(rows)
+    for writer in writers:
+        writer.write_metadata(b"commit")
+        writer.close()
+    assert read(node, path).num_rows == 20_601
+
+
 def test_every_kind_of_value_goes_in_and_comes_out(node: Node) -> None:
     values = {
         "BIGINT": 2**62,
