@@ -9,8 +9,14 @@ import com.google.common.collect.Iterables;
 import io.firth.ErrorCode;
 import io.firth.batch.PayloadWriter;
 import io.firth.filter.Filters;
+import io.firth.proto.Clearing;
+import io.firth.proto.CommitRequest;
+import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.FetchedRange;
 import io.firth.proto.LogBatch;
+import io.firth.proto.Read;
+import io.firth.proto.Selection;
+import io.firth.proto.StagedAttempt;
 import io.firth.table.ChangeType;
 import io.firth.table.Predicate;
 import io.firth.table.Row;
@@ -106,5 +112,33 @@ class ProtocolTest {
                 PayloadWriter.forTransfer(keyed.table(), key)
                         .encode(Rows.batch(keyed.table().fields(key), List.of(Row.of(1L), Row.of(2L)))));
         assertThat(SERVER.liveRows(keyed)).containsExactly(Row.of(1L, "kept"), Row.of(2L, null));
+    }
+
+    /** Before the overwrite its row would be gone, and after it the statement would have read another. */
+    @Test
+    void aStatementThatAppendsToAnEmptyLogTableDoesNotGoBeforeItsOverwrite() {
+        Read.Builder nothing = Read.newBuilder()
+                .setTableId(log.table().id())
+                .setTableUid(log.table().meta().getUid())
+                .addSelections(Selection.getDefaultInstance());
+        CommitRequest statement = staged("statement").addReads(nothing).build();
+        CommitRequest overwrite = staged("overwrite")
+                .setClearing(Clearing.newBuilder().setMatching(Filters.ALL))
+                .build();
+        SERVER.call(CoordinatorServiceGrpc.getCommitMethod(), overwrite);
+
+        assertRefused(
+                ErrorCode.WRITE_CONFLICT,
+                "changed meanwhile by commit 1",
+                () -> SERVER.call(CoordinatorServiceGrpc.getCommitMethod(), statement));
+        assertThat(SERVER.log(log)).isEqualTo(rows(0, 1, "overwrite"));
+    }
+
+    private CommitRequest.Builder staged(String value) {
+        long commit = SERVER.begin(log);
+        SERVER.stage(log, commit, 0, rows(0, 1, value));
+        return CommitRequest.newBuilder()
+                .setCommitId(commit)
+                .addAttempts(StagedAttempt.newBuilder().setAttempt(1).setBatches(1));
     }
 }

@@ -157,6 +157,13 @@ public final class CommitProposer implements AutoCloseable {
                     tables.size() > 1
                             ? Lists.transform(tables, TableSpec::id)
                             : Lists.transform(reads, Read::getTableId));
+            // Appends commute with each other but not with an overwrite, even one that finds no rows to hide.
+            long target = tables.get(0).id();
+            if (request.hasClearing()
+                    && !tables.get(0).keyed()
+                    && !decision.getReadTablesList().contains(target)) {
+                decision.addReadTables(target);
+            }
         }
 
         private boolean covers(Turn turn) {
