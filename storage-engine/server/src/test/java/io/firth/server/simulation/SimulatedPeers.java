@@ -65,7 +65,8 @@ final class SimulatedPeers implements OtherServers {
                 .call(
                         process,
                         group,
-                        order, patience,
+                        order,
+                        patience,
                         server -> CompletableFuture.completedFuture(
                                 server.ledGroup(group).obey(order)));
     }
