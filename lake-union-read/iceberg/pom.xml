@@ -22,6 +22,10 @@
       <version>${iceberg.version}</version>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.firth</groupId>
       <artifactId>firth-lake-parquet</artifactId>
       <type>test-jar</type>

@@ -61,7 +61,11 @@ public enum ErrorCode {
     /** The caller has read or written faster than its quota allows. Clients wait for as long as they are told, and do not report it. */
     QUOTA_EXCEEDED,
     /** The table is held for a statement. Clients wait for as long as that lasts, and do not report it. */
-    TABLE_BUSY;
+    TABLE_BUSY,
+    /** A bucket of the table was on servers that were lost for good. */
+    DATA_LOST,
+    /** The caller's cluster has been recovered from one of its servers, which made it a new cluster. */
+    CLUSTER_REPLACED;
 
     @Internal
     @FormatMethod

@@ -57,6 +57,14 @@ public final class Scan {
         return with(request.from(ScanRequest.Base.KEYS));
     }
 
+    /**
+     * Reads all that is left of a table whose log has lost writes or buckets: the lake's newest snapshot, even if it is ahead of
+     * the log, and what was written after that. Of any other table it reads the same rows as usual.
+     */
+    public Scan salvage() {
+        return with(request.from(ScanRequest.Base.SALVAGE));
+    }
+
     /** Reads the table as it was at a time, with the columns that it has now. */
     public Scan asOf(Instant time) {
         return with(request.at(new Version.AtTime(time.toEpochMilli())));

@@ -51,8 +51,9 @@ record Condition(String name, Kind kind, String sqlState) {
             case INTERRUPTED -> new Condition(own, RUNTIME, "57014");
             case IO_ERROR -> new Condition(own, RUNTIME, "58030");
             case OFFSET_EXPIRED -> new Condition(own, RUNTIME, "72000");
+            case CLUSTER_REPLACED -> new Condition(own, RUNTIME, "08004");
             case INTERNAL -> new Condition(own, RUNTIME, "XX000");
-            case CORRUPT_DATA -> new Condition(own, RUNTIME, "XX001");
+            case CORRUPT_DATA, DATA_LOST -> new Condition(own, RUNTIME, "XX001");
         };
     }
 }

@@ -50,7 +50,7 @@ record LookupSide(
         if (plan instanceof DataSourceV2ScanRelation relation && relation.scan() instanceof TableScan scan) {
             List<Attribute> columns = Scala.list(relation.output());
             boolean usable =
-                    scan.spec().table().keyed() && !scan.spec().request().lakeOnly();
+                    scan.spec().table().keyed() && scan.spec().request().isOfTable();
             return usable
                     ? Optional.of(new LookupSide(scan, columns, List.of(), List.copyOf(columns), columns, false))
                     : Optional.empty();

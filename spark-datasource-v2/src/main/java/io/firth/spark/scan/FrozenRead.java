@@ -107,7 +107,7 @@ public final class FrozenRead {
     }
 
     boolean isOfNow() {
-        return request().version().equals(Version.NOW) && !request().lakeOnly();
+        return request().version().equals(Version.NOW) && request().isOfTable();
     }
 
     boolean isFrozen() {

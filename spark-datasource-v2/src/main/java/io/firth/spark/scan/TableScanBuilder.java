@@ -98,7 +98,9 @@ public final class TableScanBuilder
     /** Always as {@link PartialCounts}, which Spark adds up. */
     @Override
     public boolean pushAggregation(Aggregation aggregation) {
-        boolean onlyCounts = aggregation.groupByExpressions().length == 0
+        // No metadata has the number of rows that can be salvaged.
+        boolean onlyCounts = !whole.salvages()
+                && aggregation.groupByExpressions().length == 0
                 && Arrays.stream(aggregation.aggregateExpressions()).allMatch(CountStar.class::isInstance);
         counts = onlyCounts ? aggregation.aggregateExpressions().length : 0;
         return counts > 0;

@@ -57,7 +57,7 @@ class ReadableTable implements SupportsRead, SupportsMetadataColumns {
 
     @Override
     public String name() {
-        return table + (rows.lakeOnly() ? "$lake" : "");
+        return table + (rows.lakeOnly() ? "$lake" : rows.salvages() ? "$salvage" : "");
     }
 
     @Override

@@ -36,7 +36,7 @@ import org.apache.spark.sql.connector.expressions.Transform;
 
 /** Loads and creates the tables of one cluster. */
 public final class Tables {
-    private static final List<String> SUFFIXES = List.of("lake", "buckets", "changelog", "binlog");
+    private static final List<String> SUFFIXES = List.of("lake", "buckets", "changelog", "binlog", "salvage");
 
     private final Endpoint endpoint;
 
@@ -81,6 +81,8 @@ public final class Tables {
         return switch (parts[1]) {
             case "lake" ->
                 new ReadableTable(endpoint, ScanRequest.everything(table).from(ScanRequest.Base.LAKE_ONLY));
+            case "salvage" ->
+                new ReadableTable(endpoint, ScanRequest.everything(table).from(ScanRequest.Base.SALVAGE));
             case "changelog" -> new FeedTable(endpoint, table, Feed.CHANGELOG);
             case "binlog" -> new FeedTable(endpoint, table, Feed.BINLOG);
             case "buckets" -> BucketsTable.of(endpoint.cluster(), table);

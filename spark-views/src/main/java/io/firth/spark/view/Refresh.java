@@ -130,7 +130,9 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
         Layout layout = Layout.of(query);
         try (SourceCuts cuts = new SourceCuts(endpoint, query.sources(), last.getCutsList());
                 Evaluator evaluator = new Evaluator(session)) {
-            if (!inFull && last.getRefresh() > 0 && !query.external() && !cuts.haveChanged()) {
+            // A restore or a recovery takes the layout away, since the view may no longer match its sources.
+            boolean recovered = last.getLayout().isEmpty();
+            if (!inFull && !recovered && last.getRefresh() > 0 && !query.external() && !cuts.haveChanged()) {
                 if (!last.getError().isEmpty()) {
                     mark("");
                 }
@@ -144,7 +146,7 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
             Optional<String> reason = query.fullReason()
                     .or(() -> because(inFull, "it was asked for"))
                     .or(() -> because(last.getRefresh() == 0, "it was the first"))
-                    .or(() -> because(last.getLayout().isEmpty(), "it was restored from a backup"))
+                    .or(() -> because(recovered, "it was restored from a backup, or its cluster was recovered"))
                     .or(() -> because(
                             !last.getLayout().equals(layout.name()),
                             "this release of Spark or Firth plans the query differently"))

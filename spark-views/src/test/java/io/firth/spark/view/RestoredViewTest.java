@@ -71,7 +71,8 @@ class RestoredViewTest {
 
         dropAndRestore();
         assertThat(sql("TABLE saved.totals")).containsExactly("1|10", "2|40");
-        assertThat(refresh()).isEqualTo(tieredSince ? "it was restored from a backup" : "");
+        assertThat(refresh())
+                .isEqualTo(tieredSince ? "it was restored from a backup, or its cluster was recovered" : "");
         sql("INSERT INTO saved.weights VALUES (2, 200)");
         assertThat(refresh()).isEmpty();
         TestSpark.connection().admin().dropDatabase("saved", true);

@@ -1,7 +1,9 @@
 package io.firth.spec;
 
+import static io.firth.ErrorCode.DATA_LOST;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import io.firth.FirthException;
 import io.firth.proto.BucketRange;
 import io.firth.proto.PartitionMeta;
 import java.io.Serializable;
@@ -36,6 +38,24 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
 
     public int group() {
         return partition.getBucketPlacements(index);
+    }
+
+    public boolean isLost() {
+        return partition.getLostBucketsList().contains(index);
+    }
+
+    public void checkNotLost(TableSpec table) {
+        if (isLost()) {
+            boolean partitioned = table.partitionColumns().length > 0;
+            throw lost("table " + table + (partitioned ? " in " + Partitions.name(table, partition.getKey()) : ""));
+        }
+    }
+
+    /** {@code table} is to follow the word "the". */
+    public FirthException lost(String table) {
+        return DATA_LOST.error(
+                "Bucket %d of the %s was lost with its servers, and 'firth recover' found no copy. Restore the table from a backup, or copy what is left from its $salvage into a new table.",
+                index, table);
     }
 
     /** By id alone, since a partition's state may change between two looks at it. */

@@ -4,8 +4,10 @@ import static com.google.common.base.Preconditions.checkState;
 import static io.firth.ErrorCode.INVALID_OPTION;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
 import com.google.common.io.Files;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -43,6 +45,25 @@ public final class Locations {
                 : Ascii.toLowerCase(Strings.nullToEmpty(parts.group(2))).replace(".blob.core.", ".dfs.core.");
         String path = Files.simplifyPath("/" + parts.group(3));
         return store + "://" + host + (path.equals("/") ? path : path + "/");
+    }
+
+    public static boolean isWithin(String location, String folder) {
+        return folder(location).startsWith(folder(folder));
+    }
+
+    /** Where a location is after some folders have moved, which are given by where they were. It goes with the innermost. */
+    public static String moved(String location, Map<String, String> folders) {
+        return folders.entrySet().stream()
+                .filter(move -> isWithin(location, move.getKey()))
+                .max(Comparator.comparing((Map.Entry<String, String> move) ->
+                                folder(move.getKey()).length())
+                        .thenComparing(Map.Entry::getKey))
+                .filter(move -> !folder(move.getKey()).equals(folder(move.getValue())))
+                .map(move -> CharMatcher.is('/')
+                        .trimTrailingFrom(move.getValue() + "/"
+                                + folder(location)
+                                        .substring(folder(move.getKey()).length())))
+                .orElse(location);
     }
 
     /** Returns the location. A refusal does not quote it. */

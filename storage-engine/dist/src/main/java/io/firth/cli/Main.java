@@ -42,6 +42,7 @@ public final class Main {
             BackupCommands.Take.class,
             BackupCommands.Bring.class,
             RebalanceCommand.class,
+            RecoverCommand.class,
             GrantCommands.Give.class,
             GrantCommands.Revoke.class,
             GrantCommands.Show.class,

@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -75,7 +74,7 @@ final class ServerCommand implements Callable<Integer> {
     private boolean rehearse;
 
     @Override
-    public Integer call() throws IOException, InterruptedException {
+    public Integer call() throws IOException {
         ServerConfig settings = new ServerConfig(
                 Main.dataFolder(requireNonNull(data)),
                 rehearse ? Rehearsal.freeAddress() : Addresses.parse(listen),
@@ -107,11 +106,10 @@ final class ServerCommand implements Callable<Integer> {
         if ((peers != null || join != null)
                 && ServerOptions.WAREHOUSE.find(settings.options()).isEmpty()) {
             log.warn(
-                    "No warehouse is set, so lakes go to one server's data folder, and are lost with it. Set one that all servers reach.");
+                    "No warehouse is set, so lakes go to one server's data folder, and log tables keep their whole logs in case it is lost. Set one that all servers reach.");
         }
         log.info("Serving {} at {}.", settings.data(), node.address());
-        // Only a signal ends a server.
-        new CountDownLatch(1).await();
-        return 0;
+        // Only a signal ends a server otherwise.
+        throw node.whenReplaced().join();
     }
 }

@@ -8,6 +8,7 @@ import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.gateway.Gateway;
 import io.firth.lake.format.HadoopSettings;
+import io.firth.lake.format.LakeFormat;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.TieringWorker;
 import io.firth.node.connect.ConnectorHost;
@@ -16,15 +17,20 @@ import io.firth.server.ServerConfig;
 import io.firth.server.ServerOptions;
 import io.firth.server.subscription.DeadLetterSink;
 import io.firth.spec.OptionSet;
+import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A server with a tiering worker, a gateway and a share of the connectors. The node that leads the coordinator tiers, and moves dead letters. */
 public final class Node implements AutoCloseable {
@@ -33,6 +39,7 @@ public final class Node implements AutoCloseable {
             .and(Gateway.OPTIONS)
             .and(ConnectorHost.OPTIONS);
 
+    private static final Logger log = LoggerFactory.getLogger(Node.class);
     private static final Duration DEAD_LETTER_PAUSE = Duration.ofMillis(250);
 
     private final Closer parts = Closer.create();
@@ -47,6 +54,10 @@ public final class Node implements AutoCloseable {
         Node node = new Node();
         try {
             node.startParts(config, () -> HadoopSettings.over(hadoop.get(), config.options()));
+            Future<?> unused = node.whenReplaced()
+                    .thenAcceptAsync(
+                            node::retire,
+                            task -> Threads.named("retire").newThread(task).start());
             return node;
         } catch (IOException | RuntimeException e) {
             node.close();
@@ -58,6 +69,7 @@ public final class Node implements AutoCloseable {
             throws IOException {
         CompositeMeterRegistry metrics = new CompositeMeterRegistry();
         Server started = parts.register(Server.start(config, new HadoopRemoteFiles(hadoop), metrics));
+        started.attachRelocation(table -> relocate(new TableSpec(table), hadoop));
         Cluster cluster = new Cluster(
                 () -> List.of(started.localAddress()), started.security().clientOptions());
         parts.register(cluster::close);
@@ -84,6 +96,26 @@ public final class Node implements AutoCloseable {
         parts.register(scrapes::close);
         Gateway.start(started, config, Suppliers.memoize(hadoop::get), scrapes::scrape, parts);
         server = started;
+    }
+
+    private static boolean relocate(TableSpec table, Supplier<org.apache.hadoop.conf.Configuration> hadoop) {
+        try {
+            LakeFormat.openLakeOf(table, hadoop.get()).relocate();
+            return true;
+        } catch (IOException | RuntimeException e) {
+            log.warn("The lake of {} still names its old folder: {}", table, e.getMessage());
+            return false;
+        }
+    }
+
+    private void retire(FirthException reason) {
+        log.error("The node stops. {}", reason.getMessage());
+        close();
+    }
+
+    /** Completes, with the reason, if its cluster has been recovered without it. The node then closes itself. */
+    public CompletableFuture<FirthException> whenReplaced() {
+        return requireNonNull(server).whenReplaced();
     }
 
     /** Where clients reach the node. */

@@ -8,6 +8,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.Connection;
 import io.firth.client.rpc.Operations;
 import io.firth.lake.Plan;
+import io.firth.lake.Scan;
 import io.firth.lake.SplitReader;
 import io.firth.lake.UnionTable;
 import io.firth.lake.format.HadoopSettings;
@@ -33,6 +34,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
@@ -67,6 +69,19 @@ final class TestNodes implements AutoCloseable {
                 node.close();
                 node = null;
             }
+        }
+
+        /** Completes if it finds that its cluster was recovered without it. */
+        CompletableFuture<?> whenReplaced() {
+            return node.whenReplaced();
+        }
+
+        /** Runs {@code firth recover} on its folder, and returns what that printed. */
+        @CanIgnoreReturnValue
+        String recover(boolean yes) throws IOException {
+            StringBuilder printed = new StringBuilder();
+            FolderRecovery.run(data, options, yes, line -> printed.append(line).append('\n'));
+            return printed.toString();
         }
 
         int id() {
@@ -144,6 +159,15 @@ final class TestNodes implements AutoCloseable {
         return connection;
     }
 
+    /** From now on {@link #connection} is a new one, which is told of these nodes. */
+    void reconnect(Member... through) {
+        if (connection != null) {
+            connection.close();
+        }
+        connection = Connection.open(
+                String.join(",", Stream.of(through).map(Member::address).toList()), clientOptions);
+    }
+
     Operations operations() {
         return new Operations(connection().cluster());
     }
@@ -200,9 +224,17 @@ final class TestNodes implements AutoCloseable {
     }
 
     static List<Row> read(Connection connection, TablePath path) {
+        return read(connection, path, scan -> scan);
+    }
+
+    List<Row> salvage(TablePath path) {
+        return read(connection(), path, Scan::salvage);
+    }
+
+    static List<Row> read(Connection connection, TablePath path, UnaryOperator<Scan> refine) {
         UnionTable table = UnionTable.open(connection, path);
         try (BufferAllocator allocator = new RootAllocator();
-                Plan plan = table.scan().plan()) {
+                Plan plan = refine.apply(table.scan()).plan()) {
             return TestCluster.read(table.schema(), plan.splits(), new SplitReader(connection, allocator));
         }
     }

@@ -2,6 +2,7 @@ package io.firth.server;
 
 import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.FOLDER_IN_USE;
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.IO_ERROR;
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -10,15 +11,12 @@ import io.firth.FirthException;
 import io.firth.disk.Disk;
 import java.io.Closeable;
 import java.io.IOException;
-import java.net.URI;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -31,13 +29,27 @@ public final class DataFolder implements Closeable {
 
     private final Path root;
     private final FileChannel lock;
+    private volatile boolean announced;
 
     private DataFolder(Path root, FileChannel lock) {
         this.root = root;
         this.lock = lock;
     }
 
+    /** For a server. It makes the folder if there is none. */
     static DataFolder lock(Path folder) throws IOException {
+        return lock(folder, true);
+    }
+
+    /** For a tool that works on a stopped server's folder. */
+    public static DataFolder lockStopped(Path folder) throws IOException {
+        if (!Files.exists(folder.resolve("identity"))) {
+            throw INVALID_ARGUMENT.error("%s is not a server's data folder: it has no file 'identity'.", folder);
+        }
+        return lock(folder, false);
+    }
+
+    private static DataFolder lock(Path folder, boolean serves) throws IOException {
         Path root;
         try {
             // Others may pass through it to the lakes. All else in it is private.
@@ -45,6 +57,10 @@ public final class DataFolder implements Closeable {
             root = folder.toRealPath();
         } catch (FileSystemException e) {
             throw unusable(folder, e);
+        }
+        if (root.toString().contains(",")) {
+            // Ratis would take it for a list of folders.
+            throw INVALID_ARGUMENT.error("%s cannot be the data folder, since its path has a comma. Rename it.", root);
         }
         if (!HELD.add(root)) {
             throw inUse(root);
@@ -62,6 +78,9 @@ public final class DataFolder implements Closeable {
                 throw inUse(root);
             }
             data.prepare();
+            if (serves) {
+                Files.deleteIfExists(root.resolve("address"));
+            }
             return data;
         } catch (IOException | RuntimeException e) {
             data.release();
@@ -96,7 +115,6 @@ public final class DataFolder implements Closeable {
     }
 
     private void prepare() throws IOException {
-        Files.deleteIfExists(root.resolve("address"));
         Path format = format();
         if (Files.exists(format)) {
             if (!Files.readString(format).equals(FORMAT)) {
@@ -115,41 +133,28 @@ public final class DataFolder implements Closeable {
             throw CORRUPT_DATA.error(
                     "%s is missing, but the folder has data. Restore it, or choose an empty folder.", identity());
         }
-    }
-
-    /** Notes where the folder is now, and returns the places where it has been that no longer lead to it. */
-    List<Path> recordPath() throws IOException {
-        Path file = root.resolve("paths");
-        List<String> known = new ArrayList<>(Files.exists(file) ? Files.readAllLines(file) : List.of());
-        // A URI is one line, whatever the path has in it.
-        if (!known.contains(root.toUri().toString())) {
-            known.add(root.toUri().toString());
-            Disk.replace(file, (String.join("\n", known) + "\n").getBytes(UTF_8));
-        }
-        List<Path> left = new ArrayList<>();
-        for (String line : known) {
-            Path path = Path.of(URI.create(line));
-            if (!Files.exists(path) || !Files.isSameFile(path, root)) {
-                left.add(path);
-            }
-        }
-        return left;
+        replacement().settle();
     }
 
     private boolean hasData() {
         return Files.exists(raft()) || Files.exists(live());
     }
 
-    Path format() {
+    public Replacement replacement() {
+        return new Replacement(root);
+    }
+
+    public Path format() {
         return root.resolve("format");
     }
 
-    Path identity() {
+    public Path identity() {
         return root.resolve("identity");
     }
 
     void announce(String address) throws IOException {
         Disk.replace(root.resolve("address"), address.getBytes(UTF_8), "rw-r--r--");
+        announced = true;
     }
 
     /** Makes those of its folders that are missing. Where clients log in, the lakes are only for the server's user and group. */
@@ -161,11 +166,11 @@ public final class DataFolder implements Closeable {
         }
     }
 
-    Path root() {
+    public Path root() {
         return root;
     }
 
-    Path raft() {
+    public Path raft() {
         return root.resolve("raft");
     }
 
@@ -180,7 +185,9 @@ public final class DataFolder implements Closeable {
 
     @Override
     public void close() throws IOException {
-        Files.deleteIfExists(root.resolve("address"));
+        if (announced) {
+            Files.deleteIfExists(root.resolve("address"));
+        }
         release();
     }
 }

@@ -98,7 +98,9 @@ final class Membership {
         ServerMeta known =
                 Topologies.server(topology, self.getId()).orElseThrow(() -> Topologies.removed(self.getId()));
         Topologies.checkSpeaks(topology, self);
+        // A survivor may once have joined.
         if (topology.getServersCount() == 1
+                && topology.getEpoch() == 0
                 && !config.join().isEmpty()
                 && !config.join().contains(self.getAddress())) {
             throw INVALID_ARGUMENT.error(

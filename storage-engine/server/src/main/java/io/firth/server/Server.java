@@ -10,6 +10,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.proto.ServerMeta;
+import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
 import io.firth.server.cluster.IdentityFile;
 import io.firth.server.cluster.Peers;
@@ -44,13 +45,16 @@ import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.LongFunction;
+import java.util.function.Predicate;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
@@ -68,6 +72,8 @@ public final class Server implements Closeable {
     private final Budgets budgets;
     private final Ports ports;
     private final Health health;
+    private final FolderMove move;
+    private final CompletableFuture<List<TableMeta>> moved = new CompletableFuture<>();
     private final String address;
     private final String localAddress;
     private final CompletableFuture<LongFunction<CompletableFuture<TierResult>>> tiering = new CompletableFuture<>();
@@ -87,7 +93,10 @@ public final class Server implements Closeable {
 
         peers = new Peers(identity, Credentials.of(security.clientOptions()));
         parts.register(peers::close);
+        peers.checkNotReplaced();
         boolean alone = peers.isAlone();
+        move = new FolderMove(data.root(), identity.get(), config.options());
+        move.checkRemoteLog();
         KvMemory memory = parts.register(new KvMemory(option(ServerOptions.KV_MEMORY)));
         RaftNode raft = parts.register(
                 new RaftNode(data.raft(), identity.get(), raftSettings(), option(ServerOptions.COPY_RATE)));
@@ -100,6 +109,8 @@ public final class Server implements Closeable {
         if (alone) {
             replicas.awaitLeading();
             raft.electAtOnce(false);
+            // Before anyone can ask where a lake is.
+            moved.complete(move.follow(replicas.coordinator()));
         }
 
         budgets = new Budgets(peers::topology, config.clock(), metrics);
@@ -152,10 +163,10 @@ public final class Server implements Closeable {
                 new RemoteCache(data.root().resolve("cache"), remote, option(ServerOptions.REMOTE_CACHE)),
                 new CoordinatorSettings(
                         new TopologyController.Settings(
-                                warehouse.orElse(data.root().resolve("lake").toString()),
+                                warehouse.orElse(
+                                        FolderMove.defaultWarehouse(data.root()).toString()),
                                 warehouse.isPresent(),
                                 option(ServerOptions.LOST_AFTER)),
-                        data.recordPath(),
                         option(ServerOptions.HOUSEKEEPING),
                         option(ServerOptions.LONGEST_TURN)),
                 config.clock());
@@ -164,8 +175,7 @@ public final class Server implements Closeable {
     private void startBackgroundWork(ServerMeta self, RemoteFiles remote, DataFolder data) {
         parts.register(new FileScrubber(replicas, option(ServerOptions.SCRUB))::close);
         ServerOptions.REMOTE_LOG.find(config.options()).ifPresent(location -> {
-            String folder = location.replaceFirst("/+$", "") + "/"
-                    + Long.toHexString(peers.topology().getUid());
+            String folder = SegmentUploader.folderIn(location, peers.topology());
             SegmentUploader uploader = new SegmentUploader(
                     replicas,
                     peers,
@@ -178,6 +188,16 @@ public final class Server implements Closeable {
             ScheduledExecutorService timer = Threads.timer("passwords");
             parts.register(() -> Threads.stop(timer));
             Threads.repeat(timer, PASSWORD_RELOAD, "Reading the passwords", security::reloadPasswords);
+        }
+        if (!moved.isDone()) {
+            ScheduledExecutorService timer = Threads.timer("move");
+            parts.register(() -> Threads.stop(timer));
+            Threads.repeat(timer, Duration.ofSeconds(1), "Noting where the data folder is", () -> {
+                if (problem().isEmpty()) {
+                    moved.complete(move.follow(peers));
+                    timer.shutdown();
+                }
+            });
         }
         parts.register(new PlanReconciler(replicas, supervisor, peers, self)::close);
     }
@@ -210,6 +230,18 @@ public final class Server implements Closeable {
     /** Gives the server something to run a tiering round with, by table id. Requests for a round wait until it has. */
     public void attachTiering(LongFunction<CompletableFuture<TierResult>> worker) {
         tiering.complete(worker);
+    }
+
+    /**
+     * Gives the server something that mends the lake of a table whose folder has moved, and says whether it could. Those that it
+     * could not are tried again at the next start. A server that is alone has called it for each when this returns.
+     */
+    public void attachRelocation(Predicate<TableMeta> relocate) {
+        Future<?> unused = moved.thenAccept(tables -> {
+            if (tables.stream().filter(relocate.negate()).toList().isEmpty()) {
+                move.finish();
+            }
+        });
     }
 
     /** See {@link Ports#attach}. */
@@ -263,6 +295,11 @@ public final class Server implements Closeable {
     /** Who makes a call on a port that is not the server's own. */
     public Caller identify(@Nullable SSLSession session, @Nullable String authorization) {
         return security.identify(session, authorization, peers::topology);
+    }
+
+    /** Completes, with the reason, if its cluster has been recovered without it. It must then be closed. */
+    public CompletableFuture<FirthException> whenReplaced() {
+        return peers.whenReplaced();
     }
 
     /** Why the server cannot take writes, if it cannot. */

@@ -77,7 +77,8 @@ public class TestServer implements BeforeAllCallback, AfterAllCallback, AutoClos
         Files.move(copy, data());
     }
 
-    private static void copy(Path from, Path to) throws IOException {
+    /** Copies a folder that a server has or had, or a part of one. */
+    public static void copy(Path from, Path to) throws IOException {
         // Opening the lock file would release this JVM's lock, and RocksDB is never idle in its live folder.
         if (from.endsWith("lock")
                 || (from.endsWith("kv") && from.getParent().getParent().endsWith("live"))) {

@@ -4,10 +4,12 @@ import static io.firth.spark.testing.TestSpark.assertFails;
 import static io.firth.spark.testing.TestSpark.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.client.Connection;
 import io.firth.disk.Disk;
 import io.firth.spark.testing.Checkpoint;
 import io.firth.spark.testing.TestSpark;
 import io.firth.spark.testing.TestTable;
+import io.firth.table.TablePath;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,15 +22,15 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Streams whose checkpoints are newer than a data folder that was put back from a copy. */
+/** Lakes and streams' checkpoints that are newer than a data folder that was put back from a copy. */
 @Tag("slow")
 class RestoredFolderTest {
     private final Path data = TestSpark.scratch().resolve("data");
+    private final String catalog = TestTable.unused().name();
     private final Path copy = data.resolveSibling("copy");
 
     @BeforeEach
     void useAFolderOfItsOwn() {
-        String catalog = TestTable.unused().name();
         Map.of("", TestSpark.CATALOG_CLASS, ".path", data.toString(), ".replication.groups", "1")
                 .forEach((option, value) -> TestSpark.SPARK.conf().set("spark.sql.catalog." + catalog + option, value));
         sql("USE " + catalog + ".default");
@@ -60,6 +62,28 @@ class RestoredFolderTest {
 
     private static void copyNewLines(Path files, Checkpoint checkpoint, TestTable sink) {
         checkpoint.run(TestSpark.SPARK.readStream().text(files.toString()).writeStream(), sink);
+    }
+
+    @Test
+    void theRowsOfALakeThatIsAheadAreKeptAsTheManualSays() throws IOException {
+        String options = "TBLPROPERTIES ('primary.key' = 'id', 'table.datalake.enabled' = 'true'%s)";
+        String elsewhere = ", 'table.datalake.location' = '%s'".formatted(data.resolveSibling("lake"));
+        sql("CREATE TABLE orders " + options.formatted(elsewhere) + " AS SELECT id, 'old' AS v FROM range(2)");
+        takeCopy();
+        sql("INSERT INTO orders VALUES (1, 'lost'), (2, 'lost'), (3, 'lost')");
+        new Connection(TestSpark.cluster(catalog)).admin().tier(TablePath.parse("orders"));
+        putCopyBack();
+        sql("INSERT INTO orders VALUES (3, 'new'), (4, 'new')");
+        assertThat(sql("SELECT count(*) FROM `orders$salvage`")).containsExactly("5");
+        assertThat(sql("SELECT v FROM `orders$salvage` WHERE id = 2")).containsExactly("lost");
+
+        sql("CREATE TABLE orders_kept " + options.formatted("") + " AS SELECT * FROM `orders$salvage`");
+        sql("ALTER TABLE orders RENAME TO orders_old");
+        sql("ALTER TABLE orders_kept RENAME TO orders");
+        sql("DROP TABLE orders_old");
+
+        new Connection(TestSpark.cluster(catalog)).admin().tier(TablePath.parse("orders"));
+        assertThat(sql("SELECT * FROM `orders$lake`")).containsExactly("0|old", "1|lost", "2|lost", "3|new", "4|new");
     }
 
     @Test

@@ -2,16 +2,9 @@ package io.firth.system.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.firth.client.AppendWriter;
-import io.firth.client.Connection;
 import io.firth.system.rig.Checkout;
 import io.firth.system.rig.Child;
 import io.firth.system.rig.ServerProcess;
-import io.firth.table.DataType;
-import io.firth.table.Field;
-import io.firth.table.Row;
-import io.firth.table.TableDefinition;
-import io.firth.table.TablePath;
 import io.firth.testing.FreePorts;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,7 +16,6 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -102,41 +94,5 @@ class MistakesIT {
         Files.writeString(home.resolve("release"), "JAVA_VERSION=\"" + version + "\"\n");
         Child firth = new Child(folder, Map.of("JAVA_HOME", home.toString()), List.of(Checkout.LAUNCHER, command));
         assertTold(firth, 1, cause, "JAVA_HOME");
-    }
-
-    @Test
-    void aDataFolderThatWasMovedAwayFromItsLakes() throws Exception {
-        TablePath path = TablePath.parse("t");
-        try (ServerProcess moving = new ServerProcess(folder.resolve("first"));
-                ServerProcess moved = new ServerProcess(folder.resolve("second"))) {
-            moving.start();
-            try (Connection connection = Connection.open(moving.address())) {
-                TableDefinition definition = TableDefinition.of(Field.of("id", DataType.BIGINT))
-                        .withOption("table.datalake.enabled", "true");
-                try (AppendWriter writer =
-                        connection.admin().createTable(path, definition).newAppendWriter()) {
-                    writer.append(Row.of(1L));
-                }
-            }
-            moving.kill();
-            Files.move(moving.data(), moved.data());
-
-            Child again = Child.firth(folder, "server", "--data", moved.data(), "--listen", moved.address());
-            assertTold(again, 1, "was at " + moving.data(), "link");
-
-            Files.createSymbolicLink(moving.data(), moved.data());
-            moved.start();
-            try (Connection connection = Connection.open(moved.address())) {
-                assertThat(connection.admin().tier(path).rows()).isEqualTo(1);
-            }
-
-            moved.kill();
-            Files.delete(moving.data());
-            assertTold(
-                    Child.firth(folder, "server", "--data", moved.data(), "--listen", moved.address()),
-                    1,
-                    "was at " + moving.data(),
-                    "link");
-        }
     }
 }

@@ -62,9 +62,8 @@ public final class Following implements Closeable {
 
     /** Plans a scan, and leaves the lease holding everything until the position is resumed. */
     public static FollowPosition begin(ScanRequest request, Lease lease, Supplier<Configuration> hadoop) {
-        if (request.lakeOnly()) {
-            throw UNSUPPORTED.error(
-                    "The lake of %s alone cannot be followed. Follow the table itself.", request.table());
+        if (!request.isOfTable()) {
+            throw UNSUPPORTED.error("%s cannot be followed. Follow the table itself.", request.subject());
         }
         FrozenPlan plan = new Planner(request, lease, hadoop).planHoldingAll();
         StreamStart start = StreamPlans.startWith(plan, PART_ROWS);

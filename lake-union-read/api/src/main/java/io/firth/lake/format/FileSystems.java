@@ -2,11 +2,16 @@ package io.firth.lake.format;
 
 import static io.firth.ErrorCode.IO_ERROR;
 import static io.firth.ErrorCode.UNSUPPORTED;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
 import io.firth.FirthException;
+import io.firth.disk.Disk;
+import io.firth.spec.EpochMarks;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.ServiceLoader;
@@ -42,6 +47,33 @@ public final class FileSystems {
     /** The caller does not close it. */
     public static FileSystem of(Configuration given, String location) throws IOException {
         return path(location).getFileSystem(configure(given, location));
+    }
+
+    /** Those of a lake. */
+    public static EpochMarks epochMarks(Configuration hadoop, String location) throws IOException {
+        FileSystem files = of(hadoop, location);
+        return new EpochMarks(location, folder -> names(files, path(folder)), mark -> createEmpty(files, path(mark)));
+    }
+
+    private static List<String> names(FileSystem files, Path folder) throws IOException {
+        try {
+            return Arrays.stream(files.listStatus(folder))
+                    .map(file -> file.getPath().getName())
+                    .toList();
+        } catch (FileNotFoundException none) {
+            return List.of();
+        }
+    }
+
+    private static void createEmpty(FileSystem files, Path file) throws IOException {
+        if (file.toUri().getScheme().equals("file")) {
+            // Hadoop's local files are not synced.
+            java.nio.file.Path local = java.nio.file.Path.of(file.toUri().getPath());
+            Disk.createFolder(requireNonNull(local.getParent()));
+            Disk.replace(local, new byte[0]);
+        } else {
+            files.create(file, true).close();
+        }
     }
 
     /** Makes a new instance, and says what is missing if it cannot. */

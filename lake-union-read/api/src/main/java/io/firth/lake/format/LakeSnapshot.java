@@ -143,8 +143,8 @@ public record LakeSnapshot(long id, Seam seam) {
 
     private static FirthException ahead(TableSpec table) {
         return LAKE_DIVERGED.error(
-                "The lake of %s at %s is ahead of its log, which has lost writes, as when a data folder is restored from a backup. The log is kept, and tiering has stopped. Restore the lake from the same moment.",
-                table, table.meta().getLakeLocation());
+                "The lake of %s at %s is ahead of its log, which has lost writes, as when a data folder is restored from a backup. The log is kept, and tiering has stopped. To keep the lake's rows, copy `%s$salvage` into a new table. Otherwise restore the lake from the same moment.",
+                table, table.meta().getLakeLocation(), table.path().name());
     }
 
     /** For a lake that was changed from outside. */

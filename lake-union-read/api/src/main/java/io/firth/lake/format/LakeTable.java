@@ -21,6 +21,9 @@ public interface LakeTable {
     /** A snapshot's data files in these partitions, by their packed keys. A log table's come in the order they were written. */
     List<LakeFile> files(long snapshotId, Set<ByteString> partitions) throws IOException;
 
+    /** The packed keys of the partitions that a snapshot has files in. */
+    Set<ByteString> partitions(long snapshotId) throws IOException;
+
     /** The positions of a file's rows that no longer count. */
     RoaringBitmap deletedPositions(LakeFile file) throws IOException;
 
@@ -58,6 +61,9 @@ public interface LakeTable {
      * {@link #keepFrom} does that has nothing to do here.
      */
     default void removeOrphans(long modifiedBefore) throws IOException {}
+
+    /** Makes a lake whose folder was moved or copied name the files that are there, and no longer the old ones. It can be repeated. */
+    default void relocate() throws IOException {}
 
     /** What the format's own Spark connector loads the table by, if that is not its folder. */
     default Optional<String> identifier() {

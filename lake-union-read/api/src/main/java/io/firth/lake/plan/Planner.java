@@ -66,9 +66,8 @@ public final class Planner {
     }
 
     private FrozenPlan plan(boolean narrows) {
-        if (request.lakeOnly() && !request.version().equals(Version.NOW)) {
-            throw UNSUPPORTED.error(
-                    "The lake of %s alone cannot be read at another time. Read the table itself.", table);
+        if (!request.isOfTable() && !request.version().equals(Version.NOW)) {
+            throw UNSUPPORTED.error("%s cannot be read at another time. Read the table itself.", request.subject());
         }
         if (!(request.version() instanceof Version.AtMoment)) {
             lease.holdAll();
@@ -86,6 +85,9 @@ public final class Planner {
     }
 
     private FrozenPlan planAtVersion() throws IOException {
+        if (request.salvages()) {
+            return new Salvage(cluster, pruning, splits, hadoop).plan(table.id());
+        }
         if (request.version() instanceof Version.AtTime time) {
             return atTime(cluster.describe(table.id()), time.millis());
         }

@@ -19,7 +19,9 @@ public record ScanRequest(TableSpec table, int[] columns, Filter filter, Base ba
         ANY,
         LAKE_ONLY,
         /** A keyed table's key-value store. A log table's log, for as long as that has every row. */
-        KEYS
+        KEYS,
+        /** All that is left of a table whose log has lost writes. */
+        SALVAGE
     }
 
     public static ScanRequest everything(TableSpec table) {
@@ -34,6 +36,20 @@ public record ScanRequest(TableSpec table, int[] columns, Filter filter, Base ba
 
     public boolean lakeOnly() {
         return base == Base.LAKE_ONLY;
+    }
+
+    public boolean salvages() {
+        return base == Base.SALVAGE;
+    }
+
+    /** Whether it has the table's own rows, which every way of reading the table agrees on. */
+    public boolean isOfTable() {
+        return !lakeOnly() && !salvages();
+    }
+
+    /** To begin a sentence with. */
+    public String subject() {
+        return (salvages() ? "The salvage of %s" : lakeOnly() ? "The lake of %s alone" : "%s").formatted(table);
     }
 
     public ScanRequest select(int[] ids) {

@@ -1,6 +1,7 @@
 package io.firth.lake.iceberg;
 
 import io.firth.lake.parquet.LakeFolder;
+import io.firth.spec.Locations;
 import io.firth.spec.TableOptions;
 import java.util.List;
 import java.util.Map;
@@ -69,7 +70,18 @@ final class IcebergHome {
     }
 
     Table existing() {
-        return load().orElseThrow(() -> folder.diverged("the lake is gone"));
+        Table lake = load().orElseThrow(() -> folder.diverged("the lake is gone"));
+        if (!isInPlace(lake)) {
+            throw folder.diverged("the lake still names the files at " + lake.location()
+                    + ", from where it was moved; its next round mends that");
+        }
+        return lake;
+    }
+
+    /** False for a folder that was moved or copied, since Iceberg's paths are absolute. */
+    boolean isInPlace(Table lake) {
+        return Locations.folder(lake.location())
+                .equals(Locations.folder(folder.path().toString()));
     }
 
     void create(org.apache.iceberg.Schema schema, PartitionSpec partitioning) {

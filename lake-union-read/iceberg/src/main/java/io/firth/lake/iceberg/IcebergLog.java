@@ -290,6 +290,14 @@ final class IcebergLog implements TableLog {
     }
 
     @Override
+    public void relocate() throws IOException {
+        Optional<Table> moved = home.load().filter(lake -> !home.isInPlace(lake));
+        if (moved.isPresent()) {
+            new IcebergRelocation(folder, moved.get()).run();
+        }
+    }
+
+    @Override
     public Optional<String> identifier() {
         return home.identifier();
     }

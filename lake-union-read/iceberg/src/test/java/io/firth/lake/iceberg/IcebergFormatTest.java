@@ -1,16 +1,31 @@
 package io.firth.lake.iceberg;
 
 import static io.firth.testing.Refusals.assertRefused;
+import static io.firth.testing.Rows.assertSameRows;
+import static io.firth.testing.TestTables.rows;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
 import io.firth.lake.contract.LakeFixture;
+import io.firth.lake.format.LakeFormat;
 import io.firth.lake.parquet.SharedFilesContract;
+import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.hadoop.HadoopTables;
+import org.apache.iceberg.io.CloseableIterable;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -29,6 +44,42 @@ class IcebergFormatTest implements SharedFilesContract {
         fixture().compact(CLUSTER.spec(path));
         writeAndTier(path, List.of(Row.of(1L), Row.of(2L)));
         assertTiered(path, List.of(Row.of(1L), Row.of(2L)));
+    }
+
+    @Test
+    void everySnapshotOfAMovedLakeNamesOnlyTheFilesThatAreThere() throws Exception {
+        TablePath path = create(true);
+        for (List<Row> rows : List.of(rows(0, 100, "a"), rows(0, 10, "b"), rows(5, 15, "c"))) {
+            writeAndTier(path, rows);
+        }
+        List<Row> rows = CLUSTER.read(path);
+        Path place = CLUSTER.scratch().resolve("moved here");
+        Files.move(Path.of(CLUSTER.spec(path).meta().getLakeLocation()), place);
+        TableSpec moved = new TableSpec(CLUSTER.spec(path).meta().toBuilder()
+                .setLakeLocation(place.toString())
+                .build());
+        assertRefused(ErrorCode.LAKE_DIVERGED, "was moved", () -> fixture().read(moved));
+
+        LakeFormat.openLakeOf(moved, HADOOP.get()).relocate();
+
+        assertSameRows(fixture().read(moved), rows);
+        Table lake = new HadoopTables(HADOOP.get()).load(place.toString());
+        List<ContentFile<?>> files = new ArrayList<>();
+        for (Snapshot snapshot : lake.snapshots()) {
+            try (CloseableIterable<FileScanTask> tasks =
+                    lake.newScan().useSnapshot(snapshot.snapshotId()).planFiles()) {
+                for (FileScanTask task : tasks) {
+                    files.add(task.file());
+                    files.addAll(task.deletes());
+                }
+            }
+        }
+        assertThat(lake.snapshots()).hasSize(3);
+        assertThat(files)
+                .anyMatch(DeleteFile.class::isInstance)
+                .allSatisfy(file -> assertThat(Path.of(file.location().replace("file:", "")))
+                        .startsWith(place)
+                        .hasSize(file.fileSizeInBytes()));
     }
 
     @Test

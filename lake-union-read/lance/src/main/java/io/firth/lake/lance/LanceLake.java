@@ -81,6 +81,15 @@ final class LanceLake implements LakeTable {
     }
 
     @Override
+    public Set<ByteString> partitions(long snapshotId) {
+        try (Dataset dataset = folder.open(snapshotId)) {
+            return own(dataset, snapshotId).fragments().stream()
+                    .map(fragment -> fragment.file().getPartitionKey())
+                    .collect(Collectors.toSet());
+        }
+    }
+
+    @Override
     public RoaringBitmap deletedPositions(LakeFile file) throws IOException {
         if (file.getDeletedRows() == 0) {
             return new RoaringBitmap();

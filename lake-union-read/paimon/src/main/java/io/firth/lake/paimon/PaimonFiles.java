@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
@@ -63,6 +64,13 @@ final class PaimonFiles {
                     .toList());
         }
         return reader.read().dataSplits();
+    }
+
+    Set<ByteString> partitions(long snapshotId) {
+        PaimonView values = new PaimonView(table.fields(table.partitionColumns()));
+        return folder.open(Map.of()).newSnapshotReader().withSnapshot(snapshotId).partitions().stream()
+                .map(partition -> Partitions.key(table, values.of(partition)))
+                .collect(Collectors.toSet());
     }
 
     List<LakeFile> list(long snapshotId, Set<ByteString> partitions) throws IOException {

@@ -71,6 +71,11 @@ final class PaimonLake implements LakeTable {
     }
 
     @Override
+    public Set<ByteString> partitions(long snapshotId) {
+        return files.partitions(snapshotId);
+    }
+
+    @Override
     public RoaringBitmap deletedPositions(LakeFile file) throws IOException {
         return files.deletedPositions(file);
     }

@@ -108,6 +108,11 @@ public final class ParquetLake implements LakeTable {
     }
 
     @Override
+    public Set<ByteString> partitions(long snapshotId) throws IOException {
+        return log.files(snapshotId).stream().map(LakeFile::getPartitionKey).collect(Collectors.toSet());
+    }
+
+    @Override
     public RoaringBitmap deletedPositions(LakeFile file) throws IOException {
         return PositionDeletes.read(folder, file);
     }
@@ -123,9 +128,15 @@ public final class ParquetLake implements LakeTable {
     @Override
     public Optional<LakeSnapshot> recover() throws IOException {
         unchangedHead();
+        relocate();
         log.ensureSchema();
         endRound();
         return current();
+    }
+
+    @Override
+    public void relocate() throws IOException {
+        log.relocate();
     }
 
     private TableLog.Head unchangedHead() throws IOException {

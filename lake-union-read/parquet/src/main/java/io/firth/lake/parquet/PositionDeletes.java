@@ -12,8 +12,11 @@ import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import org.apache.hadoop.fs.Path;
 import org.apache.parquet.schema.MessageType;
 import org.roaringbitmap.RoaringBitmap;
@@ -65,9 +68,31 @@ public final class PositionDeletes {
         return positions;
     }
 
+    /** Copies a file to a new one, which is about the same data files at other paths. */
+    public static LakeFile rewrite(LakeFolder folder, String path, UnaryOperator<String> targets) throws IOException {
+        Map<String, byte[]> moved = new HashMap<>();
+        try (Batches deletes = new ParquetBatches(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name);
+                ParquetRowWriter writer = newFile(folder)) {
+            Cells copy = new Cells(COLUMNS.size());
+            deletes.forEachRow((row, change) -> {
+                String target = new String(row.getBytes(0).copy(), UTF_8);
+                copy.setBytes(
+                        0,
+                        moved.computeIfAbsent(target, old -> targets.apply(old).getBytes(UTF_8)));
+                copy.setLong(1, row.getLong(1));
+                writer.write(copy);
+            });
+            return writer.finish(ByteString.EMPTY);
+        }
+    }
+
+    private static ParquetRowWriter newFile(LakeFolder folder) throws IOException {
+        return new ParquetRowWriter(
+                folder, new Path(folder.data(), FileNames.DELETES + UUID.randomUUID() + ".parquet"), COLUMNS, SCHEMA);
+    }
+
     static LakeFile write(LakeFolder folder, LakeFile target, RoaringBitmap positions) throws IOException {
-        try (ParquetRowWriter writer = new ParquetRowWriter(
-                folder, new Path(folder.data(), FileNames.DELETES + UUID.randomUUID() + ".parquet"), COLUMNS, SCHEMA)) {
+        try (ParquetRowWriter writer = newFile(folder)) {
             Cells row = new Cells(COLUMNS.size());
             row.setBytes(0, target.getPath().getBytes(UTF_8));
             for (int position : positions) {

@@ -53,6 +53,9 @@ public interface TableLog {
     /** Deletes the files from before a time that no version has. */
     void removeOrphans(long modifiedBefore) throws IOException;
 
+    /** As {@link LakeTable#relocate}. */
+    default void relocate() throws IOException {}
+
     /** What the format's own tools call a version. */
     default long snapshotId(long version) throws IOException {
         return version;

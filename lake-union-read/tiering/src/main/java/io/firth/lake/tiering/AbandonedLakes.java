@@ -48,6 +48,7 @@ final class AbandonedLakes implements AutoCloseable {
 
     private boolean tryToDelete(String location) {
         try {
+            LakeClaim.renew(cluster, location, hadoop.get());
             FileSystems.of(hadoop.get(), location).delete(FileSystems.path(location), true);
             cluster.change(Change.newBuilder().setForgetLake(location));
             return true;

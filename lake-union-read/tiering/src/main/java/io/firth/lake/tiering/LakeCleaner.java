@@ -60,6 +60,7 @@ public final class LakeCleaner {
         TableView view = cluster.describe(tableId);
         TableSpec table = cluster.spec(view.getTable());
         if (view.hasSeam()) {
+            LakeClaim.renew(cluster, table.meta().getLakeLocation(), hadoop);
             LakeTable lake = LakeFormat.openLakeOf(table, hadoop);
             Optional<LakeSnapshot> current = lake.current();
             LakeSnapshot.check(table, current, view);

@@ -57,6 +57,7 @@ public final class Round {
         LakeTable lake;
         LakeSnapshot snapshot;
         try (Renewals.Hold working = lease.keepAlive(true)) {
+            LakeClaim.renew(cluster, table.meta().getLakeLocation(), hadoop);
             lake = LakeFormat.openLakeOf(table, hadoop);
             // Checked before recovery too, which would otherwise make a new table where a lost one was.
             Optional<LakeSnapshot> found = lake.current();
@@ -106,6 +107,10 @@ public final class Round {
                 .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
                 .setExpiredAt(
                         base.map(snapshot -> snapshot.seam().getExpiredAt()).orElseGet(() -> expiredAt(cut)))
+                .setWrittenAt(cut.buckets().stream()
+                        .mapToLong(entry -> entry.offsets().getWrittenAt())
+                        .max()
+                        .orElse(0))
                 .putAllMarks(LogMarks.of(cut))
                 .putAllEnds(cut.offsets(Cut.Entry::end))
                 .putAllVisibleStarts(cut.offsets(entry -> entry.offsets().getVisibleStart()))
@@ -130,6 +135,7 @@ public final class Round {
             runner.run(table, lake, work, written::add);
             // A table that was dropped meanwhile must not commit, since its location may be a new table's by now.
             cluster.describe(tableId);
+            LakeClaim.renew(cluster, table.meta().getLakeLocation(), hadoop);
             return List.copyOf(written);
         } catch (FirthException e) {
             lake.discard(written.stream().map(BucketWork.Written::files).toList());

@@ -17,6 +17,7 @@ import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -53,11 +54,16 @@ public interface RestoreContract extends LakeTesting {
             writeAndTier(path, rows(10, 20, "later"));
         }
         tier(idle);
+        CLUSTER.delete(keyed, rows(0, 1, ""));
+        writeAndTier(keyed, rows(1, 3, "later"));
         Cluster cluster = CLUSTER.connection().cluster();
         SeamReport lost = cluster.describe(CLUSTER.spec(log).id()).getSeam();
 
         CLUSTER.putBack(copy);
         CLUSTER.start();
+        CLUSTER.clock().advance(Duration.ofSeconds(1));
+        List<Row> inLake = concat(old, rows(10, 20, "later"));
+        assertSameRows(salvage(partitioned), inLake);
         List<Row> added = rows(100, 160, "later");
         for (TablePath path : ahead) {
             assertSameRows(CLUSTER.read(path), old);
@@ -66,6 +72,13 @@ public interface RestoreContract extends LakeTesting {
             assertRefused(ErrorCode.LAKE_DIVERGED, "restored from a backup", () -> tier(path));
         }
         assertSameRows(lakeOnly(log), old);
+        for (TablePath path : List.of(log, expired, untiered, forgetful, partitioned)) {
+            assertSameRows(salvage(path), concat(inLake, added));
+        }
+        CLUSTER.write(keyed, rows(2, 3, "since"));
+        CLUSTER.delete(keyed, rows(3, 4, ""));
+        List<Row> changed = concat(rows(1, 2, "later"), rows(2, 3, "since"));
+        assertSameRows(salvage(keyed), concat(changed, concat(inLake.subList(4, 20), added)));
         assertRefused(
                 ErrorCode.LAKE_DIVERGED,
                 "restored from a backup",
@@ -82,6 +95,12 @@ public interface RestoreContract extends LakeTesting {
         // Its lake has only what the copy has too.
         writeAndTier(idle, added);
         assertTiered(idle, concat(old, added));
+        CLUSTER.write(idle, old);
+        assertSameRows(salvage(idle), CLUSTER.read(idle));
+    }
+
+    private List<Row> salvage(TablePath path) {
+        return CLUSTER.read(path, CLUSTER.scan(path).salvage());
     }
 
     private void assertRetentionStopsAt(TablePath path, long records) {

@@ -165,6 +165,9 @@ final class Discovery implements Router.Leaders {
     private synchronized Routes learn(String address, ClusterView view) {
         view.getGroupsList().forEach(majorities::hear);
         Routes known = routes;
+        if (known != null && known.view().getFormerUidsList().contains(view.getUid())) {
+            throw UNAVAILABLE.error("The server at %s is of a cluster that 'firth recover' has replaced.", address);
+        }
         Routes found = new Routes(
                 address, known == null || known.view().getUid() != view.getUid() ? view : later(known.view(), view));
         // A folder of one's own may be emptied and used anew, but a member that lost its disk must not pass for the

@@ -27,6 +27,7 @@ import io.firth.proto.Grant;
 import io.firth.proto.InstallTable;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.MarkView;
+import io.firth.proto.MoveLakes;
 import io.firth.proto.Quota;
 import io.firth.proto.Rebalance;
 import io.firth.proto.RenameTable;
@@ -283,6 +284,10 @@ final class ChangeWays {
                         Change.KindCase.REPORT_SEAM,
                         (shop, change) ->
                                 change.setReportSeam(SeamReport.newBuilder().setTableId(shop.id()))),
+                change(
+                        CLUSTER_ADMIN,
+                        Change.KindCase.MOVE_LAKES,
+                        (shop, change) -> change.setMoveLakes(MoveLakes.getDefaultInstance())),
                 change(CLUSTER_ADMIN, Change.KindCase.FORGET_LAKE, (shop, change) -> change.setForgetLake("none")),
                 change(
                                 WRITE,

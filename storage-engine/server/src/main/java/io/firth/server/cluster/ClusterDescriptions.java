@@ -18,6 +18,8 @@ public final class ClusterDescriptions {
         Topology topology = seen.topology();
         ClusterView.Builder view = ClusterView.newBuilder()
                 .setUid(topology.getUid())
+                .setEpoch(topology.getEpoch())
+                .addAllFormerUids(topology.getFormerUidsList())
                 .setPlacementEpoch(topology.getVersion())
                 .setProtocols(Topologies.protocols(topology));
         for (ServerMeta server : topology.getServersList()) {

@@ -23,7 +23,7 @@ public final class IdentityFile {
     public IdentityFile(Path file) throws IOException {
         this.file = file;
         if (Files.exists(file)) {
-            identity = FILE.unwrap(Files.readAllBytes(file), Identity.parser(), file);
+            identity = read(file);
             Topology upgraded = Topologies.upgraded(identity.getTopology());
             if (!upgraded.equals(identity.getTopology())) {
                 // Saved at once, so that an older release refuses the folder before it meets a newer command.
@@ -32,8 +32,17 @@ public final class IdentityFile {
         } else {
             identity =
                     Identity.newBuilder().setUid(UUID.randomUUID().toString()).build();
-            Disk.replace(file, FILE.wrap(identity));
+            write(file, identity);
         }
+    }
+
+    /** As it is stored. */
+    public static Identity read(Path file) throws IOException {
+        return FILE.unwrap(Files.readAllBytes(file), Identity.parser(), file);
+    }
+
+    public static void write(Path file, Identity identity) throws IOException {
+        Disk.replace(file, FILE.wrap(identity));
     }
 
     public Identity get() {
@@ -45,19 +54,27 @@ public final class IdentityFile {
     }
 
     public synchronized void set(Identity changed) throws IOException {
-        Disk.replace(file, FILE.wrap(changed));
+        write(file, changed);
         identity = changed;
     }
 
     synchronized void update(Topology topology) {
         if (topology.getVersion() > identity.getTopology().getVersion()) {
-            identity = identity.toBuilder().setTopology(topology).build();
-            try {
-                set(identity);
-            } catch (IOException e) {
-                // It only has to lead back to the others, who have the rest. A full disk must not stop a rebalance.
-                log.warn("Cannot save {}: {}", file, e.getMessage());
-            }
+            learn(identity.toBuilder().setTopology(topology).build());
+        }
+    }
+
+    synchronized void markReplaced() {
+        learn(identity.toBuilder().setReplaced(true).build());
+    }
+
+    private void learn(Identity changed) {
+        identity = changed;
+        try {
+            set(changed);
+        } catch (IOException e) {
+            // The others can tell it again. A full disk must not stop a rebalance.
+            log.warn("Cannot save {}: {}", file, e.getMessage());
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.firth.server.cluster;
 
+import static io.firth.ErrorCode.CLUSTER_REPLACED;
 import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.DISK_FULL;
 import static io.firth.ErrorCode.UNAVAILABLE;
@@ -63,6 +64,7 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
     /** Those whose last poll failed. */
     private final Set<Integer> away = ConcurrentHashMap.newKeySet();
 
+    private final CompletableFuture<FirthException> replaced = new CompletableFuture<>();
     private volatile Supplier<ServerReport> own = ServerReport::getDefaultInstance;
     private int turn;
 
@@ -71,6 +73,31 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
         channels = new Channels(credentials);
         channels.speak(topology().getProtocol(), topology().getUid());
         router = new Router(channels, this);
+    }
+
+    /** Asks every other server once, so that a folder whose cluster was recovered without it serves no one, even briefly. */
+    public void checkNotReplaced() {
+        if (!identity.get().getReplaced()) {
+            topology().getServersList().stream()
+                    .filter(server -> server.getId() != self())
+                    .map(server -> ask(server).handle((reply, failure) -> server))
+                    .toList()
+                    .forEach(Threads::join);
+        }
+        if (identity.get().getReplaced()) {
+            throw replacement();
+        }
+    }
+
+    /** Completes, with what to tell the operator, if a server says that this cluster has been recovered without this one. */
+    public CompletableFuture<FirthException> whenReplaced() {
+        return replaced.copy();
+    }
+
+    private FirthException replacement() {
+        return CLUSTER_REPLACED.error(
+                "The cluster of server %d has been replaced by 'firth recover' on another server. To bring this one back, start it with an empty folder and --join.",
+                self());
     }
 
     public void start(Supplier<ServerReport> ownReport) {
@@ -113,14 +140,23 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
         }
     }
 
-    private void poll(ServerMeta server) {
-        long askedAt = System.nanoTime();
+    private CompletableFuture<PollReply> ask(ServerMeta server) {
         PollRequest request = PollRequest.newBuilder()
                 .setServer(server.getId())
                 .setTopologyVersion(topology().getVersion())
                 .build();
-        Future<?> unused = channels.call(
-                        server.getAddress(), PeerServiceGrpc.getPollMethod(), request, ObservedCluster.ALIVE)
+        return channels.call(server.getAddress(), PeerServiceGrpc.getPollMethod(), request, ObservedCluster.ALIVE)
+                .whenComplete((reply, failure) -> {
+                    if (failure != null && FirthException.of(failure).code() == CLUSTER_REPLACED) {
+                        identity.markReplaced();
+                        replaced.complete(replacement());
+                    }
+                });
+    }
+
+    private void poll(ServerMeta server) {
+        long askedAt = System.nanoTime();
+        Future<?> unused = ask(server)
                 .thenAcceptAsync(
                         reply -> {
                             long now = System.nanoTime();

@@ -77,6 +77,7 @@ final class CommandRouter {
             case ABANDON_TABLE ->
                 Effect.of(tables.decideAbandon(change.getAbandonTable().getId()), catalog::apply);
             case FORGET_LAKE -> Effect.of(change.getForgetLake(), state.lakes::forgetAbandoned);
+            case MOVE_LAKES -> Effect.of(change.getMoveLakes(), state.lakes::move);
             case ENSURE_PARTITIONS -> ensure(change.getEnsurePartitions());
 
             case PUT_LEASE -> Effect.of(leases.decidePut(change.getPutLease(), now), state.holds::set);

@@ -147,12 +147,8 @@ public final class Coordinator implements AutoCloseable {
         retention.expireAll();
     }
 
-    /** For a server that is alone, once it leads: refuses a data folder that has left its lakes behind, and stores the topology. */
+    /** For a server that is alone, once it leads: stores the topology. */
     public void startAlone() {
-        Metadata unused = metadata.peek(state -> {
-            state.lakes.checkNoneIn(settings.formerFolders());
-            return state;
-        });
         topology.takeDueSteps();
     }
 
@@ -231,6 +227,9 @@ public final class Coordinator implements AutoCloseable {
         }
         if (change.hasReportSeam()) {
             SeamChecks.checkOwn(groups, change.getReportSeam());
+        }
+        if (change.hasMoveLakes()) {
+            topology.follow(change.getMoveLakes());
         }
         if (change.hasDeleteSubscription() && !change.getForce()) {
             subscriptions.checkUnused(change.getDeleteSubscription());

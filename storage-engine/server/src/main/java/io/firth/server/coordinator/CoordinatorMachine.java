@@ -39,9 +39,18 @@ public final class CoordinatorMachine implements ReplicatedState {
     public void restore(@Nullable Path checkpoint) throws IOException {
         if (checkpoint != null) {
             Path file = checkpoint.resolve("metadata");
-            Metadata restored = new Metadata(FILE.unwrap(Files.readAllBytes(file), CoordinatorState.parser(), file));
-            lock.change(() -> metadata = restored);
+            load(FILE.unwrap(Files.readAllBytes(file), CoordinatorState.parser(), file));
         }
+    }
+
+    /** Takes another state in the place of its own. */
+    public void load(CoordinatorState state) {
+        Metadata loaded = new Metadata(state);
+        lock.change(() -> metadata = loaded);
+    }
+
+    public CoordinatorState state() {
+        return lock.read(() -> metadata.save());
     }
 
     @Override
@@ -64,7 +73,7 @@ public final class CoordinatorMachine implements ReplicatedState {
 
     @Override
     public void checkpoint(Path folder) throws IOException {
-        CoordinatorState state = lock.read(() -> metadata.save());
+        CoordinatorState state = state();
         bytesSinceCheckpoint.set(0);
         Disk.replace(folder.resolve("metadata"), FILE.wrap(state));
     }

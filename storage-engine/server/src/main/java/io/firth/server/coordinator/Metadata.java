@@ -73,7 +73,7 @@ final class Metadata {
         holds = new Holds(catalog, saved);
         seams = new Seams(catalog, holds, saved);
         tiering = new TieringClaims(catalog, saved);
-        floors = new Floors(catalog, holds, seams, saved);
+        floors = new Floors(catalog, lakes, holds, seams, saved);
         turns = new TurnQueue(saved);
         history = new CommitHistory(catalog, saved);
         properties = new CommitProperties(catalog, saved);

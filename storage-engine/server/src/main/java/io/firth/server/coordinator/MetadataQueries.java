@@ -151,6 +151,9 @@ public final class MetadataQueries {
                         .bucket(table.id(), id)
                         .orElseThrow(() -> INVALID_ARGUMENT.error(
                                 "The %s has no bucket with id %d.", UnnamedTables.of(table.id()), id));
+                if (bucket.isLost()) {
+                    throw bucket.lost(UnnamedTables.of(table.id()));
+                }
                 if (bucket.group() != route.getGroup()) {
                     throw BUCKET_MOVED.error(
                             "Bucket %d of the %s is in group %d, not %d.",

@@ -2,6 +2,7 @@ package io.firth.server.group;
 
 import static io.firth.ErrorCode.CORRUPT_DATA;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.disk.Disk;
 import io.firth.proto.BucketMeta;
 import io.firth.proto.GroupState;
@@ -69,11 +70,7 @@ final class GroupStore implements Closeable {
         if (checkpoint == null) {
             return;
         }
-        Path manifest = checkpoint.resolve("manifest");
-        if (!Files.exists(manifest)) {
-            throw CORRUPT_DATA.error("%s is missing.", manifest);
-        }
-        GroupState state = MANIFEST.unwrap(Files.readAllBytes(manifest), GroupState.parser(), manifest);
+        GroupState state = manifestOf(checkpoint);
         state.getTablesList().forEach(this::define);
         droppedTables.addAll(state.getDroppedTablesList());
         published.putAll(state.getPublishedMap());
@@ -92,6 +89,14 @@ final class GroupStore implements Closeable {
         kv.restore(checkpoint.resolve("kv"));
     }
 
+    static GroupState manifestOf(Path checkpoint) throws IOException {
+        Path manifest = checkpoint.resolve("manifest");
+        if (!Files.exists(manifest)) {
+            throw CORRUPT_DATA.error("%s is missing.", manifest);
+        }
+        return MANIFEST.unwrap(Files.readAllBytes(manifest), GroupState.parser(), manifest);
+    }
+
     void syncAhead(long leastBytes) throws IOException {
         for (HostedBucket bucket : buckets.values()) {
             for (Segment file : bucket.files()) {
@@ -100,7 +105,7 @@ final class GroupStore implements Closeable {
         }
     }
 
-    void checkpoint(Path target) throws IOException {
+    GroupState state() {
         GroupState.Builder state = GroupState.newBuilder()
                 .addAllDroppedTables(droppedTables)
                 .putAllPublished(published)
@@ -109,14 +114,18 @@ final class GroupStore implements Closeable {
                 .setDigest(digest.latest());
         tables.values().forEach(table -> state.addTables(table.meta()));
         ids.values().forEach(pool -> state.addAllUnusedIds(pool.save()));
+        buckets.values().forEach(bucket -> state.addBuckets(bucket.meta()));
+        return state.build();
+    }
+
+    void checkpoint(Path target) throws IOException {
         for (HostedBucket bucket : buckets.values()) {
-            state.addBuckets(bucket.meta());
             for (Segment file : bucket.files()) {
                 file.linkInto(target);
             }
         }
         kv.checkpoint(target.resolve("kv"));
-        Disk.replace(target.resolve("manifest"), MANIFEST.wrap(state.build()));
+        Disk.replace(target.resolve("manifest"), MANIFEST.wrap(state()));
     }
 
     Scheduler scheduler() {
@@ -174,15 +183,23 @@ final class GroupStore implements Closeable {
         long freed = 0;
         for (HostedBucket bucket : List.copyOf(buckets.values())) {
             if (table != null && bucket.tableId() == tableId) {
-                buckets.remove(bucket.id());
-                for (Segment file : bucket.files()) {
-                    file.delete();
-                    freed += file.length();
-                }
-                if (table.keyed()) {
-                    kv.dropBucket(bucket.id());
-                }
+                freed += remove(table, bucket);
             }
+        }
+        return freed;
+    }
+
+    /** Returns how many bytes of files went. */
+    @CanIgnoreReturnValue
+    long remove(TableSpec table, HostedBucket bucket) throws IOException {
+        buckets.remove(bucket.id());
+        long freed = 0;
+        for (Segment file : bucket.files()) {
+            file.delete();
+            freed += file.length();
+        }
+        if (table.keyed()) {
+            kv.dropBucket(bucket.id());
         }
         return freed;
     }

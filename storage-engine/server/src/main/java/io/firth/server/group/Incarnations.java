@@ -80,6 +80,9 @@ final class Incarnations {
             last = lastWrites.get(request.getRoute().getTableId());
             reply.setDisowned(!(request.getClaimed().equals(last) || has(request.getClaimed()))
                     || !hasUnmarked(request.getClaimedOffsetsMap()));
+            reply.getBucketsBuilderList()
+                    .forEach(bucket -> bucket.setUnmarkedEnd(
+                            writes.isEmpty() ? bucket.getEnd() : unmarkedEnds.getOrDefault(bucket.getBucket(), 0L)));
         }
         reply.getBucketsBuilderList().forEach(bucket -> {
             bucket.setDisowned(reply.getDisowned());

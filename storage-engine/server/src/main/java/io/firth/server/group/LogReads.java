@@ -54,6 +54,7 @@ final class LogReads {
                     .setBucket(id)
                     .setStart(start)
                     .setEnd(end)
+                    .setWrittenAt(log.lastTimestamp())
                     .setTrimmedAt(log.trimmedAt())
                     .setVisibleStart(hiding.getVisibleStart())
                     .setClearedCommit(hiding.getOverwrittenBy())

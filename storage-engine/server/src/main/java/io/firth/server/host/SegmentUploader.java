@@ -2,11 +2,14 @@ package io.firth.server.host;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import io.firth.FirthException;
+import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
 import io.firth.server.group.RemoteLog;
 import io.firth.server.log.RemoteFiles;
+import io.firth.spec.EpochMarks;
 import io.firth.wire.Threads;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -35,6 +38,7 @@ public final class SegmentUploader implements AutoCloseable {
     private final Replicas replicas;
     private final Peers peers;
     private final Target target;
+    private final EpochMarks epochs;
     private final Duration age;
     private final ScheduledExecutorService timer = Threads.timer("remote-log");
 
@@ -42,8 +46,15 @@ public final class SegmentUploader implements AutoCloseable {
         this.replicas = replicas;
         this.peers = peers;
         this.target = target;
+        epochs = target.files().epochMarks(target.folder(), target.mark());
         this.age = age;
         Threads.repeat(timer, pause, "Moving segments to the remote log", this::uploadAll);
+    }
+
+    /** A cluster's own folder in the remote log, which it keeps when it is recovered. */
+    public static String folderIn(String location, Topology topology) {
+        return location.replaceFirst("/+$", "") + "/"
+                + Long.toHexString(Iterables.getFirst(topology.getFormerUidsList(), topology.getUid()));
     }
 
     private void uploadAll() {
@@ -54,7 +65,10 @@ public final class SegmentUploader implements AutoCloseable {
                 if (replica.raft().isLeader() && replica.group().isPresent()) {
                     checkShared(id);
                     RemoteLog remote = replica.group().get().remoteLog(target.files(), target.folder() + "/" + id);
+                    epochs.claim(peers.topology().getEpoch());
                     remote.offload(age);
+                    // Again, since uploads take long.
+                    epochs.claim(peers.topology().getEpoch());
                     remote.sweep();
                 }
             } catch (IOException | FirthException e) {

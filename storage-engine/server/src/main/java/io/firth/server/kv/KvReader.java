@@ -90,6 +90,23 @@ public final class KvReader {
                 PayloadWriter.forTransfer(table, columns).encode(page.view())));
     }
 
+    /** The highest auto-increment id in a bucket, or 0. It reads every row. */
+    public long highestId(TableSpec table, long bucket) throws IOException {
+        int column = table.merging().autoIncrement();
+        PackedRow row = new PackedRow(table.schema().columns().subList(0, column + 1));
+        return store.use(db -> {
+            long highest = 0;
+            try (KvIterator rows = new KvIterator(db, bucket, ByteString.EMPTY, false)) {
+                for (rows.seek(ByteString.EMPTY); rows.isValid(); rows.next()) {
+                    if (!KvStore.point(row, rows.value()).isNull(column)) {
+                        highest = Math.max(highest, row.getLong(column));
+                    }
+                }
+            }
+            return highest;
+        });
+    }
+
     /** RocksDB sorts the keys that it is given together, so it gets as many as the largest of their rows allows. */
     public LookupReply lookup(LookupRequest request, int largestValue) throws IOException {
         List<byte[]> keys = request.getBucketsList().stream()

@@ -38,7 +38,7 @@ public final class BucketLog {
     private volatile long trimmedTimestamp;
     private volatile long trimmedCommit;
     private volatile long trimmedAt;
-    private long lastTimestamp;
+    private volatile long lastTimestamp;
     private long lastDecidedAt;
     private long publishedEnd;
     private long nextFile;
@@ -86,6 +86,10 @@ public final class BucketLog {
 
     public long end() {
         return end;
+    }
+
+    public long lastTimestamp() {
+        return lastTimestamp;
     }
 
     /** When retention last moved the start. */

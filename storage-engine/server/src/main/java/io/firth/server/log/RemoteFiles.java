@@ -3,6 +3,7 @@ package io.firth.server.log;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import io.firth.FirthException;
+import io.firth.spec.EpochMarks;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -45,4 +46,9 @@ public interface RemoteFiles {
     List<String> list(String folder) throws IOException;
 
     void delete(String location) throws IOException;
+
+    /** Those of a cluster's folder. {@code content} is any small file. */
+    default EpochMarks epochMarks(String folder, Path content) {
+        return new EpochMarks(folder, this::list, location -> upload(content, location));
+    }
 }

@@ -1,10 +1,12 @@
 package io.firth.server.rpc;
 
+import static io.firth.ErrorCode.CLUSTER_REPLACED;
 import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
 import io.firth.FirthException;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.GreetingServiceGrpc;
@@ -85,6 +87,10 @@ public final class CallAuthenticator implements ServerInterceptor {
         }
         String cluster = headers.get(Protocol.CLUSTER);
         if (cluster != null && !cluster.equals(Long.toString(known.getUid()))) {
+            if (known.getFormerUidsList().contains(Longs.tryParse(cluster))) {
+                throw CLUSTER_REPLACED.error(
+                        "The caller's cluster has been replaced by 'firth recover', and may have lost writes. Connect anew.");
+            }
             throw UNAVAILABLE.error("This server is not of the caller's cluster. It may have lost its data folder.");
         }
         String given = headers.get(Protocol.VERSION);

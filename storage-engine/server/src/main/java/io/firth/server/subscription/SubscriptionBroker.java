@@ -138,6 +138,12 @@ public final class SubscriptionBroker implements AutoCloseable {
 
     public CompletableFuture<ClaimReply> claim(Caller caller, ClaimRequest request) {
         ConsumerGroup group = consumersOf(caller, request.getSubscription());
+        // No bucket is lost while a server runs, so the first consumer's check holds for the rest.
+        if (group.consumers().isEmpty()) {
+            long tableId = group.meta().getTableId();
+            TableSpec spec = metadata.peek(state -> state.tables().table(tableId));
+            metadata.peek(state -> state.tables().buckets(tableId)).forEach(bucket -> bucket.checkNotLost(spec));
+        }
         TableMeta table = metadata.peek(
                 state -> state.tables().table(group.meta().getTableId()).meta());
         return group.claim(

@@ -20,7 +20,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** What one subscription has acknowledged. The offsets before its start count as that. */
-final class SubscriptionState {
+public final class SubscriptionState {
     /** Records that are in flight leave no more gaps than their number, also with those of a few earlier leaders. */
     private static final int GAPS_PER_UNACKNOWLEDGED = 4;
 
@@ -53,7 +53,7 @@ final class SubscriptionState {
     }
 
     /** In parts, which are unpacked as they are reached. */
-    static Iterable<List<BucketRange>> acknowledgedIn(StoredSubscription stored) {
+    public static Iterable<List<BucketRange>> acknowledgedIn(StoredSubscription stored) {
         return Iterables.concat(
                 List.of(stored.getAcknowledgedList()),
                 Iterables.transform(

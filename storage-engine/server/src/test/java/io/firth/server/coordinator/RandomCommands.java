@@ -31,6 +31,7 @@ import io.firth.proto.Installation;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.LeftFence;
 import io.firth.proto.MarkView;
+import io.firth.proto.MoveLakes;
 import io.firth.proto.Nothing;
 import io.firth.proto.OpenCommit;
 import io.firth.proto.PartitionMeta;
@@ -169,6 +170,8 @@ final class RandomCommands {
             case DROP_TABLE -> oneIn(2) ? change.setDropTable(id) : change.setBeginCommit(id);
             case ABANDON_TABLE -> oneIn(4) ? change.setAbandonTable(id) : change.setBeginCommit(id);
             case FORGET_LAKE -> change.setForgetLake(any(state.getAbandonedLakesList(), ""));
+            case MOVE_LAKES ->
+                change.setMoveLakes(MoveLakes.newBuilder().putFolders(oneIn(2) ? "/lake" : "/moved", "/moved/lake"));
             case ENSURE_PARTITIONS -> change.setEnsurePartitions(partitions());
             case PUT_LEASE -> change.setPutLease(lease());
             case RENEW_LEASE -> change.setRenewLease(name());

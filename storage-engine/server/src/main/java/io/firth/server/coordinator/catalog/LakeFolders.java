@@ -1,17 +1,16 @@
 package io.firth.server.coordinator.catalog;
 
-import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.INVALID_OPTION;
 
 import com.google.common.collect.TreeMultimap;
 import io.firth.proto.CoordinatorState;
+import io.firth.proto.MoveLakes;
 import io.firth.proto.TableMeta;
 import io.firth.proto.Topology;
 import io.firth.spec.LanceRules;
 import io.firth.spec.Locations;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedSet;
@@ -54,15 +53,31 @@ public final class LakeFolders implements TableListener {
         return List.copyOf(abandoned);
     }
 
-    /** Lakes name their files by absolute paths, so a copy of a data folder would write to, and delete, those of the original. */
-    public void checkNoneIn(List<Path> formerDataFolders) {
-        for (Path former : formerDataFolders) {
-            String lakes = former.resolve("lake") + "/";
-            if (catalog.tables().stream()
-                    .anyMatch(table -> table.meta().getLakeLocation().startsWith(lakes))) {
-                throw INVALID_ARGUMENT.error(
-                        "This data folder was at %s, and its lakes name that path. Move it back, or make that path a link to it.",
-                        former);
+    /** Whether a cluster of several servers would lose the table's lake with the data folder of one. */
+    public boolean isOnOneServer(TableSpec table) {
+        Topology cluster = topology.get();
+        return cluster.getServersCount() > 1
+                && table.hasLake()
+                && !cluster.getOwnWarehouse().isEmpty()
+                && Locations.isWithin(table.meta().getLakeLocation(), cluster.getOwnWarehouse());
+    }
+
+    /** Only notes where the lakes are now, since their files have moved with their folders. */
+    public void move(MoveLakes move) {
+        List<String> dropped = List.copyOf(abandoned);
+        abandoned.clear();
+        dropped.forEach(lake -> abandoned.add(Locations.moved(lake, move.getFoldersMap())));
+        for (TableSpec table : List.copyOf(catalog.tables())) {
+            String before = table.meta().getLakeLocation();
+            String after = table.hasLake() ? Locations.moved(before, move.getFoldersMap()) : before;
+            if (!after.equals(before)) {
+                TableMeta.Builder meta = table.meta().toBuilder()
+                        .setLakeLocation(after)
+                        .setRevision(table.meta().getRevision() + 1);
+                table.find(TableOptions.LAKE_LOCATION)
+                        .ifPresent(given -> meta.putOptions(TableOptions.LAKE_LOCATION.name(), after));
+                tablesByFolder.remove(Locations.folder(before), table.id());
+                catalog.apply(new Catalog.Altered(new TableSpec(meta.build())));
             }
         }
     }

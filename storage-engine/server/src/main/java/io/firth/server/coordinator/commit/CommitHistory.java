@@ -89,8 +89,8 @@ public final class CommitHistory {
     }
 
     /** Returns the commit's number. */
-    long decided(long tableId, Decision decision, long now) {
-        History history = tables.get(tableId);
+    long decided(DecidedCommit commit, Decision decision, long now) {
+        History history = tables.get(commit.getTableId());
         long number = ++history.lastDecided;
         // The first release's commits have none, whether a replica has replayed them or not.
         if (!decision.getPrincipal().isEmpty()) {
@@ -99,6 +99,7 @@ public final class CommitHistory {
                     .setDecidedAt(now)
                     .setOperation(decision.getRequest().getOperation())
                     .setPrincipal(decision.getPrincipal())
+                    .addAllGroups(commit.getGroupsList())
                     .build());
         }
         if (decision.getGoesFirst()) {

@@ -204,7 +204,7 @@ public final class CommitLedger implements TableListener {
             open.remove(part.commit().getId());
             DecidedCommit.Builder commit = part.commit().toBuilder();
             addDecided((commit.getId() == commit.getUnit() ? withReplaced(commit, accepted) : commit)
-                    .setNumber(targets.history().decided(tableId, accepted.decision(), accepted.at()))
+                    .setNumber(targets.history().decided(part.commit(), accepted.decision(), accepted.at()))
                     .build());
             removeUnusedPartitions(tableId);
         }

@@ -136,7 +136,8 @@ public final class CommitPublisher implements AutoCloseable {
         startNext(commit.getTableId());
     }
 
-    private static Publish command(DecidedCommit commit, int group) {
+    /** What a group is told of a commit. */
+    public static Publish command(DecidedCommit commit, int group) {
         return Publish.newBuilder()
                 .setCommitId(commit.getId())
                 .setTableId(commit.getTableId())

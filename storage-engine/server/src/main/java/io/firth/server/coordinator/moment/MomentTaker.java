@@ -159,9 +159,10 @@ public final class MomentTaker implements AutoCloseable {
     }
 
     private Map<Integer, CompletableFuture<GroupAnswer>> ask(TableView view, List<Filter> filters) {
-        ListMultimap<Integer, Bucket> hosted = Multimaps.index(
-                TablePartitions.buckets(new TableSpec(view.getTable()), view.getPartitionsList(), filters),
-                Bucket::group);
+        TableSpec table = new TableSpec(view.getTable());
+        List<Bucket> buckets = TablePartitions.buckets(table, view.getPartitionsList(), filters);
+        buckets.forEach(bucket -> bucket.checkNotLost(table));
+        ListMultimap<Integer, Bucket> hosted = Multimaps.index(buckets, Bucket::group);
         return Maps.toMap(
                 hosted.keySet(),
                 group -> groups.send(GroupOrder.newBuilder()

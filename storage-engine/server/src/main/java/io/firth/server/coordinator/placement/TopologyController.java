@@ -12,6 +12,7 @@ import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.Grant;
 import io.firth.proto.Greeting;
 import io.firth.proto.GreetingServiceGrpc;
+import io.firth.proto.MoveLakes;
 import io.firth.proto.Nothing;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.Topology;
@@ -23,6 +24,7 @@ import io.firth.server.metalog.MetadataLog;
 import io.firth.server.quota.Quotas;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Grants;
+import io.firth.spec.Locations;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.function.IntPredicate;
@@ -73,6 +75,7 @@ public final class TopologyController {
         Topology topology = ownWarehouse
                 ? stored.toBuilder().setWarehouse(settings.warehouse()).build()
                 : stored;
+        topology = withOwnWarehouse(topology);
         if (topology.getSecret().isEmpty()) {
             byte[] secret = new byte[32];
             new SecureRandom().nextBytes(secret);
@@ -83,6 +86,25 @@ public final class TopologyController {
         IntPredicate lost = server -> seen.of(server).silent().compareTo(settings.lostAfter()) > 0;
         return Topologies.repair(
                 Rebalances.advance(topology, seen, lost, metadata.clock().millis()), seen::isAlive, lost);
+    }
+
+    /** Goes by the path, since the first release did not note whether a warehouse was set on purpose. */
+    private Topology withOwnWarehouse(Topology topology) {
+        String warehouse = topology.getWarehouse();
+        if (!settings.warehouseIsSet() && warehouse.startsWith("/") && warehouse.endsWith("/lake")) {
+            return topology.toBuilder().setOwnWarehouse(warehouse).build();
+        }
+        return warehouse.equals(topology.getOwnWarehouse())
+                ? topology.toBuilder().clearOwnWarehouse().build()
+                : topology;
+    }
+
+    /** The warehouse may be in the data folder that has moved. */
+    public void follow(MoveLakes move) {
+        change(topology -> topology.toBuilder()
+                .setWarehouse(Locations.moved(topology.getWarehouse(), move.getFoldersMap()))
+                .setOwnWarehouse(Locations.moved(topology.getOwnWarehouse(), move.getFoldersMap()))
+                .build());
     }
 
     @CanIgnoreReturnValue

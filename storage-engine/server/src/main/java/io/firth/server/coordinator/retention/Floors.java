@@ -7,6 +7,7 @@ import io.firth.proto.RaiseFloors;
 import io.firth.proto.SeamReport;
 import io.firth.proto.StoredTable;
 import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.catalog.LakeFolders;
 import io.firth.server.coordinator.catalog.PerTable;
 import io.firth.server.coordinator.hold.Holds;
 import io.firth.server.coordinator.tiering.Seams;
@@ -24,12 +25,14 @@ public final class Floors {
     public record Raised(long tableId, SortedMap<Long, Long> floors) {}
 
     private final Catalog catalog;
+    private final LakeFolders lakes;
     private final Holds holds;
     private final Seams seams;
     private final PerTable<SortedMap<Long, Long>> tables;
 
-    public Floors(Catalog catalog, Holds holds, Seams seams, CoordinatorState saved) {
+    public Floors(Catalog catalog, LakeFolders lakes, Holds holds, Seams seams, CoordinatorState saved) {
         this.catalog = catalog;
+        this.lakes = lakes;
         this.holds = holds;
         this.seams = seams;
         tables = new PerTable<>(catalog, saved, table -> new TreeMap<>(table.getFloorsMap()));
@@ -50,6 +53,10 @@ public final class Floors {
 
     public Raised decideRaise(RaiseFloors request, long now) {
         TableSpec table = catalog.table(request.getTableId());
+        if (!table.keyed() && lakes.isOnOneServer(table)) {
+            // The log is the only replicated copy of its rows.
+            return new Raised(table.id(), new TreeMap<>());
+        }
         SeamReport seam = seams.latestBy(table.id(), now - request.getGrace()).orElse(SeamReport.getDefaultInstance());
         List<LeaseMeta> holding = holds.on(table.id(), now);
         SortedMap<Long, Long> raised = new TreeMap<>();

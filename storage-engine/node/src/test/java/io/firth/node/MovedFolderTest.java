@@ -1,0 +1,182 @@
+package io.firth.node;
+
+import static io.firth.node.TestNodes.eventually;
+import static io.firth.testing.Refusals.assertRefused;
+import static io.firth.testing.Rows.assertSameRows;
+import static io.firth.testing.TestTables.rows;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
+import io.firth.ErrorCode;
+import io.firth.client.BucketInfo;
+import io.firth.disk.Disk;
+import io.firth.lake.Scan;
+import io.firth.node.TestNodes.Member;
+import io.firth.server.Server;
+import io.firth.server.ServerConfig;
+import io.firth.table.Row;
+import io.firth.table.TablePath;
+import io.firth.testing.TestServer;
+import io.firth.testing.TestTables;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@Tag("slow")
+class MovedFolderTest {
+    private static final List<Row> ROWS = ImmutableList.copyOf(Iterables.concat(rows(0, 20, "b"), rows(20, 50, "a")));
+
+    private TestNodes nodes;
+    private Member first;
+
+    @BeforeEach
+    void prepare(@TempDir Path folder) throws IOException {
+        nodes = new TestNodes(Files.createDirectory(folder.toRealPath().resolve("a folder é")));
+        nodes.options.remove("warehouse");
+        first = nodes.add();
+    }
+
+    @AfterEach
+    void stop() {
+        nodes.close();
+    }
+
+    /** The second round deletes rows of the first. */
+    private TablePath tiered(String... options) {
+        TablePath path = nodes.create(TestTables.with(
+                TestTables.with(TestTables.KEYED, "bucket.num=1", "table.datalake.enabled=true"), options));
+        for (List<Row> rows : List.of(rows(0, 50, "a"), rows(0, 20, "b"))) {
+            nodes.write(path, rows);
+            nodes.connection().admin().tier(path);
+        }
+        return path;
+    }
+
+    private Path lakeOf(TablePath path) {
+        return Path.of(nodes.connection().cluster().table(path).meta().getLakeLocation());
+    }
+
+    private void assertGoesOn(TablePath path, Member at) {
+        assertThat(lakeOf(path)).startsWith(at.data);
+        assertSameRows(TestNodes.read(nodes.connection(), path, Scan::lakeOnly), ROWS);
+        nodes.write(path, rows(20, 21, "a"));
+        nodes.connection().admin().tier(path);
+        assertSameRows(TestNodes.read(nodes.connection(), path, Scan::lakeOnly), ROWS);
+    }
+
+    private static List<String> listing(Path folder) throws IOException {
+        try (Stream<Path> files = Files.walk(folder)) {
+            return files.map(file -> file + " " + file.toFile().lastModified())
+                    .sorted()
+                    .toList();
+        }
+    }
+
+    private Member start(Member member) {
+        member.start();
+        nodes.reconnect(member);
+        return member;
+    }
+
+    @Test
+    void aCopyHasLakesOfItsOwnAndTakesThemAlongWhenItMoves() throws Exception {
+        first.start();
+        List<TablePath> tables = new ArrayList<>();
+        for (String format : List.of("paimon", "iceberg", "delta")) {
+            tables.add(tiered("table.datalake.format=" + format));
+        }
+        tables.add(tiered("table.datalake.location=" + first.data.resolve("mine")));
+        TablePath dropped = tiered();
+        first.stop();
+        Member copy = nodes.add();
+        TestServer.copy(first.data, copy.data);
+        List<String> original = listing(first.data);
+
+        start(copy);
+        tables.forEach(path -> assertGoesOn(path, copy));
+        Path gone = lakeOf(dropped);
+        nodes.connection().admin().dropTable(dropped);
+        eventually().until(() -> !Files.exists(gone));
+        copy.stop();
+        assertThat(listing(first.data)).isEqualTo(original);
+
+        Disk.deleteTree(first.data);
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT,
+                "comma",
+                () -> Server.start(ServerConfig.local(copy.data.resolveSibling("old, moved"), Map.of()))
+                        .close());
+        Member moved = nodes.add();
+        Files.move(copy.data, moved.data);
+        start(moved);
+        tables.forEach(path -> assertGoesOn(path, moved));
+        assertThat(copy.data).doesNotExist();
+    }
+
+    @Test
+    void aFolderThatHasNotRecordedItsPlaceIsKnownByItsLakes() throws Exception {
+        first.start();
+        TablePath path = tiered("table.datalake.format=iceberg");
+        first.stop();
+        // As the first release leaves it.
+        Files.delete(first.data.resolve("paths"));
+        Member copy = nodes.add();
+        TestServer.copy(first.data, copy.data);
+        List<String> original = listing(first.data);
+
+        copy.recover(true);
+        start(copy);
+
+        assertGoesOn(path, copy);
+        assertThat(listing(first.data)).isEqualTo(original);
+    }
+
+    @Test
+    void aCopyThatWouldShareALakeStartsOnlyOnceItsOriginalIsGone() throws Exception {
+        Path warehouse = first.data.resolveSibling("warehouse");
+        first.own.put("warehouse", warehouse.toString());
+        first.start();
+        TablePath path = tiered();
+        first.stop();
+        Member copy = nodes.add();
+        TestServer.copy(first.data, copy.data);
+
+        assertRefused(ErrorCode.INVALID_ARGUMENT, "is a copy of " + first.data, copy::start);
+        copy.own.put("remote.log.location", warehouse.resolveSibling("remote").toString());
+        assertRefused(ErrorCode.INVALID_ARGUMENT, "the remote log", copy::start);
+
+        Disk.deleteTree(first.data);
+        start(copy);
+        assertThat(lakeOf(path)).startsWith(warehouse);
+        assertSameRows(TestNodes.read(nodes.connection(), path, Scan::lakeOnly), ROWS);
+    }
+
+    @Test
+    void aClusterWithoutAWarehouseLosesNoRowWithTheFolderOfItsLakes() throws Exception {
+        first.start();
+        TablePath log =
+                nodes.create(TestTables.with(TestTables.LOG, "table.datalake.enabled=true", "table.log.ttl=1ms"));
+        nodes.joining(first).start();
+        nodes.awaitHealthy();
+        nodes.write(log, ROWS);
+        nodes.connection().admin().tier(log);
+
+        nodes.connection().admin().expire(log);
+
+        assertThat(nodes.connection().admin().listBuckets(log))
+                .map(BucketInfo::startOffset)
+                .containsOnly(0L);
+        Disk.deleteTree(first.data.resolve("lake"));
+        assertSameRows(nodes.salvage(log), ROWS);
+    }
+}
