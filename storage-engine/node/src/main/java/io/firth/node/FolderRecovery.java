@@ -1,6 +1,7 @@
 package io.firth.node;
 
 import static io.firth.ErrorCode.IO_ERROR;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Iterables;
@@ -91,7 +92,7 @@ public final class FolderRecovery {
             return Optional.of("Its lake at %s cannot be read, and may be ahead of this server: %s"
                     .formatted(location, FirthException.of(e).getMessage()));
         }
-        SeamReport reported = Iterables.getLast(table.seams(), SeamReport.getDefaultInstance());
+        SeamReport reported = requireNonNull(Iterables.getLast(table.seams(), SeamReport.getDefaultInstance()));
         if (!table.seams().isEmpty() && current.map(LakeSnapshot::id).orElse(-1L) < reported.getSnapshotId()) {
             return Optional.of(
                     "Its lake at %s is gone, or older than it was. Rows that were only there are lost unless it is put back."

@@ -84,7 +84,7 @@ public final class FolderMove {
 
     /** Also true for a new folder, and for one of the first release, which recorded no place. */
     private boolean mayHaveMoved() {
-        return recorded.isEmpty() || !Iterables.getLast(recorded).equals(root);
+        return recorded.isEmpty() || !root.equals(Iterables.getLast(recorded));
     }
 
     private boolean isAlone() {

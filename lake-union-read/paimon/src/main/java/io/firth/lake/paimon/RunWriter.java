@@ -77,7 +77,7 @@ final class RunWriter implements Closeable {
         if (writer.isBetweenFiles()) {
             contents.add(new Contents(key(batch, 0)));
         }
-        Contents file = Iterables.getLast(contents);
+        Contents file = contents.get(contents.size() - 1);
         file.lastKey = key(batch, count - 1);
         byte[] kinds = new byte[count];
         for (int row = 0; row < count; row++) {

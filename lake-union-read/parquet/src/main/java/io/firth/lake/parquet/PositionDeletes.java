@@ -71,7 +71,7 @@ public final class PositionDeletes {
     /** Copies a file to a new one, which is about the same data files at other paths. */
     public static LakeFile rewrite(LakeFolder folder, String path, UnaryOperator<String> targets) throws IOException {
         Map<String, byte[]> moved = new HashMap<>();
-        try (Batches deletes = new ParquetBatches(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name);
+        try (Batches deletes = new ParquetRows(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name);
                 ParquetRowWriter writer = newFile(folder)) {
             Cells copy = new Cells(COLUMNS.size());
             deletes.forEachRow((row, change) -> {

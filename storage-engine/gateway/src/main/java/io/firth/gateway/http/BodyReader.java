@@ -76,7 +76,7 @@ final class BodyReader {
     private boolean takeRoom() {
         Room.Share own = share != null ? share : scope.enter(bodies, ClientSocket.of(request)::evict);
         share = own;
-        room = bytes.size() + Capacity.FREE_BYTES;
+        room = (long) bytes.size() + Capacity.FREE_BYTES;
         if (own.tryResize(room)) {
             own.awaitClient();
             return true;

@@ -1,6 +1,5 @@
 package io.firth.node.backup;
 
-import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import io.firth.client.read.Cut;
 import io.firth.client.read.LogMarks;
@@ -84,13 +83,15 @@ final class EarlierCopy {
                 : partition.getBuckets(entry.bucket().index()).getLogList().stream()
                         .filter(file -> endOf(file) > from)
                         .toList();
-        if (files.isEmpty() || files.get(0).getBaseOffset() > from || endOf(Iterables.getLast(files)) < entry.start()) {
+        if (files.isEmpty()
+                || files.get(0).getBaseOffset() > from
+                || endOf(files.get(files.size() - 1)) < entry.start()) {
             return List.of();
         }
         // Or frequent backups would leave a file each, for as long as the log is kept.
         List<BackupFile> small = SmallFiles.toMerge(files, BackupFile::getLength);
         boolean merges = !small.isEmpty()
-                && endOf(Iterables.getLast(files)) < entry.end()
+                && endOf(files.get(files.size() - 1)) < entry.end()
                 && small.get(0).getBaseOffset() >= entry.start();
         return merges ? files.subList(0, files.size() - small.size()) : files;
     }

@@ -2,7 +2,6 @@ package io.firth.node.backup;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
@@ -119,7 +118,7 @@ final class TableCopy {
                     .setOffsets(entry.offsets().toBuilder().setStart(entry.start()))
                     .setRowsEnd(rowsEnd)
                     .addAllLog(log);
-            long missing = log.isEmpty() ? from : EarlierCopy.endOf(Iterables.getLast(log));
+            long missing = log.isEmpty() ? from : EarlierCopy.endOf(log.get(log.size() - 1));
             if (missing < entry.end()) {
                 jobs.add(() -> {
                     BackupFile file = copyLog(entry, missing);

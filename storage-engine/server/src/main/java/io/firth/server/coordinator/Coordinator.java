@@ -58,7 +58,6 @@ public final class Coordinator implements AutoCloseable {
     private static final Duration TICK = Duration.ofMillis(250);
 
     private final MetadataLog<Metadata> metadata;
-    private final CoordinatorSettings settings;
     private final GroupClient groups;
     private final MetadataQueries queries;
     private final TopologyController topology;
@@ -85,7 +84,6 @@ public final class Coordinator implements AutoCloseable {
             CoordinatorSettings settings,
             Clock clock,
             Scheduler scheduler) {
-        this.settings = settings;
         this.groups = groups;
         timer = scheduler.timer("coordinator");
         slowTimer = scheduler.timer("housekeeping");

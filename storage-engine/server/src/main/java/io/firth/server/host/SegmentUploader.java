@@ -2,7 +2,6 @@ package io.firth.server.host;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import io.firth.FirthException;
 import io.firth.proto.Topology;
@@ -54,7 +53,7 @@ public final class SegmentUploader implements AutoCloseable {
     /** A cluster's own folder in the remote log, which it keeps when it is recovered. */
     public static String folderIn(String location, Topology topology) {
         return location.replaceFirst("/+$", "") + "/"
-                + Long.toHexString(Iterables.getFirst(topology.getFormerUidsList(), topology.getUid()));
+                + Long.toHexString(topology.getFormerUidsCount() > 0 ? topology.getFormerUids(0) : topology.getUid());
     }
 
     private void uploadAll() {

@@ -223,6 +223,7 @@ final class Consensus {
         }
 
         /** It fails if the member steps down first. */
+        @SuppressWarnings("CollectionUndefinedEquality") // A future equals only itself, which is what is wanted.
         private <T> CompletableFuture<T> newAnswer() {
             CompletableFuture<T> answer = new CompletableFuture<>();
             unanswered.add(answer);

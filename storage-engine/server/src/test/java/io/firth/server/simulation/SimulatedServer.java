@@ -42,7 +42,6 @@ final class SimulatedServer implements Host {
 
     private static final CoordinatorSettings SETTINGS = new CoordinatorSettings(
             new TopologyController.Settings("/lake", true, Duration.ofDays(1)),
-            List.of(),
             Duration.ofSeconds(1),
             Duration.ofMinutes(1));
 
