@@ -61,15 +61,13 @@ final class BackupCommands {
             return Suppliers.memoize(() -> HadoopSettings.over(new Configuration(), options));
         }
 
-        static BackupFolder folder(String option, String location, Supplier<Configuration> hadoop) throws IOException {
-            if (location.isBlank()) {
+        static String location(String option, String given) {
+            if (given.isBlank()) {
                 throw INVALID_ARGUMENT.error("%s is empty. Name a folder or a URI.", option);
             }
-            return new BackupFolder(
-                    Locations.isUri(location)
-                            ? Locations.withoutSecret(option, location)
-                            : Path.of(location).toAbsolutePath().normalize().toString(),
-                    hadoop.get());
+            return Locations.isUri(given)
+                    ? Locations.withoutSecret(option, given)
+                    : Path.of(given).toAbsolutePath().normalize().toString();
         }
 
         static OptionalInt number(String option, @Nullable Integer given) {
@@ -121,7 +119,7 @@ final class BackupCommands {
             TableChoice choice = choice();
             OptionalInt kept = number("--keep", keep);
             Supplier<Configuration> hadoop = hadoop();
-            BackupFolder folder = folder("--to", to, hadoop);
+            BackupFolder folder = new BackupFolder(location("--to", to), hadoop.get());
             try (Cluster cluster = target.connectOrRun(false)) {
                 Backup.Result result = new Backup(
                                 cluster, folder, hadoop, table -> System.err.println("Copying " + table))
@@ -157,6 +155,12 @@ final class BackupCommands {
         @Option(names = "--backup", paramLabel = "N", description = "The backup's number. By default the newest.")
         private @Nullable Integer backup;
 
+        @Option(
+                names = "--lakes",
+                paramLabel = "URI",
+                description = "Where the new lakes go. By default the cluster's warehouse.")
+        private @Nullable String lakes;
+
         @Option(names = "--list", description = "Only lists the backups.")
         private boolean list;
 
@@ -167,7 +171,7 @@ final class BackupCommands {
         public Integer call() throws IOException {
             TableChoice choice = choice();
             Supplier<Configuration> hadoop = hadoop();
-            BackupFolder folder = folder("--from", from, hadoop);
+            BackupFolder folder = new BackupFolder(location("--from", from), hadoop.get());
             if (list && !folder.finished().isEmpty()) {
                 for (int number : folder.finished()) {
                     System.out.println(describe(number, folder.manifest(number)) + ".");
@@ -176,6 +180,9 @@ final class BackupCommands {
             }
             int number = folder.choose(number("--backup", backup));
             Restore restore = new Restore(folder, number, choice);
+            if (lakes != null) {
+                restore.putLakesIn(location("--lakes", lakes));
+            }
             String described = describe(number, restore.manifest());
             // A damaged backup must not leave a new data folder behind.
             if (check || target.isNewFolder()) {

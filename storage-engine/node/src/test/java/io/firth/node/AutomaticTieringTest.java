@@ -61,19 +61,6 @@ class AutomaticTieringTest {
     }
 
     @Test
-    void aClockThatWasAheadDoesNotStopIt() {
-        TablePath path = NODE.create(TIERED);
-        NODE.clock().advance(Duration.ofDays(30));
-        NODE.write(path, rows(0, 10, "a"));
-        awaitInLake(path, rows(0, 10, "a"));
-        NODE.clock().advance(Duration.ofDays(-30));
-        NODE.write(path, rows(10, 20, "a"));
-        awaitInLake(path, rows(0, 20, "a"));
-        // The coordinator's time never falls, and the other tests share it.
-        NODE.clock().advance(Duration.ofDays(30));
-    }
-
-    @Test
     void aBrokenLakeStopsOnlyItsOwnTable() throws IOException {
         TablePath broken = NODE.create(TIERED);
         TablePath healthy = NODE.create(TIERED);

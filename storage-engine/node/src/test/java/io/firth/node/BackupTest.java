@@ -142,6 +142,20 @@ class BackupTest {
     }
 
     @Test
+    void newLakesCanGoOutsideTheWarehouse() throws IOException {
+        TablePath path = original.create(withLake(LOG, "delta"));
+        original.write(path, rows(0, 10, "a"));
+        tierAndExpire(path);
+        backups.take();
+        String lakes = other.scratch().toString();
+        Restore restore = new Restore(backups.folder, 1, TableChoice.ALL);
+        restore.putLakesIn(lakes);
+        restore.into(other.connection().cluster(), TestBackups.HADOOP, table -> {});
+        assertThat(other.spec(path).meta().getLakeLocation()).startsWith(lakes + "/");
+        assertRestored(path);
+    }
+
+    @Test
     void everyTypeAndOptionComesBackAndSurvivesACrash() throws IOException {
         original.admin().createDatabase("shop");
         TablePath path = new TablePath("shop", "things");

@@ -22,6 +22,7 @@ import io.firth.testing.TestTables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -124,11 +125,37 @@ class MovedFolderTest {
     }
 
     @Test
+    void aCopyThatTheFirstReleaseRefusedToRunLeavesItsOriginalAlone() throws Exception {
+        first.start();
+        TablePath path = tiered();
+        first.stop();
+        Member copy = nodes.add();
+        TestServer.copy(first.data, copy.data);
+        Files.writeString(copy.data.resolve("paths"), copy.data.toUri() + "\n", StandardOpenOption.APPEND);
+        List<String> original = listing(first.data);
+
+        assertGoesOn(path, start(copy));
+        assertThat(listing(first.data)).isEqualTo(original);
+    }
+
+    @Test
+    void aFolderThatWasRecoveredElsewhereBringsItsLakesBack() throws Exception {
+        first.start();
+        TablePath path = tiered();
+        first.stop();
+        Member rescue = nodes.add();
+        Files.move(first.data, rescue.data);
+        rescue.recover(true);
+        Files.move(rescue.data, first.data);
+
+        assertGoesOn(path, start(first));
+    }
+
+    @Test
     void aFolderThatHasNotRecordedItsPlaceIsKnownByItsLakes() throws Exception {
         first.start();
         TablePath path = tiered("table.datalake.format=iceberg");
         first.stop();
-        // As the first release leaves it.
         Files.delete(first.data.resolve("paths"));
         Member copy = nodes.add();
         TestServer.copy(first.data, copy.data);
@@ -166,7 +193,8 @@ class MovedFolderTest {
         first.start();
         TablePath log =
                 nodes.create(TestTables.with(TestTables.LOG, "table.datalake.enabled=true", "table.log.ttl=1ms"));
-        nodes.joining(first).start();
+        Member second = nodes.joining(first);
+        second.start();
         nodes.awaitHealthy();
         nodes.write(log, ROWS);
         nodes.connection().admin().tier(log);
@@ -176,6 +204,11 @@ class MovedFolderTest {
         assertThat(nodes.connection().admin().listBuckets(log))
                 .map(BucketInfo::startOffset)
                 .containsOnly(0L);
+        second.stop();
+        first.stop();
+        first.recover(true);
+        start(first);
+        nodes.connection().admin().expire(log);
         Disk.deleteTree(first.data.resolve("lake"));
         assertSameRows(nodes.salvage(log), ROWS);
     }

@@ -82,9 +82,9 @@ public final class FolderMove {
         return root.resolve("paths");
     }
 
-    /** Also true for a new folder, and for one of the first release, which recorded no place. */
+    /** Also true for a new folder. The first release recorded a new place even if it then refused to run there. */
     private boolean mayHaveMoved() {
-        return recorded.isEmpty() || !root.equals(Iterables.getLast(recorded));
+        return !recorded.equals(List.of(root));
     }
 
     private boolean isAlone() {
@@ -121,7 +121,9 @@ public final class FolderMove {
     public MoveLakes lakes(TableList catalog) {
         MoveLakes.Builder move = MoveLakes.newBuilder();
         if (mayHaveMoved()) {
-            lastPlace().ifPresent(place -> move.putFolders(place.toString(), root.toString()));
+            lastPlace()
+                    .filter(place -> !place.equals(root))
+                    .ifPresent(place -> move.putFolders(place.toString(), root.toString()));
             placesInLakes(catalog)
                     .forEach(place -> move.putFolders(
                             defaultWarehouse(place).toString(),
@@ -156,6 +158,7 @@ public final class FolderMove {
         return byPlace.keySet().stream()
                 .filter(place -> !place.equals(root))
                 .filter(place -> proven.contains(place)
+                        || recorded.contains(place)
                         || (takesUnwritten
                                 && byPlace.get(place).stream().noneMatch(table -> wasTiered(catalog, table))))
                 .toList();
@@ -203,6 +206,7 @@ public final class FolderMove {
         if (move.getFoldersCount() > 0) {
             log.info("The data folder has moved to {}, and its lakes with it.", root);
             coordinator.accept(Change.newBuilder().setMoveLakes(move).build());
+            noteMoved();
         }
         return catalog.get().getTablesList().stream()
                 .filter(table -> !table.getLakeLocation().isEmpty()
@@ -240,18 +244,29 @@ public final class FolderMove {
         }
     }
 
-    /** Records the folder's place. Until then each start takes the move up again. */
+    /** Once the catalog names this place, so that the lakes also follow if the folder goes back before the move is finished. */
+    public void noteMoved() {
+        if (!lastPlace().equals(Optional.of(root))) {
+            save(recorded);
+        }
+    }
+
+    /** Forgets the places that the folder has left. Until then each start takes the move up again. */
     void finish() {
         if (mayHaveMoved()) {
-            // A URI is one line, whatever the path has in it.
-            String places = Stream.concat(originals.stream(), Stream.of(root))
-                    .map(place -> place.toUri() + "\n")
-                    .collect(Collectors.joining());
-            try {
-                Disk.replace(record(), places.getBytes(UTF_8));
-            } catch (IOException e) {
-                log.warn("Cannot save {}: {}", record(), e.getMessage());
-            }
+            save(originals);
+        }
+    }
+
+    private void save(Collection<Path> earlier) {
+        // A URI is one line, whatever the path has in it.
+        String places = Stream.concat(earlier.stream(), Stream.of(root))
+                .map(place -> place.toUri() + "\n")
+                .collect(Collectors.joining());
+        try {
+            Disk.replace(record(), places.getBytes(UTF_8));
+        } catch (IOException e) {
+            log.warn("Cannot save {}: {}", record(), e.getMessage());
         }
     }
 }

@@ -87,7 +87,8 @@ final class PaimonFolder {
     }
 
     ParquetRows read(String file, List<Field> columns) throws IOException {
-        return new ParquetRows(parquet(), file, columns, new Cells(columns.size()), name -> name);
+        // A user's column may differ from one of Paimon's own in case alone.
+        return new ParquetRows(parquet(), file, columns, new Cells(columns.size()), name -> name, String::equals);
     }
 
     SchemaManager schemas() {
@@ -105,7 +106,10 @@ final class PaimonFolder {
     FileStoreTable open(Map<String, String> options, CatalogEnvironment environment) {
         TableSchema schema =
                 schemas().latest().orElseThrow(() -> LAKE_DIVERGED.error("The lake of %s at %s is gone.", table, path));
-        return FileStoreTableFactory.create(files, path, schema, Options.fromMap(options), environment);
+        Options all = new Options(options);
+        // Firth's files are listed as lying in their buckets' folders, whatever another tool has set.
+        all.set("data-file.external-paths.strategy", "none");
+        return FileStoreTableFactory.create(files, path, schema, all, environment);
     }
 
     FirthException diverged(String how) {

@@ -26,6 +26,7 @@ import org.apache.paimon.stats.SimpleStats;
 import org.apache.paimon.stats.SimpleStatsConverter;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.RowType;
 import org.apache.parquet.schema.MessageType;
 
@@ -100,7 +101,12 @@ final class PartitionFiles {
 
     SimpleStats statistics(LakeFile file, RowType columns) throws IOException {
         SimpleColStatsCollector.Factory[] bounds = new SimpleColStatsCollector.Factory[columns.getFieldCount()];
-        Arrays.fill(bounds, SimpleColStatsCollector.from("truncate(16)"));
+        // A row group may have no statistics of a binary column, and Paimon would take those of the others for the
+        // file's.
+        Arrays.setAll(
+                bounds,
+                i -> SimpleColStatsCollector.from(
+                        columns.getTypeAt(i).is(DataTypeFamily.BINARY_STRING) ? "none" : "truncate(16)"));
         return new SimpleStatsConverter(columns)
                 .toBinaryAllMode(FileFormat.fileFormat(lake.coreOptions())
                         .createStatsExtractor(columns, bounds)

@@ -41,6 +41,19 @@ class PaimonFormatTest implements LakeFormatContract, CleaningContract {
         return new PaimonFixture();
     }
 
+    @Test
+    void columnsThatDifferFromPaimonsOwnOnlyInCaseKeepTheirValues() throws Exception {
+        TablePath path = create(TableDefinition.of(
+                        Field.of("id", DataType.BIGINT),
+                        Field.of("_sequence_number", DataType.STRING),
+                        Field.of("_value_kind", DataType.STRING))
+                .withPrimaryKey("id"));
+        writeAndTier(path, List.of(Row.of(1L, "a", "b"), Row.of(2L, "c", "d")));
+        CLUSTER.delete(path, List.of(Row.of(2L, "", "")));
+        writeAndTier(path, List.of(Row.of(1L, "e", "f")));
+        assertTiered(path, List.of(Row.of(1L, "e", "f")));
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aCrashBetweenAppendAndCompactionLosesNoRow(boolean firstRound) throws Exception {

@@ -1,5 +1,6 @@
 package io.firth.lake.parquet;
 
+import static io.firth.ErrorCode.LAKE_DIVERGED;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -13,8 +14,8 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
-import java.util.function.UnaryOperator;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.io.api.Converter;
 import org.apache.parquet.io.api.GroupConverter;
@@ -28,10 +29,11 @@ import org.jspecify.annotations.Nullable;
 final class Converters {
     private static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
 
-    private final UnaryOperator<String> storedNames;
+    private final BiPredicate<String, String> isStoredAs;
 
-    Converters(UnaryOperator<String> storedNames) {
-        this.storedNames = storedNames;
+    /** The test is given a wanted field's name, and then a stored one's. */
+    Converters(BiPredicate<String, String> isStoredAs) {
+        this.isStoredAs = isStoredAs;
     }
 
     /** The fields of a row or a struct, or the elements of a list, as they are read. */
@@ -122,9 +124,12 @@ final class Converters {
     Group struct(List<Field> wanted, GroupType stored, Consumer<Values> done) {
         Group group = new Group(wanted.size(), done);
         for (Type field : stored.getFields()) {
-            int index = Iterables.indexOf(
-                    wanted,
-                    each -> each != null && storedNames.apply(each.name()).equalsIgnoreCase(field.getName()));
+            int index =
+                    Iterables.indexOf(wanted, each -> each != null && isStoredAs.test(each.name(), field.getName()));
+            if (index < 0) {
+                throw LAKE_DIVERGED.error(
+                        "Another tool has stored the field '%s', which Firth cannot read.", field.getName());
+            }
             group.children.add(of(wanted.get(index).type(), field, group, index));
         }
         return group;

@@ -122,7 +122,8 @@ public final class ParquetLake implements LakeTable {
     public ParquetRows read(LakeFile file, int[] columns) throws IOException {
         RowView constants = new Projection(TableSpec.positions(columns, table.partitionColumns()))
                 .of(Partitions.values(table, file.getPartitionKey()));
-        return new ParquetRows(folder, file.getPath(), table.fields(columns), constants, storedNames);
+        return new ParquetRows(
+                folder, file.getPath(), table.fields(columns), constants, storedNames, String::equalsIgnoreCase);
     }
 
     @Override

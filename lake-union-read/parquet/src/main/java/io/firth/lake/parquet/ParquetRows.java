@@ -56,7 +56,12 @@ public final class ParquetRows implements Batches {
 
     /** Columns for which {@code constants} is not null have that value in every row. */
     public ParquetRows(
-            LakeFolder folder, String path, List<Field> wanted, RowView constants, UnaryOperator<String> storedNames)
+            LakeFolder folder,
+            String path,
+            List<Field> wanted,
+            RowView constants,
+            UnaryOperator<String> storedNames,
+            BiPredicate<String, String> sameName)
             throws IOException {
         this.wanted = wanted;
         named = wanted.stream()
@@ -70,12 +75,13 @@ public final class ParquetRows implements Batches {
                 stored.getName(),
                 stored.getFields().stream()
                         .filter(field ->
-                                named.stream().anyMatch(column -> column.name().equalsIgnoreCase(field.getName())))
+                                named.stream().anyMatch(column -> sameName.test(column.name(), field.getName())))
                         .toList());
         file.setRequestedSchema(projection);
         columns = new ColumnIOFactory(file.getFileMetaData().getCreatedBy()).getColumnIO(projection, stored);
         batch = BatchBuilder.lenient(wanted);
-        Converters.Group root = new Converters(storedNames).struct(wanted, projection, values -> {});
+        Converters.Group root = new Converters((name, field) -> sameName.test(storedNames.apply(name), field))
+                .struct(wanted, projection, values -> {});
         Cells row = new Cells(wanted.size());
         materializer = new RecordMaterializer<>() {
             @Override

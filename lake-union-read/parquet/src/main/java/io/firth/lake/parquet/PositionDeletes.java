@@ -55,7 +55,8 @@ public final class PositionDeletes {
         byte[] own = file.getPath().getBytes(UTF_8);
         RoaringBitmap positions = new RoaringBitmap();
         for (String path : paths(file)) {
-            try (Batches deletes = new ParquetRows(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name)) {
+            try (Batches deletes =
+                    new ParquetRows(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name, String::equals)) {
                 deletes.forEachRow((row, change) -> {
                     Slice target = row.getBytes(0);
                     if (Arrays.equals(
@@ -71,7 +72,8 @@ public final class PositionDeletes {
     /** Copies a file to a new one, which is about the same data files at other paths. */
     public static LakeFile rewrite(LakeFolder folder, String path, UnaryOperator<String> targets) throws IOException {
         Map<String, byte[]> moved = new HashMap<>();
-        try (Batches deletes = new ParquetRows(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name);
+        try (Batches deletes = new ParquetRows(
+                        folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name, String::equals);
                 ParquetRowWriter writer = newFile(folder)) {
             Cells copy = new Cells(COLUMNS.size());
             deletes.forEachRow((row, change) -> {

@@ -40,13 +40,15 @@ final class ShortBounds {
         BinaryTruncator truncator = BinaryTruncator.getTruncator(whole.type());
         Binary least = truncator.truncateMin(whole.genericGetMin(), BYTES);
         Binary greatest = truncator.truncateMax(whole.genericGetMax(), BYTES);
-        Statistics<?> bounds = Statistics.createStats(whole.type());
-        // Nothing short is greater than a run of 0xFF. Empty statistics say that the bounds are not known.
-        if (least.length() + greatest.length() <= MAX_BYTES) {
-            bounds.updateStats(least);
-            bounds.updateStats(greatest);
-            bounds.incrementNumNulls(whole.getNumNulls());
+        if (least.length() + greatest.length() > MAX_BYTES) {
+            // Nothing short is greater than a run of 0xFF. With a count of nulls, no bounds would mean that all are
+            // null.
+            return Statistics.getBuilderForReading(whole.type()).build();
         }
+        Statistics<?> bounds = Statistics.createStats(whole.type());
+        bounds.updateStats(least);
+        bounds.updateStats(greatest);
+        bounds.incrementNumNulls(whole.getNumNulls());
         return bounds;
     }
 }

@@ -127,6 +127,7 @@ class ParquetFilesTest {
             for (ColumnChunkMetaData column :
                     file.getFooter().getBlocks().get(0).getColumns()) {
                 assertThat(column.getStatistics().hasNonNullValue()).isEqualTo(filler == 'x');
+                assertThat(column.getStatistics().isNumNullsSet()).isEqualTo(filler == 'x');
                 if (filler == 'x') {
                     assertThat(column.getStatistics().getMinBytes()).isEqualTo(Arrays.copyOf(value, 64));
                     assertThat(column.getStatistics().getMaxBytes()).hasSize(64);
@@ -142,7 +143,8 @@ class ParquetFilesTest {
     }
 
     private ParquetRows read(List<Field> columns) throws IOException {
-        return new ParquetRows(folder, path.toString(), columns, new Cells(columns.size()), name -> name);
+        return new ParquetRows(
+                folder, path.toString(), columns, new Cells(columns.size()), name -> name, String::equals);
     }
 
     @ParameterizedTest

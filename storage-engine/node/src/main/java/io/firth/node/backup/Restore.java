@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import io.firth.ErrorCode;
 import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
@@ -30,6 +31,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -48,6 +50,7 @@ public final class Restore {
     private final BackupFolder folder;
     private final BackupManifest manifest;
     private boolean checked;
+    private Optional<String> lakes = Optional.empty();
 
     /** Reads the manifest. */
     public Restore(BackupFolder folder, int number, TableChoice choice) throws IOException {
@@ -63,6 +66,11 @@ public final class Restore {
                         whole.getTablesList(),
                         table -> chosen.containsKey(table.getTable().getId())))
                 .build();
+    }
+
+    /** Gives each new lake a folder below this one, instead of one in the warehouse. */
+    public void putLakesIn(String folder) {
+        lakes = Optional.of(folder);
     }
 
     /** Of what is chosen. */
@@ -106,12 +114,17 @@ public final class Restore {
                     madeDatabases.add(database.getName());
                 }
             }
+            Map<Long, TableExtras> extras =
+                    Maps.uniqueIndex(manifest.getCatalog().getTablesList(), TableExtras::getTableId);
             for (TableBackup saved : manifest.getTablesList()) {
                 StagedTable table = new StagedTable(
-                        cluster, saved, id -> requireNonNull(staged.get(id)).table());
+                        cluster, saved, id -> requireNonNull(staged.get(id)).table(), lakes);
                 staged.put(saved.getTable().getId(), table);
                 keeping.begin(table.table());
-                table.makePartitions(cluster);
+                table.makePartitions(
+                        cluster,
+                        Set.copyOf(requireNonNull(extras.get(saved.getTable().getId()))
+                                .getDroppedPartitionsList()));
                 if (table.table().hasLake()) {
                     LakeFormat.of(table.table());
                 }

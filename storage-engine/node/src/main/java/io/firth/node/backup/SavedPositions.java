@@ -40,7 +40,6 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
         StagedTable staged = table(saved.getTableId());
         TableExtras.Builder extras =
                 saved.toBuilder().setTableId(staged.table().id()).clearHolds().clearDroppedPartitions();
-        saved.getDroppedPartitionsList().forEach(id -> staged.newId(id).ifPresent(extras::addDroppedPartitions));
         staged.buckets().stream()
                 .filter(place -> place.saved().getOffsets().getStart() > 0)
                 .forEach(place -> extras.putFloors(

@@ -10,7 +10,9 @@ import io.firth.proto.CreateTable;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.PartitionBackup;
 import io.firth.proto.PartitionMeta;
+import io.firth.proto.RestoreStep;
 import io.firth.proto.TableBackup;
+import io.firth.proto.TableExtras;
 import io.firth.proto.TableMeta;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableOptions;
@@ -20,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.LongFunction;
@@ -42,11 +45,13 @@ final class StagedTable {
     /** Of partitions and buckets, by their ids in the backup. */
     private final Map<Long, Long> newIds = new HashMap<>();
 
-    /** {@code sources} gives a view's sources, by their ids in the backup. */
-    StagedTable(Cluster cluster, TableBackup saved, LongFunction<TableSpec> sources) {
+    /** {@code sources} gives a view's sources, by their ids in the backup. Without {@code lakes}, a lake goes to the warehouse. */
+    StagedTable(Cluster cluster, TableBackup saved, LongFunction<TableSpec> sources, Optional<String> lakes) {
         this.saved = saved;
         TableMeta.Builder meta = definition(saved.getTable()).toBuilder()
                 .setUid(UUID.randomUUID().toString());
+        lakes.filter(folder -> !meta.getLakeLocation().isEmpty())
+                .ifPresent(folder -> meta.putOptions(TableOptions.LAKE_LOCATION.name(), folder + "/" + meta.getUid()));
         if (meta.hasView()) {
             meta.getViewBuilder().getSourcesBuilderList().forEach(source -> {
                 TableSpec restored = sources.apply(source.getTableId());
@@ -59,14 +64,15 @@ final class StagedTable {
     }
 
     /** Without the place of its lake, which is the original's. */
-    static TableMeta definition(TableMeta saved) {
+    private static TableMeta definition(TableMeta saved) {
         return saved.toBuilder()
                 .removeOptions(TableOptions.LAKE_LOCATION.name())
                 .removeOptions(TableOptions.ICEBERG_IDENTIFIER.name())
                 .build();
     }
 
-    void makePartitions(Cluster cluster) {
+    /** The dropped ones are dropped as they are made, since a table may have more of them than it may list. */
+    void makePartitions(Cluster cluster, Set<Long> dropped) {
         for (List<PartitionBackup> some : Lists.partition(saved.getPartitionsList(), PARTITIONS_AT_ONCE)) {
             List<PartitionMeta> made = cluster.change(Change.newBuilder()
                             .setEnsurePartitions(EnsurePartitions.newBuilder()
@@ -74,8 +80,16 @@ final class StagedTable {
                                     .addAllKeys(Lists.transform(
                                             some, one -> one.getPartition().getKey()))))
                     .getPartitionsList();
+            TableExtras.Builder extras = TableExtras.newBuilder().setTableId(table.id());
             for (int i = 0; i < some.size(); i++) {
                 add(some.get(i), made.get(i));
+                if (dropped.contains(some.get(i).getPartition().getId())) {
+                    extras.addDroppedPartitions(made.get(i).getId());
+                }
+            }
+            if (extras.getDroppedPartitionsCount() > 0) {
+                cluster.change(
+                        Change.newBuilder().setRestore(RestoreStep.newBuilder().setExtras(extras)));
             }
         }
     }

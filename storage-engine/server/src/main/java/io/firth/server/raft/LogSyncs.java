@@ -80,7 +80,7 @@ final class LogSyncs implements StateMachine.DataApi {
         boolean happened() throws IOException;
     }
 
-    private void syncIf(Change change) throws IOException {
+    private synchronized void syncIf(Change change) throws IOException {
         IOException earlier = failure;
         if (earlier != null) {
             throw earlier;

@@ -68,6 +68,7 @@ public final class Recovery implements Closeable {
     private final Map<String, String> options;
     private final boolean onlyLooks;
     private final Survivor survivor;
+    private final FolderMove move;
     private final Identity identity;
     private final Holdings held;
     private final List<String> findings = new ArrayList<>();
@@ -95,7 +96,8 @@ public final class Recovery implements Closeable {
         survivor.coordinator.load(Reconciliation.of(survivor, stored, before).toBuilder()
                 .setTopology(identity.getTopology())
                 .build());
-        followMove(new FolderMove(data.root(), old, options));
+        move = new FolderMove(data.root(), old, options);
+        followMove();
         CoordinatorState mended = survivor.coordinator.state();
         held = new Holdings(survivor);
 
@@ -139,7 +141,7 @@ public final class Recovery implements Closeable {
     }
 
     /** The folder may be a copy, and must not take over the lakes that are in its original. */
-    private void followMove(FolderMove move) throws IOException {
+    private void followMove() throws IOException {
         TableList.Builder catalog = TableList.newBuilder();
         for (StoredTable table : survivor.coordinator.state().getTablesList()) {
             catalog.addTables(table.getMeta()).putTiering(table.getMeta().getId(), table.getTiering());
@@ -171,6 +173,9 @@ public final class Recovery implements Closeable {
                         .toBuilder()
                         .setUid(uid)
                         .clearTag());
+        if (before.getServersCount() > 1 && !before.getOwnWarehouse().isEmpty()) {
+            topology.addLostWarehouses(before.getOwnWarehouse());
+        }
         topology.getGroupsBuilderList()
                 .forEach(group -> group.clearMembers().addMembers(self).setLeader(self));
         return Identity.newBuilder()
@@ -277,6 +282,7 @@ public final class Recovery implements Closeable {
                 ? Optional.empty()
                 : Optional.of(replacement.keepOldAs(Long.toString(epoch())));
         replacement.decide();
+        move.noteMoved();
         return kept;
     }
 

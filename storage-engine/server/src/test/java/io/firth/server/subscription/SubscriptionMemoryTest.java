@@ -30,10 +30,13 @@ class SubscriptionMemoryTest {
     }
 
     private void assertTakesUnder(int megabytes, Object... kept) {
-        long taken = heap() - before;
-        System.out.printf("It takes %.1f MB.%n", taken / 1e6);
-        assertThat(taken).isLessThan(megabytes * 1_000_000L);
-        Reference.reachabilityFence(kept);
+        try {
+            long taken = heap() - before;
+            System.out.printf("It takes %.1f MB.%n", taken / 1e6);
+            assertThat(taken).isLessThan(megabytes * 1_000_000L);
+        } finally {
+            Reference.reachabilityFence(kept);
+        }
     }
 
     private static List<BucketRange> everySecond(long from, long to) {

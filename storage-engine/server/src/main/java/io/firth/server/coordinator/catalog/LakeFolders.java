@@ -53,13 +53,14 @@ public final class LakeFolders implements TableListener {
         return List.copyOf(abandoned);
     }
 
-    /** Whether a cluster of several servers would lose the table's lake with the data folder of one. */
+    /** Whether a cluster of several servers would lose the table's lake with the data folder of one, or may have lost it so. */
     public boolean isOnOneServer(TableSpec table) {
         Topology cluster = topology.get();
-        return cluster.getServersCount() > 1
-                && table.hasLake()
-                && !cluster.getOwnWarehouse().isEmpty()
-                && Locations.isWithin(table.meta().getLakeLocation(), cluster.getOwnWarehouse());
+        Stream<String> own = cluster.getServersCount() > 1 ? Stream.of(cluster.getOwnWarehouse()) : Stream.empty();
+        return table.hasLake()
+                && Stream.concat(own, cluster.getLostWarehousesList().stream())
+                        .anyMatch(warehouse -> !warehouse.isEmpty()
+                                && Locations.isWithin(table.meta().getLakeLocation(), warehouse));
     }
 
     /** Only notes where the lakes are now, since their files have moved with their folders. */
