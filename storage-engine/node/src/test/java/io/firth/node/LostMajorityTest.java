@@ -26,7 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One server of three is recovered, and the other two turn out not to be gone. */
-@Tag("slow")
+@Tag("integration")
 class LostMajorityTest {
     @TempDir
     Path folder;

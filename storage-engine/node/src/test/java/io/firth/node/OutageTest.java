@@ -32,7 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What operators and clients are told while servers are away. */
-@Tag("slow")
+@Tag("integration")
 class OutageTest {
     private final List<String> logged = new CopyOnWriteArrayList<>();
     private TestNodes nodes;
