@@ -30,12 +30,14 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Following tables without a lake. The start in a lake is part of each format's contract. */
+@Tag("slow")
 class FollowerTest {
     @RegisterExtension
     static final TestCluster CLUSTER = new TestCluster();

@@ -26,9 +26,11 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Puts other writes between a statement's read and its commit, on purpose. */
+@Tag("slow")
 class IsolationTest {
     private static final String ONE_BUCKET = "bucket.num=1";
     private static final SparkSession PLAIN = PlainSession.SPARK;

@@ -30,10 +30,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Conditional writes, and what turns, overwrites and moments mean for direct writers. */
+@Tag("slow")
 class TurnsTest {
     @RegisterExtension
     static final ConnectedServer SERVER = new ConnectedServer();

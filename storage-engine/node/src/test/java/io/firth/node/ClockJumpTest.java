@@ -9,10 +9,12 @@ import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** It has a node of its own, since the coordinator's time never falls again. */
+@Tag("slow")
 class ClockJumpTest {
     @RegisterExtension
     static final TestNode NODE = new TestNode();

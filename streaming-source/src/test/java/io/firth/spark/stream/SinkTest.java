@@ -12,12 +12,14 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.streaming.StreamingQuery;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A table as the sink of a stream. */
+@Tag("slow")
 class SinkTest {
     @Test
     void aReplayedEpochIsSummedOnceEvenAfterARestart() throws IOException {

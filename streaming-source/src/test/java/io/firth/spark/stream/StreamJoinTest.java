@@ -8,9 +8,11 @@ import io.firth.spark.testing.Checkpoint;
 import io.firth.spark.testing.TestTable;
 import java.util.List;
 import org.apache.spark.sql.streaming.StreamingQuery;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A stream joined with a keyed table. */
+@Tag("slow")
 class StreamJoinTest {
     @Test
     void aStreamIsEnrichedWithTheCurrentRowsAndNoState() {
