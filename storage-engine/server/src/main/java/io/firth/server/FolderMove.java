@@ -246,7 +246,8 @@ public final class FolderMove {
 
     /** Once the catalog names this place, so that the lakes also follow if the folder goes back before the move is finished. */
     public void noteMoved() {
-        if (!lastPlace().equals(Optional.of(root))) {
+        // A folder without a record goes by its lakes. With only this place, it would seem never to have moved.
+        if (lastPlace().filter(place -> !place.equals(root)).isPresent()) {
             save(recorded);
         }
     }
