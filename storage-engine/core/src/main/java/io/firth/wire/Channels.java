@@ -32,7 +32,7 @@ public final class Channels implements AutoCloseable {
 
     private final Credentials credentials;
     private final Map<String, ManagedChannel> open = new HashMap<>();
-    private volatile int protocol = Protocol.SPOKEN.getOldest();
+    private volatile int protocol = Protocol.FIRST;
     private volatile long cluster;
     private boolean closed;
 
@@ -44,6 +44,10 @@ public final class Channels implements AutoCloseable {
     public void speak(int version, long clusterUid) {
         protocol = version;
         cluster = clusterUid;
+    }
+
+    public int protocol() {
+        return protocol;
     }
 
     /**

@@ -7,8 +7,18 @@ import io.grpc.Metadata;
 
 /** The versions of the protocol, and the headers that go with a call. */
 public final class Protocol {
+    /** That of release 0.1.0. It has no turns, moments or marks, and its commits name no reads. */
+    public static final int FIRST = 1;
+
+    public static final int NEWEST = 2;
+
+    /** By a server, and by the clients inside it, which work beside older servers during an upgrade. */
     public static final ProtocolRange SPOKEN =
-            ProtocolRange.newBuilder().setOldest(2).setNewest(2).build();
+            ProtocolRange.newBuilder().setOldest(FIRST).setNewest(NEWEST).build();
+
+    /** By an application's client, whose promises an older server could not keep. */
+    public static final ProtocolRange ONLY_NEWEST =
+            SPOKEN.toBuilder().setOldest(NEWEST).build();
 
     /** The version that a call is in. A call without it is in the oldest. */
     public static final Metadata.Key<String> VERSION = header("firth-protocol");

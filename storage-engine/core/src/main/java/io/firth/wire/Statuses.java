@@ -48,6 +48,15 @@ public final class Statuses {
 
     private Statuses() {}
 
+    /** For a caller of the first protocol, which knows only one way to be told to try again. */
+    public static void tellToRetryPlainly(Metadata trailers) {
+        ErrorCode code = code(Strings.nullToEmpty(trailers.get(CODE)));
+        if (code == ErrorCode.TABLE_BUSY || code == ErrorCode.QUOTA_EXCEEDED) {
+            trailers.discardAll(CODE);
+            trailers.put(CODE, UNAVAILABLE.name());
+        }
+    }
+
     public static StatusRuntimeException encode(FirthException failure) {
         Status status = switch (failure.code()) {
             case UNAVAILABLE, BUCKET_MOVED, TABLE_BUSY -> Status.UNAVAILABLE;

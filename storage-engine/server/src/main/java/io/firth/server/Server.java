@@ -38,6 +38,7 @@ import io.firth.server.security.SecurityOptions;
 import io.firth.server.subscription.DeadLetterSink;
 import io.firth.spec.Option;
 import io.firth.wire.Credentials;
+import io.firth.wire.Protocol;
 import io.firth.wire.Threads;
 import io.grpc.BindableService;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -109,6 +110,7 @@ public final class Server implements Closeable {
         if (alone) {
             replicas.awaitLeading();
             raft.electAtOnce(false);
+            replicas.coordinator().topology().speakNewest(peers.self());
             // Before anyone can ask where a lake is.
             moved.complete(move.follow(replicas.coordinator()));
         }
@@ -121,7 +123,7 @@ public final class Server implements Closeable {
                         replicas,
                         supervisor,
                         peers,
-                        table -> tiering.thenCompose(worker -> worker.apply(table)),
+                        this::tier,
                         option(ServerOptions.REQUEST_MEMORY),
                         budgets,
                         metrics));
@@ -138,6 +140,13 @@ public final class Server implements Closeable {
         startBackgroundWork(self, remote, data);
         parts.register(new SpaceReclaimer(replicas, peers, disk, option(ServerOptions.HOUSEKEEPING))::close);
         data.announce(localAddress);
+    }
+
+    private CompletableFuture<TierResult> tier(long tableId) {
+        if (isBeingUpgraded()) {
+            throw UNAVAILABLE.error("Tiering waits until every server is upgraded.");
+        }
+        return tiering.thenCompose(worker -> worker.apply(tableId));
     }
 
     private <T> T option(Option<T> option) {
@@ -193,7 +202,7 @@ public final class Server implements Closeable {
             ScheduledExecutorService timer = Threads.timer("move");
             parts.register(() -> Threads.stop(timer));
             Threads.repeat(timer, Duration.ofSeconds(1), "Noting where the data folder is", () -> {
-                if (problem().isEmpty()) {
+                if (problem().isEmpty() && !isBeingUpgraded()) {
                     moved.complete(move.follow(peers));
                     timer.shutdown();
                 }
@@ -278,6 +287,11 @@ public final class Server implements Closeable {
     /** Whether it leads the coordinator now. */
     public boolean isCoordinator() {
         return replicas.isCoordinator();
+    }
+
+    /** Whether its cluster still has a server of an earlier release. */
+    public boolean isBeingUpgraded() {
+        return peers.topology().getProtocol() < Protocol.NEWEST;
     }
 
     public Budgets budgets() {

@@ -133,7 +133,7 @@ class OverloadTest {
     @Test
     void aVersionThatTheServerDoesNotSpeakIsRefusedAndACallWithoutOneIsServed() {
         try (Channels newer = new Channels(Credentials.of(Map.of()))) {
-            newer.speak(Protocol.SPOKEN.getNewest() + 1, 0);
+            newer.speak(Protocol.NEWEST + 1, 0);
             Nothing nothing = Nothing.getDefaultInstance();
             assertRefused(
                     ErrorCode.UNKNOWN_VERSION,
@@ -155,7 +155,7 @@ class OverloadTest {
                                     .setNewest(99)
                                     .build(),
                             offered))
-                    .isEqualTo(Protocol.SPOKEN.getNewest());
+                    .isEqualTo(Protocol.NEWEST);
             assertThat(SERVER.call(CoordinatorServiceGrpc.getListDatabasesMethod(), nothing)
                             .getDatabasesCount())
                     .isPositive();

@@ -15,12 +15,12 @@ import io.firth.system.rig.Child;
 import java.util.List;
 
 /** What the cluster says about itself. */
-record ClusterWatch(Cluster client) {
+public record ClusterWatch(Cluster client) {
     int groups() {
         return client.view().getGroupsCount();
     }
 
-    ServerMeta leaderOf(int group) {
+    public ServerMeta leaderOf(int group) {
         ClusterView view = await().atMost(Child.PATIENCE)
                 .until(() -> status().getView(), seen -> seen.getGroups(group).getLeader() != 0);
         return Iterables.find(
@@ -49,7 +49,7 @@ record ClusterWatch(Cluster client) {
     }
 
     /** Once nothing is written any more. */
-    void awaitEqualDigests() {
+    public void awaitEqualDigests() {
         awaitSound();
         await().atMost(Child.PATIENCE).untilAsserted(() -> assertEqualDigests(status()));
     }

@@ -23,7 +23,15 @@ public final class Checkout {
     /** The files of a small Debian with Java and systemd, which {@code .ci/full} installs. */
     public static final Path DEBIAN = HOME.resolve("target/debian");
 
+    /** A checkout of the last release, which {@code .ci/full} builds. */
+    public static final Path RELEASED = HOME.resolve("target/released");
+
     private Checkout() {}
+
+    /** The same file in another checkout. */
+    public static Path in(Path checkout, Path file) {
+        return checkout.resolve(HOME.relativize(file));
+    }
 
     /** Only the integration profile builds it. */
     public static Path tarball() throws IOException {

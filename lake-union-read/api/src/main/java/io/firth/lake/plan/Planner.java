@@ -7,7 +7,6 @@ import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.Maps;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
@@ -99,8 +98,7 @@ public final class Planner {
         }
         Cut cut = request.version() instanceof Version.AtMoment shared
                 ? shared.cut()
-                : Moment.of(cluster, ImmutableListMultimap.of(table.id(), request.filter()))
-                        .cut(table.id());
+                : Moment.cutOf(cluster, table.id(), request.filter());
         return atMoment(cut.only(pruning.buckets(cut.view().getPartitionsList())));
     }
 

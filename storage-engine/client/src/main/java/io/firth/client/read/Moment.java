@@ -3,6 +3,7 @@ package io.firth.client.read;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.firth.client.rpc.Cluster;
 import io.firth.filter.Filters;
@@ -13,6 +14,7 @@ import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
 import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
+import io.firth.wire.Protocol;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -50,6 +52,14 @@ public final class Moment {
                 .asMap()
                 .forEach((id, filters) -> request.addTablesBuilder().setId(id).addAllFilters(Set.copyOf(filters)));
         return take(cluster, request.build());
+    }
+
+    /** Of one table's partitions that match the filter, and perhaps of others. */
+    public static Cut cutOf(Cluster cluster, long tableId, Filter filter) {
+        // The gateway reads during an upgrade too, when the coordinator may not know moments.
+        return cluster.protocol() == Protocol.FIRST
+                ? Cut.take(cluster, tableId)
+                : of(cluster, ImmutableListMultimap.of(tableId, filter)).cut(tableId);
     }
 
     private static Moment take(Cluster cluster, MomentRequest request) {

@@ -21,6 +21,7 @@ import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
 import io.firth.proto.Nothing;
 import io.firth.proto.Property;
+import io.firth.proto.ProtocolRange;
 import io.firth.proto.Route;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
@@ -32,6 +33,7 @@ import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
 import io.firth.wire.Channels;
 import io.firth.wire.Credentials;
+import io.firth.wire.Protocol;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
 import io.firth.wire.UnnamedTables;
@@ -72,12 +74,24 @@ public final class Cluster implements AutoCloseable {
 
     /** Asks {@code bootstrap} for addresses again whenever the servers that it knows stop answering. */
     public Cluster(Supplier<List<String>> bootstrap, Map<String, String> options) {
+        this(bootstrap, options, Protocol.ONLY_NEWEST);
+    }
+
+    /** For the parts of a node, which call its own server. */
+    public static Cluster insideNode(String address, Map<String, String> options) {
+        return new Cluster(() -> List.of(address), options, Protocol.SPOKEN);
+    }
+
+    private Cluster(Supplier<List<String>> bootstrap, Map<String, String> options, ProtocolRange spoken) {
         this.options = ClientOptions.ALL.check(options);
         patience = option(ClientOptions.RETRY_TIMEOUT);
         Credentials credentials = Credentials.of(this.options);
         Channels channels = new Channels(credentials);
         discovery = new Discovery(
-                bootstrap, channels, new LostMajorities(ClientOptions.majorityTimeout(this.options), System::nanoTime));
+                bootstrap,
+                channels,
+                spoken,
+                new LostMajorities(ClientOptions.majorityTimeout(this.options), System::nanoTime));
         router = new Router(channels, discovery, refusal -> UnnamedTables.named(refusal, tables::find));
         try {
             Threads.join(
@@ -98,6 +112,11 @@ public final class Cluster implements AutoCloseable {
 
     public <T> T option(Option<T> option) {
         return option.get(options);
+    }
+
+    /** Only {@link #insideNode} can it be older than the newest. */
+    public int protocol() {
+        return discovery.protocol();
     }
 
     Map<String, String> credentials() {

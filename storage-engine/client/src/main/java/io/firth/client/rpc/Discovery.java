@@ -8,6 +8,7 @@ import io.firth.proto.ClusterView;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.GroupView;
 import io.firth.proto.Nothing;
+import io.firth.proto.ProtocolRange;
 import io.firth.proto.ServerMeta;
 import io.firth.wire.Channels;
 import io.firth.wire.Protocol;
@@ -58,6 +59,7 @@ final class Discovery implements Router.Leaders {
 
     private final Supplier<List<String>> bootstrap;
     private final Channels channels;
+    private final ProtocolRange spoken;
     private final LostMajorities majorities;
     private final Executor thread = Threads.pool("discovery", 1);
     private final AtomicInteger turn = new AtomicInteger();
@@ -66,7 +68,8 @@ final class Discovery implements Router.Leaders {
     private volatile long askedAt;
     private @Nullable CompletableFuture<Routes> asking;
 
-    Discovery(Supplier<List<String>> bootstrap, Channels channels, LostMajorities majorities) {
+    Discovery(Supplier<List<String>> bootstrap, Channels channels, ProtocolRange spoken, LostMajorities majorities) {
+        this.spoken = spoken;
         this.majorities = majorities;
         this.bootstrap = bootstrap;
         this.channels = channels;
@@ -75,6 +78,10 @@ final class Discovery implements Router.Leaders {
     boolean isLone() {
         Routes known = routes;
         return known == null || known.isLone();
+    }
+
+    int protocol() {
+        return channels.protocol();
     }
 
     long placementEpoch() {
@@ -172,7 +179,7 @@ final class Discovery implements Router.Leaders {
                 address, known == null || known.view().getUid() != view.getUid() ? view : later(known.view(), view));
         // A folder of one's own may be emptied and used anew, but a member that lost its disk must not pass for the
         // cluster.
-        channels.speak(Protocol.agree(Protocol.SPOKEN, view.getProtocols()), found.isLone() ? 0 : view.getUid());
+        channels.speak(Protocol.agree(spoken, view.getProtocols()), found.isLone() ? 0 : view.getUid());
         routes = found;
         doubted = false;
         return found;

@@ -18,6 +18,7 @@ import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.StagedAttempt;
 import io.firth.proto.TableId;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Protocol;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
 import java.time.Duration;
@@ -233,18 +234,20 @@ public final class StagedCommit implements AutoCloseable {
 
     private CompletableFuture<Void> decide(CommitRequest.Builder terms) {
         checkStaging();
-        CommitRequest.Builder request;
+        CommitRequest request;
         try {
-            request = Conditions.together(
+            CommitRequest whole = Conditions.together(
                             parts.values().stream().map(Part::request).toList())
-                    .mergeFrom(terms.build());
+                    .mergeFrom(terms.build())
+                    .build();
+            request = cluster.protocol() == Protocol.FIRST ? FirstProtocolCommits.of(whole) : whole;
         } catch (RuntimeException e) {
             close();
             throw e;
         }
         staging = false;
         CompletableFuture<Void> published = new CompletableFuture<>();
-        ask(request.build(), false, published);
+        ask(request, false, published);
         Future<?> unused =
                 published.whenComplete((done, failure) -> parts.values().forEach(part -> part.renewal.close()));
         return published;

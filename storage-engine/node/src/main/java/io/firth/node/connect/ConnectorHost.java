@@ -61,7 +61,11 @@ public final class ConnectorHost implements AutoCloseable {
         capacity = CAPACITY.get(options);
         server.attach(service);
         if (Workers.areInstalled() && capacity > 0) {
-            Threads.repeat(timer, TICK, "Looking after connectors", this::tick);
+            Threads.repeat(timer, TICK, "Looking after connectors", () -> {
+                if (!server.isBeingUpgraded()) {
+                    tick();
+                }
+            });
         }
     }
 

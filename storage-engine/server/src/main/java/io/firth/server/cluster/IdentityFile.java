@@ -24,11 +24,6 @@ public final class IdentityFile {
         this.file = file;
         if (Files.exists(file)) {
             identity = read(file);
-            Topology upgraded = Topologies.upgraded(identity.getTopology());
-            if (!upgraded.equals(identity.getTopology())) {
-                // Saved at once, so that an older release refuses the folder before it meets a newer command.
-                set(identity.toBuilder().setTopology(upgraded).build());
-            }
         } else {
             identity =
                     Identity.newBuilder().setUid(UUID.randomUUID().toString()).build();

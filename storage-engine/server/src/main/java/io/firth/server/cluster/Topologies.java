@@ -80,14 +80,11 @@ public final class Topologies {
                 .build();
     }
 
-    /** For a topology that was stored at a version which is no longer spoken. All of its servers have to be upgraded together. */
-    public static Topology upgraded(Topology stored) {
-        if (stored.getServersCount() == 0 || stored.getProtocol() >= Protocol.SPOKEN.getOldest()) {
-            return stored;
-        }
-        Topology.Builder topology = stored.toBuilder().setProtocol(Protocol.SPOKEN.getOldest());
-        topology.getServersBuilderList().forEach(server -> server.setProtocols(Protocol.SPOKEN));
-        return topology.build();
+    /** The version rises when the last older server has been upgraded, or has left. */
+    private static Topology withCommonProtocol(Topology.Builder topology) {
+        return topology.setProtocol(
+                        Math.max(topology.getProtocol(), protocols(topology).getNewest()))
+                .build();
     }
 
     public static void checkSpeaks(Topology topology, ServerMeta server) {
@@ -127,9 +124,7 @@ public final class Topologies {
                 fill(topology, server -> server == id || alive.test(server));
             }
         }
-        return topology.setProtocol(
-                        Math.max(before.getProtocol(), protocols(topology).getNewest()))
-                .build();
+        return withCommonProtocol(topology);
     }
 
     public static FirthException removed(int id) {
@@ -188,7 +183,7 @@ public final class Topologies {
         if (!topology.build().equals(before)) {
             Rebalances.planAnew(topology);
         }
-        return topology.build();
+        return withCommonProtocol(topology);
     }
 
     public static Topology retag(Topology before, TagServers change, boolean add) {

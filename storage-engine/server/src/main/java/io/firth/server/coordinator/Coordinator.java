@@ -254,7 +254,10 @@ public final class Coordinator implements AutoCloseable {
     }
 
     /** Waits a while for the commit to be decided and published. */
-    public CompletableFuture<CommitStatus> commit(Caller caller, CommitRequest request) {
+    public CompletableFuture<CommitStatus> commit(Caller caller, CommitRequest given) {
+        CommitRequest request = given.getUnknownFields().asMap().isEmpty()
+                ? given
+                : metadata.read(state -> Format1.upgrade(given, state));
         // Also for an administrator, who refreshes a view with its owner's rights.
         Runnable permission = () -> checkRights(caller, rights -> rights.commit(request));
         permission.run();

@@ -31,8 +31,18 @@ public final class CoordinatorMachine implements ReplicatedState {
     private final AtomicLong bytesSinceCheckpoint = new AtomicLong();
     private Metadata metadata = new Metadata(CoordinatorState.getDefaultInstance());
 
-    MetadataLog<Metadata> log(ReplicatedLog raft, Clock clock, Scheduler scheduler, IntSupplier semantics) {
-        return new MetadataLog<>(raft, lock, () -> metadata, clock, scheduler, semantics);
+    /** The server may have heard of a newer protocol than its replica has, or the other way round. */
+    MetadataLog<Metadata> log(ReplicatedLog raft, Clock clock, Scheduler scheduler, IntSupplier heardProtocol) {
+        IntSupplier protocol = () -> Math.max(
+                heardProtocol.getAsInt(),
+                lock.read(() -> metadata.topology.get().getProtocol()));
+        return new MetadataLog<>(
+                raft,
+                lock,
+                () -> metadata,
+                clock,
+                scheduler,
+                new MetadataLog.Versions(protocol, CommandVersions::inProtocol));
     }
 
     @Override

@@ -2,9 +2,6 @@ package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
-import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.MessageLite;
-import com.google.protobuf.Parser;
 import io.firth.commit.Conditions;
 import io.firth.commit.Owners;
 import io.firth.proto.Change;
@@ -22,36 +19,26 @@ import io.firth.proto.Format1State;
 import io.firth.proto.StoredTable;
 import io.firth.proto.Topology;
 import io.firth.proto.ViewState;
-import io.firth.server.cluster.Topologies;
 import io.firth.server.coordinator.connector.ConnectorCatalog;
 import io.firth.server.coordinator.hold.LeaseDecisions;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.view.MaterializedViews;
 import io.firth.server.subscription.SubscriptionCatalog;
 import io.firth.spec.TableSpec;
+import io.firth.wire.MessageViews;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Brings what release 0.1.0 stored to today's form: its checkpoints, and the commands that its Raft log still has. */
+/** Brings what release 0.1.0 stores and sends to today's form: its checkpoints, its commands and its clients' commits. */
 final class Format1 {
-    static final int SEMANTICS = 1;
-
     private Format1() {}
-
-    private static <T> T view(MessageLite stored, Parser<T> oldFields) {
-        try {
-            return oldFields.parseFrom(stored.toByteString());
-        } catch (InvalidProtocolBufferException e) {
-            throw new IllegalStateException(e);
-        }
-    }
 
     /** Epochs, idempotency keys, refreshes and positions become properties, and all that kept a log becomes holds. */
     static CoordinatorState upgrade(CoordinatorState saved) {
-        Format1State old = view(saved, Format1State.parser());
-        CoordinatorState.Builder state = saved.toBuilder().setTopology(Topologies.upgraded(saved.getTopology()));
+        Format1State old = MessageViews.as(saved, Format1State.parser());
+        CoordinatorState.Builder state = saved.toBuilder();
         old.getIdempotencyKeysList()
                 .forEach(key -> state.addProperties(
                         Conditions.idempotencyKey(key.getKey(), key.getContent()).getProperty().toBuilder()
@@ -111,13 +98,11 @@ final class Format1 {
 
     /** Does the part of a command that has no counterpart today, and returns the rest. It refuses what was refused then. */
     static Optional<CoordinatorCommand> upgrade(CoordinatorCommand command, Metadata state, long now) {
-        Format1Command old = view(command, Format1Command.parser());
+        Format1Command old = MessageViews.as(command, Format1Command.parser());
         CoordinatorCommand.Builder upgraded = command.toBuilder();
         Change change = command.getChange();
         if (old.hasDecide()) {
             upgraded.setDecide(decision(request(old.getDecide(), state), state));
-        } else if (command.hasSetTopology()) {
-            upgraded.setSetTopology(Topologies.upgraded(command.getSetTopology()));
         } else if (change.getConnector().hasProgress()
                 && state.answered.find(change).isEmpty()) {
             Decision decision = decision(progress(change.getConnector(), old.getChange(), state), state);
@@ -157,14 +142,25 @@ final class Format1 {
     }
 
     private static CommitRequest request(Format1Commit old, Metadata state) {
-        CommitRequest.Builder request = CommitRequest.newBuilder()
-                .setCommitId(old.getCommitId())
-                .addAllAttempts(old.getAttemptsList())
-                .addAllWrittenPartitions(old.getWrittenPartitionsList())
-                .setClearing(old.getClearing());
-        if (state.commits.isOpen(old.getCommitId())) {
-            TableSpec table =
-                    state.catalog.table(state.commits.status(old.getCommitId()).getTableId());
+        CommitRequest request = withConditions(
+                CommitRequest.newBuilder()
+                        .setCommitId(old.getCommitId())
+                        .addAllAttempts(old.getAttemptsList())
+                        .addAllWrittenPartitions(old.getWrittenPartitionsList())
+                        .setClearing(old.getClearing()),
+                old,
+                state);
+        tableOfOpen(old, state).ifPresent(table -> MaterializedViews.checkCommit(table, request));
+        return request;
+    }
+
+    /** A request in the first protocol keeps its old fields too, so it can still be logged in that form. */
+    static CommitRequest upgrade(CommitRequest request, Metadata state) {
+        return withConditions(request.toBuilder(), MessageViews.as(request, Format1Commit.parser()), state);
+    }
+
+    private static CommitRequest withConditions(CommitRequest.Builder request, Format1Commit old, Metadata state) {
+        tableOfOpen(old, state).ifPresent(table -> {
             if (!old.getQueryId().isEmpty()) {
                 request.addProperties(Conditions.epoch(table.id(), old.getQueryId(), old.getEpoch()));
             }
@@ -175,9 +171,14 @@ final class Format1 {
             if (old.hasView()) {
                 Conditions.refresh(table, old.getView(), request);
             }
-            MaterializedViews.checkCommit(table, request.build());
-        }
+        });
         return request.build();
+    }
+
+    private static Optional<TableSpec> tableOfOpen(Format1Commit commit, Metadata state) {
+        return Optional.of(commit.getCommitId())
+                .filter(state.commits::isOpen)
+                .map(id -> state.catalog.table(state.commits.status(id).getTableId()));
     }
 
     private static CommitRequest progress(ConnectorChange change, Format1Command.Change old, Metadata state) {

@@ -25,6 +25,7 @@ import io.firth.server.coordinator.view.MaterializedViews;
 import io.firth.server.metalog.IdSequence;
 import io.firth.server.subscription.SubscriptionCatalog;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Protocol;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -119,7 +120,7 @@ final class Metadata {
     ChangeResult apply(CoordinatorCommand given) {
         now = Math.max(now, given.getTime());
         Optional<CoordinatorCommand> command =
-                given.getSemantics() == Format1.SEMANTICS ? Format1.upgrade(given, this, now) : Optional.of(given);
+                given.getSemantics() == Protocol.FIRST ? Format1.upgrade(given, this, now) : Optional.of(given);
         if (command.isEmpty()) {
             return ChangeResult.getDefaultInstance();
         }

@@ -14,6 +14,7 @@ import io.firth.server.kv.KvChanges;
 import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.Stamp;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Protocol;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
@@ -65,7 +66,8 @@ final class BucketWrites {
                 count(payload.size());
             } else if (commitId == 0) {
                 // The first release let aggregates overflow, and its log must be replayed as it ran.
-                Optional<FirthException> overflow = semantics > 1 ? tryOut(table, bucket, payload) : Optional.empty();
+                Optional<FirthException> overflow =
+                        semantics > Protocol.FIRST ? tryOut(table, bucket, payload) : Optional.empty();
                 if (overflow.isPresent()) {
                     return GroupMachine.refused(overflow.get());
                 }

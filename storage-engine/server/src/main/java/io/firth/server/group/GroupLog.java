@@ -13,10 +13,11 @@ import java.util.concurrent.CompletableFuture;
 /** Proposes to a group and reads from it, with the checks that go with either. Thread-safe. */
 record GroupLog(ReplicatedLog raft, GroupStore store, Host host) {
     CompletableFuture<GroupOutcome> propose(GroupCommand.Builder command) {
+        int semantics = host.semantics();
         return raft.propose(
-                        command.setSemantics(host.semantics())
+                        command.setSemantics(semantics)
                                 .setTime(host.clock().millis())
-                                .setIncarnation(store.incarnations().own())
+                                .setIncarnation(store.incarnations().own(semantics))
                                 .build(),
                         GroupOutcome.parser())
                 .thenApply(outcome -> {

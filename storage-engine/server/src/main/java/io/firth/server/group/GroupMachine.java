@@ -71,6 +71,7 @@ public final class GroupMachine implements ReplicatedState {
             case GRANT_IDS -> store.grant(command.getGrantIds());
             case OFFLOAD -> offload(command.getOffload());
             case FENCE -> fence(command.getFence());
+            case READ_UNMARKED -> store.incarnations().noteReadUnmarked(command.getReadUnmarked());
             case KIND_NOT_SET -> throw Commands.unknown("an unknown kind");
         }
         return DONE;

@@ -5,10 +5,13 @@ import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.StoredIncarnations;
+import io.firth.wire.Protocol;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Supplier;
 
 /**
@@ -29,6 +32,9 @@ final class Incarnations {
     /** By bucket id. */
     private final Map<Long, Long> unmarkedEnds = new HashMap<>();
 
+    /** Table ids. */
+    private final Set<Long> readUnmarked = new TreeSet<>();
+
     private final Supplier<Collection<HostedBucket>> buckets;
 
     Incarnations(long random, Supplier<Collection<HostedBucket>> buckets) {
@@ -36,14 +42,25 @@ final class Incarnations {
         this.buckets = buckets;
     }
 
-    long own() {
-        return own;
+    /** 0 while the group may have replicas of the first release, which count nothing. It has none once it has counted. */
+    synchronized long own(int semantics) {
+        return semantics == Protocol.FIRST && writes.isEmpty() ? 0 : own;
+    }
+
+    synchronized boolean isReadUnmarked(long tableId) {
+        return readUnmarked.contains(tableId);
+    }
+
+    /** From then on, any of the table's offsets may come back without a mark. */
+    synchronized void noteReadUnmarked(long tableId) {
+        readUnmarked.add(tableId);
     }
 
     /** Comes before the command's effects, so that a mark which is read after some offsets covers them. */
     synchronized void count(GroupCommand command) {
         if (command.hasDropTable()) {
             lastWrites.remove(command.getDropTable().getId());
+            readUnmarked.remove(command.getDropTable().getId());
         } else if (command.hasPublish()) {
             count(command.getIncarnation(), command.getPublish().getTableId());
         } else if (command.hasWrite() && command.getWrite().getCommitId() == 0) {
@@ -79,7 +96,8 @@ final class Incarnations {
         synchronized (this) {
             last = lastWrites.get(request.getRoute().getTableId());
             reply.setDisowned(!(request.getClaimed().equals(last) || has(request.getClaimed()))
-                    || !hasUnmarked(request.getClaimedOffsetsMap()));
+                    || !(isReadUnmarked(request.getRoute().getTableId())
+                            || hasUnmarked(request.getClaimedOffsetsMap())));
             reply.getBucketsBuilderList()
                     .forEach(bucket -> bucket.setUnmarkedEnd(
                             writes.isEmpty() ? bucket.getEnd() : unmarkedEnds.getOrDefault(bucket.getBucket(), 0L)));
@@ -103,8 +121,10 @@ final class Incarnations {
     }
 
     synchronized StoredIncarnations save() {
-        StoredIncarnations.Builder stored =
-                StoredIncarnations.newBuilder().putAllTables(lastWrites).putAllUnmarkedEnds(unmarkedEnds);
+        StoredIncarnations.Builder stored = StoredIncarnations.newBuilder()
+                .putAllTables(lastWrites)
+                .putAllUnmarkedEnds(unmarkedEnds)
+                .addAllReadUnmarked(readUnmarked);
         writes.forEach((incarnation, count) -> stored.addEnds(mark(incarnation, count)));
         return stored.build();
     }
@@ -113,5 +133,6 @@ final class Incarnations {
         stored.getEndsList().forEach(end -> writes.put(end.getIncarnation(), end.getWrites()));
         lastWrites.putAll(stored.getTablesMap());
         unmarkedEnds.putAll(stored.getUnmarkedEndsMap());
+        readUnmarked.addAll(stored.getReadUnmarkedList());
     }
 }

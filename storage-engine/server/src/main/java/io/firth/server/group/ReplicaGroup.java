@@ -9,6 +9,7 @@ import com.google.common.base.Suppliers;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.firth.FirthException;
 import io.firth.disk.DamagedFile;
+import io.firth.proto.BucketOffsets;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.FindChange;
@@ -190,6 +191,17 @@ public final class ReplicaGroup {
     public OffsetsReply offsets(OffsetsRequest request) {
         raft.catchUp();
         return read(request.getRoute(), () -> logs.offsets(request));
+    }
+
+    /** For a client of the first release. It stores the offsets without their marks, and must find them good once it is upgraded. */
+    public OffsetsReply offsetsWithoutMarks(OffsetsRequest request) {
+        OffsetsReply reply = offsets(request);
+        long tableId = request.getRoute().getTableId();
+        if (reply.getBucketsList().stream().anyMatch(BucketOffsets::hasMark)
+                && !store.incarnations().isReadUnmarked(tableId)) {
+            log.apply(GroupCommand.newBuilder().setReadUnmarked(tableId));
+        }
+        return reply;
     }
 
     public StepsReply steps(StepsRequest request) {

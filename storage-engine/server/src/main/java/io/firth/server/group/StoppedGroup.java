@@ -87,9 +87,9 @@ public record StoppedGroup(GroupMachine machine) {
     public void publish(TableMeta table, Publish commit, LongUnaryOperator ids) throws IOException {
         store().define(table);
         GroupCommand step = GroupCommand.newBuilder()
-                .setSemantics(Protocol.SPOKEN.getNewest())
+                .setSemantics(Protocol.NEWEST)
                 .setTime(commit.getDecidedAt())
-                .setIncarnation(store().incarnations().own())
+                .setIncarnation(store().incarnations().own(Protocol.NEWEST))
                 .setPublish(commit)
                 .build();
         GroupOutcome outcome;

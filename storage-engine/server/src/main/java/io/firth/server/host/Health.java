@@ -1,10 +1,12 @@
 package io.firth.server.host;
 
 import io.firth.proto.ReplicaReport;
+import io.firth.proto.ServerMeta;
 import io.firth.proto.ServerReport;
 import io.firth.server.cluster.ObservedCluster;
 import io.firth.server.cluster.Peers;
 import io.firth.server.cluster.Topologies;
+import io.firth.wire.Protocol;
 import java.util.Optional;
 
 /** Whether a server can serve reads and writes. Thread-safe. */
@@ -22,7 +24,8 @@ public final class Health {
     public Optional<String> problem() {
         ObservedCluster seen = peers.observed();
         int self = peers.self();
-        if (Topologies.server(seen.topology(), self).isEmpty()) {
+        Optional<ServerMeta> known = Topologies.server(seen.topology(), self);
+        if (known.isEmpty()) {
             return Optional.ofNullable(Topologies.removed(self).getMessage());
         }
         ServerReport own = seen.of(self).report();
@@ -48,6 +51,10 @@ public final class Health {
         }
         if (seen.topology().getWarehouse().isEmpty()) {
             return Optional.of("The cluster is being founded.");
+        }
+        // So that an upgrade is over once its last server is healthy.
+        if (!known.get().getProtocols().equals(Protocol.SPOKEN)) {
+            return Optional.of("The cluster has yet to hear that this server is upgraded.");
         }
         caughtUp = true;
         return Optional.empty();

@@ -12,6 +12,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntSupplier;
 import java.util.function.Predicate;
@@ -24,12 +25,17 @@ import java.util.function.Supplier;
  * @param <S> the part of the state that its holder may read
  */
 public final class MetadataLog<S> {
+    /** The protocol that all servers speak, and how a command is worded in one. */
+    public record Versions(
+            IntSupplier protocol,
+            BiFunction<Integer, CoordinatorCommand.Builder, CoordinatorCommand.Builder> wording) {}
+
     private final ReplicatedLog raft;
     private final StateLock lock;
     private final Supplier<S> state;
     private final Clock clock;
     private final Scheduler scheduler;
-    private final IntSupplier semantics;
+    private final Versions versions;
 
     /** {@code state} is only called under the lock. */
     public MetadataLog(
@@ -38,18 +44,18 @@ public final class MetadataLog<S> {
             Supplier<S> state,
             Clock clock,
             Scheduler scheduler,
-            IntSupplier semantics) {
+            Versions versions) {
         this.raft = raft;
         this.lock = lock;
         this.state = state;
         this.clock = clock;
         this.scheduler = scheduler;
-        this.semantics = semantics;
+        this.versions = versions;
     }
 
     /** The same log, for a feature that reads only a part of the state. */
     public <T> MetadataLog<T> select(Function<S, T> part) {
-        return new MetadataLog<>(raft, lock, () -> part.apply(state.get()), clock, scheduler, semantics);
+        return new MetadataLog<>(raft, lock, () -> part.apply(state.get()), clock, scheduler, versions);
     }
 
     public ReplicatedLog raft() {
@@ -64,11 +70,16 @@ public final class MetadataLog<S> {
         return scheduler;
     }
 
+    public int protocol() {
+        return versions.protocol().getAsInt();
+    }
+
     /** Waits until it is applied, and throws its refusal. */
     @CanIgnoreReturnValue
     public ChangeResult propose(CoordinatorCommand.Builder command) {
         CoordinatorOutcome outcome = scheduler.join(raft.propose(
-                command.setSemantics(semantics.getAsInt())
+                versions.wording()
+                        .apply(protocol(), command)
                         .setTime(clock.millis())
                         .build(),
                 CoordinatorOutcome.parser()));

@@ -11,7 +11,7 @@ public final class Commands {
 
     public static void checkSemantics(int version) {
         // A log keeps the commands of earlier releases until its next checkpoint.
-        if (version < 1 || version > Protocol.SPOKEN.getNewest()) {
+        if (version < 1 || version > Protocol.NEWEST) {
             throw unknown("semantics version " + version);
         }
     }

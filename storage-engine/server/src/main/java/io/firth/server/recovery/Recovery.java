@@ -87,10 +87,10 @@ public final class Recovery implements Closeable {
         survivor.replay(old.getTopology(), onlyLooks);
 
         CoordinatorState stored = survivor.coordinator.state();
-        Topology topology = Topologies.upgraded(
+        Topology topology =
                 stored.getTopology().getVersion() > old.getTopology().getVersion()
                         ? stored.getTopology()
-                        : old.getTopology());
+                        : old.getTopology();
         identity = alone(old, topology, clock);
         Holdings before = new Holdings(survivor);
         survivor.coordinator.load(Reconciliation.of(survivor, stored, before).toBuilder()
@@ -147,7 +147,7 @@ public final class Recovery implements Closeable {
             catalog.addTables(table.getMeta()).putTiering(table.getMeta().getId(), table.getTiering());
         }
         CoordinatorCommand command = CoordinatorCommand.newBuilder()
-                .setSemantics(Protocol.SPOKEN.getNewest())
+                .setSemantics(Protocol.NEWEST)
                 .setChange(Change.newBuilder().setMoveLakes(move.lakes(catalog.build())))
                 .build();
         CoordinatorOutcome unused =
@@ -164,6 +164,7 @@ public final class Recovery implements Closeable {
                 .addFormerUids(before.getUid())
                 // By the clock, so that the later wins if two survivors are recovered.
                 .setEpoch(Math.max(before.getEpoch() + 1, clock.millis()))
+                .setProtocol(Protocol.NEWEST)
                 .clearSecret()
                 .clearRebalance()
                 .clearServers()
@@ -172,6 +173,7 @@ public final class Recovery implements Closeable {
                         .orElseThrow(() -> Topologies.removed(self))
                         .toBuilder()
                         .setUid(uid)
+                        .setProtocols(Protocol.SPOKEN)
                         .clearTag());
         if (before.getServersCount() > 1 && !before.getOwnWarehouse().isEmpty()) {
             topology.addLostWarehouses(before.getOwnWarehouse());

@@ -1,5 +1,6 @@
 package io.firth.server.rpc;
 
+import static io.firth.ErrorCode.UNKNOWN_VERSION;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import io.firth.proto.AdminReply;
@@ -111,7 +112,13 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void apply(Change request, StreamObserver<ChangeResult> call) {
-        Replies.now(call, () -> replicas.coordinator().apply(CallAuthenticator.caller(), request));
+        Replies.now(call, () -> {
+            if (request.hasClaimTiering() && FirstProtocolCalls.isOne()) {
+                throw UNKNOWN_VERSION.error(
+                        "A tiering job must be of the servers' release. Upgrade it. Until then the servers tier its tables.");
+            }
+            return replicas.coordinator().apply(CallAuthenticator.caller(), request);
+        });
     }
 
     @Override

@@ -128,6 +128,7 @@ public final class Ports implements Closeable {
                 new BackPressure("storage", services.requestMemory(), services.metrics()),
                 quotas,
                 authenticator,
+                new FirstProtocolCalls(),
                 times);
         BackPressure catalog = new BackPressure("catalog", CATALOG_MEMORY, services.metrics());
         // Consumers that wait must leave room for acknowledgements and for the catalog.
@@ -160,6 +161,7 @@ public final class Ports implements Closeable {
                                     services.tiering()),
                             catalog,
                             authenticator,
+                            new FirstProtocolCalls(),
                             times)));
             if (listener.getKey().isEmpty()) {
                 offered.add(ServerInterceptors.intercept(greeter(), authenticator));

@@ -204,11 +204,12 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
 
     @Override
     public void offsets(OffsetsRequest request, StreamObserver<OffsetsReply> call) {
+        boolean keepsMarks = !FirstProtocolCalls.isOne();
         read(
                 call,
                 request.getRoute(),
                 () -> distinct(request.getBucketsList()),
-                (group, table) -> group.offsets(request));
+                (group, table) -> keepsMarks ? group.offsets(request) : group.offsetsWithoutMarks(request));
     }
 
     @Override

@@ -155,6 +155,20 @@ class PlacementTest {
         assertRefused(ErrorCode.UNKNOWN_VERSION, "protocol version 3", () -> join(upgraded, ""));
     }
 
+    @Test
+    void itAlsoRisesWhenTheLastOlderServerIsForgotten() {
+        Topology.Builder mixed = join(found(4, "", "", ""), "").toBuilder().setProtocol(Protocol.FIRST);
+        mixed.getServersBuilder(3).getProtocolsBuilder().setNewest(Protocol.FIRST);
+        assertThat(Topologies.repair(mixed.build(), id -> id != 4, id -> id == 4)
+                        .getProtocol())
+                .isEqualTo(Protocol.FIRST);
+
+        mixed.getServersBuilder(3).setTag(ServerMeta.Tag.PERMANENT_OFFLINE);
+        assertThat(Topologies.repair(mixed.build(), id -> id != 4, id -> id == 4)
+                        .getProtocol())
+                .isEqualTo(Protocol.NEWEST);
+    }
+
     /** Server 1 leads group 1, whose members are 1, 2 and 3 of four servers. */
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """

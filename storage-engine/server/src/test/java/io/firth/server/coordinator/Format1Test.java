@@ -118,6 +118,5 @@ class Format1Test {
         assertThat(metadata.holds.on(SOURCE, now))
                 .extracting(hold -> hold.getOwner().replaceFirst(" .*", "") + " " + hold.getPinsOrThrow(BUCKET))
                 .containsExactlyInAnyOrder("connector 40", "subscription 30", "table 20");
-        assertThat(metadata.topology.get().getProtocol()).isEqualTo(2);
     }
 }

@@ -88,10 +88,8 @@ class PublishingTest {
 
     @CanIgnoreReturnValue
     private GroupOutcome apply(GroupCommand.Builder command) throws IOException {
-        return machine.apply(command.setSemantics(Protocol.SPOKEN.getNewest())
-                .build()
-                .toByteString()
-                .newCodedInput());
+        return machine.apply(
+                command.setSemantics(Protocol.NEWEST).build().toByteString().newCodedInput());
     }
 
     private void write(long commitId, long writer, List<Row> rows) throws IOException {
@@ -214,7 +212,7 @@ class PublishingTest {
     void aCommandFromANewerVersionHalts() throws IOException {
         open(TestTables.LOG);
         GroupCommand newer = GroupCommand.newBuilder()
-                .setSemantics(Protocol.SPOKEN.getNewest() + 1)
+                .setSemantics(Protocol.NEWEST + 1)
                 .setDiscardCommit(1)
                 .build();
         assertRefused(

@@ -138,7 +138,7 @@ final class SimulatedCluster implements AutoCloseable {
     Topology founding() {
         Topology.Builder topology = Topology.newBuilder()
                 .setVersion(1)
-                .setProtocol(Protocol.SPOKEN.getNewest())
+                .setProtocol(Protocol.NEWEST)
                 .setReplicationFactor(SERVER_IDS.size())
                 .setSecret(ByteString.copyFromUtf8("the same in every run"));
         SERVER_IDS.forEach(id -> topology.addServersBuilder().setId(id).setProtocols(Protocol.SPOKEN));

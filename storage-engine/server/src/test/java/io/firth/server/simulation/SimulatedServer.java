@@ -183,7 +183,7 @@ final class SimulatedServer implements Host {
 
     @Override
     public int semantics() {
-        return Protocol.SPOKEN.getNewest();
+        return Protocol.NEWEST;
     }
 
     @Override

@@ -18,6 +18,7 @@ import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.TableSpec;
 import io.firth.wire.NoLeader;
+import io.firth.wire.Protocol;
 import io.firth.wire.Threads;
 import java.time.Duration;
 import java.util.List;
@@ -143,8 +144,10 @@ public final class CommitProposer implements AutoCloseable {
             // A repeat has no effect, so there is nothing to check.
             repeated = metadata.peek(state -> state.properties()
                     .areRepeated(request.getPropertiesList(), metadata.clock().millis()));
-            needsTurn =
-                    !repeated && (!reads.isEmpty() || tried || parts.stream().anyMatch(CommitRequest::hasClearing));
+            // The first protocol has no turns, and its commits name no reads.
+            needsTurn = metadata.protocol() > Protocol.FIRST
+                    && !repeated
+                    && (!reads.isEmpty() || tried || parts.stream().anyMatch(CommitRequest::hasClearing));
             inOwnTurn = metadata.peek(state ->
                     state.turns().find(request.getTurn()).filter(this::covers).isPresent());
             turnId = inOwnTurn ? request.getTurn() : "commit " + request.getCommitId();

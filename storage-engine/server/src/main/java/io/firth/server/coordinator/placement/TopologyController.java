@@ -25,6 +25,7 @@ import io.firth.server.quota.Quotas;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Grants;
 import io.firth.spec.Locations;
+import io.firth.wire.Protocol;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.function.IntPredicate;
@@ -127,6 +128,16 @@ public final class TopologyController {
             log.info("The server at {} joins.", server.getAddress());
         }
         return change(topology -> Topologies.register(topology, server, peers.observed()::isAlive));
+    }
+
+    /** For a server that is alone, before it knows its addresses. It has no older one to wait for. */
+    public void speakNewest(int self) {
+        change(topology -> Topologies.register(
+                topology,
+                Topologies.server(topology, self).orElseThrow().toBuilder()
+                        .setProtocols(Protocol.SPOKEN)
+                        .build(),
+                any -> true));
     }
 
     /** Otherwise a wrong address would take the place of the server that really has it. */
