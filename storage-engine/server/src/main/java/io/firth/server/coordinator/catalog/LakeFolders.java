@@ -1,8 +1,10 @@
 package io.firth.server.coordinator.catalog;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.TreeMultimap;
+import com.google.common.hash.Hashing;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.MoveLakes;
 import io.firth.proto.TableMeta;
@@ -25,8 +27,10 @@ import java.util.stream.Stream;
  * whatever is below a lake's folder.
  */
 public final class LakeFolders implements TableListener {
-    /** A log that was written in an earlier protocol may have nested lakes, and must replay as it ran. */
+    /** A log that was written in an earlier protocol may have nested lakes, or databases that share a folder, and must replay as it ran. */
     private static final int PROTOCOL_OF_SEPARATE_LAKES = 2;
+
+    private static final int DIGEST_CHARS = 16;
 
     /** Below the warehouse: the warehouse itself, a database's folder, or a default folder and all that is in it. */
     private static final Pattern KEPT_FOR_DEFAULTS = Pattern.compile("(?s)([^/]+\\.db/([^/]*-\\d+/.*)?)?");
@@ -115,9 +119,24 @@ public final class LakeFolders implements TableListener {
         return topology.get().getProtocol() >= PROTOCOL_OF_SEPARATE_LAKES;
     }
 
-    private static String defaultLocation(String warehouse, TableSpec table) {
-        String folder = (table.meta().getDatabase() + ".db/" + table.meta().getName()).replaceAll("[^a-z0-9_./-]", "_");
-        return warehouse + "/" + folder + "-" + table.id();
+    private String defaultLocation(String warehouse, TableSpec table) {
+        return warehouse + "/" + folderOf(table.meta().getDatabase()) + "/"
+                + plain(table.meta().getName()) + "-" + table.id();
+    }
+
+    /** Its permissions guard a team's lakes, so no two databases share one. No name has the dot that comes before the digest. */
+    private String folderOf(String database) {
+        String plain = plain(database);
+        if (plain.equals(database) || !keepsLakesSeparate()) {
+            return plain + ".db";
+        }
+        return plain + "."
+                + Hashing.sha256().hashString(database, UTF_8).toString().substring(0, DIGEST_CHARS) + ".db";
+    }
+
+    /** What every file system and locale spells alike. */
+    private static String plain(String name) {
+        return name.replaceAll("[^a-z0-9_./-]", "_");
     }
 
     /** Refuses a location that the default folder of a later table could be around or inside. */

@@ -7,6 +7,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.proto.AlterTable;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.CreateTable;
+import io.firth.proto.DatabaseMeta;
 import io.firth.proto.Topology;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.TableRules;
@@ -120,6 +121,34 @@ class LakeFoldersTest {
                 .hasMessageContaining("default.first");
         alter(late, on.putSet("table.datalake.location", "/own/b").build());
         assertThatThrownBy(() -> createAt("third", "/own/b/c")).hasMessageContaining("default.late");
+    }
+
+    private String lakeIn(String database) {
+        catalog.apply(decisions.decideCreateDatabase(
+                DatabaseMeta.newBuilder().setName(database).build()));
+        return create(database + ".t", LAKE).meta().getLakeLocation();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "CAFÉ, caf_.850f7dc43910ff89.db",
+        "cafè, caf_.08dcdafde9046804.db",
+        "caf_, caf_.db",
+        "销售, __.f04b061471b1fd16.db"
+    })
+    void eachDatabaseHasAFolderOfItsOwn(String database, String folder) {
+        assertThat(lakeIn(database)).startsWith("/data/lake/" + folder + "/t-");
+    }
+
+    @Test
+    void aLogOfTheFirstReleaseReplaysIntoTheFoldersThatItUsed() {
+        restart(1);
+        String lake = lakeIn("café");
+        assertThat(lake).startsWith("/data/lake/caf_.db/t-");
+        restart(2);
+        TableSpec old = catalog.table(TablePath.parse("café.t"));
+        alter(old, AlterTable.newBuilder().setComment("later").build());
+        assertThat(catalog.table(old.id()).meta().getLakeLocation()).isEqualTo(lake);
     }
 
     @Test
