@@ -126,6 +126,7 @@ public final class Server implements Closeable {
                         this::tier,
                         option(ServerOptions.REQUEST_MEMORY),
                         budgets,
+                        config.clock(),
                         metrics));
         ServerMeta self = membership.complete(listeners.describe(bound, raft.port()));
         if (alone) {

@@ -90,14 +90,18 @@ class OverloadTest {
                         && status.getDescription().contains("busy"));
     }
 
-    @Test
-    void aReaderThatStallsHoldsLittleAndStarvesNoOther() {
-        WiredServer.Target log = largeLog();
-        FetchRequest fetch = FetchRequest.newBuilder()
+    private static FetchRequest fetchOf(WiredServer.Target log) {
+        return FetchRequest.newBuilder()
                 .setRoute(log.route())
                 .addRanges(LogRange.newBuilder().setBucket(log.bucket().id()))
                 .addColumns(1)
                 .build();
+    }
+
+    @Test
+    void aReaderThatStallsHoldsLittleAndStarvesNoOther() {
+        WiredServer.Target log = largeLog();
+        FetchRequest fetch = fetchOf(log);
         ManagedChannel slow = channel();
         try {
             awaitRefusals(
@@ -128,6 +132,52 @@ class OverloadTest {
         await().atMost(Duration.ofMinutes(1))
                 .ignoreExceptions()
                 .untilAsserted(() -> SERVER.write(log, 1, rows(0, 1000, "y".repeat(1000))));
+    }
+
+    @Test
+    void aWriterThatStallsIsCutOffOnceAnotherNeedsItsMemory() {
+        WiredServer.Target log = largeLog();
+        List<ManagedChannel> writers = List.of(channel(), channel());
+        try {
+            // The one that is let in may send more than the whole allowance.
+            List<CompletableFuture<Status>> calls = writers.stream()
+                    .map(writer -> stall(writer, StorageServiceGrpc.getWriteMethod(), new Metadata(), null))
+                    .toList();
+            awaitRefusals(calls, 1);
+            SERVER.clock().advance(Duration.ofSeconds(4));
+            assertRefused(ErrorCode.UNAVAILABLE, "busy", () -> SERVER.write(log, 1, rows(0, 1, "early")));
+
+            SERVER.clock().advance(Duration.ofSeconds(1));
+            SERVER.write(log, 1, rows(0, 1, "served"));
+            assertThat(calls)
+                    .map(call -> call.join().toString())
+                    .anyMatch(status -> status.matches(".*UNAVAILABLE.*stalled.*"));
+        } finally {
+            writers.forEach(ManagedChannel::shutdownNow);
+        }
+    }
+
+    @Test
+    void readersThatStallAreCutOffOnceAnotherNeedsTheirMemory() {
+        WiredServer.Target log = largeLog();
+        List<ManagedChannel> readers = List.of(channel(), channel(), channel());
+        try {
+            List<CompletableFuture<Status>> calls = readers.stream()
+                    .flatMap(reader -> Stream.generate(() ->
+                                    stall(reader, StorageServiceGrpc.getFetchMethod(), new Metadata(), fetchOf(log)))
+                            .limit(4))
+                    .toList();
+            // Eight replies of a megabyte fill the allowance.
+            awaitRefusals(calls, 4);
+            assertRefused(ErrorCode.UNAVAILABLE, "busy", () -> SERVER.log(log));
+
+            await().atMost(Duration.ofMinutes(1)).ignoreExceptions().untilAsserted(() -> {
+                SERVER.clock().advance(Duration.ofSeconds(20));
+                assertThat(SERVER.log(log)).hasSize(1000);
+            });
+        } finally {
+            readers.forEach(ManagedChannel::shutdownNow);
+        }
     }
 
     @Test

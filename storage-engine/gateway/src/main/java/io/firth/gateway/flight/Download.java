@@ -12,6 +12,7 @@ import io.firth.gateway.backend.Slots;
 import io.firth.proto.Quota;
 import io.firth.server.quota.Budget;
 import io.firth.server.rpc.Replies;
+import io.firth.server.rpc.Wire;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.io.IOException;
 import java.time.Duration;

@@ -5,11 +5,10 @@ import io.firth.FirthException;
 import io.firth.gateway.backend.Backend;
 import io.firth.gateway.backend.Room;
 import io.firth.server.Listeners;
+import io.firth.server.rpc.Wire;
 import io.firth.spec.Option;
 import io.firth.wire.Threads;
-import io.grpc.Metadata;
 import io.grpc.ServerInterceptors;
-import io.grpc.ServerStreamTracer;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import java.io.Closeable;
 import java.io.IOException;
@@ -72,12 +71,7 @@ public final class FlightPort implements Closeable {
                 .keepAliveTime(30, TimeUnit.SECONDS)
                 .keepAliveTimeout(60, TimeUnit.SECONDS)
                 .addTransportFilter(gate)
-                .addStreamTracerFactory(new ServerStreamTracer.Factory() {
-                    @Override
-                    public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-                        return new Wire();
-                    }
-                })
+                .addStreamTracerFactory(Wire.FACTORY)
                 .addService(ServerInterceptors.intercept(service, gate))
                 .build()
                 .start();

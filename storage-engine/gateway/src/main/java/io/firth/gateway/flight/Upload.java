@@ -12,6 +12,7 @@ import io.firth.gateway.json.Documents;
 import io.firth.proto.Quota;
 import io.firth.server.quota.Budget;
 import io.firth.server.rpc.Replies;
+import io.firth.server.rpc.Wire;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.time.Duration;

@@ -18,26 +18,33 @@ import io.grpc.ServerInterceptor;
 import io.grpc.Status;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Clock;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
-/** Bounds the memory of requests that are being served and of replies that are not yet read. Past it, callers are told to come again. */
+/** Bounds the memory of requests that are being served and of replies that are not yet read. Past it, stalled clients are cut off, or callers are told to come again. */
 final class BackPressure implements ServerInterceptor {
     /** What a call costs apart from its message, which bounds the number of long polls. */
     private static final long CALL_BYTES = 4 << 10;
 
-    /** A caller that reserves more than this has a minute to send it. */
-    private static final long WATCHED_BYTES = 64 << 10;
+    /** A caller has stalled if it takes longer than the grace to send this much. One that reserves more has a minute for all of it. */
+    private static final long PROGRESS_BYTES = 64 << 10;
+
+    private static final Duration REQUEST_GRACE = Duration.ofSeconds(5);
+
+    /** For the whole of a reply, since gRPC does not say how much of it has left. */
+    private static final Duration REPLY_GRACE = Duration.ofSeconds(20);
 
     private final Allowance requests;
     private final Allowance replies;
     private final Counter refused;
 
-    BackPressure(String service, long limit, MeterRegistry metrics) {
-        requests = new Allowance(limit);
-        replies = new Allowance(limit);
+    BackPressure(String service, long limit, Clock clock, MeterRegistry metrics) {
+        requests = new Allowance(limit, REQUEST_GRACE, clock);
+        replies = new Allowance(limit, REPLY_GRACE, clock);
         refused = Counter.builder("firth.busy.refusals")
                 .description("Calls that were told to come again")
                 .register(metrics);
@@ -57,36 +64,29 @@ final class BackPressure implements ServerInterceptor {
         long guess =
                 call.getMethodDescriptor().equals(StorageServiceGrpc.getWriteMethod()) ? Limits.MAX_REQUEST_BYTES : 0;
         long expected = Longs.constrainToRange(declared == null ? guess : declared, 0, Limits.MAX_REQUEST_BYTES);
-        if (!requests.take(connection, CALL_BYTES + expected)) {
+        Charged<Q, R> charged = new Charged<>(call, connection);
+        if (!charged.request.take(CALL_BYTES + expected)) {
             return Replies.refuse(call, busy());
         }
-        Charged<Q, R> charged = new Charged<>(call, connection, expected);
-        if (expected > WATCHED_BYTES) {
-            Future<?> unused = charged.arrival.orTimeout(1, TimeUnit.MINUTES).exceptionally(late -> {
-                Replies.refuse(call, UNAVAILABLE.error("The request did not arrive within a minute."));
-                return false;
-            });
-        }
+        charged.awaitRequest(expected);
         return new SimpleForwardingServerCallListener<>(next.startCall(charged, headers)) {
-            private boolean accepted;
-
             @Override
             public void onMessage(Q request) {
-                if (!charged.arrival.complete(true)) {
+                if (charged.arrival.isDone()) {
                     return;
                 }
-                accepted = charged.arrived(((MessageLite) request).getSerializedSize());
-                if (accepted) {
+                // It may be larger than it said.
+                if (charged.request.resize(CALL_BYTES + ((MessageLite) request).getSerializedSize(), CALL_BYTES)) {
                     super.onMessage(request);
-                } else {
+                } else if (charged.arrival.complete(false)) {
                     Replies.refuse(call, busy());
                 }
             }
 
             @Override
             public void onHalfClose() {
-                // With no request at all, gRPC has its own answer.
-                if (accepted || charged.arrival.complete(false)) {
+                if (charged.arrival.complete(true)) {
+                    charged.request.awaitServer();
                     super.onHalfClose();
                 }
             }
@@ -106,48 +106,65 @@ final class BackPressure implements ServerInterceptor {
     }
 
     private final class Charged<Q, R> extends SimpleForwardingServerCall<Q, R> {
+        /** Whether the whole request came. Whoever completes it has the call to answer. */
         final CompletableFuture<Boolean> arrival = new CompletableFuture<>();
-        private final Object connection;
-        private long requestBytes;
-        private long replyBytes;
-        private boolean released;
+
+        final Allowance.Share request;
+        private final Allowance.Share reply;
+        private final Wire wire = Wire.current();
         private volatile boolean dropped;
 
-        Charged(ServerCall<Q, R> call, Object connection, long expected) {
+        /** Only the network's thread uses it. */
+        private long sinceProgress;
+
+        Charged(ServerCall<Q, R> call, Object connection) {
             super(call);
-            this.connection = connection;
-            requestBytes = expected;
+            request = requests.share(connection, this::evict);
+            reply = replies.share(connection, this::evict);
         }
 
-        /** Returns false for a request that is larger than it said, if there is no room for the rest. */
-        synchronized boolean arrived(long bytes) {
-            if (released || (bytes > requestBytes + CALL_BYTES && !requests.hasRoom())) {
-                return false;
+        void awaitRequest(long expected) {
+            request.awaitClient();
+            if (expected <= PROGRESS_BYTES) {
+                return;
             }
-            requests.add(connection, bytes - requestBytes);
-            requestBytes = bytes;
-            return true;
+            wire.listen(bytes -> {
+                sinceProgress += bytes;
+                if (sinceProgress >= PROGRESS_BYTES && !arrival.isDone()) {
+                    sinceProgress = 0;
+                    request.awaitClient();
+                }
+            });
+            Future<?> unused = arrival.orTimeout(1, TimeUnit.MINUTES).exceptionally(late -> {
+                Replies.refuse(delegate(), UNAVAILABLE.error("The request did not arrive within a minute."));
+                return false;
+            });
+        }
+
+        private void evict() {
+            if (arrival.complete(false)) {
+                Replies.refuse(
+                        delegate(), UNAVAILABLE.error("The request stalled on its way, and others needed its memory."));
+            }
+            wire.hangUp();
         }
 
         /** An empty reply, as most writes have, is never dropped. */
-        private synchronized boolean admit(long bytes) {
-            if (released || (bytes > 0 && !replies.take(connection, bytes))) {
-                return false;
-            }
-            replyBytes += bytes;
-            return true;
-        }
-
         @Override
-        public void sendMessage(R reply) {
-            dropped = !admit(((MessageLite) reply).getSerializedSize());
+        public void sendMessage(R message) {
+            int bytes = ((MessageLite) message).getSerializedSize();
+            dropped = bytes > 0 && !reply.take(bytes);
             if (!dropped) {
-                super.sendMessage(reply);
+                super.sendMessage(message);
             }
         }
 
         @Override
         public void close(Status status, Metadata trailers) {
+            arrival.complete(false);
+            // The request has been served, however long its client takes to hear so.
+            boolean unused = request.resize(CALL_BYTES, 0);
+            reply.awaitClient();
             if (dropped) {
                 Replies.refuse(delegate(), busy());
             } else {
@@ -156,13 +173,10 @@ final class BackPressure implements ServerInterceptor {
         }
 
         /** Once the reply has left, or the caller has. */
-        synchronized void release() {
-            if (!released) {
-                released = true;
-                arrival.complete(false);
-                requests.add(connection, -(CALL_BYTES + requestBytes));
-                replies.add(connection, -replyBytes);
-            }
+        void release() {
+            arrival.complete(false);
+            request.close();
+            reply.close();
         }
     }
 }

@@ -35,6 +35,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -93,6 +94,7 @@ public final class Ports implements Closeable {
             LongFunction<CompletableFuture<TierResult>> tiering,
             long requestMemory,
             Budgets budgets,
+            Clock clock,
             MeterRegistry metrics) {}
 
     /** For a server that is not a member yet: it answers greetings, and tells all else to come again. */
@@ -125,14 +127,14 @@ public final class Ports implements Closeable {
         // The last interceptor sees a call first.
         io.grpc.ServerServiceDefinition storage = ServerInterceptors.intercept(
                 new StorageRpc(services.replicas(), storageThreads, services.metrics()),
-                new BackPressure("storage", services.requestMemory(), services.metrics()),
+                new BackPressure("storage", services.requestMemory(), services.clock(), services.metrics()),
                 quotas,
                 authenticator,
                 new FirstProtocolCalls(),
                 times);
-        BackPressure catalog = new BackPressure("catalog", CATALOG_MEMORY, services.metrics());
+        BackPressure catalog = new BackPressure("catalog", CATALOG_MEMORY, services.clock(), services.metrics());
         // Consumers that wait must leave room for acknowledgements and for the catalog.
-        BackPressure claims = new BackPressure("claims", CATALOG_MEMORY, services.metrics());
+        BackPressure claims = new BackPressure("claims", CATALOG_MEMORY, services.clock(), services.metrics());
         ServerInterceptor subscriptions = new ServerInterceptor() {
             @Override
             public <Q, R> ServerCall.Listener<Q> interceptCall(
@@ -142,7 +144,7 @@ public final class Ports implements Closeable {
             }
         };
         guards = List.of(
-                new BackPressure("messaging", services.requestMemory(), services.metrics()),
+                new BackPressure("messaging", services.requestMemory(), services.clock(), services.metrics()),
                 quotas,
                 authenticator,
                 times);
@@ -208,6 +210,7 @@ public final class Ports implements Closeable {
                 // Frees what a client holds that has stopped reading.
                 .keepAliveTime(30, TimeUnit.SECONDS)
                 .keepAliveTimeout(60, TimeUnit.SECONDS)
+                .addStreamTracerFactory(Wire.FACTORY)
                 .addServices(services)
                 .fallbackHandlerRegistry(attached)
                 .build()
