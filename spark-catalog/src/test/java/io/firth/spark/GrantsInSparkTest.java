@@ -4,7 +4,6 @@ import static io.firth.spark.testing.TestSpark.SPARK;
 import static io.firth.spark.testing.TestSpark.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.net.HostAndPort;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.Connection;
 import io.firth.client.rpc.Operations;
@@ -16,12 +15,10 @@ import io.firth.spark.view.ViewRunner;
 import io.firth.spark.view.ViewStatements;
 import io.firth.testing.Authority;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -47,21 +44,8 @@ class GrantsInSparkTest {
     @BeforeAll
     static void start() throws Exception {
         authority = new Authority(folder.resolve("authority"));
-        Map<String, String> options = new HashMap<>(authority.issue("tls.", "server"));
-        options.putAll(Map.of(
-                "security.authentication", "certificate",
-                "security.admins", "root",
-                "kv.memory", "32mb",
-                "disk.reserve", "1mb",
-                "replication.groups", "1"));
         node = Node.start(
-                new ServerConfig(
-                        folder.resolve("data"),
-                        HostAndPort.fromParts("127.0.0.1", 0),
-                        Optional.empty(),
-                        options,
-                        Clock.systemUTC()),
-                HadoopSettings.lazily(Map.of()));
+                ServerConfig.local(folder.resolve("data"), authority.serverOptions()), HadoopSettings.lazily(Map.of()));
         root = Connection.open(node.address(), authority.issue("client.tls.", "root"));
         for (String user : List.of("root", "ann", "job")) {
             SparkSession session = SPARK.newSession();

@@ -118,6 +118,10 @@ public final class ConfigFile {
     }
 
     private String besideFile(Option<?> option, String path) {
+        // No shell has seen it, and a warehouse would be made in a folder named "~".
+        if (path.startsWith("~/")) {
+            return System.getProperty("user.home") + path.substring(1);
+        }
         try {
             // A pipe is in no folder.
             return Path.of(path).isAbsolute() || !Files.isRegularFile(file)

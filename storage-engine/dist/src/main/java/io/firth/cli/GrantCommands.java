@@ -1,21 +1,18 @@
 package io.firth.cli;
 
 import com.google.common.collect.Lists;
-import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Operations;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 /** {@code grant}, {@code revoke} and {@code grants}. */
 final class GrantCommands {
     private GrantCommands() {}
 
-    private abstract static class Edit implements Callable<Integer> {
+    private abstract static class Edit extends OperationsCommand {
         @Parameters(index = "0", paramLabel = "PRINCIPAL", description = "A user, or the common name in a certificate.")
         String principal = "";
 
@@ -30,19 +27,6 @@ final class GrantCommands {
                 paramLabel = "SCOPE",
                 description = "DATABASE, DATABASE.TABLE, or '*' for the cluster.")
         String scope = "";
-
-        @Mixin
-        private final Target target = new Target();
-
-        abstract void apply(Operations operations);
-
-        @Override
-        public Integer call() throws IOException {
-            try (Cluster cluster = target.connect()) {
-                apply(new Operations(cluster));
-            }
-            return 0;
-        }
     }
 
     @Command(
@@ -51,7 +35,7 @@ final class GrantCommands {
             footer = {"  firth grant alice write sales.orders", "  firth grant bob read '*'"})
     static final class Give extends Edit {
         @Override
-        void apply(Operations operations) {
+        void run(Operations operations) {
             operations.grant(principal, privilege, scope);
         }
     }
@@ -62,7 +46,7 @@ final class GrantCommands {
             footer = "  firth revoke alice write sales.orders")
     static final class Revoke extends Edit {
         @Override
-        void apply(Operations operations) {
+        void run(Operations operations) {
             operations.revoke(principal, privilege, scope);
         }
     }
@@ -71,23 +55,17 @@ final class GrantCommands {
             name = "grants",
             description = "Lists your grants, and those on what you administer.",
             footer = "  firth grants --config client.yaml")
-    static final class Show implements Callable<Integer> {
-        @Mixin
-        private final Target target = new Target();
-
+    static final class Show extends OperationsCommand {
         @Override
-        public Integer call() throws IOException {
-            try (Cluster cluster = target.connect()) {
-                StandardOutput.printTable(
-                        List.of("principal", "privilege", "scope"),
-                        Lists.transform(
-                                new Operations(cluster).grants(),
-                                grant -> List.of(
-                                        grant.getPrincipal(),
-                                        grant.getRight().name().toLowerCase(Locale.ROOT),
-                                        Operations.scope(grant))));
-            }
-            return 0;
+        void run(Operations operations) throws IOException {
+            StandardOutput.printTable(
+                    List.of("principal", "privilege", "scope"),
+                    Lists.transform(
+                            operations.grants(),
+                            grant -> List.of(
+                                    grant.getPrincipal(),
+                                    grant.getRight().name().toLowerCase(Locale.ROOT),
+                                    Operations.scope(grant))));
         }
     }
 }

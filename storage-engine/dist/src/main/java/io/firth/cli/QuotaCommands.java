@@ -1,14 +1,11 @@
 package io.firth.cli;
 
 import com.google.common.collect.Lists;
-import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Operations;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 /** {@code quota} and {@code quotas}. */
@@ -19,7 +16,7 @@ final class QuotaCommands {
             name = "quota",
             description = "Limits how fast a principal reads or writes on each server.",
             footer = {"  firth quota '*' write 20mb", "  firth quota alice read unlimited"})
-    static final class Change implements Callable<Integer> {
+    static final class Change extends OperationsCommand {
         @Parameters(
                 index = "0",
                 paramLabel = "PRINCIPAL",
@@ -36,15 +33,9 @@ final class QuotaCommands {
                         "A size for each second, such as 20mb. Or unlimited. Or default, which removes the quota.")
         String rate = "";
 
-        @Mixin
-        private final Target target = new Target();
-
         @Override
-        public Integer call() throws IOException {
-            try (Cluster cluster = target.connect()) {
-                new Operations(cluster).setQuota(principal, traffic, rate);
-            }
-            return 0;
+        void run(Operations operations) {
+            operations.setQuota(principal, traffic, rate);
         }
     }
 
@@ -52,25 +43,19 @@ final class QuotaCommands {
             name = "quotas",
             description = "Lists your quotas, or all if you administer the cluster.",
             footer = "  firth quotas --config client.yaml")
-    static final class Show implements Callable<Integer> {
-        @Mixin
-        private final Target target = new Target();
-
+    static final class Show extends OperationsCommand {
         @Override
-        public Integer call() throws IOException {
-            try (Cluster cluster = target.connect()) {
-                StandardOutput.printTable(
-                        List.of("principal", "traffic", "bytes a second"),
-                        Lists.transform(
-                                new Operations(cluster).quotas(),
-                                quota -> List.of(
-                                        quota.getPrincipal(),
-                                        quota.getTraffic().name().toLowerCase(Locale.ROOT),
-                                        quota.getBytesPerSecond() == Long.MAX_VALUE
-                                                ? "unlimited"
-                                                : String.format(Locale.ROOT, "%,d", quota.getBytesPerSecond()))));
-            }
-            return 0;
+        void run(Operations operations) throws IOException {
+            StandardOutput.printTable(
+                    List.of("principal", "traffic", "bytes a second"),
+                    Lists.transform(
+                            operations.quotas(),
+                            quota -> List.of(
+                                    quota.getPrincipal(),
+                                    quota.getTraffic().name().toLowerCase(Locale.ROOT),
+                                    quota.getBytesPerSecond() == Long.MAX_VALUE
+                                            ? "unlimited"
+                                            : String.format(Locale.ROOT, "%,d", quota.getBytesPerSecond()))));
         }
     }
 }

@@ -52,6 +52,12 @@ class ConfigFileTest {
     }
 
     @Test
+    void aTildeIsTheHomeFolder() throws IOException {
+        assertThat(read("warehouse: ~/lakes", UTF_8))
+                .containsEntry("warehouse", System.getProperty("user.home") + "/lakes");
+    }
+
+    @Test
     void hadoopKeysKeepTheirLetterCase() throws IOException {
         assertThat(read("Hadoop:\n  fs.AbstractFileSystem.x.impl: a.B\n", UTF_8).entrySet())
                 .containsExactly(Map.entry("hadoop.fs.AbstractFileSystem.x.impl", "a.B"));

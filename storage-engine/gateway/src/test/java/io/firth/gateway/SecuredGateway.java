@@ -12,7 +12,6 @@ import io.firth.wire.Pem;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
-import java.util.HashMap;
 import java.util.Map;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
@@ -33,15 +32,7 @@ public final class SecuredGateway implements AutoCloseable {
     public SecuredGateway(Path folder, Clock clock) throws Exception {
         authority = new Authority(folder.resolve("authority"));
         Path passwords = Files.writeString(folder.resolve("passwords"), "carol:" + PasswordHash.of(PASSWORD, 1000));
-        Map<String, String> options = new HashMap<>(authority.issue("tls.", "server"));
-        options.putAll(Map.of(
-                "security.authentication", "either",
-                "security.passwords", passwords.toString(),
-                "security.admins", "root",
-                "kv.memory", "32mb",
-                "disk.reserve", "1mb",
-                "replication.groups", "1"));
-        running = RunningGateway.start(folder.resolve("data"), options, clock);
+        running = RunningGateway.start(folder.resolve("data"), authority.serverOptions(passwords), clock);
         root = connect(certificate("root"));
     }
 

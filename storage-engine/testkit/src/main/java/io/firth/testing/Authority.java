@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.Date;
+import java.util.HashMap;
 import java.util.Map;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x509.BasicConstraints;
@@ -51,6 +52,25 @@ public final class Authority {
                 prefix + "ca", file(),
                 prefix + "certificate", folder.resolve(name + ".crt").toString(),
                 prefix + "key", folder.resolve(name + ".key").toString());
+    }
+
+    /** For a small server that takes certificates. Its own is of "server", and "root" administers it. */
+    public Map<String, String> serverOptions() throws Exception {
+        Map<String, String> options = new HashMap<>(issue("tls.", "server"));
+        options.putAll(Map.of(
+                "security.authentication", "certificate",
+                "security.admins", "root",
+                "kv.memory", "32mb",
+                "disk.reserve", "1mb",
+                "replication.groups", "1"));
+        return options;
+    }
+
+    /** For one that also takes the passwords in a file. */
+    public Map<String, String> serverOptions(Path passwords) throws Exception {
+        Map<String, String> options = serverOptions();
+        options.putAll(Map.of("security.authentication", "either", "security.passwords", passwords.toString()));
+        return options;
     }
 
     private void sign(String file, X500Name subject, KeyPair own, boolean authority) throws Exception {

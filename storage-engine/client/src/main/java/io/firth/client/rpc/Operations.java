@@ -111,7 +111,7 @@ public record Operations(Cluster cluster) {
             return switch (Ascii.toLowerCase(rate.strip())) {
                 case "default" -> 0;
                 case "unlimited" -> Long.MAX_VALUE;
-                default -> Quantities.bytes(rate);
+                default -> Quantities.bytes(rate.replaceFirst("(?i)/\\s*s(ec(ond)?)?\\s*$", ""));
             };
         } catch (IllegalArgumentException e) {
             throw INVALID_ARGUMENT.error(
