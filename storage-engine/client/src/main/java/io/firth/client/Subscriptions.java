@@ -26,7 +26,7 @@ public final class Subscriptions {
      */
     public void create(String name, String source, Map<String, String> options) {
         FeedPath path = FeedPath.parse(source);
-        SubscriptionCalls.create(cluster, name, cluster.table(path.table()), path.feed(), options);
+        SubscriptionCalls.create(cluster, name, cluster.table(path.table()), path.feed(), options, "");
     }
 
     /** Those of the tables that the caller may read, by name. */

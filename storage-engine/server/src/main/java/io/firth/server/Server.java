@@ -262,7 +262,7 @@ public final class Server implements Closeable {
     /** If it leads the coordinator: moves the records that have had their last attempt. One thread at a time. */
     public void moveDeadLetters(DeadLetterSink sink) {
         if (replicas.isCoordinator()) {
-            replicas.coordinator().subscriptions().moveDeadLetters(sink);
+            replicas.coordinator().subscriptions().moveDeadLetters(sink, security.rights(peers::topology));
         }
     }
 

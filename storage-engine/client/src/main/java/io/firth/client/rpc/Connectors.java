@@ -16,14 +16,23 @@ import io.firth.spec.TableRules;
 import java.util.List;
 import java.util.UUID;
 
-/** Manages connectors. */
-public record Connectors(Cluster cluster) {
+/**
+ * Manages connectors.
+ *
+ * @param onBehalfOf for a server's connection: the principal of the connectors that it makes or resumes
+ */
+public record Connectors(Cluster cluster, String onBehalfOf) {
+    public Connectors(Cluster cluster) {
+        this(cluster, "");
+    }
+
     /** For a source, or with {@code sink} for a sink. Returns once a server has checked the other database. */
     public void create(ConnectorMeta.Builder definition) {
         cluster.ask(
                 ConnectorServiceGrpc.getCreateConnectorMethod(),
                 ConnectorRules.check(definition
                         .setUid(UUID.randomUUID().toString().replace("-", ""))
+                        .setPrincipal(onBehalfOf)
                         .build()));
     }
 
@@ -39,7 +48,8 @@ public record Connectors(Cluster cluster) {
 
     /** Also starts one that has failed. A new copy of its tables is the way past a row that it cannot take. */
     public void resume(String name, boolean copyAgain) {
-        ConnectorChange.Builder change = ConnectorChange.newBuilder().setName(name);
+        ConnectorChange.Builder change =
+                ConnectorChange.newBuilder().setName(name).setPrincipal(onBehalfOf);
         change(copyAgain ? change.setCopyAgain(Nothing.getDefaultInstance()) : change.setSetPaused(false));
     }
 

@@ -37,8 +37,14 @@ public record SubscriptionCalls(Cluster cluster, SubscriptionMeta meta, String c
         TableRules.checkName("consumer", consumer);
     }
 
+    /** A server gives {@code onBehalfOf} when it makes the subscription for a client. */
     public static void create(
-            Cluster cluster, String name, TableSpec table, SubscriptionMeta.Feed feed, Map<String, String> given) {
+            Cluster cluster,
+            String name,
+            TableSpec table,
+            SubscriptionMeta.Feed feed,
+            Map<String, String> given,
+            String onBehalfOf) {
         TableRules.checkName("subscription", name);
         FeedPath.check(table, feed);
         SortedMap<String, String> options = SubscriptionOptions.check(given, table);
@@ -51,6 +57,7 @@ public record SubscriptionCalls(Cluster cluster, SubscriptionMeta meta, String c
                                 .setName(name)
                                 .setTableId(table.id())
                                 .setFeed(feed)
+                                .setPrincipal(onBehalfOf)
                                 .putAllOptions(options))
                         .putAllOffsets(offsets)));
         // Last, so that a refused subscription leaves no table.

@@ -3,15 +3,19 @@ package io.firth.connect.job;
 import com.google.protobuf.ByteString;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.Connectors;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.ConnectorChange;
+import io.firth.proto.ConnectorList;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.ConnectorProgress;
 import io.firth.proto.ConnectorState;
+import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.WorkerOrder;
+import io.firth.spec.ConnectorRules;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -76,6 +80,23 @@ public final class Assignment {
                         .setName(meta().getName())
                         .setEpoch(claimed.getEpoch())
                         .setProgress(progress)));
+    }
+
+    /**
+     * For rows that leave the cluster without a commit, between reading and sending them: none may be from after a revoke. Fails
+     * with {@code IN_USE} once the connector's principal has lost its grant.
+     */
+    public void checkStillAllowed() {
+        if (meta().getPrincipal().isEmpty()) {
+            return;
+        }
+        ConnectorList one = new Connectors(cluster)
+                .ask(ListConnectorsRequest.newBuilder()
+                        .setName(meta().getName())
+                        .setWithoutPosition(true));
+        if (!ConnectorRules.shouldRun(one.getConnectors(0))) {
+            throw Conditions.notClaimed(meta());
+        }
     }
 
     public void report(ConnectorState.Phase phase) {

@@ -146,6 +146,7 @@ final class TableExport {
                 progress.accept(ConnectorProgress.newBuilder());
             }
             if (batch != null) {
+                assignment.checkStillAllowed();
                 write(batch, before, after);
             }
             rowsOfPart = following.isResumable() ? 0 : rowsOfPart;

@@ -25,32 +25,26 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 
 /**
  * The cluster as one caller may use it. The gateway's connection has a server's rights, so every table and subscription that a request
  * names is found through here. What it grants is checked again before each later step of the request, so a revoke ends the request.
- *
- * @param login says who is calling and with which grants, as of the time at which it is asked
  */
-public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, RequestScope request) {
-    public Caller caller() {
-        return login.get();
-    }
-
+public record Access(Cluster cluster, Budgets budgets, Caller caller, RequestScope request) {
     public Budget budget(Quota.Traffic traffic) {
-        return budgets.of(caller(), traffic);
+        return budgets.of(caller, traffic);
     }
 
     /** The table may be renamed meanwhile, so it goes by the latest name that the connection has seen. */
     private TableSpec whileAllowed(Grant.Right right, TableSpec table) {
-        request.require(() -> caller().check(right, cluster.table(table.id(), 0)));
+        request.require(() -> caller.check(right, cluster.table(table.id(), 0)));
         return table;
     }
 
     /** The terms of a commit for the caller. The coordinator checks the caller's grants, as it does for a client of its own. */
     public CommitRequest.Builder onBehalf() {
-        Caller caller = caller();
+        // The coordinator is told only the name, so it cannot see that the password has changed.
+        caller.login().run();
         return CommitRequest.newBuilder().setOnBehalfOf(caller.isServer() ? "" : caller.name());
     }
 
@@ -58,7 +52,7 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
         if (path.name().contains("$")) {
             throw UNSUPPORTED.error("%s is not a table. A change feed is read through a tail or a subscription.", path);
         }
-        caller().check(right, path.database(), path.name());
+        caller.check(right, path.database(), path.name());
         return whileAllowed(right, cluster.table(path));
     }
 
@@ -69,7 +63,6 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
 
     /** Of every database, if the name is empty. By name. */
     public List<TableMeta> tables(String database) {
-        Caller caller = caller();
         return cluster.tables(database).getTablesList().stream()
                 .filter(table -> caller.may(Grant.Right.READ, table.getDatabase(), table.getName()))
                 .sorted(comparing(TableMeta::getDatabase).thenComparing(TableMeta::getName))
@@ -77,20 +70,19 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
     }
 
     public List<String> databases() {
-        Caller caller = caller();
         return admin().listDatabases().stream()
                 .filter(name -> name.equals("default") || caller.seesInto(name))
                 .toList();
     }
 
     public void createDatabase(String name) {
-        caller().check(Grant.Right.ADMIN, name, "");
+        caller.check(Grant.Right.ADMIN, name, "");
         admin().createDatabase(name);
     }
 
     @CanIgnoreReturnValue
     public TableSpec createTable(TablePath path, TableDefinition definition) {
-        caller().checkMayCreate(TableRules.toMeta(path, definition));
+        caller.checkMayCreate(TableRules.toMeta(path, definition));
         return cluster.table(admin().createTable(path, definition).path());
     }
 
@@ -99,19 +91,18 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
     }
 
     public ClusterStatus status() {
-        caller().check(Grant.Right.READ, "", "");
+        caller.check(Grant.Right.READ, "", "");
         return cluster.status();
     }
 
     public void subscribe(String name, String source, Map<String, String> options) {
         FeedPath path = FeedPath.parse(source);
         TableSpec table = table(Grant.Right.READ, path.table());
-        caller().checkMaySubscribe(table, options);
-        SubscriptionCalls.create(cluster, name, table, path.feed(), options);
+        caller.checkMaySubscribe(table, options);
+        SubscriptionCalls.create(cluster, name, table, path.feed(), options, caller.principalOfJob(""));
     }
 
     public List<SubscriptionView> subscriptions() {
-        Caller caller = caller();
         return SubscriptionCalls.list(cluster).stream()
                 .filter(view -> caller.may(Grant.Right.READ, view.getDatabase(), view.getTable()))
                 .toList();
@@ -119,7 +110,7 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
 
     public SubscriptionView subscription(Grant.Right right, String name, boolean withProgress) {
         SubscriptionView view = SubscriptionCalls.describe(cluster, name, withProgress);
-        request.require(() -> caller().checkSubscription(right, name, view.getDatabase(), view.getTable()));
+        request.require(() -> caller.checkSubscription(right, name, view.getDatabase(), view.getTable()));
         return view;
     }
 
@@ -139,8 +130,8 @@ public record Access(Cluster cluster, Budgets budgets, Supplier<Caller> login, R
     }
 
     public Connectors connectors() {
-        caller().check(Grant.Right.ADMIN, "", "");
-        return new Connectors(cluster);
+        caller.check(Grant.Right.ADMIN, "", "");
+        return new Connectors(cluster, caller.principalOfJob(""));
     }
 
     private Admin admin() {

@@ -59,8 +59,8 @@ public final class Backend implements AutoCloseable {
         return cluster;
     }
 
-    public Access access(Supplier<Caller> login, RequestScope request) {
-        return new Access(cluster(), server.budgets(), login, request);
+    public Access access(Caller caller, RequestScope request) {
+        return new Access(cluster(), server.budgets(), caller, request);
     }
 
     public RecordFetcher fetcher() {

@@ -11,7 +11,6 @@ import io.firth.server.security.Caller;
 import io.grpc.Context;
 import java.time.Duration;
 import java.util.concurrent.Executor;
-import java.util.function.Supplier;
 
 /**
  * A call that {@link FlightGate} has let in.
@@ -19,7 +18,7 @@ import java.util.function.Supplier;
  * @param context gRPC's own for the call, which is cancelled however the call ends
  * @param downloads of the call's connection
  */
-record FlightCall(Supplier<Caller> login, Context context, Slots downloads) {
+record FlightCall(Caller caller, Context context, Slots downloads) {
     /** How long a client may send or read nothing, and how long a call waits for the node. */
     static final Duration STALL = Duration.ofMinutes(5);
 
@@ -37,7 +36,7 @@ record FlightCall(Supplier<Caller> login, Context context, Slots downloads) {
     Access access(Backend backend, Executor threads) {
         RequestScope request = new RequestScope(threads);
         whenEnded(request::leave);
-        return backend.access(login, request);
+        return backend.access(caller, request);
     }
 
     /** Once its last byte has been sent, or never will be. */

@@ -54,19 +54,17 @@ final class FlightGate extends ServerTransportFilter implements ServerIntercepto
         Optional<String> login = Optional.ofNullable(headers.get(Protocol.AUTHORIZATION))
                 .map(given -> given.replaceFirst("(?i)^(Basic|Bearer) ", ""));
         SSLSession session = call.getAttributes().get(Grpc.TRANSPORT_ATTR_SSL_SESSION);
-        FlightCall admitted = new FlightCall(
-                () -> server.identify(
-                        session, login.map(text -> "Basic " + text).orElse(null)),
-                Context.current(),
-                requireNonNull(call.getAttributes().get(CONNECTION_DOWNLOADS)));
+        Caller caller;
         try {
-            Caller unused = admitted.login().get();
+            caller = server.identify(session, login.map(text -> "Basic " + text).orElse(null));
         } catch (FirthException e) {
             return Replies.refuse(call, e);
         }
         if (!calls.tryAcquire()) {
             return Replies.refuse(call, UNAVAILABLE.error("The node has its limit of %,d Flight calls.", MAX_CALLS));
         }
+        FlightCall admitted = new FlightCall(
+                caller, Context.current(), requireNonNull(call.getAttributes().get(CONNECTION_DOWNLOADS)));
         admitted.whenEnded(calls::release);
         boolean handshake = "Handshake".equals(call.getMethodDescriptor().getBareMethodName());
         ServerCall<Q, R> answering = new SimpleForwardingServerCall<>(call) {

@@ -20,23 +20,22 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
-import java.util.function.Supplier;
 
 /** A request as its route sees it. Its steps may run on different threads, one after another. */
 public final class Call {
     private final Exchange exchange;
     private final Backend backend;
-    private final Supplier<Caller> login;
+    private final Caller caller;
     private final Map<String, String> places;
     private final Map<String, String> query;
     private ByteString body = ByteString.EMPTY;
     private Optional<Budget> reading = Optional.empty();
 
     /** {@code places} has the values of the route's placeholders. */
-    Call(Exchange exchange, Backend backend, Supplier<Caller> login, Routes.Route route, Map<String, String> places) {
+    Call(Exchange exchange, Backend backend, Caller caller, Routes.Route route, Map<String, String> places) {
         this.exchange = exchange;
         this.backend = backend;
-        this.login = login;
+        this.caller = caller;
         this.places = places;
         query = Query.parse(Strings.nullToEmpty(exchange.uri().getQuery()), route.parameters());
         Body.checkLength(exchange.declaredLength());
@@ -47,7 +46,7 @@ public final class Call {
     }
 
     public Access access() {
-        return backend.access(login, scope());
+        return backend.access(caller, scope());
     }
 
     public RequestScope scope() {

@@ -5,13 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.firth.gateway.backend.Backend;
 import io.firth.gateway.backend.RequestScope;
 import io.firth.proto.Grant;
+import io.firth.server.Server;
 import io.firth.server.rpc.Replies;
 import io.firth.server.security.Caller;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
-import java.util.function.Supplier;
 import javax.net.ssl.SSLSession;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.Request;
@@ -70,32 +70,26 @@ final class CallHandler extends Handler.Abstract {
             });
         }
         origins.check(exchange);
-        return identify(exchange).thenCompose(caller -> route(exchange));
+        return identify(exchange).thenCompose(caller -> route(exchange, caller));
     }
 
     private CompletableFuture<Caller> identify(Exchange exchange) {
-        Supplier<Caller> login = login(exchange);
-        return backend.server()
-                        .security()
-                        .identifiesAtOnce(exchange.header("Authorization").orElse(null))
-                ? CompletableFuture.completedFuture(login.get())
-                : exchange.scope().run(capacity.logins, login::get);
-    }
-
-    private Supplier<Caller> login(Exchange exchange) {
+        Server server = backend.server();
         SSLSession session = exchange.session();
         String authorization = exchange.header("Authorization").orElse(null);
-        return () -> backend.server().identify(session, authorization);
+        return server.security().identifiesAtOnce(authorization)
+                ? CompletableFuture.completedFuture(server.identify(session, authorization))
+                : exchange.scope().run(capacity.logins, () -> server.identify(session, authorization));
     }
 
-    private CompletableFuture<Reply> route(Exchange exchange) {
+    private CompletableFuture<Reply> route(Exchange exchange, Caller caller) {
         Routes routes = content.routes().get();
         Optional<Routes.Route> found = routes.find(exchange.method(), exchange.path());
         if (found.isEmpty()) {
             return CompletableFuture.completedFuture(routes.refuse(exchange));
         }
         Routes.Route route = found.get();
-        Call call = new Call(exchange, backend, login(exchange), route, route.places(exchange.path()));
+        Call call = new Call(exchange, backend, caller, route, route.places(exchange.path()));
         CompletableFuture<?> ready = route.upload() ? CompletableFuture.completedFuture(true) : call.receiveDocument();
         return ready.thenCompose(received -> call.scope()
                         .start(capacity.handlers, () -> route.handler().answer(call)))

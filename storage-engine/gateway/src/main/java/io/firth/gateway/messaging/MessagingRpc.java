@@ -48,7 +48,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 
 /** The service of {@code messaging.proto}. It calls the server that it is served by, so it works on threads of its own. */
 public final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImplBase implements AutoCloseable {
@@ -71,13 +70,13 @@ public final class MessagingRpc extends MessagingServiceGrpc.MessagingServiceImp
 
     private <T> void serve(
             StreamObserver<T> call, Executor pool, BiFunction<Access, RequestScope, CompletableFuture<T>> work) {
-        Supplier<Caller> login = CallAuthenticator.login();
+        Caller caller = CallAuthenticator.caller();
         RequestScope scope = new RequestScope(pool);
         // A call that was cancelled no longer counts against the port's memory, so it must not go on.
         Context.current().addListener(cancelled -> scope.leave(), MoreExecutors.directExecutor());
         Replies.later(
                 call,
-                () -> scope.start(() -> work.apply(backend.access(login, scope), scope))
+                () -> scope.start(() -> work.apply(backend.access(caller, scope), scope))
                         .whenComplete((reply, failure) -> scope.release()));
     }
 

@@ -17,6 +17,7 @@ import io.firth.proto.Nothing;
 import io.firth.proto.WorkerOrder;
 import io.firth.server.rpc.CallAuthenticator;
 import io.firth.server.rpc.Replies;
+import io.firth.server.security.Caller;
 import io.firth.spec.ConnectorRules;
 import io.firth.wire.Threads;
 import io.grpc.stub.StreamObserver;
@@ -51,8 +52,11 @@ final class ConnectorRpc extends ConnectorServiceGrpc.ConnectorServiceImplBase i
 
     @Override
     public void createConnector(ConnectorMeta request, StreamObserver<Nothing> call) {
+        Caller caller = CallAuthenticator.caller();
         perform(call, () -> {
-            ConnectorMeta meta = ConnectorRules.check(request);
+            ConnectorMeta meta = ConnectorRules.check(request.toBuilder()
+                    .setPrincipal(caller.principalOfJob(request.getPrincipal()))
+                    .build());
             // For a name that is taken, the coordinator knows whether this call is only repeated.
             if (connectors.list().stream().noneMatch(other -> other.name().equals(meta.getName()))) {
                 String problem = workers.errand(

@@ -1,5 +1,6 @@
 package io.firth.node.access;
 
+import static io.firth.node.access.Need.DATABASE_ADMIN;
 import static io.firth.node.access.Need.READ;
 import static io.firth.node.access.Need.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -107,6 +108,11 @@ final class ClientWays {
                                 }
                             };
                         })
-                        .leftOpen());
+                        .leftOpen(),
+                Way.of("Dead letters", DATABASE_ADMIN, (shop, visitor) -> {
+                    visitor.says(Shop.ORDERS);
+                    visitor.java.subscriptions().create(Shop.PICKY, Shop.ORDERS, Shop.WITH_DEAD_LETTERS);
+                    return shop::setAsideALateRow;
+                }));
     }
 }

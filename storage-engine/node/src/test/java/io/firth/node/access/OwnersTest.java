@@ -9,22 +9,31 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.firth.client.Admin;
 import io.firth.client.KeyLookup;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.Connectors;
+import io.firth.client.subscribe.SubscriptionCalls;
 import io.firth.client.write.StagedCommit;
 import io.firth.commit.Conditions;
 import io.firth.disk.Disk;
+import io.firth.lake.Plan;
+import io.firth.lake.SplitReader;
+import io.firth.lake.UnionTable;
 import io.firth.proto.AdminRequest;
 import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
+import io.firth.proto.ConnectorChange;
+import io.firth.proto.ConnectorMeta;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.CreateTable;
 import io.firth.proto.Grant;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.MarkView;
 import io.firth.proto.MomentRequest;
+import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.TableMeta;
 import io.firth.proto.ViewMeta;
 import io.firth.proto.ViewSource;
@@ -36,6 +45,8 @@ import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import io.firth.testing.Refusals.Attempt;
+import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -43,14 +54,19 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** What outlasts the call that made it: views, commits, handles and lakes. */
+/** What outlasts the call that made it: views, subscriptions, connectors, commits, handles and lakes. */
 @Tag("slow")
 class OwnersTest {
     @TempDir
@@ -182,6 +198,93 @@ class OwnersTest {
         }
         shop.operations().grant("bob", "read", "default.totals");
         assertRefused(IN_USE, "default.totals", () -> bob.dropTable(Shop.PATH, true));
+    }
+
+    private static List<Row> rowsOf(TablePath path) {
+        UnionTable table = UnionTable.open(shop.root, path);
+        try (Plan plan = table.scan().plan();
+                BufferAllocator memory = new RootAllocator()) {
+            return TestCluster.read(table.schema(), plan.splits(), new SplitReader(shop.root, memory));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "write, shop.orders, the read grant on shop.orders",
+        "admin, shop.failed, the admin grant on shop.failed"
+    })
+    void deadLettersWaitWhileWhoMadeTheirSubscriptionLacksAGrant(String privilege, String scope, String cause)
+            throws Exception {
+        shop.operations().grant("ann", "write", Shop.ORDERS);
+        shop.operations().grant("ann", "admin", "shop.failed");
+        // The gateway makes it with a server's connection.
+        Visitor.bodyOf(shop.visitor("ann")
+                .send(
+                        "POST /v1/subscriptions",
+                        new ObjectMapper()
+                                .writeValueAsString(Map.of(
+                                        "name",
+                                        Shop.PICKY,
+                                        "source",
+                                        Shop.ORDERS,
+                                        "options",
+                                        Shop.WITH_DEAD_LETTERS))));
+        TablePath failed = TablePath.parse("shop.failed");
+
+        shop.operations().revoke("ann", privilege, scope);
+        assertRefused(PERMISSION_DENIED, "'ann', who made the subscription and needs " + cause, shop::setAsideALateRow);
+        assertThat(rowsOf(failed)).isEmpty();
+
+        shop.operations().grant("ann", privilege, scope);
+        Shop.eventually(() -> shop.root.subscriptions().describe(Shop.PICKY).backlog() == 0);
+        assertThat(rowsOf(failed)).singleElement().asString().contains(Shop.LATE);
+    }
+
+    @Test
+    void nobodyMakesASubscriptionInAnothersName() {
+        shop.operations().grant("ann", "admin", "*");
+        SubscriptionCalls.create(as("ann"), "forged", shop.orders(), SubscriptionMeta.Feed.TABLE, Map.of(), "root");
+        assertThat(SubscriptionCalls.describe(shop.cluster(), "forged", false)
+                        .getSubscription()
+                        .getPrincipal())
+                .isEqualTo("ann");
+    }
+
+    @Test
+    void aConnectorStopsWithItsPrincipalsGrantAndWhoResumesItTakesItOver() throws Exception {
+        ConnectorMeta mirror = ConnectorMeta.newBuilder()
+                .setName("mirror")
+                .setUid("0".repeat(32))
+                .setUrl("postgresql://app@127.0.0.1/shop")
+                .addTables("*")
+                .setPrincipal("root")
+                .build();
+        shop.operations().grant("ann", "admin", "*");
+        new Connectors(as("ann")).change(ConnectorChange.newBuilder().setCreate(mirror));
+        // This node runs no process for it, so the test plays that.
+        Connectors connectors = new Connectors(shop.cluster());
+        long epoch =
+                connectors.change(ConnectorChange.newBuilder().setName("mirror").setClaim("test"));
+        Attempt commit = () -> {
+            try (StagedCommit empty = new StagedCommit(shop.cluster())) {
+                empty.commit(CommitRequest.newBuilder().addProperties(Conditions.claim(mirror, epoch)));
+            }
+        };
+        commit.run();
+
+        shop.operations().revoke("ann", "admin", "*");
+        assertRefused(IN_USE, "rights of 'ann', who needs the admin grant", commit);
+        assertThat(connectors.list()).singleElement().satisfies(listed -> {
+            assertThat(listed.state()).isEqualTo("FAILED");
+            assertThat(listed.lastError()).contains("rights of 'ann'");
+        });
+
+        shop.operations().grant("bob", "admin", "*");
+        Visitor.bodyOf(shop.visitor("bob").send("POST /v1/connectors/mirror/resume", ""));
+        commit.run();
+        assertThat(connectors.describe("mirror").lastError()).isNull();
+        shop.operations().revoke("bob", "admin", "*");
+        assertRefused(IN_USE, "rights of 'bob'", commit);
     }
 
     @Test

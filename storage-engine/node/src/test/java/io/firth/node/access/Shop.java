@@ -1,9 +1,11 @@
 package io.firth.node.access;
 
+import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static org.awaitility.Awaitility.await;
 
 import com.google.common.net.HostAndPort;
 import io.firth.client.Connection;
+import io.firth.client.Subscriber;
 import io.firth.client.SubscriptionInfo;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Operations;
@@ -41,6 +43,12 @@ final class Shop implements AutoCloseable {
     /** In the row that wakes those who wait. */
     static final String LATE = "written-late";
 
+    /** A subscription that visitors make, and its options. */
+    static final String PICKY = "picky";
+
+    static final Map<String, String> WITH_DEAD_LETTERS =
+            Map.of("start", "latest", "deadLetterTable", "shop.failed", "maxAttempts", "2", "retryDelay", "0");
+
     /** What visitors write. */
     static final Row NEW_ROW = Row.of(7L, "new");
 
@@ -61,20 +69,12 @@ final class Shop implements AutoCloseable {
         for (String user : users) {
             PasswordFile unused = PasswordFile.put(passwords, user, PasswordHash.of("of " + user, 1000));
         }
-        Map<String, String> options = new HashMap<>(authority.issue("tls.", "server"));
-        options.putAll(Map.of(
-                "security.authentication", "either",
-                "security.passwords", passwords.toString(),
-                "security.admins", "root",
-                "kv.memory", "32mb",
-                "disk.reserve", "1mb",
-                "replication.groups", "1"));
         node = Node.start(
                 new ServerConfig(
                         folder.resolve("data"),
                         HostAndPort.fromParts("127.0.0.1", port),
                         Optional.empty(),
-                        options,
+                        authority.serverOptions(passwords),
                         Clock.systemUTC()),
                 HadoopSettings.lazily(Map.of()));
         root = Connection.open(node.address(), authority.issue("client.tls.", "root"));
@@ -155,6 +155,22 @@ final class Shop implements AutoCloseable {
 
     void writeLate() {
         TestCluster.write(root, PATH, List.of(Row.of(100L, LATE)));
+    }
+
+    /** Fails a new row in {@link #PICKY} until it is given up. Throws what keeps it from the dead-letter table. */
+    void setAsideALateRow() {
+        TestCluster.write(root, PATH, List.of(Row.of(101L, LATE)));
+        try (Subscriber subscriber = root.subscriptions().join(PICKY)) {
+            subscriber.poll(1, Duration.ofMinutes(1)).forEach(subscriber::reject);
+            subscriber.poll(1, Duration.ofMinutes(1)).forEach(subscriber::reject);
+        }
+        eventually(() -> {
+            SubscriptionInfo picky = root.subscriptions().describe(PICKY);
+            if (picky.error().contains("grant")) {
+                throw PERMISSION_DENIED.error("%s", picky.error());
+            }
+            return picky.deadLetters() > 0;
+        });
     }
 
     /** Until the call waits for records, or has been refused. */

@@ -19,6 +19,7 @@ import io.firth.proto.TableMeta;
 import io.firth.proto.Turn;
 import io.firth.proto.ViewMeta;
 import io.firth.server.coordinator.commit.CommitRules;
+import io.firth.server.coordinator.connector.ConnectorRights;
 import io.firth.server.coordinator.view.ViewRights;
 import io.firth.server.security.Caller;
 import io.firth.spec.TableSpec;
@@ -30,11 +31,17 @@ record ChangeRights(Caller caller, Metadata state) {
     private static final Set<CommitStatus.State> MADE =
             EnumSet.of(CommitStatus.State.DECIDED, CommitStatus.State.PUBLISHED);
 
-    /** With its caller as the owner of the lease or the view that it makes. */
+    /** With its caller as the owner of the lease, view, subscription or connector that it makes. */
     static Change signed(Change change, Caller caller) {
         Change.Builder signed = change.toBuilder();
         if (change.hasPutLease()) {
             signed.getPutLeaseBuilder().setPrincipal(caller.name());
+        } else if (change.hasCreateSubscription()) {
+            SubscriptionMeta.Builder made =
+                    signed.getCreateSubscriptionBuilder().getSubscriptionBuilder();
+            made.setPrincipal(caller.principalOfJob(made.getPrincipal()));
+        } else if (change.hasConnector()) {
+            ConnectorRights.sign(signed.getConnectorBuilder(), caller);
         } else if (change.getCreateTable().getTable().hasView()) {
             ViewMeta.Builder view =
                     signed.getCreateTableBuilder().getTableBuilder().getViewBuilder();
@@ -195,6 +202,7 @@ record ChangeRights(Caller caller, Metadata state) {
                                 ? !given.getValue().isEmpty()
                                 : !given.getOwner().equals(own))) {
             caller.checkAdministersCluster("set properties or holds that are not those of the commit's table");
+            new ConnectorRights(caller.rights()).checkCommit(request, state.connectors);
         }
     }
 

@@ -5,8 +5,10 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.proto.Grant.Right.ADMIN;
 import static io.firth.proto.Grant.Right.READ;
 
+import com.google.common.collect.Lists;
 import io.firth.commit.Owners;
 import io.firth.proto.ConnectorList;
+import io.firth.proto.ConnectorState;
 import io.firth.proto.DatabaseList;
 import io.firth.proto.DescribeTableRequest;
 import io.firth.proto.LeaseList;
@@ -20,6 +22,8 @@ import io.firth.proto.TableList;
 import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
 import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.connector.ConnectorCatalog;
+import io.firth.server.coordinator.connector.ConnectorRights;
 import io.firth.server.coordinator.hold.Holds;
 import io.firth.server.coordinator.view.ViewRights;
 import io.firth.server.metalog.MetadataLog;
@@ -123,11 +127,16 @@ public final class MetadataQueries {
         Function<Metadata, ConnectorList> list = state -> ConnectorList.newBuilder()
                 .setNow(metadata.clock().millis())
                 .addAllConnectors(
-                        request.getName().isEmpty()
-                                ? state.connectors.all()
-                                : List.of(state.connectors.withPosition(request.getName())))
+                        Lists.transform(wanted(state.connectors, request), new ConnectorRights(caller.rights())::shown))
                 .build();
         return request.getMayBeStale() && isReady() ? metadata.peek(list) : metadata.read(list);
+    }
+
+    private static List<ConnectorState> wanted(ConnectorCatalog connectors, ListConnectorsRequest request) {
+        String name = request.getName();
+        return name.isEmpty()
+                ? connectors.all()
+                : List.of(request.getWithoutPosition() ? connectors.get(name) : connectors.withPosition(name));
     }
 
     /** A table as a replica group needs to know it. */

@@ -32,7 +32,7 @@ import javax.net.ssl.SSLSession;
 /** Lets a call in only if it is for this cluster, in a version that this server speaks, and from someone who is known. */
 public final class CallAuthenticator implements ServerInterceptor {
     private static final Context.Key<Caller> CALLER = Context.key("firth-caller");
-    private static final Context.Key<Supplier<Caller>> LOGIN = Context.key("firth-login");
+
     /** Put on a call whose password there is no time to check. */
     static final Metadata.Key<String> TOO_MANY_LOGINS =
             Metadata.Key.of("firth-too-many-logins", Metadata.ASCII_STRING_MARSHALLER);
@@ -53,28 +53,22 @@ public final class CallAuthenticator implements ServerInterceptor {
         return requireNonNull(CALLER.get());
     }
 
-    /** For a call that waits: tells its caller anew each time that it is asked. That may block, or refuse a password that has changed. */
-    public static Supplier<Caller> login() {
-        return requireNonNull(LOGIN.get());
-    }
-
     @Override
     public <Q, R> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
         SSLSession session = call.getAttributes().get(Grpc.TRANSPORT_ATTR_SSL_SESSION);
         String authorization = headers.get(Protocol.AUTHORIZATION);
-        Supplier<Caller> login = () -> security.identify(session, authorization, topology);
         Caller caller;
         try {
             if (headers.containsKey(TOO_MANY_LOGINS)) {
                 throw UNAVAILABLE.error("The server is busy checking passwords.");
             }
-            caller = login.get();
+            caller = security.identify(session, authorization, topology);
             check(call.getMethodDescriptor(), headers, caller, topology.get());
         } catch (FirthException e) {
             return Replies.refuse(call, e);
         }
-        return Contexts.interceptCall(Context.current().withValues(CALLER, caller, LOGIN, login), call, headers, next);
+        return Contexts.interceptCall(Context.current().withValue(CALLER, caller), call, headers, next);
     }
 
     private static void check(MethodDescriptor<?, ?> method, Metadata headers, Caller caller, Topology known) {

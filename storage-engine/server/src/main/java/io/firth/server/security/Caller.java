@@ -39,6 +39,15 @@ public record Caller(String name, boolean isServer, Rights rights, Runnable logi
         return unrestricted() || grants().stream().anyMatch(grant -> Grants.covers(grant.getDatabase(), database));
     }
 
+    /**
+     * Whose grants something needs that this call sets going, and that the servers then carry on with. Empty for nobody's.
+     *
+     * @param claimed counts only from a server, which may be calling for a client
+     */
+    public String principalOfJob(String claimed) {
+        return !rights.enforced() ? "" : isServer ? claimed : name;
+    }
+
     private List<Grant> grants() {
         return rights.grants().apply(name);
     }

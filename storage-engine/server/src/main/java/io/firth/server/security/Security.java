@@ -175,11 +175,15 @@ public final class Security {
         return passwords.flatMap(Passwords::problem);
     }
 
+    public Rights rights(Supplier<Topology> topology) {
+        return authenticates()
+                ? new Rights(true, admins, principal -> grantsOf(principal, topology.get()))
+                : Rights.OPEN;
+    }
+
     /** A password counts before a certificate, and never makes its user a server. */
     public Caller identify(@Nullable SSLSession session, @Nullable String authorization, Supplier<Topology> topology) {
-        Rights rights = authentication == Authentication.NONE
-                ? Rights.OPEN
-                : new Rights(true, admins, principal -> grantsOf(principal, topology.get()));
+        Rights rights = rights(topology);
         if (authorization != null && passwords.isPresent()) {
             Passwords.Login login = passwords.get().logIn(authorization);
             return new Caller(login.user(), false, rights, () -> passwords.get().checkStillValid(login));

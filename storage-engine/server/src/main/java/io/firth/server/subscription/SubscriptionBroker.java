@@ -2,9 +2,11 @@ package io.firth.server.subscription;
 
 import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+import static io.firth.ErrorCode.PERMISSION_DENIED;
 import static io.firth.ErrorCode.SUBSCRIPTION_NOT_FOUND;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static io.firth.proto.Grant.Right.ADMIN;
 import static io.firth.proto.Grant.Right.READ;
 
 import com.google.common.base.Suppliers;
@@ -26,7 +28,10 @@ import io.firth.proto.TableMeta;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.server.security.Caller;
+import io.firth.server.security.Rights;
+import io.firth.spec.SubscriptionOptions;
 import io.firth.spec.TableSpec;
+import io.firth.table.TablePath;
 import io.firth.wire.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -181,11 +186,13 @@ public final class SubscriptionBroker implements AutoCloseable {
     }
 
     /** Moves what has had its last attempt, and returns when it has. One thread at a time. */
-    public void moveDeadLetters(DeadLetterSink sink) {
+    public void moveDeadLetters(DeadLetterSink sink, Rights rights) {
         for (ConsumerGroup group : current()) {
             try {
                 List<RecordRange> ranges = group.exhausted();
                 if (!ranges.isEmpty()) {
+                    // After the records are chosen, so that none of them was written after a revoke.
+                    checkMayMove(group.meta(), rights);
                     DeadLetterSink.Moved moved = sink.write(group.meta(), ranges);
                     settle(
                             group,
@@ -198,6 +205,22 @@ public final class SubscriptionBroker implements AutoCloseable {
             } catch (FirthException e) {
                 group.reportDeadLetters("Records wait for the dead-letter table: " + e.getMessage());
             }
+        }
+    }
+
+    /** The servers copy the rows, and make and alter the table for them, on behalf of whoever made the subscription. */
+    private void checkMayMove(SubscriptionMeta meta, Rights rights) {
+        if (meta.getPrincipal().isEmpty()) {
+            return;
+        }
+        Caller maker = rights.of(meta.getPrincipal());
+        TableSpec source = metadata.peek(state -> state.tables().table(meta.getTableId()));
+        TablePath target = SubscriptionOptions.DEAD_LETTER_TABLE.get(meta.getOptionsMap());
+        boolean reads = maker.may(READ, source);
+        if (!reads || !maker.may(ADMIN, target.database(), target.name())) {
+            throw PERMISSION_DENIED.error(
+                    "They are moved with the rights of '%s', who made the subscription and needs %s. Give that back, or make a new subscription and then delete this one.",
+                    maker.name(), reads ? "the admin grant on " + target : "the read grant on " + source);
         }
     }
 

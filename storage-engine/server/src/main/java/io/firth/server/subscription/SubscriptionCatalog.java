@@ -137,6 +137,7 @@ public final class SubscriptionCatalog {
                 .setTableId(table.id())
                 .setFeed(given.getFeed())
                 .putAllOptions(options)
+                .setPrincipal(given.getPrincipal())
                 .setCreatedAt(now);
         return new Created(stored.build());
     }

@@ -98,6 +98,9 @@ public final class ConnectorCatalog {
             return new ConnectorEvent.Deleted(change.getDelete());
         }
         ConnectorState.Builder state = get(change.getName()).toBuilder();
+        if (change.hasCopyAgain() || (change.hasSetPaused() && !change.getSetPaused())) {
+            state.getMetaBuilder().setPrincipal(change.getPrincipal());
+        }
         switch (change.getKindCase()) {
             case SET_PAUSED -> setPaused(state, change.getSetPaused());
             case COPY_AGAIN -> copyAgain(state);
