@@ -3,12 +3,15 @@ package io.firth.lake.iceberg;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.spec.Locations;
 import io.firth.spec.TableOptions;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
@@ -17,7 +20,9 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.hadoop.HadoopTables;
+import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 
 /** Where an Iceberg table's current metadata is recorded: in its folder, or in the user's catalog. Thread-safe. */
@@ -65,6 +70,34 @@ final class IcebergHome {
             table = found;
             return Optional.of(found);
         } catch (NoSuchTableException absent) {
+            checkNotMoved();
+            return Optional.empty();
+        } catch (RuntimeException e) {
+            checkNotMoved();
+            throw e;
+        }
+    }
+
+    /** A catalog's entry names the old folder. Each kind of catalog fails in its own way then, so the folder itself is asked. */
+    private void checkNotMoved() {
+        if (!name.isEmpty()) {
+            writtenAt().filter(place -> !isHere(place)).ifPresent(place -> {
+                throw folder.diverged(
+                        "its lake was moved or copied from %s, where %s still has it, and a lake in a catalog cannot move. Run the data folder at its old path"
+                                .formatted(place, String.join(".", name)));
+            });
+        }
+    }
+
+    /** The location that a metadata file in the folder has. Empty if there is none, or none can be read. */
+    private Optional<String> writtenAt() {
+        try (FileIO files = new HadoopFileIO(folder.hadoop())) {
+            return Stream.of(folder.files().listStatus(new Path(folder.path(), "metadata")))
+                    .map(file -> file.getPath().toString())
+                    .filter(file -> file.endsWith(".metadata.json"))
+                    .findAny()
+                    .map(file -> TableMetadataParser.read(files, file).location());
+        } catch (IOException | RuntimeException unreadable) {
             return Optional.empty();
         }
     }
@@ -80,8 +113,11 @@ final class IcebergHome {
 
     /** False for a folder that was moved or copied, since Iceberg's paths are absolute. */
     boolean isInPlace(Table lake) {
-        return Locations.folder(lake.location())
-                .equals(Locations.folder(folder.path().toString()));
+        return isHere(lake.location());
+    }
+
+    private boolean isHere(String location) {
+        return Locations.folder(location).equals(Locations.folder(folder.path().toString()));
     }
 
     void create(org.apache.iceberg.Schema schema, PartitionSpec partitioning) {

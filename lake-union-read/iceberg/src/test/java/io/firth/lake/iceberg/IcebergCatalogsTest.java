@@ -9,13 +9,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.firth.ErrorCode;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeTesting;
+import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
+import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
+import io.firth.testing.TestServer;
 import io.firth.testing.TestTables;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -108,6 +112,34 @@ class IcebergCatalogsTest implements LakeTesting {
         assertSameRows(
                 fixture().read(CLUSTER.spec(path)),
                 LongStream.range(0, 5).mapToObj(id -> Row.of(id, "b", null)).toList());
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"jdbc", "rest"})
+    void aLakeThatWasCopiedOrMovedSaysSoAndLeavesItsOldPlaceAlone(String catalog) throws Exception {
+        TablePath path = register(catalog + ".sales.moved_" + catalog);
+        writeAndTier(path, rows(0, 5, "a"));
+        Path old = Path.of(CLUSTER.spec(path).meta().getLakeLocation());
+        Path place = CLUSTER.scratch().resolve("moved here");
+        TableSpec moved = new TableSpec(CLUSTER.spec(path).meta().toBuilder()
+                .setLakeLocation(place.toString())
+                .build());
+        TestServer.copy(old, place);
+        Path aside = place.resolveSibling("aside");
+
+        assertRefused(
+                ErrorCode.LAKE_DIVERGED,
+                "moved or copied from",
+                () -> LakeFormat.openLakeOf(moved, HADOOP.get()).recover());
+        Files.move(old, aside);
+        assertRefused(
+                ErrorCode.LAKE_DIVERGED,
+                "moved or copied from",
+                () -> LakeFormat.openLakeOf(moved, HADOOP.get()).relocate());
+
+        Files.move(aside, old);
+        writeAndTier(path, rows(5, 10, "a"));
+        assertSameRows(fixture().read(CLUSTER.spec(path)), rows(0, 10, "a"));
     }
 
     @Test
