@@ -91,9 +91,18 @@ public final class TimePartitions {
     public boolean isExpired(PartitionMeta partition, Instant now) {
         long kept = table.get(TableOptions.AUTO_PARTITION_RETENTION);
         return kept >= 0
+                && !isSpared(periodStart(now, -kept))
                 && time(Partitions.row(table, partition.getKey()).get(position))
                         .filter(time -> time.isBefore(periodStart(now, -kept)))
                         .isPresent();
+    }
+
+    /** A restored table would lose its rows as it got them, so its older partitions stay as long as that of the restore. */
+    private boolean isSpared(LocalDateTime oldestKept) {
+        return table.meta().getRestored()
+                && !table.hasLake()
+                && !periodStart(Instant.ofEpochMilli(table.meta().getCreatedAt()), 0)
+                        .isBefore(oldestKept);
     }
 
     private LocalDateTime periodStart(Instant now, long ahead) {

@@ -37,6 +37,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -314,6 +315,24 @@ class BackupTest {
         other.clock().advance(Duration.ofDays(30));
         backups.restoreElsewhere().admin().expire(path);
         assertThat(other.read(path)).hasSize(10);
+        other.clock().advance(Duration.ofDays(1));
+        other.admin().expire(path);
+        assertThat(other.read(path)).isEmpty();
+    }
+
+    @Test
+    void restoredPartitionsAreKeptAsLongAsThatOfTheRestore() throws IOException {
+        TablePath path = original.create(TestTables.with(
+                TableDefinition.of(Field.of("id", DataType.BIGINT), Field.of("day", DataType.DATE))
+                        .partitionedBy("day"),
+                "bucket.num=1",
+                "table.auto-partition.enabled=true",
+                "table.auto-partition.num-retention=2"));
+        original.write(path, List.of(Row.of(1L, LocalDate.of(2001, 1, 1))));
+        backups.take();
+        backups.restoreElsewhere().clock().advance(Duration.ofDays(2));
+        other.admin().expire(path);
+        assertThat(other.read(path)).hasSize(1);
         other.clock().advance(Duration.ofDays(1));
         other.admin().expire(path);
         assertThat(other.read(path)).isEmpty();

@@ -1,5 +1,6 @@
 package io.firth.node;
 
+import static io.firth.node.TestNodes.bulky;
 import static io.firth.node.TestNodes.eventually;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
@@ -8,11 +9,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import io.firth.ErrorCode;
 import io.firth.client.BucketInfo;
+import io.firth.client.rpc.Cluster;
 import io.firth.disk.Disk;
 import io.firth.lake.Scan;
 import io.firth.node.TestNodes.Member;
+import io.firth.node.backup.Backup;
+import io.firth.node.backup.BackupFolder;
+import io.firth.node.backup.Restore;
+import io.firth.node.backup.TableChoice;
 import io.firth.server.Server;
 import io.firth.server.ServerConfig;
 import io.firth.table.Row;
@@ -26,6 +33,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -179,6 +187,9 @@ class MovedFolderTest {
         TestServer.copy(first.data, copy.data);
 
         assertRefused(ErrorCode.INVALID_ARGUMENT, "is a copy of " + first.data, copy::start);
+        List<String> lakes = listing(warehouse);
+        assertRefused(ErrorCode.INVALID_ARGUMENT, "is a copy of " + first.data, () -> copy.recover(true));
+        assertThat(listing(warehouse)).isEqualTo(lakes);
         copy.own.put("remote.log.location", warehouse.resolveSibling("remote").toString());
         assertRefused(ErrorCode.INVALID_ARGUMENT, "the remote log", copy::start);
 
@@ -186,6 +197,108 @@ class MovedFolderTest {
         start(copy);
         assertThat(lakeOf(path)).startsWith(warehouse);
         assertSameRows(TestNodes.read(nodes.connection(), path, Scan::lakeOnly), ROWS);
+    }
+
+    @Test
+    void noMemberOfACopiedClusterStartsBesideItsOriginal() throws Exception {
+        first.start();
+        TablePath path = tiered();
+        Member second = nodes.joining(first);
+        second.start();
+        nodes.awaitHealthy();
+        List<Member> members = List.of(first, second);
+        eventually().until(() -> Files.exists(second.data.resolve("paths")));
+        members.forEach(Member::stop);
+
+        List<Path> originals = new ArrayList<>();
+        for (Member member : members) {
+            Path original = member.data;
+            member.data = Path.of(original + "-copy");
+            TestServer.copy(original, member.data);
+            assertRefused(ErrorCode.INVALID_ARGUMENT, "is a copy of " + original, member::start);
+            originals.add(original);
+        }
+
+        for (Path original : originals) {
+            Files.move(original, Path.of(original + "-old"));
+        }
+        members.forEach(Member::start);
+        eventually().ignoreExceptions().until(() -> lakeOf(path).startsWith(first.data));
+        assertGoesOn(path, first);
+        assertThat(originals).noneMatch(Files::exists);
+    }
+
+    @Test
+    void aCopyThatCannotSeeItsOriginalDeletesNothingThatThatHasGoneOnWith() throws Exception {
+        Path warehouse = first.data.resolveSibling("warehouse");
+        Path remote = first.data.resolveSibling("remote");
+        nodes.options.putAll(Map.of(
+                "warehouse", warehouse.toString(),
+                "remote.log.location", remote.toString(),
+                "remote.log.after", "0s",
+                "replication.groups", "1",
+                "housekeeping.interval", "50ms"));
+        first.start();
+        TablePath path = tiered();
+        first.stop();
+        Member elsewhere = nodes.add();
+        TestServer.copy(first.data, elsewhere.data);
+        Files.delete(elsewhere.data.resolve("paths"));
+        start(first);
+        nodes.write(path, rows(50, 51, "a"));
+        nodes.connection().admin().tier(path);
+        TablePath later = nodes.create(TestTables.LOG.withOption("bucket.num", "1"));
+        Lists.partition(bulky(0, 1000), 200).forEach(rows -> nodes.write(later, rows));
+        awaitPassOver(remote);
+        first.stop();
+        List<String> lakes = listing(warehouse);
+        Path segments = Iterables.getOnlyElement(Disk.list(remote)).resolve("1");
+        assertThat(segments).isNotEmptyDirectory();
+        List<String> uploaded = listing(segments);
+
+        start(elsewhere);
+        nodes.connection().admin().dropTable(path);
+        eventually().until(() -> nodes.connection().cluster().tables("").getAbandonedLakesCount() == 0);
+        awaitPassOver(remote);
+
+        assertThat(listing(warehouse)).isEqualTo(lakes);
+        assertThat(listing(segments)).isEqualTo(uploaded);
+        Disk.deleteTree(segments.resolveSibling("history"));
+        eventually().until(() -> Disk.list(segments).isEmpty());
+    }
+
+    /** Each pass begins by leaving the server's mark if that is missing. */
+    private static void awaitPassOver(Path remote) throws IOException {
+        Path mark = Iterables.getOnlyElement(Disk.list(remote)).resolve("servers/1");
+        for (int begun = 0; begun < 2; begun++) {
+            Files.deleteIfExists(mark);
+            eventually().until(() -> Files.exists(mark));
+        }
+    }
+
+    @Test
+    void aRestorePutsNoRowOnOneServerAlone() throws Exception {
+        first.start();
+        TablePath log =
+                nodes.create(TestTables.with(TestTables.LOG, "table.datalake.enabled=true", "table.log.ttl=1ms"));
+        nodes.write(log, ROWS);
+        nodes.connection().admin().tier(log);
+        nodes.connection().admin().expire(log);
+        Cluster cluster = nodes.connection().cluster();
+        BackupFolder backups =
+                new BackupFolder(first.data.resolveSibling("backups").toString(), TestBackups.HADOOP.get());
+        Backup.Result unused = new Backup(cluster, backups, TestBackups.HADOOP, table -> {})
+                .take(TableChoice.ALL, false, OptionalInt.empty());
+        nodes.connection().admin().dropTable(log);
+        nodes.joining(first).start();
+        nodes.awaitHealthy();
+
+        Restore restore = new Restore(backups, 1, TableChoice.ALL);
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT, "--lakes", () -> restore.into(cluster, TestBackups.HADOOP, table -> {}));
+        restore.putLakesIn(first.data.resolveSibling("lakes").toString());
+        restore.into(cluster, TestBackups.HADOOP, table -> {});
+        assertSameRows(nodes.read(log), ROWS);
     }
 
     @Test

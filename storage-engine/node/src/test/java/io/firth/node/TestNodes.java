@@ -45,7 +45,7 @@ import org.awaitility.core.ConditionFactory;
 final class TestNodes implements AutoCloseable {
     final class Member {
         final int port = FreePorts.next();
-        final Path data = folder.resolve("node" + port);
+        Path data = folder.resolve("node" + port);
         final Map<String, String> own = new HashMap<>();
         private List<String> peers = List.of();
         private List<String> join = List.of();

@@ -91,22 +91,47 @@ public final class FolderMove {
         return identity.getTopology().getServersCount() == 1;
     }
 
-    /** A member of a larger cluster has one address, so it cannot run beside its original. */
     private boolean isOriginal(Path place) {
         try {
-            return isAlone()
-                    && !Files.isSameFile(place, root)
+            return !Files.isSameFile(place, root)
                     && IdentityFile.read(place.resolve("identity")).getUid().equals(identity.getUid());
         } catch (IOException | FirthException notThisServer) {
             return false;
         }
     }
 
+    /** Before any replica is opened. A member cannot ask the catalog yet, and once it votes, any other may change the lakes. */
+    void checkMayOpen() {
+        checkRemoteLog();
+        if (!isAlone()) {
+            Stream<Path> withWarehouse = Stream.of(identity.getTopology().getWarehouse())
+                    .filter(warehouse -> !Locations.isUri(warehouse))
+                    .flatMap(warehouse -> Stream.ofNullable(Path.of(warehouse).getParent()));
+            checkNotShared(
+                    Stream.concat(lastPlace().stream(), withWarehouse)
+                            .filter(this::isOriginal)
+                            .toList(),
+                    "the lakes of their cluster");
+        }
+    }
+
     /** A copy has its original's folder in the remote log, and would delete the segments there that it does not know. */
-    void checkRemoteLog() {
+    private void checkRemoteLog() {
         ServerOptions.REMOTE_LOG
                 .find(options)
                 .ifPresent(location -> checkNotShared(originals, "the remote log " + location));
+    }
+
+    /** Fails if the folder is a copy, and has a lake or a remote log in common with its original. */
+    public void checkSharesNothing(TableList catalog) {
+        List<Path> copied = Stream.concat(lastPlace().stream(), placesInLakes(catalog).stream())
+                .filter(this::isOriginal)
+                .toList();
+        originals.addAll(copied);
+        checkRemoteLog();
+        if (!copied.isEmpty()) {
+            sharedLakes(catalog, lakes(catalog)).findFirst().ifPresent(lake -> checkNotShared(copied, lake));
+        }
     }
 
     private void checkNotShared(Collection<Path> copied, String shared) {
@@ -194,15 +219,8 @@ public final class FolderMove {
             return List.of();
         }
         TableList before = catalog.get();
+        checkSharesNothing(before);
         MoveLakes move = lakes(before);
-        List<Path> copied = Stream.concat(lastPlace().stream(), placesInLakes(before).stream())
-                .filter(this::isOriginal)
-                .toList();
-        originals.addAll(copied);
-        checkRemoteLog();
-        if (!copied.isEmpty()) {
-            sharedLakes(before, move).findFirst().ifPresent(lake -> checkNotShared(copied, lake));
-        }
         if (move.getFoldersCount() > 0) {
             log.info("The data folder has moved to {}, and its lakes with it.", root);
             coordinator.accept(Change.newBuilder().setMoveLakes(move).build());

@@ -97,7 +97,7 @@ public final class Server implements Closeable {
         peers.checkNotReplaced();
         boolean alone = peers.isAlone();
         move = new FolderMove(data.root(), identity.get(), config.options());
-        move.checkRemoteLog();
+        move.checkMayOpen();
         KvMemory memory = parts.register(new KvMemory(option(ServerOptions.KV_MEMORY)));
         RaftNode raft = parts.register(
                 new RaftNode(data.raft(), identity.get(), raftSettings(), option(ServerOptions.COPY_RATE)));

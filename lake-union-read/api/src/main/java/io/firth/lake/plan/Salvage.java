@@ -28,7 +28,7 @@ import org.apache.hadoop.conf.Configuration;
 
 /**
  * Plans all that is left of a table whose log has lost writes or buckets: its lake's newest snapshot, and the records after that.
- * A log that was put back uses the seam's offsets again for other records, so it is their times that say which are after it.
+ * A log that was put back uses the seam's offsets again for other records, so its groups say where it parts from the seam's history.
  */
 record Salvage(Cluster cluster, Pruning pruning, SplitBuilder splits, Supplier<Configuration> hadoop) {
     FrozenPlan plan(long tableId) throws IOException {
@@ -42,22 +42,22 @@ record Salvage(Cluster cluster, Pruning pruning, SplitBuilder splits, Supplier<C
                 return onLake(cluster.describe(tableId), lake, newest.get());
             }
         }
-        return splits.withoutLake(cut(cluster.describe(tableId), OptionalLong.empty()));
+        TableView view = cluster.describe(tableId);
+        return splits.withoutLake(Cut.take(cluster, view, bucketsLeft(view), OptionalLong.empty()));
     }
 
-    private Cut cut(TableView view, OptionalLong seekTime) {
-        List<Bucket> left = pruning.buckets(view.getPartitionsList()).stream()
+    private List<Bucket> bucketsLeft(TableView view) {
+        return pruning.buckets(view.getPartitionsList()).stream()
                 .filter(bucket -> !bucket.isLost())
                 .toList();
-        return Cut.take(cluster, view, left, seekTime);
     }
 
     private FrozenPlan onLake(TableView view, LakeTable lake, LakeSnapshot snapshot) throws IOException {
         Seam seam = snapshot.seam();
-        Cut cut = cut(view, OptionalLong.of(seam.getWrittenAt() + 1));
+        Cut cut = Cut.against(cluster, view, bucketsLeft(view), seam);
         Seam.Builder joint = seam.toBuilder();
         for (Cut.Entry entry : cut.buckets()) {
-            long shared = sharedEnd(seam, entry);
+            long shared = Math.min(snapshot.end(entry.id()), entry.offsets().getSharedEnd());
             if (cut.table().keyed() && shared < entry.start()) {
                 // The lake is older than the log's start, and the key-value store has every row.
                 return splits.withoutLake(cut);
@@ -69,15 +69,6 @@ record Salvage(Cluster cluster, Pruning pruning, SplitBuilder splits, Supplier<C
                 withEmptyLogs(cut, lake.partitions(snapshot.id())),
                 lake,
                 new LakeSnapshot(snapshot.id(), joint.build()));
-    }
-
-    /** The end of the records that the log has and the lake has too. */
-    private static long sharedEnd(Seam seam, Cut.Entry entry) {
-        BucketOffsets offsets = entry.offsets();
-        long later = seam.getWrittenAt() == 0
-                ? offsets.getUnmarkedEnd()
-                : offsets.getSought() < 0 ? entry.end() : offsets.getSought();
-        return Math.min(seam.getEndsOrDefault(entry.id(), 0), Math.min(later, entry.end()));
     }
 
     /** Adds the buckets that only the lake has: those that are lost, and those of partitions that the catalog does not know. */

@@ -1,14 +1,21 @@
 package io.firth.lake.tiering;
 
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.FileSystems;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.proto.Change;
+import io.firth.proto.TableList;
+import io.firth.proto.TableMeta;
+import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -34,22 +41,32 @@ final class AbandonedLakes implements AutoCloseable {
         this.hadoop = hadoop;
     }
 
-    void delete(List<String> locations) {
+    void delete(TableList catalog) {
         attempts.values().removeIf(Future::isDone);
-        for (String location : locations) {
+        for (String location : catalog.getAbandonedLakesList()) {
+            Optional<TableMeta> table =
+                    Optional.ofNullable(catalog.getAbandonedTablesMap().get(location));
             attempts.computeIfAbsent(
                     location,
-                    absent -> CompletableFuture.supplyAsync(() -> tryToDelete(location), threads)
+                    absent -> CompletableFuture.supplyAsync(() -> tryToDelete(location, table), threads)
                             .thenCompose(deleted -> new CompletableFuture<Boolean>()
                                     .completeOnTimeout(
                                             deleted, deleted ? 0 : RETRY.toMillis(), TimeUnit.MILLISECONDS)));
         }
     }
 
-    private boolean tryToDelete(String location) {
+    private boolean tryToDelete(String location, Optional<TableMeta> table) {
         try {
             LakeClaim.renew(cluster, location, hadoop.get());
-            FileSystems.of(hadoop.get(), location).delete(FileSystems.path(location), true);
+            if (table.isPresent()
+                    && isAnothers(
+                            table.get().toBuilder().setLakeLocation(location).build())) {
+                log.warn(
+                        "The lake of a dropped table at {} stays, since it has rows that another copy of this cluster's data folders wrote. If that one is gone for good, delete the lake by hand.",
+                        location);
+            } else {
+                FileSystems.of(hadoop.get(), location).delete(FileSystems.path(location), true);
+            }
             cluster.change(Change.newBuilder().setForgetLake(location));
             return true;
         } catch (IOException | RuntimeException e) {
@@ -58,6 +75,33 @@ final class AbandonedLakes implements AutoCloseable {
                     location,
                     e.getMessage());
             return false;
+        }
+    }
+
+    /** Whether the lake has gone on in a history that this cluster does not have, and so may still be in use. */
+    private boolean isAnothers(TableMeta table) {
+        Optional<LakeSnapshot> newest = newestOf(table);
+        if (newest.isEmpty()) {
+            return false;
+        }
+        try {
+            cluster.change(Change.newBuilder().setCheckSeam(newest.get().report()));
+            return !newest.get().seam().getTableUid().equals(table.getUid());
+        } catch (FirthException e) {
+            if (e.code() != ErrorCode.LAKE_DIVERGED) {
+                throw e;
+            }
+            return true;
+        }
+    }
+
+    private Optional<LakeSnapshot> newestOf(TableMeta table) {
+        try {
+            return LakeFormat.openLakeOf(new TableSpec(table), hadoop.get()).current();
+        } catch (IOException | RuntimeException e) {
+            // As after a deletion that was interrupted. Nobody can use such a lake.
+            log.debug("Cannot read the lake at {}: {}", table.getLakeLocation(), e.getMessage());
+            return Optional.empty();
         }
     }
 

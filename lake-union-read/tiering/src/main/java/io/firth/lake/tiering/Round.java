@@ -107,10 +107,7 @@ public final class Round {
                 .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
                 .setExpiredAt(
                         base.map(snapshot -> snapshot.seam().getExpiredAt()).orElseGet(() -> expiredAt(cut)))
-                .setWrittenAt(cut.buckets().stream()
-                        .mapToLong(entry -> entry.offsets().getWrittenAt())
-                        .max()
-                        .orElse(0))
+                .putAllLineages(LogMarks.lineages(cluster, cut))
                 .putAllMarks(LogMarks.of(cut))
                 .putAllEnds(cut.offsets(Cut.Entry::end))
                 .putAllVisibleStarts(cut.offsets(entry -> entry.offsets().getVisibleStart()))

@@ -152,7 +152,7 @@ public final class TieringWorker implements AutoCloseable {
         }
         // A round that still runs would write into the folder again.
         if (owner.equals(NODES) && tables.getTieringMap().keySet().containsAll(rounds.busy())) {
-            abandoned.delete(tables.getAbandonedLakesList());
+            abandoned.delete(tables);
         }
     }
 

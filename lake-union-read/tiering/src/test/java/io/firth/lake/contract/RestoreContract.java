@@ -17,7 +17,6 @@ import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -61,7 +60,7 @@ public interface RestoreContract extends LakeTesting {
 
         CLUSTER.putBack(copy);
         CLUSTER.start();
-        CLUSTER.clock().advance(Duration.ofSeconds(1));
+        // The clock has stood still, so no timestamp tells the new records from the lake's.
         List<Row> inLake = concat(old, rows(10, 20, "later"));
         assertSameRows(salvage(partitioned), inLake);
         List<Row> added = rows(100, 160, "later");

@@ -7,10 +7,12 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.BucketOffsets;
+import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.Read;
+import io.firth.proto.Seam;
 import io.firth.proto.Selection;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.TableView;
@@ -25,6 +27,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.function.ToLongFunction;
 
 /** An end offset for each of a table's buckets, with every commit wholly before it or wholly after. */
@@ -79,7 +82,7 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
     /** Cuts some of the buckets without waiting. The result completes on a network thread. */
     public static CompletableFuture<Cut> takeLater(Cluster cluster, TableView view, List<Bucket> buckets) {
         List<CompletableFuture<OffsetsReply>> replies =
-                send(cluster, view, buckets, OffsetsRequest.getDefaultInstance());
+                send(cluster, view, buckets, group -> OffsetsRequest.getDefaultInstance());
         return CompletableFuture.allOf(replies.toArray(CompletableFuture<?>[]::new))
                 .thenApply(answered -> gather(cluster, view, buckets, replies));
     }
@@ -93,15 +96,23 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
                 OffsetsRequest.newBuilder().setAsOf(time).build());
     }
 
+    /** Cuts some of the buckets, and finds where each log parts from the history of a seam. */
+    public static Cut against(Cluster cluster, TableView view, List<Bucket> buckets, Seam seam) {
+        IntFunction<OffsetsRequest> questions = group -> OffsetsRequest.newBuilder()
+                .setOtherLineage(seam.getLineagesOrDefault(group, Lineage.getDefaultInstance()))
+                .build();
+        return gather(cluster, view, buckets, send(cluster, view, buckets, questions));
+    }
+
     private static Cut ask(Cluster cluster, TableView view, List<Bucket> buckets, OffsetsRequest question) {
-        return gather(cluster, view, buckets, send(cluster, view, buckets, question));
+        return gather(cluster, view, buckets, send(cluster, view, buckets, group -> question));
     }
 
     private static List<CompletableFuture<OffsetsReply>> send(
-            Cluster cluster, TableView view, List<Bucket> buckets, OffsetsRequest question) {
+            Cluster cluster, TableView view, List<Bucket> buckets, IntFunction<OffsetsRequest> questions) {
         List<CompletableFuture<OffsetsReply>> replies = new ArrayList<>();
         Multimaps.index(buckets, Bucket::group).asMap().forEach((group, hosted) -> {
-            OffsetsRequest.Builder request = question.toBuilder()
+            OffsetsRequest.Builder request = questions.apply(group).toBuilder()
                     .setRoute(cluster.route(view.getTable().getId(), group))
                     .setClaimed(view.getSeam().getMarksOrDefault(group, LogMark.getDefaultInstance()))
                     .setCommit(view.getCommit());

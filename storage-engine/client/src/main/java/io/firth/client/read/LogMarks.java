@@ -2,6 +2,7 @@ package io.firth.client.read;
 
 import com.google.common.collect.Maps;
 import io.firth.client.rpc.Cluster;
+import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
@@ -26,6 +27,21 @@ public final class LogMarks {
                 .forEach(entry ->
                         marks.put(entry.bucket().group(), entry.offsets().getMark()));
         return marks;
+    }
+
+    /** Of the groups that have written a cut's table. They are asked now, so it may go on past the cut. */
+    public static Map<Integer, Lineage> lineages(Cluster cluster, Cut cut) {
+        Map<Integer, CompletableFuture<OffsetsReply>> replies = Maps.toMap(
+                of(cut).keySet(),
+                group -> cluster.send(
+                        group,
+                        StorageServiceGrpc.getOffsetsMethod(),
+                        OffsetsRequest.newBuilder()
+                                .setRoute(cluster.route(cut.table().id(), group))
+                                .setWantsLineage(true)
+                                .build()));
+        return Map.copyOf(
+                Maps.transformValues(replies, reply -> Threads.join(reply).getLineage()));
     }
 
     /** Those of some marks that are not plainly before one of the known marks, or equal to it. */

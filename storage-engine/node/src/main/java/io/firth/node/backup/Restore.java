@@ -1,8 +1,10 @@
 package io.firth.node.backup;
 
 import static io.firth.ErrorCode.CONNECTOR_EXISTS;
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.SUBSCRIPTION_EXISTS;
 import static io.firth.ErrorCode.TABLE_EXISTS;
+import static io.firth.node.backup.StagedTable.step;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -14,6 +16,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
 import io.firth.lake.format.LakeFormat;
 import io.firth.proto.BackupManifest;
+import io.firth.proto.BucketBackup;
 import io.firth.proto.CatalogExport;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorServiceGrpc;
@@ -97,6 +100,9 @@ public final class Restore {
     public void into(Cluster cluster, Supplier<Configuration> hadoop, Consumer<String> progress) throws IOException {
         CatalogExport present = Moment.withCatalog(cluster, List.of()).catalog();
         checkNamesAreFree(cluster, present);
+        if (lakes.isEmpty() && present.getWarehouseOnOneServer()) {
+            checkLogsHaveAllRows();
+        }
         checkFiles();
 
         List<String> madeDatabases = new ArrayList<>();
@@ -173,6 +179,21 @@ public final class Restore {
                 one -> one.getMeta().getName());
     }
 
+    /** The servers replicate a log and a keyed table's rows, but no lake. */
+    private void checkLogsHaveAllRows() {
+        for (TableBackup table : manifest.getTablesList()) {
+            boolean trimmed = table.getPartitionsList().stream()
+                    .flatMap(partition -> partition.getBucketsList().stream())
+                    .map(BucketBackup::getOffsets)
+                    .anyMatch(offsets -> offsets.getStart() > offsets.getVisibleStart());
+            if (table.hasSeam() && trimmed) {
+                throw INVALID_ARGUMENT.error(
+                        "%s has rows that are only in its lake. The cluster has no warehouse, so they would be on one server's disk, and lost with it. Give --lakes a folder that every server reaches, or give the servers a warehouse.",
+                        TableChoice.pathOf(table.getTable()));
+            }
+        }
+    }
+
     private static <T> void checkFree(
             ErrorCode code, String kind, List<T> present, List<T> saved, Function<T, String> name) {
         Set<String> taken = names(present, name);
@@ -225,9 +246,5 @@ public final class Restore {
                 .forEach(table -> installation.addTables(table.table().id()));
         saved.getConnectorsList().forEach(connector -> positions.addConnector(connector, installation));
         step(cluster, RestoreStep.newBuilder().setInstall(installation));
-    }
-
-    private static void step(Cluster cluster, RestoreStep.Builder step) {
-        cluster.changeOnce(Change.newBuilder().setRestore(step));
     }
 }

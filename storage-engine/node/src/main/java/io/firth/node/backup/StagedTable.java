@@ -49,7 +49,8 @@ final class StagedTable {
     StagedTable(Cluster cluster, TableBackup saved, LongFunction<TableSpec> sources, Optional<String> lakes) {
         this.saved = saved;
         TableMeta.Builder meta = definition(saved.getTable()).toBuilder()
-                .setUid(UUID.randomUUID().toString());
+                .setUid(UUID.randomUUID().toString())
+                .setRestored(true);
         lakes.filter(folder -> !meta.getLakeLocation().isEmpty())
                 .ifPresent(folder -> meta.putOptions(TableOptions.LAKE_LOCATION.name(), folder + "/" + meta.getUid()));
         if (meta.hasView()) {
@@ -88,10 +89,13 @@ final class StagedTable {
                 }
             }
             if (extras.getDroppedPartitionsCount() > 0) {
-                cluster.change(
-                        Change.newBuilder().setRestore(RestoreStep.newBuilder().setExtras(extras)));
+                step(cluster, RestoreStep.newBuilder().setExtras(extras));
             }
         }
+    }
+
+    static void step(Cluster cluster, RestoreStep.Builder step) {
+        cluster.changeOnce(Change.newBuilder().setRestore(step));
     }
 
     private void add(PartitionBackup partition, PartitionMeta made) {

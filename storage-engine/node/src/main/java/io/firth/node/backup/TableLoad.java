@@ -156,11 +156,13 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
      */
     long loadLake(Supplier<Configuration> hadoop) throws IOException {
         Seam original = staged.saved().getSeam();
+        Cut cut = Cut.take(cluster, table().id());
         Seam seam = Seam.newBuilder()
                 .setTableId(table().id())
                 .setTableUid(table().meta().getUid())
                 .setRound(1)
-                .putAllMarks(LogMarks.of(Cut.take(cluster, table().id())))
+                .putAllMarks(LogMarks.of(cut))
+                .putAllLineages(LogMarks.lineages(cluster, cut))
                 .putAllEnds(staged.byNewBucket(original.getEndsMap()))
                 .putAllVisibleStarts(staged.byNewBucket(original.getVisibleStartsMap()))
                 .build();

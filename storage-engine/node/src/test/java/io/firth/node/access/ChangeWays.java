@@ -288,6 +288,10 @@ final class ChangeWays {
                         CLUSTER_ADMIN,
                         Change.KindCase.MOVE_LAKES,
                         (shop, change) -> change.setMoveLakes(MoveLakes.getDefaultInstance())),
+                change(
+                        CLUSTER_ADMIN,
+                        Change.KindCase.CHECK_SEAM,
+                        (shop, change) -> change.setCheckSeam(SeamReport.getDefaultInstance())),
                 change(CLUSTER_ADMIN, Change.KindCase.FORGET_LAKE, (shop, change) -> change.setForgetLake("none")),
                 change(
                                 WRITE,

@@ -57,6 +57,7 @@ final class CatalogExporter {
                 .addAllTables(Lists.transform(state.catalog.namedTables(), exporter::extras))
                 .addAllSubscriptions(Lists.transform(state.subscriptions.definitions(), exporter::subscription))
                 .addAllConnectors(Lists.transform(state.connectors.all(), exporter::connector))
+                .setWarehouseOnOneServer(state.lakes.isWarehouseOnOneServer())
                 .addAllGrants(state.topology.get().getGrantsList())
                 .build();
     }

@@ -125,7 +125,7 @@ record ChangeRights(Caller caller, Metadata state) {
             case REPORT_TIERING -> table(ADMIN, change.getReportTiering().getTableId());
             case CLAIM_TIERING ->
                 state.tiering.concernedBy(change.getClaimTiering()).forEach(table -> caller.checkById(ADMIN, table));
-            case CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET -> database("");
+            case CHECK_SEAM, CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET -> database("");
         }
     }
 

@@ -95,7 +95,7 @@ final class CommandRouter {
                         .answering(statusOf(change.getRenewCommit()));
             case ABORT_COMMIT ->
                 Effect.of(change.getAbortCommit(), state.commits::abort).answering(statusOf(change.getAbortCommit()));
-            case RENEW_TURN -> Effect.NONE;
+            case CHECK_SEAM, RENEW_TURN -> Effect.NONE;
             case END_TURN -> Effect.of(change.getEndTurn(), state.turns::end);
 
             case REPORT_SEAM -> {

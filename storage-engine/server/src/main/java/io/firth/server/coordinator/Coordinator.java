@@ -223,6 +223,11 @@ public final class Coordinator implements AutoCloseable {
             turns.renew(change.getRenewTurn());
             return ChangeResult.getDefaultInstance();
         }
+        if (change.hasCheckSeam()) {
+            SeamChecks.checkOwn(
+                    groups, change.getCheckSeam().toBuilder().clearTableId().build());
+            return ChangeResult.getDefaultInstance();
+        }
         if (change.hasReportSeam()) {
             SeamChecks.checkOwn(groups, change.getReportSeam());
         }

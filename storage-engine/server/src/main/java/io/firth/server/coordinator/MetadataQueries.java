@@ -67,7 +67,7 @@ public final class MetadataQueries {
                     : state.catalog.database(request.getDatabase()).getName();
             TableList.Builder list = TableList.newBuilder();
             if (caller.may(ADMIN, "", "")) {
-                list.addAllAbandonedLakes(state.lakes.abandoned());
+                list.addAllAbandonedLakes(state.lakes.abandoned()).putAllAbandonedTables(state.lakes.abandonedTables());
             }
             state.catalog.namedTables().stream()
                     .filter(table -> caller.may(READ, table)

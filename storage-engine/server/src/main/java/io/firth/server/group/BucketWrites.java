@@ -57,6 +57,8 @@ final class BucketWrites {
             if (batch.getSequence() < expected) {
                 continue;
             }
+            // Staged rows count as their stager's, since a copy of the folder may publish them a second time.
+            store.incarnations().beginWriting(bucket);
             ByteString payload = batch.getPayload();
             if (batch.hasRestored()) {
                 Optional<FirthException> refusal = new RestoredBatch(store, table, bucket, batch).apply(time);

@@ -34,6 +34,7 @@ final class HostedBucket {
     private final long tableId;
     private final BucketLog log;
     private final WriterSequences writers;
+    private final Stints stints;
     private final Scheduler scheduler;
     /** By commit id, then attempt. */
     private final NavigableMap<Long, NavigableMap<Long, StagedRun>> staged = new ConcurrentSkipListMap<>();
@@ -56,6 +57,7 @@ final class HostedBucket {
         tableId = meta.getTableId();
         log = new BucketLog(files, meta);
         writers = new WriterSequences(meta.getWritersList());
+        stints = new Stints(meta.getStintsList());
         meta.getStagedList().forEach(run -> add(run, new Segment(files, id, run.getSegment())));
         meta.getHidingsList().forEach(hiding -> hidings.put(hiding.getCommit(), hiding));
         largestValue = meta.getLargestValue();
@@ -70,6 +72,7 @@ final class HostedBucket {
         BucketMeta.Builder meta = BucketMeta.newBuilder()
                 .setTableId(tableId)
                 .addAllWriters(writers.save())
+                .addAllStints(stints.save())
                 .addAllHidings(hidings.values())
                 .setLargestValue(largestValue)
                 .setLiveKeys(liveKeys)
@@ -96,6 +99,10 @@ final class HostedBucket {
 
     WriterSequences writers() {
         return writers;
+    }
+
+    Stints stints() {
+        return stints;
     }
 
     synchronized void countKeys(BucketOffsets.Builder offsets) {
@@ -264,6 +271,7 @@ final class HostedBucket {
 
     long trim(Floor floor, long now) throws IOException {
         long freed = log.trim(floor, now);
+        stints.trim(log.start());
         // A cut that ends before the log starts cannot be read, so its visible start is of no use.
         hidings.keySet().removeIf(commit -> {
             Map.Entry<Long, Hiding> later = hidings.higherEntry(commit);

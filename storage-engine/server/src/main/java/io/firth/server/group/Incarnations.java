@@ -1,6 +1,11 @@
 package io.firth.server.group;
 
+import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import io.firth.proto.GroupCommand;
+import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
@@ -9,10 +14,12 @@ import io.firth.wire.Protocol;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * Whose writes a group has applied, and how many. Offsets cannot tell a log that was put back from a copy from the one that
@@ -22,6 +29,9 @@ import java.util.function.Supplier;
 final class Incarnations {
     /** A mark from more restarts and elections ago is no longer known as the group's own. */
     private static final int REMEMBERED = 65_536;
+
+    /** Every seam has so many for each group at most. */
+    static final int LONGEST_LINEAGE = 1024;
 
     /** Not part of the replicated state. Never 0. */
     private final long own;
@@ -36,6 +46,9 @@ final class Incarnations {
     private final Set<Long> readUnmarked = new TreeSet<>();
 
     private final Supplier<Collection<HostedBucket>> buckets;
+    private LogMark latest = LogMark.getDefaultInstance();
+    /** Of the command that is being applied. */
+    private long applying;
 
     Incarnations(long random, Supplier<Collection<HostedBucket>> buckets) {
         own = random | 1;
@@ -58,29 +71,74 @@ final class Incarnations {
 
     /** Comes before the command's effects, so that a mark which is read after some offsets covers them. */
     synchronized void count(GroupCommand command) {
+        applying = command.getIncarnation();
         if (command.hasDropTable()) {
             lastWrites.remove(command.getDropTable().getId());
             readUnmarked.remove(command.getDropTable().getId());
-        } else if (command.hasPublish()) {
-            count(command.getIncarnation(), command.getPublish().getTableId());
-        } else if (command.hasWrite() && command.getWrite().getCommitId() == 0) {
-            count(command.getIncarnation(), command.getWrite().getRoute().getTableId());
+        } else if (applying != 0 && command.hasPublish()) {
+            countWrite(command.getPublish().getTableId());
+        } else if (applying != 0 && command.hasWrite()) {
+            if (command.getWrite().getCommitId() == 0) {
+                countWrite(command.getWrite().getRoute().getTableId());
+            } else {
+                enlist();
+            }
         }
     }
 
-    private void count(long incarnation, long tableId) {
-        if (incarnation != 0) {
-            if (writes.isEmpty()) {
-                buckets.get().stream()
-                        .filter(bucket -> bucket.log().end() > 0)
-                        .forEach(bucket ->
-                                unmarkedEnds.put(bucket.id(), bucket.log().end()));
-            }
-            lastWrites.put(tableId, mark(incarnation, writes.merge(incarnation, 1L, Long::sum)));
-            if (writes.size() > REMEMBERED) {
-                writes.remove(writes.keySet().iterator().next());
-            }
+    private void countWrite(long tableId) {
+        enlist();
+        latest = mark(applying, writes.merge(applying, 1L, Long::sum));
+        lastWrites.put(tableId, latest);
+    }
+
+    private void enlist() {
+        if (writes.isEmpty()) {
+            buckets.get().stream()
+                    .filter(bucket -> bucket.log().end() > 0)
+                    .forEach(
+                            bucket -> unmarkedEnds.put(bucket.id(), bucket.log().end()));
         }
+        writes.putIfAbsent(applying, 0L);
+        if (writes.size() > REMEMBERED) {
+            writes.remove(writes.keySet().iterator().next());
+        }
+    }
+
+    /** Comes before the command that is being applied writes to a bucket. */
+    synchronized void beginWriting(HostedBucket bucket) {
+        bucket.stints().begin(applying, bucket.log().end());
+    }
+
+    /** Of the last write to any table. It has no writes if there was none. */
+    synchronized LogMark latest() {
+        return latest;
+    }
+
+    private Lineage lineage() {
+        int omitted = Math.max(0, writes.size() - LONGEST_LINEAGE);
+        return Lineage.newBuilder()
+                .addAllIncarnations(Iterables.skip(writes.keySet(), omitted))
+                .setPartial(omitted > 0)
+                .build();
+    }
+
+    /** Those that began to write after this history parted from another. */
+    synchronized Set<Long> since(long tableId, Lineage other) {
+        if (other.getIncarnationsCount() == 0 && isReadUnmarked(tableId)) {
+            // A worker of the first release tiered it, and such a seam is taken on trust.
+            return Set.of();
+        }
+        Set<Long> named = Set.copyOf(other.getIncarnationsList());
+        Set<Long> later = Lists.reverse(List.copyOf(writes.keySet())).stream()
+                .takeWhile(incarnation -> !named.contains(incarnation))
+                .collect(Collectors.toSet());
+        if (other.getPartial() && later.size() == writes.size()) {
+            throw LIMIT_EXCEEDED.error(
+                    "The lake went on for more than %,d restarts after the copy of the data folder was taken, so Firth cannot tell which rows both have. Read the lake by its path, and the table by its name.",
+                    LONGEST_LINEAGE);
+        }
+        return later;
     }
 
     private static LogMark mark(long incarnation, long writes) {
@@ -98,9 +156,9 @@ final class Incarnations {
             reply.setDisowned(!(request.getClaimed().equals(last) || has(request.getClaimed()))
                     || !(isReadUnmarked(request.getRoute().getTableId())
                             || hasUnmarked(request.getClaimedOffsetsMap())));
-            reply.getBucketsBuilderList()
-                    .forEach(bucket -> bucket.setUnmarkedEnd(
-                            writes.isEmpty() ? bucket.getEnd() : unmarkedEnds.getOrDefault(bucket.getBucket(), 0L)));
+            if (request.getWantsLineage()) {
+                reply.setLineage(lineage());
+            }
         }
         reply.getBucketsBuilderList().forEach(bucket -> {
             bucket.setDisowned(reply.getDisowned());
@@ -111,7 +169,7 @@ final class Incarnations {
         return reply.build();
     }
 
-    private boolean has(LogMark mark) {
+    synchronized boolean has(LogMark mark) {
         return mark.getWrites() <= writes.getOrDefault(mark.getIncarnation(), 0L);
     }
 
@@ -124,13 +182,15 @@ final class Incarnations {
         StoredIncarnations.Builder stored = StoredIncarnations.newBuilder()
                 .putAllTables(lastWrites)
                 .putAllUnmarkedEnds(unmarkedEnds)
-                .addAllReadUnmarked(readUnmarked);
+                .addAllReadUnmarked(readUnmarked)
+                .setLast(latest);
         writes.forEach((incarnation, count) -> stored.addEnds(mark(incarnation, count)));
         return stored.build();
     }
 
     synchronized void restore(StoredIncarnations stored) {
         stored.getEndsList().forEach(end -> writes.put(end.getIncarnation(), end.getWrites()));
+        latest = stored.getLast();
         lastWrites.putAll(stored.getTablesMap());
         unmarkedEnds.putAll(stored.getUnmarkedEndsMap());
         readUnmarked.addAll(stored.getReadUnmarkedList());

@@ -3,6 +3,7 @@ package io.firth.server.group;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.batch.Payload;
 import io.firth.filter.RowFilter;
+import io.firth.proto.BucketOffsets;
 import io.firth.proto.BucketSteps;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
@@ -54,11 +55,18 @@ final class LogReads {
                     .setBucket(id)
                     .setStart(start)
                     .setEnd(end)
-                    .setWrittenAt(log.lastTimestamp())
                     .setTrimmedAt(log.trimmedAt())
                     .setVisibleStart(hiding.getVisibleStart())
                     .setClearedCommit(hiding.getOverwrittenBy())
                     .setSought(sought(log, request)));
+        }
+        if (request.hasOtherLineage()) {
+            // After the ends, so that it knows every incarnation that wrote before them.
+            Set<Long> later = store.incarnations().since(request.getRoute().getTableId(), request.getOtherLineage());
+            for (BucketOffsets.Builder offsets : reply.getBucketsBuilderList()) {
+                HostedBucket bucket = store.bucketForRead(request.getRoute().getTableId(), offsets.getBucket());
+                offsets.setSharedEnd(bucket.stints().endBefore(later, offsets.getEnd()));
+            }
         }
         return store.incarnations().marked(request, reply);
     }

@@ -70,6 +70,9 @@ final class PublishStep {
                 if (!takeTurn()) {
                     return false;
                 }
+                if (bucket.runs(commit.getCommitId()).isEmpty()) {
+                    store.incarnations().beginWriting(bucket);
+                }
                 Stamp stamp = stamp(bucket);
                 ByteString next = null;
                 if (table.keyed()) {

@@ -85,6 +85,10 @@ public final class ReplicaGroup {
         return new RemoteLog(log, files, folder);
     }
 
+    public HistoryMarks historyMarks(RemoteFiles files, String folder, Path content) {
+        return new HistoryMarks(log, files, folder, content);
+    }
+
     static FirthException dropped(long tableId) {
         return TABLE_NOT_FOUND.error("The %s was dropped or replaced.", UnnamedTables.of(tableId));
     }

@@ -7,6 +7,7 @@ import io.firth.FirthException;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
 import io.firth.server.group.RemoteLog;
+import io.firth.server.group.ReplicaGroup;
 import io.firth.server.log.RemoteFiles;
 import io.firth.spec.EpochMarks;
 import io.firth.wire.Threads;
@@ -64,10 +65,10 @@ public final class SegmentUploader implements AutoCloseable {
                 if (replica.raft().isLeader() && replica.group().isPresent()) {
                     checkShared(id);
                     RemoteLog remote = replica.group().get().remoteLog(target.files(), target.folder() + "/" + id);
-                    epochs.claim(peers.topology().getEpoch());
+                    claim(replica.group().get(), id);
                     remote.offload(age);
                     // Again, since uploads take long.
-                    epochs.claim(peers.topology().getEpoch());
+                    claim(replica.group().get(), id);
                     remote.sweep();
                 }
             } catch (IOException | FirthException e) {
@@ -76,6 +77,13 @@ public final class SegmentUploader implements AutoCloseable {
                 }
             }
         }
+    }
+
+    private void claim(ReplicaGroup group, int id) throws IOException {
+        long epoch = peers.topology().getEpoch();
+        epochs.claim(epoch);
+        group.historyMarks(target.files(), target.folder() + "/history/" + id, target.mark())
+                .claim(epoch);
     }
 
     private void leaveMark() {

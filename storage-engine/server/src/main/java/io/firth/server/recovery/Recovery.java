@@ -146,6 +146,9 @@ public final class Recovery implements Closeable {
         for (StoredTable table : survivor.coordinator.state().getTablesList()) {
             catalog.addTables(table.getMeta()).putTiering(table.getMeta().getId(), table.getTiering());
         }
+        if (!onlyLooks) {
+            move.checkSharesNothing(catalog.build());
+        }
         CoordinatorCommand command = CoordinatorCommand.newBuilder()
                 .setSemantics(Protocol.NEWEST)
                 .setChange(Change.newBuilder().setMoveLakes(move.lakes(catalog.build())))

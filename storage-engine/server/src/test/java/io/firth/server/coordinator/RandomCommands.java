@@ -179,6 +179,7 @@ final class RandomCommands {
             case BEGIN_COMMIT -> change.setBeginCommit(id);
             case RENEW_COMMIT -> change.setRenewCommit(openCommit().getId());
             case ABORT_COMMIT -> change.setAbortCommit(openCommit().getId());
+            case CHECK_SEAM -> change.setCheckSeam(SeamReport.getDefaultInstance());
             case RENEW_TURN -> change.setRenewTurn(name());
             case END_TURN -> change.setEndTurn(name());
             case REPORT_SEAM ->

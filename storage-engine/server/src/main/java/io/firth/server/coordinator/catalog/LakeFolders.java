@@ -3,6 +3,7 @@ package io.firth.server.coordinator.catalog;
 import static io.firth.ErrorCode.INVALID_OPTION;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.TreeMultimap;
 import com.google.common.hash.Hashing;
 import io.firth.proto.CoordinatorState;
@@ -15,8 +16,8 @@ import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Optional;
-import java.util.SortedSet;
-import java.util.TreeSet;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -38,23 +39,31 @@ public final class LakeFolders implements TableListener {
     private final Catalog catalog;
     private final Supplier<Topology> topology;
     private final TreeMultimap<String, Long> tablesByFolder = TreeMultimap.create();
-    private final SortedSet<String> abandoned = new TreeSet<>();
+    /** By location: the table that was dropped, or an empty one if that is not known. */
+    private final SortedMap<String, TableMeta> abandoned = new TreeMap<>();
 
     public LakeFolders(Catalog catalog, Supplier<Topology> topology, CoordinatorState saved) {
         this.catalog = catalog;
         this.topology = topology;
         catalog.tables().forEach(this::add);
-        abandoned.addAll(saved.getAbandonedLakesList());
+        saved.getAbandonedLakesList()
+                .forEach(lake ->
+                        abandoned.put(lake, saved.getAbandonedTablesOrDefault(lake, TableMeta.getDefaultInstance())));
         catalog.addListener(this);
     }
 
     public void saveTo(CoordinatorState.Builder state) {
-        state.addAllAbandonedLakes(abandoned);
+        state.addAllAbandonedLakes(abandoned.keySet()).putAllAbandonedTables(abandonedTables());
     }
 
     /** The lakes of dropped tables, for a tiering worker to delete. */
     public List<String> abandoned() {
-        return List.copyOf(abandoned);
+        return List.copyOf(abandoned.keySet());
+    }
+
+    /** By location: the tables that had them, as far as those are known. */
+    public SortedMap<String, TableMeta> abandonedTables() {
+        return new TreeMap<>(Maps.filterValues(abandoned, table -> table != null && table.getId() != 0));
     }
 
     /** Whether a cluster of several servers would lose the table's lake with the data folder of one, or may have lost it so. */
@@ -67,11 +76,17 @@ public final class LakeFolders implements TableListener {
                                 && Locations.isWithin(table.meta().getLakeLocation(), warehouse));
     }
 
+    /** Whether a cluster of several servers puts new lakes into the data folder of one. */
+    public boolean isWarehouseOnOneServer() {
+        Topology cluster = topology.get();
+        return cluster.getServersCount() > 1 && cluster.getWarehouse().equals(cluster.getOwnWarehouse());
+    }
+
     /** Only notes where the lakes are now, since their files have moved with their folders. */
     public void move(MoveLakes move) {
-        List<String> dropped = List.copyOf(abandoned);
+        SortedMap<String, TableMeta> dropped = new TreeMap<>(abandoned);
         abandoned.clear();
-        dropped.forEach(lake -> abandoned.add(Locations.moved(lake, move.getFoldersMap())));
+        dropped.forEach((lake, table) -> abandoned.put(Locations.moved(lake, move.getFoldersMap()), table));
         for (TableSpec table : List.copyOf(catalog.tables())) {
             String before = table.meta().getLakeLocation();
             String after = table.hasLake() ? Locations.moved(before, move.getFoldersMap()) : before;
@@ -157,7 +172,7 @@ public final class LakeFolders implements TableListener {
     /** Refuses a location that would be deleted with the lake of a dropped table. */
     private void checkClearOfAbandoned(String location) {
         String folder = Locations.folder(location);
-        if (abandoned.stream()
+        if (abandoned.keySet().stream()
                 .map(Locations::folder)
                 .anyMatch(other -> other.startsWith(folder) || folder.startsWith(other))) {
             throw INVALID_OPTION.error(
@@ -193,7 +208,7 @@ public final class LakeFolders implements TableListener {
                     && table.find(TableOptions.LAKE_LOCATION).isEmpty()
                     && table.find(TableOptions.ICEBERG_IDENTIFIER).isEmpty()
                     && !(keepsLakesSeparate() && within(lake).isPresent())) {
-                abandoned.add(lake);
+                abandoned.put(lake, table.meta());
             }
         }
     }
