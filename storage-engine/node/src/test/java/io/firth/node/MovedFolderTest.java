@@ -203,11 +203,15 @@ class MovedFolderTest {
     void noMemberOfACopiedClusterStartsBesideItsOriginal() throws Exception {
         first.start();
         TablePath path = tiered();
-        Member second = nodes.joining(first);
-        second.start();
-        nodes.awaitHealthy();
-        List<Member> members = List.of(first, second);
-        eventually().until(() -> Files.exists(second.data.resolve("paths")));
+        TablePath untiered =
+                nodes.create(TestTables.with(TestTables.LOG, "bucket.num=1", "table.datalake.enabled=true"));
+        List<Member> others = List.of(nodes.joining(first), nodes.joining(first));
+        others.forEach(Member::start);
+        eventually()
+                .until(() -> nodes.status().getView().getGroupsList().stream()
+                        .allMatch(group -> group.getInSyncCount() == 3));
+        eventually().until(() -> others.stream().allMatch(member -> Files.exists(member.data.resolve("paths"))));
+        List<Member> members = Lists.newArrayList(Iterables.concat(others, List.of(first)));
         members.forEach(Member::stop);
 
         List<Path> originals = new ArrayList<>();
@@ -222,7 +226,13 @@ class MovedFolderTest {
         for (Path original : originals) {
             Files.move(original, Path.of(original + "-old"));
         }
-        members.forEach(Member::start);
+        others.forEach(Member::start);
+        nodes.reconnect(members.toArray(Member[]::new));
+        assertRefused(
+                ErrorCode.IO_ERROR,
+                "If it has moved",
+                () -> nodes.connection().admin().tier(untiered));
+        first.start();
         eventually().ignoreExceptions().until(() -> lakeOf(path).startsWith(first.data));
         assertGoesOn(path, first);
         assertThat(originals).noneMatch(Files::exists);

@@ -1,5 +1,6 @@
 package io.firth.lake.tiering;
 
+import static io.firth.ErrorCode.IO_ERROR;
 import static io.firth.ErrorCode.LAKE_CONFLICT;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
@@ -19,6 +20,8 @@ import io.firth.proto.TableView;
 import io.firth.proto.TierResult;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,6 +52,12 @@ public final class Round {
         TableSpec table = cluster.spec(view.getTable());
         if (!table.hasLake()) {
             throw UNSUPPORTED.error("%s has no lake. Set table.datalake.enabled to true.", table);
+        }
+        // Otherwise a first round would make a lake at the old path of a folder that has moved.
+        if (!view.getLakeHost().isEmpty() && !Files.isDirectory(Path.of(view.getLakeHost()))) {
+            throw IO_ERROR.error(
+                    "The lake of %s is in a server's data folder, %s, which is not there. If it has moved, start that server. Otherwise give the servers a warehouse, and copy the table into a new one.",
+                    table, view.getLakeHost());
         }
         // Retention stops at the reported seam by itself, unless another worker moves the seam meanwhile.
         Lease lease = Lease.named(cluster, tableId, "tiering", LEASE_DURATION);

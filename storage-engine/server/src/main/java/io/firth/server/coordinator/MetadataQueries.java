@@ -95,6 +95,7 @@ public final class MetadataQueries {
             caller.check(READ, table);
             return new ViewRights(caller, state.catalog)
                     .shown(state.describeForReading(table.id(), request.getWithPartitions())).toBuilder()
+                            .setLakeHost(state.lakes.hostOf(table).orElse(""))
                             .setTiering(state.tiering.status(
                                     table.id(), metadata.clock().millis()))
                             .build();

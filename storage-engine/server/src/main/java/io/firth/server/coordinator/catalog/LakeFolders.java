@@ -76,6 +76,17 @@ public final class LakeFolders implements TableListener {
                                 && Locations.isWithin(table.meta().getLakeLocation(), warehouse));
     }
 
+    /** The data folder that has the table's lake, if that is of one server among several. */
+    public Optional<String> hostOf(TableSpec table) {
+        Topology cluster = topology.get();
+        return Optional.of(cluster.getOwnWarehouse())
+                .filter(warehouse -> cluster.getServersCount() > 1
+                        && table.hasLake()
+                        && !warehouse.isEmpty()
+                        && Locations.isWithin(table.meta().getLakeLocation(), warehouse))
+                .map(warehouse -> warehouse.substring(0, warehouse.lastIndexOf('/')));
+    }
+
     /** Whether a cluster of several servers puts new lakes into the data folder of one. */
     public boolean isWarehouseOnOneServer() {
         Topology cluster = topology.get();
