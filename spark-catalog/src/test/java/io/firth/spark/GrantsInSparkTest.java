@@ -128,6 +128,12 @@ class GrantsInSparkTest {
         assertThat(sql("root", "SELECT n FROM facts")).containsExactly("1");
     }
 
+    @Test
+    void anAdministratorSetsAQuotaThatItsPrincipalSees() {
+        sql("root", "CALL sys.set_quota('job', 'write', '100mb')");
+        assertThat(sql("job", "SELECT * FROM sys.quotas")).containsExactly("job|write|104857600");
+    }
+
     /** A task that failed is run again. */
     private static Long revoking(Long id) {
         if (id == 1 && operations().grants().toString().contains("facts")) {

@@ -1,5 +1,8 @@
 package io.firth.node;
 
+import io.firth.table.DataType;
+import io.firth.table.Field;
+import java.time.LocalDate;
 import static io.firth.node.TestNodes.eventually;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.TestTables.rows;
@@ -53,6 +56,7 @@ import org.junit.jupiter.api.io.TempDir;
 class LeaderlessGroupTest {
     private static final TableDefinition ONE_BUCKET = TestTables.LOG.withOption("bucket.num", "1");
     private static final TableDefinition BOTH_GROUPS = TestTables.LOG.withOption("bucket.num", "2");
+    private static final LocalDate LONG_AGO = LocalDate.of(2020, 1, 1);
 
     @TempDir
     static Path folder;
@@ -63,6 +67,7 @@ class LeaderlessGroupTest {
     private static int lost;
     private static TablePath partitioned;
     private static TablePath expiring;
+    private static TablePath daily;
     private static TablePath subscribed;
     private static TablePath dropped;
     private static StatementTurn interrupted;
@@ -80,6 +85,11 @@ class LeaderlessGroupTest {
         partitioned = nodes.create(ONE_BUCKET.partitionedBy("id"));
         nodes.write(partitioned, rows(0, 16, "old"));
         expiring = inBothGroups();
+        daily = nodes.create(TableDefinition.of(Field.of("day", DataType.DATE))
+                .partitionedBy("day")
+                .withOption("bucket.num", "1")
+                .withOption("table.auto-partition.enabled", "true"));
+        nodes.write(daily, LONG_AGO.datesUntil(LONG_AGO.plusDays(16)).map(Row::of).toList());
         subscribed = inBothGroups();
         dropped = inBothGroups();
         nodes.connection().subscriptions().create("both", subscribed.name(), Map.of());
@@ -191,6 +201,23 @@ class LeaderlessGroupTest {
                                 .buckets()
                                 .get(0),
                         bucket -> bucket.end() > 0 && bucket.offsets().getStart() == bucket.end());
+    }
+
+    @Test
+    void oldPartitionsOfTheOtherGroupAreRetired() {
+        List<Row> waiting = buckets(daily, true).stream()
+                .map(bucket -> Partitions.row(cluster.table(daily), bucket.partition().getKey()))
+                .filter(LeaderlessGroupTest::isLongAgo)
+                .toList();
+        assertThat(waiting).hasSizeBetween(1, 15);
+        nodes.connection().admin().alterOptions(daily, Map.of("table.auto-partition.num-retention", "1"), List.of());
+        eventually().untilAsserted(() -> assertThat(nodes.connection().admin().listPartitions(daily))
+                .filteredOn(LeaderlessGroupTest::isLongAgo)
+                .containsExactlyInAnyOrderElementsOf(waiting));
+    }
+
+    private static boolean isLongAgo(Row partition) {
+        return ((LocalDate) partition.get(0)).getYear() == LONG_AGO.getYear();
     }
 
     @Test

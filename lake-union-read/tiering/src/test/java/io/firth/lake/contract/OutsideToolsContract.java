@@ -1,5 +1,9 @@
 package io.firth.lake.contract;
 
+import java.util.stream.Stream;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.Files;
+import java.io.IOException;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -38,6 +42,22 @@ public interface OutsideToolsContract extends LakeTesting {
         assertRefused(ErrorCode.LAKE_DIVERGED, "another tool", underWay::call);
         assertRefused(ErrorCode.LAKE_DIVERGED, "another tool", () -> tier(path));
         assertSameRows(CLUSTER.read(path), rows(0, 20, "a"));
+    }
+
+    @Test
+    default void whoeverTheUmaskLetsInCanReadALakesFiles() throws Exception {
+        TablePath path = create(true);
+        writeAndTier(path, rows(0, 10, "a"));
+        Path usualFolder = Files.createDirectory(CLUSTER.scratch().resolve("usual"));
+        Path usualFile = Files.createFile(usualFolder.resolve("usual"));
+        try (Stream<Path> lake = Files.walk(Path.of(CLUSTER.spec(path).meta().getLakeLocation()))) {
+            assertThat(lake).allSatisfy(entry -> assertThat(readers(entry)).as("%s", entry)
+                    .isEqualTo(readers(Files.isDirectory(entry) ? usualFolder : usualFile)));
+        }
+    }
+
+    private static String readers(Path entry) throws IOException {
+        return PosixFilePermissions.toString(Files.getPosixFilePermissions(entry)).replace('w', '-');
     }
 
     @Test

@@ -1,5 +1,10 @@
 package io.firth.server.coordinator;
 
+import io.firth.wire.Protocol;
+import io.firth.proto.ConnectorChange;
+import io.firth.proto.SubscriptionMeta;
+import io.firth.proto.CreateSubscription;
+import io.firth.proto.Change;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -85,6 +90,19 @@ class Format1Test {
                     .as("from checkpoint %d", checkpoint)
                     .isEqualTo(last);
         }
+    }
+
+    @Test
+    void principalsThatAnOlderReplicaWouldDropAreDropped() {
+        Metadata metadata = openedAt(commands.size() - 1);
+        for (Change.Builder change : List.of(
+                Change.newBuilder().setCreateSubscription(CreateSubscription.newBuilder()
+                        .setSubscription(SubscriptionMeta.newBuilder().setName("later").setTableId(SOURCE).setPrincipal("ann"))),
+                Change.newBuilder().setConnector(ConnectorChange.newBuilder().setName("shop").setSetPaused(false).setPrincipal("ann")))) {
+            ChangeResult unused = metadata.apply(CoordinatorCommand.newBuilder().setSemantics(Protocol.FIRST).setChange(change).build());
+        }
+        assertThat(metadata.subscriptions.definitions()).hasSize(2).allMatch(one -> one.getPrincipal().isEmpty());
+        assertThat(metadata.connectors.get("shop").getMeta().getPrincipal()).isEmpty();
     }
 
     @ParameterizedTest
