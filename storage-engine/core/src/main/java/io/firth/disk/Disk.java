@@ -110,6 +110,16 @@ public final class Disk {
         }
     }
 
+    /** Opens a private file to those who may read or write its folder. Any other stays as it is. */
+    public static void shareLikeItsFolder(Path file) throws IOException {
+        if (hasPermissions(file)
+                && Files.getPosixFilePermissions(file).equals(PosixFilePermissions.fromString(PRIVATE_FILE))) {
+            String folder =
+                    PosixFilePermissions.toString(Files.getPosixFilePermissions(requireNonNull(file.getParent())));
+            Files.setPosixFilePermissions(file, PosixFilePermissions.fromString(folder.replace('x', '-')));
+        }
+    }
+
     public static void deleteTree(Path folder) throws IOException {
         if (Files.exists(folder)) {
             MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);

@@ -1,8 +1,5 @@
 package io.firth.node;
 
-import io.firth.table.DataType;
-import io.firth.table.Field;
-import java.time.LocalDate;
 import static io.firth.node.TestNodes.eventually;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.TestTables.rows;
@@ -26,6 +23,8 @@ import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
+import io.firth.table.DataType;
+import io.firth.table.Field;
 import io.firth.table.Predicate;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
@@ -34,6 +33,7 @@ import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -89,7 +89,8 @@ class LeaderlessGroupTest {
                 .partitionedBy("day")
                 .withOption("bucket.num", "1")
                 .withOption("table.auto-partition.enabled", "true"));
-        nodes.write(daily, LONG_AGO.datesUntil(LONG_AGO.plusDays(16)).map(Row::of).toList());
+        nodes.write(
+                daily, LONG_AGO.datesUntil(LONG_AGO.plusDays(16)).map(Row::of).toList());
         subscribed = inBothGroups();
         dropped = inBothGroups();
         nodes.connection().subscriptions().create("both", subscribed.name(), Map.of());
@@ -206,14 +207,16 @@ class LeaderlessGroupTest {
     @Test
     void oldPartitionsOfTheOtherGroupAreRetired() {
         List<Row> waiting = buckets(daily, true).stream()
-                .map(bucket -> Partitions.row(cluster.table(daily), bucket.partition().getKey()))
+                .map(bucket ->
+                        Partitions.row(cluster.table(daily), bucket.partition().getKey()))
                 .filter(LeaderlessGroupTest::isLongAgo)
                 .toList();
         assertThat(waiting).hasSizeBetween(1, 15);
         nodes.connection().admin().alterOptions(daily, Map.of("table.auto-partition.num-retention", "1"), List.of());
-        eventually().untilAsserted(() -> assertThat(nodes.connection().admin().listPartitions(daily))
-                .filteredOn(LeaderlessGroupTest::isLongAgo)
-                .containsExactlyInAnyOrderElementsOf(waiting));
+        eventually()
+                .untilAsserted(() -> assertThat(nodes.connection().admin().listPartitions(daily))
+                        .filteredOn(LeaderlessGroupTest::isLongAgo)
+                        .containsExactlyInAnyOrderElementsOf(waiting));
     }
 
     private static boolean isLongAgo(Row partition) {

@@ -6,6 +6,8 @@ import io.firth.disk.Disk;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.arrow.memory.BufferAllocator;
@@ -16,9 +18,13 @@ import org.lance.FragmentMetadata;
 import org.lance.ReadOptions;
 import org.lance.fragment.DeletionFile;
 import org.lance.fragment.DeletionFileType;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Where one table's dataset is. Lance never syncs what it writes to a local disk, so that is done here. */
+/** Where one table's dataset is. What Lance writes to a local disk is not synced, and only its writer may read it. Both are mended here. */
 final class LanceFolder {
+    private static final Logger log = LoggerFactory.getLogger(LanceFolder.class);
+
     /** Lance frees exported buffers in its own time, so this is never closed. */
     static final BufferAllocator ALLOCATOR = new RootAllocator();
 
@@ -96,6 +102,24 @@ final class LanceFolder {
     /** Manifests are numbered downwards, so that the latest is listed first. Each holds its transaction. */
     void syncVersion(long version) throws IOException {
         sync("_versions/" + Long.toUnsignedString(~version) + ".manifest");
+        shareIfOwn("_versions", "latest_version_hint.json");
+        shareIfOwn("_transactions", Math.max(0, version - 1) + "-*.txn");
+    }
+
+    /** For files that only save a reader some work, and that another worker may have written or removed. */
+    private void shareIfOwn(String folder, String glob) throws IOException {
+        if (local == null || !Files.isDirectory(local.resolve(folder))) {
+            return;
+        }
+        try (DirectoryStream<Path> files = Files.newDirectoryStream(local.resolve(folder), glob)) {
+            for (Path file : files) {
+                try {
+                    Disk.shareLikeItsFolder(file);
+                } catch (FileSystemException e) {
+                    log.debug("{} stays private.", file, e);
+                }
+            }
+        }
     }
 
     void syncTag(String tag) throws IOException {
@@ -105,6 +129,7 @@ final class LanceFolder {
     /** Any of the folders above the file may be new too. */
     private void sync(String name) throws IOException {
         if (local != null) {
+            Disk.shareLikeItsFolder(local.resolve(name));
             for (Path path = local.resolve(name); path != null && path.startsWith(local); path = path.getParent()) {
                 Disk.sync(path);
             }

@@ -1,9 +1,5 @@
 package io.firth.lake.contract;
 
-import java.util.stream.Stream;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.nio.file.Files;
-import java.io.IOException;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -21,10 +17,14 @@ import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -48,16 +48,20 @@ public interface OutsideToolsContract extends LakeTesting {
     default void whoeverTheUmaskLetsInCanReadALakesFiles() throws Exception {
         TablePath path = create(true);
         writeAndTier(path, rows(0, 10, "a"));
+        writeAndTier(path, rows(0, 1, "b"));
         Path usualFolder = Files.createDirectory(CLUSTER.scratch().resolve("usual"));
         Path usualFile = Files.createFile(usualFolder.resolve("usual"));
         try (Stream<Path> lake = Files.walk(Path.of(CLUSTER.spec(path).meta().getLakeLocation()))) {
-            assertThat(lake).allSatisfy(entry -> assertThat(readers(entry)).as("%s", entry)
-                    .isEqualTo(readers(Files.isDirectory(entry) ? usualFolder : usualFile)));
+            assertThat(lake)
+                    .allSatisfy(entry -> assertThat(readers(entry))
+                            .as("%s", entry)
+                            .isEqualTo(readers(Files.isDirectory(entry) ? usualFolder : usualFile)));
         }
     }
 
     private static String readers(Path entry) throws IOException {
-        return PosixFilePermissions.toString(Files.getPosixFilePermissions(entry)).replace('w', '-');
+        return PosixFilePermissions.toString(Files.getPosixFilePermissions(entry))
+                .replace('w', '-');
     }
 
     @Test

@@ -112,10 +112,15 @@ final class Format1 {
             checkRoom(change.getEnsurePartitions(), state);
         } else if (change.hasCreateSubscription()) {
             // A replica of that release stores none, and changes none when a connector is resumed.
-            upgraded.getChangeBuilder().getCreateSubscriptionBuilder().getSubscriptionBuilder().clearPrincipal();
-        } else if ((change.getConnector().hasSetPaused() || change.getConnector().hasCopyAgain())
+            upgraded.getChangeBuilder()
+                    .getCreateSubscriptionBuilder()
+                    .getSubscriptionBuilder()
+                    .clearPrincipal();
+        } else if ((change.getConnector().hasSetPaused()
+                        || change.getConnector().hasCopyAgain())
                 && state.answered.find(change).isEmpty()) {
-            ConnectorMeta connector = state.connectors.get(change.getConnector().getName()).getMeta();
+            ConnectorMeta connector =
+                    state.connectors.get(change.getConnector().getName()).getMeta();
             upgraded.getChangeBuilder().getConnectorBuilder().setPrincipal(connector.getPrincipal());
         } else if (change.hasPutLease()) {
             upgraded.getChangeBuilder()

@@ -1,10 +1,5 @@
 package io.firth.server.coordinator;
 
-import io.firth.wire.Protocol;
-import io.firth.proto.ConnectorChange;
-import io.firth.proto.SubscriptionMeta;
-import io.firth.proto.CreateSubscription;
-import io.firth.proto.Change;
 import static io.firth.testing.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,15 +7,20 @@ import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.commit.Conditions;
+import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CommitStatus;
+import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorState;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorState;
+import io.firth.proto.CreateSubscription;
 import io.firth.proto.Property;
 import io.firth.proto.StoredTable;
+import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.ViewState;
 import io.firth.table.TablePath;
+import io.firth.wire.Protocol;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -96,12 +96,25 @@ class Format1Test {
     void principalsThatAnOlderReplicaWouldDropAreDropped() {
         Metadata metadata = openedAt(commands.size() - 1);
         for (Change.Builder change : List.of(
-                Change.newBuilder().setCreateSubscription(CreateSubscription.newBuilder()
-                        .setSubscription(SubscriptionMeta.newBuilder().setName("later").setTableId(SOURCE).setPrincipal("ann"))),
-                Change.newBuilder().setConnector(ConnectorChange.newBuilder().setName("shop").setSetPaused(false).setPrincipal("ann")))) {
-            ChangeResult unused = metadata.apply(CoordinatorCommand.newBuilder().setSemantics(Protocol.FIRST).setChange(change).build());
+                Change.newBuilder()
+                        .setCreateSubscription(CreateSubscription.newBuilder()
+                                .setSubscription(SubscriptionMeta.newBuilder()
+                                        .setName("later")
+                                        .setTableId(SOURCE)
+                                        .setPrincipal("ann"))),
+                Change.newBuilder()
+                        .setConnector(ConnectorChange.newBuilder()
+                                .setName("shop")
+                                .setSetPaused(false)
+                                .setPrincipal("ann")))) {
+            ChangeResult unused = metadata.apply(CoordinatorCommand.newBuilder()
+                    .setSemantics(Protocol.FIRST)
+                    .setChange(change)
+                    .build());
         }
-        assertThat(metadata.subscriptions.definitions()).hasSize(2).allMatch(one -> one.getPrincipal().isEmpty());
+        assertThat(metadata.subscriptions.definitions())
+                .hasSize(2)
+                .allMatch(one -> one.getPrincipal().isEmpty());
         assertThat(metadata.connectors.get("shop").getMeta().getPrincipal()).isEmpty();
     }
 
