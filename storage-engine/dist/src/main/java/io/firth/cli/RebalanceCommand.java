@@ -41,7 +41,7 @@ final class RebalanceCommand {
                     boolean wait,
             @Mixin Target target)
             throws IOException {
-        try (Cluster cluster = target.connect()) {
+        try (Cluster cluster = target.connectToAnyRelease()) {
             Operations operations = new Operations(cluster);
             Rebalance run = operations.rebalance(goals);
             StandardOutput.print(describe(run));
@@ -61,7 +61,7 @@ final class RebalanceCommand {
 
     @Command(aliases = "status", description = "Shows the latest rebalance.")
     void list(@Mixin Target target) throws IOException {
-        try (Cluster cluster = target.connect()) {
+        try (Cluster cluster = target.connectToAnyRelease()) {
             StandardOutput.print(new Operations(cluster)
                     .latestRebalance()
                     .map(RebalanceCommand::describe)
@@ -71,7 +71,7 @@ final class RebalanceCommand {
 
     @Command(description = "Stops the rebalance that is running. What has moved stays.")
     void cancel(@Mixin Target target) throws IOException {
-        try (Cluster cluster = target.connect()) {
+        try (Cluster cluster = target.connectToAnyRelease()) {
             StandardOutput.print(new Operations(cluster)
                     .cancelRebalance()
                     .map(RebalanceCommand::describe)
@@ -85,7 +85,7 @@ final class RebalanceCommand {
             @Parameters(paramLabel = "TAG") String tag,
             @Mixin Target target)
             throws IOException {
-        try (Cluster cluster = target.connect()) {
+        try (Cluster cluster = target.connectToAnyRelease()) {
             new Operations(cluster).addTag(ids, tag);
         }
     }
@@ -96,7 +96,7 @@ final class RebalanceCommand {
             @Parameters(paramLabel = "TAG") String tag,
             @Mixin Target target)
             throws IOException {
-        try (Cluster cluster = target.connect()) {
+        try (Cluster cluster = target.connectToAnyRelease()) {
             new Operations(cluster).removeTag(ids, tag);
         }
     }

@@ -26,7 +26,7 @@ final class StatusCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         ClusterStatus status;
-        try (Cluster cluster = target.connect()) {
+        try (Cluster cluster = target.connectToAnyRelease()) {
             status = TieringProblems.addedTo(cluster.status(), cluster);
         }
         StandardOutput.printTable(

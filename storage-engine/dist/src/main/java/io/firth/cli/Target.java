@@ -62,12 +62,20 @@ final class Target {
     }
 
     Cluster connect() throws IOException {
-        List<String> addresses = data == null
+        return connect(runningAddresses(), clientOptions());
+    }
+
+    /** Also in the middle of an upgrade. */
+    Cluster connectToAnyRelease() throws IOException {
+        return Cluster.ofAnyRelease(runningAddresses(), impatient(clientOptions()));
+    }
+
+    private List<String> runningAddresses() throws IOException {
+        return data == null
                 ? addresses()
                 : List.of(DataFolder.addressIn(folder(data))
                         .orElseThrow(() -> UNAVAILABLE.error(
                                 "No node is running on %s. Start one with 'firth server --data'.", data)));
-        return connect(addresses, clientOptions());
     }
 
     /** Also those of a node, which {@link #connectOrRun} may start, and of Hadoop. */
@@ -96,11 +104,15 @@ final class Target {
     }
 
     private static Cluster connect(List<String> addresses, Map<String, String> options) {
-        // A person is waiting.
+        return new Cluster(() -> addresses, impatient(options));
+    }
+
+    /** A person is waiting. */
+    private static Map<String, String> impatient(Map<String, String> options) {
         if (options.putIfAbsent(ClientOptions.RETRY_TIMEOUT.name(), "15s") == null) {
             options.putIfAbsent(ClientOptions.MAJORITY_TIMEOUT.name(), ClientOptions.USUAL_MAJORITY_TIMEOUT);
         }
-        return new Cluster(() -> addresses, options);
+        return options;
     }
 
     private Map<String, String> clientOptions() throws IOException {

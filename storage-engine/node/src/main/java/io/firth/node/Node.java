@@ -22,6 +22,7 @@ import io.firth.wire.Threads;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -69,8 +70,8 @@ public final class Node implements AutoCloseable {
         CompositeMeterRegistry metrics = new CompositeMeterRegistry();
         Server started = parts.register(Server.start(config, new HadoopRemoteFiles(hadoop), metrics));
         started.attachRelocation(table -> relocate(new TableSpec(table), hadoop));
-        Cluster cluster =
-                Cluster.insideNode(started.localAddress(), started.security().clientOptions());
+        Cluster cluster = Cluster.ofAnyRelease(
+                List.of(started.localAddress()), started.security().clientOptions());
         parts.register(cluster::close);
         ExecutorService writers = Threads.pool(
                 "tiering-writer", TieringWorker.THREADS.get(config.options()).intValue());

@@ -107,7 +107,7 @@ class RollingUpgradeIT {
     }
 
     private List<ServerProcess> coordinatorsLeaderFirst() {
-        try (Cluster cluster = Cluster.insideNode(servers.get(0).address(), PATIENT)) {
+        try (Cluster cluster = Cluster.ofAnyRelease(List.of(servers.get(0).address()), PATIENT)) {
             String leader = new ClusterWatch(cluster).leaderOf(0).getAddress();
             return servers.stream()
                     .sorted(Comparator.comparing(server -> !server.address().equals(leader)))

@@ -77,9 +77,9 @@ public final class Cluster implements AutoCloseable {
         this(bootstrap, options, Protocol.ONLY_NEWEST);
     }
 
-    /** For the parts of a node, which call its own server. */
-    public static Cluster insideNode(String address, Map<String, String> options) {
-        return new Cluster(() -> List.of(address), options, Protocol.SPOKEN);
+    /** For the parts of a node and the commands that look after servers, which must work in the middle of an upgrade. */
+    public static Cluster ofAnyRelease(List<String> addresses, Map<String, String> options) {
+        return new Cluster(() -> addresses, options, Protocol.SPOKEN);
     }
 
     private Cluster(Supplier<List<String>> bootstrap, Map<String, String> options, ProtocolRange spoken) {
@@ -114,7 +114,7 @@ public final class Cluster implements AutoCloseable {
         return option.get(options);
     }
 
-    /** Only {@link #insideNode} can it be older than the newest. */
+    /** Only with {@link #ofAnyRelease} can it be older than the newest. */
     public int protocol() {
         return discovery.protocol();
     }

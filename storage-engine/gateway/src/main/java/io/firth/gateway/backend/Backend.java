@@ -10,6 +10,7 @@ import io.firth.server.Server;
 import io.firth.server.rpc.BufferedBytes;
 import io.firth.server.security.Caller;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +55,7 @@ public final class Backend implements AutoCloseable {
             options.put(ClientOptions.WRITER_MEMORY.name(), Integer.toString(WRITER_BYTES));
             options.put(ClientOptions.RETRY_TIMEOUT.name(), "30s");
             options.put(ClientOptions.MAJORITY_TIMEOUT.name(), ClientOptions.USUAL_MAJORITY_TIMEOUT);
-            cluster = Cluster.insideNode(server.localAddress(), options);
+            cluster = Cluster.ofAnyRelease(List.of(server.localAddress()), options);
         }
         return cluster;
     }

@@ -56,7 +56,7 @@ public final class ConnectorHost implements AutoCloseable {
     public ConnectorHost(Server server, Cluster cluster, Map<String, String> options) {
         connectors = new Connectors(cluster);
         workers = new Workers(server, options);
-        service = new ConnectorRpc(connectors, workers);
+        service = new ConnectorRpc(connectors, workers, server::isBeingUpgraded);
         address = server.address();
         capacity = CAPACITY.get(options);
         server.attach(service);

@@ -24,6 +24,7 @@ import io.grpc.stub.StreamObserver;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,11 +35,13 @@ final class ConnectorRpc extends ConnectorServiceGrpc.ConnectorServiceImplBase i
 
     private final Connectors connectors;
     private final Workers workers;
+    private final BooleanSupplier isBeingUpgraded;
 
     /** The port's back-pressure bounds its queue. */
     private final ExecutorService threads = Threads.pool("connector-errand", 4);
 
-    ConnectorRpc(Connectors connectors, Workers workers) {
+    ConnectorRpc(Connectors connectors, Workers workers, BooleanSupplier isBeingUpgraded) {
+        this.isBeingUpgraded = isBeingUpgraded;
         this.connectors = connectors;
         this.workers = workers;
     }
@@ -46,6 +49,9 @@ final class ConnectorRpc extends ConnectorServiceGrpc.ConnectorServiceImplBase i
     private void perform(StreamObserver<Nothing> call, Runnable work) {
         Replies.later(call, () -> {
             CallAuthenticator.caller().check(Grant.Right.ADMIN, "", "");
+            if (isBeingUpgraded.getAsBoolean()) {
+                throw UNSUPPORTED.error("This server creates and drops no connector until every server is upgraded.");
+            }
             return CompletableFuture.runAsync(work, threads).thenApply(done -> Nothing.getDefaultInstance());
         });
     }

@@ -231,6 +231,9 @@ public final class Coordinator implements AutoCloseable {
         if (change.hasReportSeam()) {
             SeamChecks.checkOwn(groups, change.getReportSeam());
         }
+        if (change.getConnector().hasProgress()) {
+            Format1.commitsIn(change).forEach(proposer::checkStaged);
+        }
         if (change.hasMoveLakes()) {
             topology.follow(change.getMoveLakes());
         }

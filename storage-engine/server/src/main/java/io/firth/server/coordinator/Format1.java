@@ -16,6 +16,7 @@ import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Format1Command;
 import io.firth.proto.Format1Commit;
 import io.firth.proto.Format1State;
+import io.firth.proto.LeaseMeta;
 import io.firth.proto.StoredTable;
 import io.firth.proto.Topology;
 import io.firth.proto.ViewState;
@@ -130,11 +131,28 @@ final class Format1 {
             state.holds.set(LeaseDecisions.extended(state.holds.lease(change.getRenewLease()), now));
             return Optional.empty();
         } else if (change.hasReleaseLease()) {
-            state.holds.set(state.holds.lease(change.getReleaseLease()).toBuilder()
-                    .clearOwner()
+            disown(state.holds.lease(change.getReleaseLease()), state);
+        } else if (change.getConnector().hasDelete()) {
+            String owner = Owners.connector(ConnectorMeta.newBuilder()
+                    .setUid(change.getConnector().getDelete())
                     .build());
+            List.copyOf(state.holds.leases()).stream()
+                    .filter(lease -> lease.getOwner().equals(owner))
+                    .forEach(lease -> disown(lease, state));
         }
         return Optional.of(upgraded.build());
+    }
+
+    /** A sink's lease could be released, and outlived its sink if it was not. */
+    private static void disown(LeaseMeta lease, Metadata state) {
+        state.holds.set(lease.toBuilder().clearOwner().build());
+    }
+
+    /** Those that an older connector sends with its progress. */
+    static List<CommitRequest> commitsIn(Change change) {
+        return MessageViews.as(change, Format1Command.Change.parser()).getCommitsList().stream()
+                .map(commit -> MessageViews.as(commit, CommitRequest.parser()))
+                .toList();
     }
 
     /** Dropped partitions counted toward the limit. */

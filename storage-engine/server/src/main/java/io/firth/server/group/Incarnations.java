@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
@@ -55,9 +56,9 @@ final class Incarnations {
         this.buckets = buckets;
     }
 
-    /** 0 while the group may have replicas of the first release, which count nothing. It has none once it has counted. */
-    synchronized long own(int semantics) {
-        return semantics == Protocol.FIRST && writes.isEmpty() ? 0 : own;
+    /** 0 while the group may have replicas of the first release, which count nothing. */
+    long own(int semantics) {
+        return semantics == Protocol.FIRST ? 0 : own;
     }
 
     synchronized boolean isReadUnmarked(long tableId) {
@@ -71,7 +72,10 @@ final class Incarnations {
 
     /** Comes before the command's effects, so that a mark which is read after some offsets covers them. */
     synchronized void count(GroupCommand command) {
-        applying = command.getIncarnation();
+        // Once counting has begun, it takes in the writes of a leader that heard late of an upgrade's end.
+        applying = command.getIncarnation() != 0
+                ? command.getIncarnation()
+                : Streams.findLast(writes.keySet().stream()).orElse(0L);
         if (command.hasDropTable()) {
             lastWrites.remove(command.getDropTable().getId());
             readUnmarked.remove(command.getDropTable().getId());

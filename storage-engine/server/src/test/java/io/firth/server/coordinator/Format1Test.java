@@ -118,6 +118,24 @@ class Format1Test {
         assertThat(metadata.connectors.get("shop").getMeta().getPrincipal()).isEmpty();
     }
 
+    @Test
+    void aSinksLeaseOutlivesItsSinkAsItDoesOnAReplicaOfTheRelease() {
+        Metadata metadata = openedAt(commands.size() - 1);
+        int leases = metadata.holds.leases().size();
+        for (ConnectorState connector : List.copyOf(metadata.connectors.all())) {
+            CoordinatorCommand.Builder delete = CoordinatorCommand.newBuilder().setSemantics(Protocol.FIRST);
+            delete.getChangeBuilder()
+                    .getConnectorBuilder()
+                    .setDelete(connector.getMeta().getUid());
+            ChangeResult unused = metadata.apply(delete.build());
+        }
+        assertThat(metadata.connectors.all()).isEmpty();
+        assertThat(metadata.holds.leases())
+                .isNotEmpty()
+                .hasSize(leases)
+                .allMatch(lease -> lease.getOwner().isEmpty());
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void whatRefusedACommitOrHeldALogStillDoes(boolean fromTheLog) {

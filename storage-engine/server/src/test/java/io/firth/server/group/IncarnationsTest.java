@@ -60,6 +60,12 @@ class IncarnationsTest {
     }
 
     @Test
+    void countingBeginsWhenAnUpgradeIsOverAndThenMissesNoWrite() {
+        assertThat(new History(0, 0).incarnations.latest().getWrites()).isZero();
+        assertThat(new History(0, 7, 0).incarnations.latest().getWrites()).isEqualTo(2);
+    }
+
+    @Test
     void aLongLineageIsCutShortAndNeverGuessedAt() {
         History original = new History(
                 LongStream.rangeClosed(1, Incarnations.LONGEST_LINEAGE + 2).toArray());

@@ -14,6 +14,7 @@ import io.firth.spec.LanceRules;
 import io.firth.spec.Locations;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Protocol;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
@@ -69,7 +70,9 @@ public final class LakeFolders implements TableListener {
     /** Whether a cluster of several servers would lose the table's lake with the data folder of one, or may have lost it so. */
     public boolean isOnOneServer(TableSpec table) {
         Topology cluster = topology.get();
-        Stream<String> own = cluster.getServersCount() > 1 ? Stream.of(cluster.getOwnWarehouse()) : Stream.empty();
+        // The first release let such a log go, and its replicas must agree with today's during an upgrade.
+        boolean shared = cluster.getServersCount() > 1 && cluster.getProtocol() > Protocol.FIRST;
+        Stream<String> own = shared ? Stream.of(cluster.getOwnWarehouse()) : Stream.empty();
         return table.hasLake()
                 && Stream.concat(own, cluster.getLostWarehousesList().stream())
                         .anyMatch(warehouse -> !warehouse.isEmpty()

@@ -101,6 +101,19 @@ public final class CommitProposer implements AutoCloseable {
         return begun.done;
     }
 
+    /** For a commit that another command decides: refuses it if it is open and its groups lack some of its batches. */
+    public void checkStaged(CommitRequest request) {
+        CommitStatus status = metadata.read(state -> state.commits().status(request.getCommitId()));
+        if (status.getState() == CommitStatus.State.OPEN) {
+            long table = status.getTableId();
+            Set<Integer> unused = StagedBatches.count(
+                    groups,
+                    metadata.peek(state -> state.partitions().hosts(table)),
+                    request,
+                    metadata.peek(state -> state.catalog().table(table)));
+        }
+    }
+
     /** A check may take longer than a turn lasts by itself. */
     public void renewTurns() {
         deciding.values().forEach(commit -> turns.keep(commit.turnId));
