@@ -2,6 +2,7 @@ package io.firth.spark.feed;
 
 import static io.firth.ErrorCode.OFFSET_EXPIRED;
 
+import com.google.common.collect.Lists;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Longs;
 import io.firth.client.read.Cut;
@@ -30,6 +31,11 @@ record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
         return ranges;
     }
 
+    private static Map<Long, Long> sought(Cluster cluster, Cut cut, long time) {
+        return Cut.take(cluster, cut.view(), Lists.transform(cut.buckets(), Cut.Entry::bucket), OptionalLong.of(time))
+                .sought(time);
+    }
+
     private List<BucketRange> ranges(Cluster cluster) {
         // A feed has no time travel, so it is planned at its query's moment.
         Cut moment = ((Version.AtMoment) scan.version()).cut();
@@ -37,16 +43,10 @@ record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
         List<Bucket> buckets = new Pruning(scan.table(), scan.filter()).buckets(view.getPartitionsList());
         Cut cut = moment.only(buckets);
         Map<Long, Long> first = micros.hasMin()
-                ? Cut.take(
-                                cluster,
-                                view,
-                                buckets,
-                                OptionalLong.of(LongMath.divide(micros.min(), 1000, RoundingMode.CEILING)))
-                        .sought()
+                ? sought(cluster, cut, LongMath.divide(micros.min(), 1000, RoundingMode.CEILING))
                 : Map.of();
         Map<Long, Long> last = micros.hasMax()
-                ? Cut.take(cluster, view, buckets, OptionalLong.of(Math.floorDiv(micros.max(), 1000) + 1))
-                        .sought()
+                ? sought(cluster, cut, Math.floorDiv(micros.max(), 1000) + 1)
                 : cut.offsets(Cut.Entry::end);
         List<BucketRange> ranges = new ArrayList<>();
         for (Cut.Entry entry : cut.buckets()) {

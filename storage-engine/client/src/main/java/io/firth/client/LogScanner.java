@@ -8,6 +8,7 @@ import com.google.common.util.concurrent.MoreExecutors;
 import io.firth.FirthException;
 import io.firth.batch.ColumnCursor;
 import io.firth.batch.RowBatch;
+import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.LoggedBatch;
 import io.firth.client.rpc.Cluster;
 import io.firth.filter.Filters;
@@ -19,6 +20,7 @@ import io.firth.proto.Filter;
 import io.firth.proto.LogBatch;
 import io.firth.proto.LogRange;
 import io.firth.proto.StorageServiceGrpc;
+import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
@@ -112,14 +114,16 @@ public final class LogScanner implements AutoCloseable {
         }
     }
 
-    /** By bucket id: the offset that the next poll goes on from. */
+    /** By bucket id: the offset that the next poll goes on from. The id 0 stands for all partitions that the table has forgotten. */
     public Map<Long, Long> positions() {
         return Map.copyOf(positions);
     }
 
     private void discover() {
-        for (Bucket bucket : Bucket.of(
-                Partitions.matching(table, cluster.describe(table.id()).getPartitionsList(), filter))) {
+        TableView view = cluster.describe(table.id());
+        List<Bucket> matching = Bucket.of(Partitions.matching(table, view.getPartitionsList(), filter));
+        passForgotten(view, matching);
+        for (Bucket bucket : matching) {
             if (onlyBucket.orElse(bucket.id()) == bucket.id()) {
                 positions.putIfAbsent(bucket.id(), 0L);
                 buckets.computeIfAbsent(bucket.group(), group -> new LinkedHashSet<>())
@@ -127,6 +131,23 @@ public final class LogScanner implements AutoCloseable {
             }
         }
         discoveredAt = System.nanoTime();
+    }
+
+    private void passForgotten(TableView view, List<Bucket> matching) {
+        if (onlyBucket.isPresent()) {
+            if (Bucket.of(view.getPartitionsList()).stream()
+                    .noneMatch(bucket -> bucket.id() == onlyBucket.getAsLong())) {
+                throw Bucket.forgotten(onlyBucket.getAsLong());
+            }
+            return;
+        }
+        Map<Long, Long> same = ForgottenLog.passed(table, view, positions);
+        if (positions.keySet().retainAll(same.keySet())) {
+            // No position has moved for the fetches that are under way, so they can simply be made again.
+            forgetBuckets();
+        }
+        positions.putAll(same);
+        positions.putAll(ForgottenLog.ruledOut(view, matching));
     }
 
     private CompletableFuture<Answer> fetch(int group) {
@@ -206,6 +227,10 @@ public final class LogScanner implements AutoCloseable {
 
     @Override
     public void close() {
+        forgetBuckets();
+    }
+
+    private void forgetBuckets() {
         fetches.values().forEach(fetch -> fetch.cancel(false));
         fetches.clear();
         buckets.clear();

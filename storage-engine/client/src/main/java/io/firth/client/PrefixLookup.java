@@ -48,7 +48,10 @@ public final class PrefixLookup {
 
     /** The rows of each prefix, in the prefixes' order. Far faster than asking for each. */
     public List<List<Row>> getAll(List<Row> prefixes) {
-        List<KeyLocator.@Nullable Location> locations = locator.locateAll(prefixes);
+        return locator.read(prefixes, this::fetch);
+    }
+
+    private List<List<Row>> fetch(List<KeyLocator.@Nullable Location> locations) {
         int[] prefix = KeyLocator.prefixOf(table, columns);
         KeyEncoder encoder = new KeyEncoder(table.fields(prefix), prefix);
         ListMultimap<KeyLocator.@Nullable Location, Row> found = ArrayListMultimap.create();

@@ -2,6 +2,7 @@ package io.firth.spec;
 
 import static io.firth.ErrorCode.DATA_LOST;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.OFFSET_EXPIRED;
 
 import io.firth.FirthException;
 import io.firth.proto.BucketRange;
@@ -56,6 +57,13 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
         return DATA_LOST.error(
                 "Bucket %d of the %s was lost with its servers, and 'firth recover' found no copy. Restore the table from a backup, or copy what is left from its $salvage into a new table.",
                 index, table);
+    }
+
+    /** For a caller that still names a bucket of a forgotten partition. A writer or a lookup then looks for the partition anew. */
+    public static FirthException forgotten(long id) {
+        return OFFSET_EXPIRED.error(
+                "Bucket %d has expired with its partition, which was dropped or retired. Begin the read or the write anew.",
+                id);
     }
 
     /** By id alone, since a partition's state may change between two looks at it. */

@@ -8,6 +8,7 @@ import com.google.common.collect.ObjectArrays;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
+import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.Lease;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
@@ -97,13 +98,14 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
                 readLimit instanceof ReadAllAvailable || pacing.get() == Pacing.NOWHERE ? RateLimit.NONE : limit;
         Cut cut = frozenEnd != null ? frozenEnd : Cut.take(cluster, scan.table().id());
         checkNotLost(from, cut);
+        Map<Long, Long> reached = ForgottenLog.passed(scan.table(), cut.view(), from.buckets);
         latest = cut;
         int parts = lastPart(from.parts, allowed);
         // A keyed table's batch never mixes the plan with the log, so that a key's rows come in order.
         if (parts > from.parts && (scan.table().keyed() || !allowed.equals(RateLimit.NONE))) {
-            return new StreamOffset(parts, from.cleared, from.buckets, from.marks);
+            return new StreamOffset(parts, from.cleared, reached, from.marks);
         }
-        Map<Long, Long> ends = cut.offsets(Cut.Entry::end);
+        Map<Long, Long> ends = StreamPlans.ends(cut);
         if (!allowed.equals(RateLimit.NONE)) {
             List<PendingLog> logs =
                     PendingLog.of(cluster, scan.table().id(), StreamPlans.ranges(cut, from.buckets, ends), allowed);
@@ -163,9 +165,11 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         if (to.cleared > from.cleared) {
             content.checkOverwrite();
         }
-        List<BucketRange> ranges = StreamPlans.ranges(cut, from.buckets, to.buckets);
+        Map<Long, Long> starts = ForgottenLog.passed(scan.table(), cut.view(), from.buckets);
+        Map<Long, Long> ends = ForgottenLog.passed(scan.table(), cut.view(), to.buckets);
+        List<BucketRange> ranges = StreamPlans.ranges(cut, starts, ends);
         if (ranges.size()
-                != Maps.filterEntries(to.buckets, end -> end.getValue() > from.of(end.getKey()))
+                != Maps.filterEntries(ends, end -> end.getValue() > starts.getOrDefault(end.getKey(), 0L))
                         .size()) {
             throw INVALID_ARGUMENT.error(
                     "The checkpoint names buckets that %s does not have. Use a new checkpointLocation.", scan.table());
@@ -184,7 +188,7 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         return cut == null
                 ? null
                 : new StreamOffset(
-                        start.getPartsCount(), StreamPlans.cleared(cut), cut.offsets(Cut.Entry::end), LogMarks.of(cut));
+                        start.getPartsCount(), StreamPlans.cleared(cut), StreamPlans.ends(cut), LogMarks.of(cut));
     }
 
     @Override

@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.IO_ERROR;
 
 import io.firth.client.read.Cut;
+import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.Lease;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
@@ -101,12 +102,13 @@ final class StreamStarts {
         }
         lease.holdAll();
         Cut cut = Cut.take(cluster, scan.table().id(), time);
-        start.putAllOffsets(
+        start.putAllOffsets(ForgottenLog.skipped(
+                cut.view(),
                 switch (mode) {
                     case LATEST -> cut.offsets(Cut.Entry::end);
-                    case TIMESTAMP -> cut.sought();
+                    case TIMESTAMP -> cut.sought(time.getAsLong());
                     default -> cut.offsets(Cut.Entry::visibleStart);
-                });
+                }));
         return cut;
     }
 

@@ -7,13 +7,21 @@ import static io.firth.spark.testing.TestTable.KEYED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.spark.testing.Checkpoint;
+import io.firth.spark.testing.TestSpark;
 import io.firth.spark.testing.TestTable;
 import io.firth.spark.testing.TestTable.Storage;
+import io.firth.table.TablePath;
+import io.firth.testing.TestCluster;
+import io.firth.testing.TestTables;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.Tag;
@@ -45,6 +53,39 @@ class StreamTest {
         t.expire();
         restartNode();
         assertThat(checkpoint.drain(t.stream("", "scan.startup.mode=latest"))).isEqualTo(ids(400, 450));
+    }
+
+    @Test
+    void aStreamGoesPastAForgottenPartitionOnlyIfItHadReadIt() throws IOException {
+        try (TestCluster cluster = new TestCluster()) {
+            cluster.start();
+            TablePath path = cluster.create(TestTables.with(
+                    TestTables.KEYED.withPrimaryKey("id", "v").partitionedBy("v"), "bucket.num=1", "table.log.ttl=1d"));
+            SparkSession session = TestSpark.SPARK.newSession();
+            session.conf().set("spark.sql.catalog.clocked", TestSpark.CATALOG_CLASS);
+            session.conf().set("spark.sql.catalog.clocked.path", cluster.data().toString());
+            Dataset<Row> stream = session.readStream()
+                    .option("scan.stream.lease.duration", "1h")
+                    .table("clocked.default.`" + path.name() + "$changelog`")
+                    .select("id");
+            Checkpoint behind = new Checkpoint();
+            cluster.write(path, TestTables.rows(0, 1, "a"));
+            assertThat(behind.drain(stream)).hasSize(1);
+            cluster.admin().dropPartition(path, io.firth.table.Row.of("a"));
+            assertThat(checkpoint.drain(stream)).hasSize(2);
+
+            for (int step = 0; step < 4; step++) {
+                cluster.clock().advance(Duration.ofDays(2));
+                cluster.admin().expire(path);
+            }
+            assertThat(cluster.admin().listBuckets(path)).isEmpty();
+            cluster.write(path, TestTables.rows(7, 8, "a"));
+
+            assertThat(checkpoint.drain(stream)).containsExactly("7");
+            checkpoint.forgetLastBatch();
+            assertThat(checkpoint.drain(stream)).containsExactly("7");
+            TestSpark.assertFails(() -> behind.drain(stream), "expired with their partition");
+        }
     }
 
     @ParameterizedTest

@@ -36,6 +36,12 @@ final class CutRanges {
         return offsets;
     }
 
+    /** To the same place, when the table's buckets have changed. */
+    void moveTo(Map<Long, Long> same) {
+        offsets.clear();
+        offsets.putAll(same);
+    }
+
     Collection<BucketRange> left() {
         return left;
     }

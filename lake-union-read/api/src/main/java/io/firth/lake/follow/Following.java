@@ -5,9 +5,11 @@ import static io.firth.ErrorCode.ROWS_DELETED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
 import io.firth.batch.RowBatch;
 import io.firth.client.read.Cut;
+import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.Lease;
 import io.firth.client.read.LogMarks;
 import io.firth.client.read.RangeReader;
@@ -48,7 +50,7 @@ public final class Following implements Closeable {
 
     private final Cluster cluster;
     private final SplitMeta scan;
-    private final StreamStart origin;
+    private StreamStart origin;
     private final TableSpec table;
     private final Pruning pruning;
     private final ChangeFilter filter;
@@ -144,6 +146,7 @@ public final class Following implements Closeable {
                     "The position is ahead of the log of %s, which has lost writes, as when a data folder is restored from a backup. Follow the table anew.",
                     table);
         }
+        log.moveTo(ForgottenLog.passed(table, view, log.offsets()));
         return cut;
     }
 
@@ -156,6 +159,7 @@ public final class Following implements Closeable {
                     "Rows of %s were overwritten, truncated or dropped with their partition, which a log table has no records for. Follow the table anew.",
                     table);
         }
+        passRuledOut(cut);
         List<BucketRange> ranges = StreamPlans.ranges(cut, log.offsets(), cut.offsets(Cut.Entry::end));
         log.add(ranges);
         if (ranges.isEmpty()) {
@@ -163,6 +167,15 @@ public final class Following implements Closeable {
         } else {
             watch.reset();
         }
+    }
+
+    /** Once they are forgotten, their records and overwrites can no longer be told from those that the filter wants. */
+    private void passRuledOut(Cut cut) {
+        log.offsets().putAll(ForgottenLog.ruledOut(view, Lists.transform(cut.buckets(), Cut.Entry::bucket)));
+        long cleared = view.getPartitionsList().stream()
+                .mapToLong(partition -> partition.getSpent().getClearedCommit())
+                .reduce(origin.getCleared(), Math::max);
+        origin = origin.toBuilder().setCleared(cleared).build();
     }
 
     public boolean isAtCut() {
@@ -198,9 +211,15 @@ public final class Following implements Closeable {
                 .map(Bucket::id)
                 .collect(toSet());
         Bucket.of(view.getPartitionsList()).stream()
-                .filter(bucket -> !read.contains(bucket.id()))
+                .filter(bucket -> !read.contains(bucket.id()) && !isPassed(bucket, left))
                 .forEach(bucket -> held.putPins(bucket.id(), Long.MAX_VALUE));
         lease.put(held);
+    }
+
+    private static boolean isPassed(Bucket bucket, StreamStart position) {
+        return bucket.partition().hasSpent()
+                && bucket.partition().getSpent().getEnds(bucket.index())
+                        == position.getOffsetsOrDefault(bucket.id(), 0);
     }
 
     /** The lease stays. */

@@ -1,6 +1,7 @@
 package io.firth.lake.follow;
 
 import io.firth.client.read.Cut;
+import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.LogMarks;
 import io.firth.lake.plan.FrozenPlan;
 import io.firth.lake.plan.Splits;
@@ -31,7 +32,7 @@ public final class StreamPlans {
                 .setLease(plan.lease().name())
                 .setCleared(cleared(plan.cut()))
                 .putAllMarks(LogMarks.of(plan.cut()))
-                .putAllOffsets(plan.cut().offsets(Cut.Entry::end));
+                .putAllOffsets(ends(plan.cut()));
         plan.snapshot().ifPresent(snapshot -> start.setSnapshotId(snapshot.id()));
         long total = plan.splits().stream().mapToLong(Splits::rows).sum();
         for (SplitMeta split : plan.splits()) {
@@ -52,12 +53,16 @@ public final class StreamPlans {
         return start.build();
     }
 
+    /** The offsets of a reader that has come to a cut. */
+    public static Map<Long, Long> ends(Cut cut) {
+        return ForgottenLog.skipped(cut.view(), cut.offsets(Cut.Entry::end));
+    }
+
     /** The last commit that overwrote rows of a log table. */
     public static long cleared(Cut cut) {
         return cut.buckets().stream()
                 .mapToLong(entry -> entry.offsets().getClearedCommit())
-                .max()
-                .orElse(0);
+                .reduce(cut.view().getForgotten().getClearedCommit(), Math::max);
     }
 
     /** The log of a cut's buckets between two sets of offsets. A bucket that is not named is at 0. */
@@ -74,6 +79,6 @@ public final class StreamPlans {
                 start.getPartsList().subList(partsRead, start.getPartsCount()), Optional.of(start.getSnapshotId()));
         offsets.forEach(
                 (bucket, offset) -> held.putPins(bucket, Math.min(offset, held.getPinsOrDefault(bucket, offset))));
-        return held.setHoldsOtherBuckets(true);
+        return held.removePins(ForgottenLog.BUCKET).setHoldsOtherBuckets(true);
     }
 }

@@ -11,12 +11,14 @@ import io.firth.proto.LogMark;
 import io.firth.proto.Seam;
 import io.firth.proto.SeamReport;
 import io.firth.proto.TableView;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.LongPredicate;
 import java.util.stream.Collectors;
 
 /** A readable snapshot of a lake table, and where in the log it ends. */
@@ -60,7 +62,7 @@ public record LakeSnapshot(long id, Seam seam) {
         check(table, current, view);
         Optional<LakeSnapshot> own = current.filter(snapshot -> snapshot.isBefore(cut, view.getSeam()));
         if (own.isEmpty() && view.hasSeam()) {
-            own = reported(lake, current.orElseThrow(), view.getSeam(), cut);
+            own = reported(lake, current.orElseThrow(), view, cut);
             if (own.isEmpty()
                     && (table.keyed()
                             || cut.buckets().stream()
@@ -84,14 +86,22 @@ public record LakeSnapshot(long id, Seam seam) {
     }
 
     /** The coordinator asks the groups before it accepts a seam. A cut asks them again, since a copy may be of several moments. */
-    private static Optional<LakeSnapshot> reported(LakeTable lake, LakeSnapshot current, SeamReport report, Cut cut)
+    private static Optional<LakeSnapshot> reported(LakeTable lake, LakeSnapshot current, TableView view, Cut cut)
             throws IOException {
+        SeamReport report = view.getSeam();
         if (cut.buckets().stream().anyMatch(entry -> entry.offsets().getDisowned())) {
             return Optional.empty();
         }
-        return current.is(report)
-                ? Optional.of(current)
-                : lake.newest(seam -> isWithin(seam, report)).filter(snapshot -> snapshot.is(report));
+        if (current.is(report)) {
+            return Optional.of(current);
+        }
+        // Earlier seams have buckets that the table has forgotten since.
+        Set<Long> known =
+                Bucket.of(view.getPartitionsList()).stream().map(Bucket::id).collect(Collectors.toSet());
+        LongPredicate counts = bucket -> bucket > view.getForgotten().getLastId() || known.contains(bucket);
+        return lake.newest(seam -> isWithin(seam.getEndsMap(), report.getEndsMap(), counts)
+                        && isWithin(seam.getVisibleStartsMap(), report.getVisibleStartsMap(), counts))
+                .filter(snapshot -> snapshot.is(report));
     }
 
     private boolean is(SeamReport report) {
@@ -100,13 +110,9 @@ public record LakeSnapshot(long id, Seam seam) {
                 && seam.getMarksMap().equals(report.getMarksMap());
     }
 
-    private static boolean isWithin(Seam seam, SeamReport report) {
-        return isWithin(seam.getEndsMap(), report.getEndsMap())
-                && isWithin(seam.getVisibleStartsMap(), report.getVisibleStartsMap());
-    }
-
-    private static boolean isWithin(Map<Long, Long> offsets, Map<Long, Long> limits) {
+    private static boolean isWithin(Map<Long, Long> offsets, Map<Long, Long> limits, LongPredicate counts) {
         return offsets.entrySet().stream()
+                .filter(offset -> counts.test(offset.getKey()))
                 .allMatch(offset -> offset.getValue() <= limits.getOrDefault(offset.getKey(), 0L));
     }
 

@@ -159,6 +159,9 @@ public final class Planner {
                     Instant.ofEpochMilli(time),
                     Instant.ofEpochMilli(view.getTable().getCreatedAt()));
         }
+        if (time < view.getForgotten().getEmptySince()) {
+            throw expired(time);
+        }
         Cut cut = Cut.asOf(cluster, view, pruning.buckets(view.getPartitionsList()), time);
         List<Cut.Entry> trimmed = trimmed(cut);
         if (table.keyed() || trimmed.isEmpty()) {
@@ -167,7 +170,7 @@ public final class Planner {
         if (view.hasSeam()) {
             LakeTable lake = lake(view);
             Optional<LakeSnapshot> found = LakeSnapshot.upTo(table, lake, view, cut);
-            if (found.isPresent() && found.get().seam().getExpiredAt() <= time) {
+            if (found.isPresent() && found.get().seam().getExpiredAt() <= time && found.get().id() >= view.getForgotten().getSnapshotId()) {
                 return splits.onLake(cut, lake, found.get());
             }
         } else if (trimmed.stream()
@@ -175,8 +178,11 @@ public final class Planner {
                         && entry.floor() <= entry.offsets().getStart())) {
             return splits.withoutLake(cut);
         }
-        throw OFFSET_EXPIRED.error(
-                "Rows that %s had at %s have expired since. Choose a later time, or take a lease to keep a version.",
+        throw expired(time);
+    }
+
+    private FirthException expired(long time) {
+        return OFFSET_EXPIRED.error( "Rows that %s had at %s have expired since. Choose a later time, or take a lease to keep a version.",
                 table, Instant.ofEpochMilli(time));
     }
 

@@ -6,10 +6,14 @@ import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
 import io.firth.proto.Change;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.TableView;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
@@ -47,12 +51,19 @@ public final class LakeCleaner {
         if (table.keyed() || table.logRetention().isEmpty()) {
             return Long.MAX_VALUE;
         }
-        return view.getFloorsCount() == 0
-                ? 0
-                : lake.newest(seam -> view.getFloorsMap().entrySet().stream()
+        // A spent partition may be forgotten by now, and a seam that lacks it would look older than its floors.
+        Map<Long, Long> floors = new HashMap<>(view.getFloorsMap());
+        Bucket.of(view.getPartitionsList().stream()
+                        .filter(PartitionMeta::hasSpent)
+                        .toList())
+                .forEach(bucket -> floors.remove(bucket.id()));
+        long earliest = view.getForgotten().getSnapshotId();
+        return floors.isEmpty()
+                ? earliest
+                : lake.newest(seam -> floors.entrySet().stream()
                                 .anyMatch(floor -> seam.getEndsOrDefault(floor.getKey(), 0) < floor.getValue()))
                         .map(LakeSnapshot::id)
-                        .orElse(0L);
+                        .orElse(earliest);
     }
 
     /** Expires snapshots, which a table without new rows has no round for, and deletes orphan files. */

@@ -20,6 +20,7 @@ import io.firth.spec.Bucket;
 import io.firth.spec.StartPoint;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -65,24 +66,34 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
 
     /** Where a reader begins in each bucket. A missing bucket has 0. */
     public static Map<Long, Long> startingAt(Cluster cluster, long tableId, StartPoint start) {
-        return switch (start.kind()) {
-            case EARLIEST -> take(cluster, tableId).offsets(Entry::visibleStart);
-            case LATEST -> take(cluster, tableId).offsets(Entry::end);
-            case TIME -> take(cluster, tableId, OptionalLong.of(start.time())).sought();
-        };
+        Cut cut = take(
+                cluster,
+                tableId,
+                start.kind() == StartPoint.Kind.TIME ? OptionalLong.of(start.time()) : OptionalLong.empty());
+        return ForgottenLog.skipped(
+                cut.view(),
+                switch (start.kind()) {
+                    case EARLIEST -> cut.offsets(Entry::visibleStart);
+                    case LATEST -> cut.offsets(Entry::end);
+                    case TIME -> cut.sought(start.time());
+                });
     }
 
     /** Cuts some of the buckets, after the commit that the view names. */
     public static Cut take(Cluster cluster, TableView view, List<Bucket> buckets, OptionalLong seekTime) {
+        return ask(cluster, view, buckets, seeking(seekTime));
+    }
+
+    private static OffsetsRequest seeking(OptionalLong time) {
         OffsetsRequest.Builder question = OffsetsRequest.newBuilder();
-        seekTime.ifPresent(question::setSeekTime);
-        return ask(cluster, view, buckets, question.build());
+        time.ifPresent(question::setSeekTime);
+        return question.build();
     }
 
     /** Cuts some of the buckets without waiting. The result completes on a network thread. */
-    public static CompletableFuture<Cut> takeLater(Cluster cluster, TableView view, List<Bucket> buckets) {
-        List<CompletableFuture<OffsetsReply>> replies =
-                send(cluster, view, buckets, group -> OffsetsRequest.getDefaultInstance());
+    public static CompletableFuture<Cut> takeLater(
+            Cluster cluster, TableView view, List<Bucket> buckets, OptionalLong seekTime) {
+        List<CompletableFuture<OffsetsReply>> replies = send(cluster, view, buckets, group -> seeking(seekTime));
         return CompletableFuture.allOf(replies.toArray(CompletableFuture<?>[]::new))
                 .thenApply(answered -> gather(cluster, view, buckets, replies));
     }
@@ -162,6 +173,7 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
                 .setTableUid(table.meta().getUid())
                 .setCommit(view.getCommit())
                 .setStatementReads(view.getStatementReads())
+                .setLastSpent(view.getForgotten().getLastSpent())
                 .putAllEnds(offsets(Entry::end))
                 .addAllSelections(selections)
                 .build();
@@ -175,8 +187,14 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
         return offsets;
     }
 
-    /** Where a reader from the time of {@link #take} starts in each bucket. */
-    public Map<Long, Long> sought() {
+    /** Where a reader starts in each bucket, from the time that {@link #take} was given. */
+    public Map<Long, Long> sought(long time) {
+        long forgottenUpTo = view.getForgotten().getWrittenAt();
+        if (forgottenUpTo > 0 && time <= forgottenUpTo) {
+            throw OFFSET_EXPIRED.error(
+                    "The log of %s from that time has expired with a partition that was dropped or retired. Choose a time after %s, or start in 'earliest' or 'full' mode.",
+                    table, Instant.ofEpochMilli(forgottenUpTo));
+        }
         return offsets(entry -> {
             if (entry.offsets().getSought() < entry.start()) {
                 throw OFFSET_EXPIRED.error(

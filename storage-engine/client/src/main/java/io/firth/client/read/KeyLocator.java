@@ -6,6 +6,9 @@ import com.google.common.collect.Maps;
 import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
+import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.key.BucketHasher;
 import io.firth.key.KeyEncoder;
@@ -18,14 +21,19 @@ import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.table.Row;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the bucket and the stored bytes of keys, or of their leading parts. Not thread-safe. */
 public final class KeyLocator {
+    /** The table lists a partition until all of its groups have sealed it. */
+    private static final long SEALING_PAUSE_MILLIS = 100;
+
     /** Where a key is. */
     public record Location(Bucket bucket, ByteString key) {}
 
@@ -72,6 +80,32 @@ public final class KeyLocator {
         List<@Nullable Location> locations = new ArrayList<>(keys.size());
         keys.forEach(key -> locations.add(locate(view.of(key))));
         return locations;
+    }
+
+    /** Reads keys at their locations, and again at new ones if the table has forgotten a partition that was known here. Thread-safe. */
+    public <T> T read(List<Row> keys, Function<List<@Nullable Location>, T> reader) {
+        long began = System.nanoTime();
+        for (long pauseMillis = 0; ; pauseMillis = SEALING_PAUSE_MILLIS) {
+            try {
+                return reader.apply(locateAll(keys));
+            } catch (FirthException e) {
+                if (e.code() != ErrorCode.OFFSET_EXPIRED
+                        || (pauseMillis > 0
+                                && Duration.ofNanos(System.nanoTime() - began)
+                                                .compareTo(cluster.option(ClientOptions.RETRY_TIMEOUT))
+                                        > 0)) {
+                    throw e;
+                }
+            }
+            try {
+                Thread.sleep(pauseMillis);
+            } catch (InterruptedException e) {
+                throw FirthException.interrupted(e);
+            }
+            synchronized (this) {
+                partitions = Map.of();
+            }
+        }
     }
 
     /** Lets the next unknown partition be asked for. One answer serves a whole batch of keys. */

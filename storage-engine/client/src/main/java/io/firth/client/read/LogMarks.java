@@ -59,7 +59,8 @@ public final class LogMarks {
      * after a restart or an election since then. The first release kept no marks, so its places must be in what it wrote.
      */
     public static boolean isLost(Cluster cluster, Cut cut, Map<Long, Long> offsets, Map<Integer, LogMark> marks) {
-        if (cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L))) {
+        if (cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L))
+                || cut.view().getForgotten().getRecords() < offsets.getOrDefault(ForgottenLog.BUCKET, 0L)) {
             return true;
         }
         Map<Integer, OffsetsRequest.Builder> claims = new TreeMap<>();

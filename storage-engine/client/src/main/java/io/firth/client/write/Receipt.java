@@ -4,13 +4,17 @@ import java.util.concurrent.CompletableFuture;
 
 /** Says where a batch of a direct writer was stored. It is complete once the batch is sent. */
 public final class Receipt {
-    private final long bucket;
+    private volatile long bucket;
     private final CompletableFuture<Long> firstOffset = new CompletableFuture<>();
     private int rows;
     private long bytes;
 
     Receipt(long bucket) {
         this.bucket = bucket;
+    }
+
+    void moveTo(long successor) {
+        bucket = successor;
     }
 
     void add(long rowBytes) {

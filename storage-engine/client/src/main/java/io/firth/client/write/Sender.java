@@ -1,13 +1,24 @@
 package io.firth.client.write;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
+import io.firth.proto.Change;
+import io.firth.proto.ChangeResult;
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.proto.EnsurePartitions;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.WriteBatch;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Router;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -32,6 +43,9 @@ final class Sender {
     /** Servers remember a writer's sequence for far longer than this. */
     private static final long WRITER_ID_IDLE_NANOS = Duration.ofMinutes(10).toNanos();
 
+    /** One finds nothing new only if the partition was sealed for a moment, and then kept. */
+    private static final int MAX_RELOCATIONS = 3;
+
     private static final SecureRandom WRITER_IDS = new SecureRandom();
 
     private static final class Sequence {
@@ -40,7 +54,8 @@ final class Sender {
         long usedAt;
     }
 
-    private record Queued(WriteBatch batch, @Nullable Receipt receipt) {
+    private record Queued(
+            Bucket bucket, WriteBatch batch, @Nullable Receipt receipt) {
         /** Never 0, so that waiting for all bytes waits for every batch. */
         int size() {
             return Math.max(1, batch.getPayload().size());
@@ -52,6 +67,8 @@ final class Sender {
         long queuedBytes;
         boolean released;
         boolean inFlight;
+        /** Those in a row that found no new bucket. */
+        int relocations;
     }
 
     private final Cluster cluster;
@@ -61,6 +78,9 @@ final class Sender {
     private final int worthwhileBytes;
     private final Map<Long, Sequence> sequences = new HashMap<>();
     private final Map<Integer, Lane> lanes = new HashMap<>();
+    /** By the id of a bucket that is forgotten: the one that has taken its place. */
+    private final Map<Long, Bucket> successors = new HashMap<>();
+
     private long unacknowledgedBytes;
     private long batches;
     private long bytes;
@@ -77,6 +97,20 @@ final class Sender {
 
     /** Never waits. The batch may be held back until more follow, or until {@link #release}. */
     synchronized void send(Bucket bucket, WriteBatch.Builder content, @Nullable Receipt receipt) {
+        Queued queued = enqueue(bucket, content, receipt);
+        unacknowledgedBytes += queued.size();
+        bytes += queued.size();
+        batches++;
+        drain(queued.bucket().group(), requireNonNull(lanes.get(queued.bucket().group())));
+    }
+
+    @CanIgnoreReturnValue
+    private Queued enqueue(Bucket bucket, WriteBatch.Builder content, @Nullable Receipt receipt) {
+        Bucket successor = successors.get(bucket.id());
+        if (successor != null) {
+            Optional.ofNullable(receipt).ifPresent(moved -> moved.moveTo(successor.id()));
+            return enqueue(successor, content, receipt);
+        }
         Sequence sequence = sequences.computeIfAbsent(bucket.id(), id -> new Sequence());
         long now = System.nanoTime();
         if (commitId == 0 && (sequence.next == 0 || now - sequence.usedAt > WRITER_ID_IDLE_NANOS)) {
@@ -89,13 +123,10 @@ final class Sender {
                 .setWriter(commitId == 0 ? sequence.writer : attempt)
                 .setSequence(sequence.next++)
                 .build();
-        Queued queued = new Queued(batch, receipt);
+        Queued queued = new Queued(bucket, batch, receipt);
         lane.queue.add(queued);
         lane.queuedBytes += queued.size();
-        unacknowledgedBytes += queued.size();
-        bytes += queued.size();
-        batches++;
-        drain(bucket.group(), lane);
+        return queued;
     }
 
     /** Holds back none of the batches so far. */
@@ -117,12 +148,14 @@ final class Sender {
         WriteRequest.Builder request = WriteRequest.newBuilder()
                 .setRoute(cluster.route(tableId, group))
                 .setCommitId(commitId);
+        List<Queued> taken = new ArrayList<>();
         List<Receipt> receipts = new ArrayList<>();
         long size = 0;
         while (!lane.queue.isEmpty()
                 && (size == 0 || size + lane.queue.element().size() <= REQUEST_BYTES)) {
             Queued next = lane.queue.remove();
             size += next.size();
+            taken.add(next);
             request.addBatches(next.batch());
             Optional.ofNullable(next.receipt()).ifPresent(receipts::add);
         }
@@ -133,9 +166,60 @@ final class Sender {
         lane.inFlight = true;
         CompletableFuture<?> unused = cluster.send(group, StorageServiceGrpc.getWriteMethod(), request.build())
                 .whenComplete((reply, error) -> {
-                    complete(receipts, reply, error);
-                    answered(group, lane, sent, error);
+                    if (error != null && mayRelocate(lane, FirthException.of(error))) {
+                        relocate(lane, taken);
+                    } else {
+                        complete(receipts, reply, error);
+                        answered(group, lane, sent, error);
+                    }
                 });
+    }
+
+    private synchronized boolean mayRelocate(Lane lane, FirthException refusal) {
+        return commitId == 0 && refusal.code() == ErrorCode.OFFSET_EXPIRED && lane.relocations++ < MAX_RELOCATIONS;
+    }
+
+    /** The table has forgotten one of the batches' partitions, so they are all asked for again. The lane waits meanwhile. */
+    private void relocate(Lane lane, List<Queued> refused) {
+        EnsurePartitions.Builder wanted = EnsurePartitions.newBuilder()
+                .setTableId(tableId)
+                .addAllKeys(Lists.transform(
+                        refused, queued -> queued.bucket().partition().getKey()));
+        CompletableFuture<?> unused = cluster.send(
+                        Router.COORDINATOR,
+                        CoordinatorServiceGrpc.getApplyMethod(),
+                        Change.newBuilder().setEnsurePartitions(wanted).build())
+                // Never in the caller, which may be going through the lanes.
+                .whenCompleteAsync((result, error) -> requeue(lane, refused, result, error));
+    }
+
+    /** The batches of a bucket that is still there keep their numbers, since an earlier try may have stored them. */
+    private synchronized void requeue(
+            Lane lane, List<Queued> refused, ChangeResult ensured, @Nullable Throwable error) {
+        List<Queued> waiting = List.copyOf(lane.queue);
+        lane.queue.clear();
+        lane.queuedBytes = 0;
+        lane.inFlight = false;
+        for (int i = 0; error == null && i < refused.size(); i++) {
+            Bucket old = refused.get(i).bucket();
+            Bucket current = new Bucket(ensured.getPartitions(i), old.index());
+            if (!current.equals(old)) {
+                successors.put(old.id(), current);
+                lane.relocations = 0;
+            }
+        }
+        for (Queued queued : Iterables.concat(refused, waiting)) {
+            if (successors.containsKey(queued.bucket().id())) {
+                enqueue(queued.bucket(), queued.batch().toBuilder(), queued.receipt());
+            } else {
+                lane.queue.add(queued);
+                lane.queuedBytes += queued.size();
+            }
+        }
+        if (error != null) {
+            fail(FirthException.of(error));
+        }
+        release();
     }
 
     private static void complete(List<Receipt> receipts, WriteReply reply, @Nullable Throwable error) {
@@ -162,6 +246,7 @@ final class Sender {
         if (error != null) {
             fail(FirthException.of(error));
         }
+        lane.relocations = 0;
         lane.inFlight = false;
         unacknowledgedBytes -= size;
         drain(group, lane);

@@ -9,6 +9,7 @@ import io.firth.FirthException;
 import io.firth.client.Delivery;
 import io.firth.client.RecordId;
 import io.firth.client.read.Cut;
+import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
@@ -128,7 +129,8 @@ public final class Tail {
                                 view,
                                 Bucket.of(view.getPartitionsList()).stream()
                                         .filter(bucket -> only == 0 || only == bucket.id())
-                                        .toList()),
+                                        .toList(),
+                                OptionalLong.empty()),
                         STEPS);
     }
 
@@ -168,6 +170,7 @@ public final class Tail {
                         table);
             }
             cursor.putAllMarks(LogMarks.of(cut));
+            passForgotten(cut);
             List<RecordRange> ranges = ranges(cut, maxRecords);
             if (!ranges.isEmpty() || over.isDone()) {
                 end(ranges);
@@ -195,6 +198,15 @@ public final class Tail {
                     found.completeExceptionally(failure);
                 }
             });
+        }
+    }
+
+    private void passForgotten(Cut cut) {
+        if (cursor.getOnlyBucket() == 0) {
+            Map<Long, Long> same = ForgottenLog.passed(table, cut.view(), cursor.getOffsetsMap());
+            cursor.clearOffsets().putAllOffsets(same);
+        } else if (cut.buckets().isEmpty()) {
+            throw Bucket.forgotten(cursor.getOnlyBucket());
         }
     }
 

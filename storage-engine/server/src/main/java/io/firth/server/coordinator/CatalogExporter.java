@@ -68,6 +68,7 @@ final class CatalogExporter {
                 .setTableId(table.id())
                 .setCommit(state.history.lastPublished(table.id()))
                 .setLastAutoId(state.autoIds.last(table.id()))
+                .setForgottenWrittenAt(state.spent.of(table.id()).getWrittenAt())
                 .addAllProperties(properties(owner))
                 .setPaused(table.isView() && state.views.state(table).getPaused());
         for (ViewSource source : table.meta().getView().getSourcesList()) {

@@ -6,6 +6,7 @@ import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CreateTable;
 import io.firth.proto.EnsurePartitions;
+import io.firth.proto.Forgetting;
 import io.firth.proto.IdRange;
 import io.firth.proto.TableMeta;
 import io.firth.server.coordinator.catalog.Catalog;
@@ -44,6 +45,13 @@ final class CommandRouter {
             case RAISE_FLOORS ->
                 Effect.of(state.floors.decideRaise(command.getRaiseFloors(), now), state.floors::apply);
             case RETIRE -> Effect.of(state.partitions.decideRetire(command.getRetire()), state.partitions::apply);
+            case FORGETTING ->
+                Effect.of(state.spent.decide(command.getForgetting(), now), advanced -> {
+                    state.spent.apply(advanced);
+                    if (advanced.step() == Forgetting.Step.FORGET) {
+                        state.subscriptions.keepToKnownBuckets(advanced.tableId());
+                    }
+                });
             case LAPSE -> Effect.of(now, state::removeLapsed);
             case PURGED_TABLE -> Effect.of(command.getPurgedTable().getId(), state.catalog::markPurged);
             case ALLOCATE_IDS -> {

@@ -95,11 +95,13 @@ public final class Coordinator implements AutoCloseable {
                 state.commitDecisions,
                 state.history,
                 state.properties,
-                state.turns));
+                state.turns,
+                state.spent::of));
         MetadataLog<RetentionState> expiring = metadata.select(state -> new RetentionState(
                 state.catalog,
                 state.partitions,
                 state.floors,
+                state.spent,
                 state.tiering,
                 state.turns,
                 id -> state.describe(id, true)));

@@ -18,6 +18,7 @@ import io.firth.server.coordinator.hold.LeaseDecisions;
 import io.firth.server.coordinator.placement.StoredTopology;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.retention.Floors;
+import io.firth.server.coordinator.retention.SpentPartitions;
 import io.firth.server.coordinator.tiering.Seams;
 import io.firth.server.coordinator.tiering.TieringClaims;
 import io.firth.server.coordinator.turn.TurnQueue;
@@ -48,6 +49,7 @@ final class Metadata {
     final CommitHistory history;
     final CommitProperties properties;
     final CommitLedger commits;
+    final SpentPartitions spent;
     final MaterializedViews views;
     final ConnectorCatalog connectors;
     final SubscriptionCatalog subscriptions;
@@ -80,6 +82,7 @@ final class Metadata {
         properties = new CommitProperties(catalog, saved);
         CommitLedger.Targets targets = new CommitLedger.Targets(partitions, history, properties, holds, turns);
         commits = new CommitLedger(catalog, ids, targets, saved);
+        spent = new SpentPartitions(catalog, ids, new SpentPartitions.Parts(partitions, floors, holds, commits), saved);
         views = new MaterializedViews(catalog, properties, holds, saved);
         connectors = new ConnectorCatalog(ids, properties, holds, saved);
         SubscriptionLink link = new SubscriptionLink(catalog, partitions, floors, holds, ids, saved);
@@ -109,6 +112,7 @@ final class Metadata {
         history.saveTo(state);
         properties.saveTo(state);
         commits.saveTo(state);
+        spent.saveTo(state);
         views.saveTo(state);
         connectors.saveTo(state);
         subscriptions.saveTo(state);
@@ -146,6 +150,7 @@ final class Metadata {
         if (withPartitions) {
             view.addAllPartitions(partitions.used(tableId)).putAllFloors(floors.of(tableId));
             seams.latest(tableId).ifPresent(view::setSeam);
+            spent.find(tableId).ifPresent(view::setForgotten);
         }
         return view.build();
     }

@@ -159,8 +159,11 @@ public final class MetadataQueries {
             for (long id : buckets) {
                 Bucket bucket = state.partitions
                         .bucket(table.id(), id)
-                        .orElseThrow(() -> INVALID_ARGUMENT.error(
-                                "The %s has no bucket with id %d.", UnnamedTables.of(table.id()), id));
+                        .orElseThrow(() -> id > table.id()
+                                        && id <= state.spent.of(table.id()).getLastId()
+                                ? Bucket.forgotten(id)
+                                : INVALID_ARGUMENT.error(
+                                        "The %s has no bucket with id %d.", UnnamedTables.of(table.id()), id));
                 if (bucket.isLost()) {
                     throw bucket.lost(UnnamedTables.of(table.id()));
                 }

@@ -74,6 +74,7 @@ record RestoreDecisions(Metadata state, long now) {
                         state.autoIds::apply),
                 Effect.of(new Floors.Raised(id, new TreeMap<>(extras.getFloorsMap())), state.floors::apply),
                 Effect.of(new TablePartitions.Changed(id, dropped), state.partitions::apply),
+                Effect.of(() -> state.spent.continueFrom(id, extras.getForgottenWrittenAt())),
                 Effect.ofAll(extras.getPropertiesList(), property -> put(owner, property)),
                 Effect.ofAll(
                         extras.getHoldsList(),

@@ -13,6 +13,7 @@ import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvChanges;
 import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.Stamp;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import java.io.IOException;
@@ -43,6 +44,11 @@ final class BucketWrites {
     GroupOutcome write(TableSpec table, WriteRequest request, long time, int semantics) throws IOException {
         if (request.getCommitId() == 0 && store.fences().holds(table.id())) {
             return GroupMachine.refused(GroupWrites.busy(table));
+        }
+        for (io.firth.proto.WriteBatch batch : request.getBatchesList()) {
+            if (store.seals().isSealed(table.id(), batch.getBucket())) {
+                return GroupMachine.refused(Bucket.forgotten(batch.getBucket()));
+            }
         }
         for (io.firth.proto.WriteBatch batch : request.getBatchesList()) {
             HostedBucket bucket = store.bucketForWrite(table.id(), batch.getBucket());

@@ -72,6 +72,7 @@ public final class GroupMachine implements ReplicatedState {
             case OFFLOAD -> offload(command.getOffload());
             case FENCE -> fence(command.getFence());
             case READ_UNMARKED -> store.incarnations().noteReadUnmarked(command.getReadUnmarked());
+            case SEALS -> countFreed(store.seal(command.getSeals()));
             case KIND_NOT_SET -> throw Commands.unknown("an unknown kind");
         }
         return DONE;

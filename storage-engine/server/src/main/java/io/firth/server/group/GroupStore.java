@@ -7,6 +7,7 @@ import io.firth.disk.Disk;
 import io.firth.proto.BucketMeta;
 import io.firth.proto.GroupState;
 import io.firth.proto.IdRange;
+import io.firth.proto.Seals;
 import io.firth.proto.TableMeta;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.kv.KvStore;
@@ -44,6 +45,7 @@ final class GroupStore implements Closeable {
     private final Incarnations incarnations;
     private final KvStore kv;
     private final Fences fences;
+    private final BucketSeals seals = new BucketSeals();
     private final NavigableMap<Long, TableSpec> tables = new ConcurrentSkipListMap<>();
     private final Set<Long> droppedTables = new ConcurrentSkipListSet<>();
     private final NavigableMap<Long, HostedBucket> buckets = new ConcurrentSkipListMap<>();
@@ -76,6 +78,7 @@ final class GroupStore implements Closeable {
         published.putAll(state.getPublishedMap());
         digest.restore(state.getDigest());
         fences.restore(state.getFencesList());
+        state.getSealsList().forEach(saved -> seals.set(saved, seal -> true));
         incarnations.restore(state.getIncarnations());
         state.getUnusedIdsList().forEach(this::grant);
         for (BucketMeta meta : state.getBucketsList()) {
@@ -110,6 +113,7 @@ final class GroupStore implements Closeable {
                 .addAllDroppedTables(droppedTables)
                 .putAllPublished(published)
                 .addAllFences(fences.save())
+                .addAllSeals(seals.save())
                 .setIncarnations(incarnations.save())
                 .setDigest(digest.latest());
         tables.values().forEach(table -> state.addTables(table.meta()));
@@ -152,6 +156,33 @@ final class GroupStore implements Closeable {
         return fences;
     }
 
+    BucketSeals seals() {
+        return seals;
+    }
+
+    /** Returns how many bytes of files went. */
+    long seal(Seals given) throws IOException {
+        long tableId = given.getTableId();
+        if (isDropped(tableId)) {
+            return 0;
+        }
+        seals.set(given, seal -> {
+            HostedBucket bucket = bucketForRead(tableId, seal.getBucket());
+            return bucket.log().end() == seal.getEnd() && bucket.stagedCommits().isEmpty();
+        });
+        TableSpec table = tables.get(tableId);
+        long freed = 0;
+        for (IdRange ids : given.getRemovedList()) {
+            for (HostedBucket bucket :
+                    List.copyOf(buckets.subMap(ids.getFirst(), ids.getEnd()).values())) {
+                if (table != null && bucket.tableId() == tableId) {
+                    freed += remove(table, bucket);
+                }
+            }
+        }
+        return freed;
+    }
+
     /** What it spills is no part of a checkpoint, so a restart removes that. */
     TrialWrites newTrial(TableSpec table) {
         return new TrialWrites(kv, table, folder.resolve("trial-" + UUID.randomUUID()));
@@ -179,6 +210,7 @@ final class GroupStore implements Closeable {
         published.remove(tableId);
         ids.remove(tableId);
         fences.forget(tableId);
+        seals.forget(tableId);
         TableSpec table = tables.remove(tableId);
         long freed = 0;
         for (HostedBucket bucket : List.copyOf(buckets.values())) {
@@ -214,8 +246,12 @@ final class GroupStore implements Closeable {
         return buckets.computeIfAbsent(id, absent -> emptyBucket(tableId, id));
     }
 
+    /** Refuses one that was removed, which would otherwise look as if nothing had been written to it. */
     HostedBucket bucketForRead(long tableId, long id) {
-        return Objects.requireNonNullElseGet(buckets.get(id), () -> emptyBucket(tableId, id));
+        return Objects.requireNonNullElseGet(buckets.get(id), () -> {
+            seals.checkNotRemoved(tableId, id);
+            return emptyBucket(tableId, id);
+        });
     }
 
     private HostedBucket emptyBucket(long tableId, long id) {

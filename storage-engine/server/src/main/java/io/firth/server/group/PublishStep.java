@@ -63,6 +63,9 @@ final class PublishStep {
 
     private boolean clear() throws IOException {
         for (long id : commit.getClearedBucketsList()) {
+            if (store.seals().isRemoved(table.id(), id)) {
+                continue;
+            }
             // An empty bucket takes the commit's number too, or a cut before it could include a write that came after
             // it.
             HostedBucket bucket = store.bucketForWrite(table.id(), id);

@@ -1,5 +1,7 @@
 package io.firth.server.group;
 
+import io.firth.proto.Seal;
+import io.firth.proto.Seals;
 import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
@@ -102,7 +104,8 @@ public final class ReplicaGroup {
             case DISCARD_COMMIT -> log.apply(GroupCommand.newBuilder().setDiscardCommit(order.getDiscardCommit()));
             case DROP_TABLE -> log.apply(GroupCommand.newBuilder().setDropTable(order.getDropTable()));
             case TRIM -> writes.trim(order.getTrim());
-            case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()));
+            case SEALS -> answer.addAllUnsealed(seal(order.getSeals()));
+case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()));
             case COUNT_STAGED -> answer.putAllStagedBatches(countStaged(order.getCountStaged()));
             case OFFSETS -> answer.setOffsets(offsets(order.getOffsets()));
             case FENCE -> answer.setSpoiled(writes.fence(order.getFence()));
@@ -124,6 +127,15 @@ public final class ReplicaGroup {
             case KIND_NOT_SET -> throw UNSUPPORTED.error("This server does not know the coordinator's order.");
         }
         return answer.build();
+    }
+
+    /** Returns the buckets that are not sealed afterwards. */
+    private List<Long> seal(Seals seals) {
+        log.apply(GroupCommand.newBuilder().setSeals(seals));
+        return seals.getSealsList().stream()
+                .map(Seal::getBucket)
+                .filter(bucket -> !store.seals().isSealed(seals.getTableId(), bucket))
+                .toList();
     }
 
     private Map<Long, Long> countStaged(long commitId) {
@@ -241,6 +253,7 @@ public final class ReplicaGroup {
     public KeyScanReply scan(TableSpec table, KeyScanRequest request) {
         if (request.getLatest()) {
             raft.catchUp();
+ store.seals().checkNotSealed(request.getRoute().getTableId(), request.getBucket());
         }
         reach(
                 request.getRoute(),
@@ -258,6 +271,8 @@ public final class ReplicaGroup {
 
     public LookupReply lookup(LookupRequest request) {
         raft.catchUp();
+        // The keys may be in a new partition by now.
+        request.getBucketsList().forEach(bucket -> store.seals().checkNotSealed(request.getRoute().getTableId(), bucket.getBucket()));
         int largestValue = request.getBucketsList().stream()
                 .mapToInt(bucket -> store.bucketForRead(request.getRoute().getTableId(), bucket.getBucket())
                         .largestValue())
@@ -273,6 +288,7 @@ public final class ReplicaGroup {
         }
         if (!logs.covers(ranges)) {
             raft.catchUp();
+            ranges.forEach(range -> store.seals().checkNotRemoved(route.getTableId(), range.getBucket()));
             if (!read(route, () -> logs.covers(ranges))) {
                 throw INVALID_ARGUMENT.error("An offset is past the end of its bucket's log.");
             }

@@ -112,6 +112,8 @@ public record StoppedGroup(GroupMachine machine) {
         for (Fence fence : before.getFencesList()) {
             store().fences().forget(fence.getTableId());
         }
+        // The catalog may be from before they were set, and no server is left that remembers a bucket which it lacks.
+        before.getSealsList().forEach(seals -> store().seals().forget(seals.getTableId()));
         for (long commit : List.copyOf(store().stagedCommits())) {
             store().discard(commit);
         }

@@ -132,9 +132,12 @@ final class Reconciliation {
             List<Bucket> buckets = Bucket.of(partition);
             boolean pending = partition.getState() == PartitionMeta.State.PENDING;
             // A pending one has rows only if its commit was decided after all.
-            if (!pending || buckets.stream().anyMatch(bucket -> held.end(bucket.id()) > 0)) {
+            if (pending
+                    ? buckets.stream().anyMatch(bucket -> held.end(bucket.id()) > 0)
+                    : partition.getState() != PartitionMeta.State.FORGOTTEN) {
                 table.addPartitions(partition.toBuilder()
                         .setState(pending ? PartitionMeta.State.LIVE : partition.getState())
+                        .clearSpent()
                         .clearLostBuckets()
                         .addAllLostBuckets(buckets.stream()
                                 .filter(bucket -> held.isLost(table.getMeta().getId(), bucket))

@@ -78,6 +78,11 @@ final class DeliveryLedger {
         isReachable = reachableBuckets;
     }
 
+    /** The table has forgotten all other buckets. */
+    void retain(Set<Long> buckets) {
+        lanes.keySet().retainAll(buckets);
+    }
+
     private Stream<Lane> reachable() {
         return lanes.values().stream().filter(lane -> isReachable.test(lane.bucket));
     }

@@ -63,6 +63,7 @@ final class LogEndWatcher {
 
     private void discover() {
         buckets = Maps.uniqueIndex(logs.buckets(), Bucket::id);
+        ledger.retain(buckets.keySet());
         discoveredAt = System.nanoTime();
     }
 
@@ -133,7 +134,9 @@ final class LogEndWatcher {
             }
             heard.add(group);
             errors.remove(group);
-            ends.forEach(bucket -> ledger.grow(bucket.getBucket(), bucket.getEnd()));
+            ends.stream()
+                    .filter(bucket -> buckets.containsKey(bucket.getBucket()))
+                    .forEach(bucket -> ledger.grow(bucket.getBucket(), bucket.getEnd()));
             listener.heard();
             return true;
         }

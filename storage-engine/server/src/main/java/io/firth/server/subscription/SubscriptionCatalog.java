@@ -28,6 +28,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** The subscriptions, by name, as part of the coordinator's replicated state. Each owns a hold on its table. */
 public final class SubscriptionCatalog {
@@ -178,6 +179,15 @@ public final class SubscriptionCatalog {
     public void apply(Deleted deleted) {
         named.remove(deleted.subscription().getName());
         tables.release(Owners.subscription(deleted.subscription().getId()));
+    }
+
+    /** After the table has forgotten partitions, all of whose records were acknowledged. */
+    public void keepToKnownBuckets(long tableId) {
+        Set<Long> known = tables.buckets(tableId).stream().map(Bucket::id).collect(Collectors.toSet());
+        for (SubscriptionState subscription : of(tableId)) {
+            subscription.keepTo(known);
+            tables.hold(subscription.hold());
+        }
     }
 
     /** Of tables that were dropped, whose holds have gone with them. */

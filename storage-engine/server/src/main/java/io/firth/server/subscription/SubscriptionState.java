@@ -16,6 +16,7 @@ import io.firth.proto.SubscriptionMeta;
 import io.firth.spec.SubscriptionOptions;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
@@ -107,6 +108,10 @@ public final class SubscriptionState {
     void acknowledge(Acknowledge command) {
         add(command.getRangesList(), acknowledged);
         deadLetters += command.getDeadLetters();
+    }
+
+    void keepTo(Set<Long> buckets) {
+        acknowledged.keySet().retainAll(buckets);
     }
 
     private static long gaps(Map<Long, PackedRanges<Boolean>> buckets) {

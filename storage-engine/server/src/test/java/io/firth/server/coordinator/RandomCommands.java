@@ -26,6 +26,7 @@ import io.firth.proto.DecidedCommit;
 import io.firth.proto.Decision;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.EnsurePartitions;
+import io.firth.proto.Forgetting;
 import io.firth.proto.InstallTable;
 import io.firth.proto.Installation;
 import io.firth.proto.LeaseMeta;
@@ -40,6 +41,7 @@ import io.firth.proto.RenameTable;
 import io.firth.proto.RestoreStep;
 import io.firth.proto.Retire;
 import io.firth.proto.SeamReport;
+import io.firth.proto.Spent;
 import io.firth.proto.StoredTable;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.SubscriptionRef;
@@ -54,6 +56,7 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -110,6 +113,7 @@ final class RandomCommands {
             case RETIRE ->
                 command.setRetire(Retire.newBuilder().setTableId(tableId()).addPartitions(partitionOf(table)))
                         .build();
+            case FORGETTING -> command.setForgetting(forgetting()).build();
             case ACKNOWLEDGE -> command.setAcknowledge(acknowledgement()).build();
             case TAKE_TURN ->
                 command.setTakeTurn(Turn.newBuilder()
@@ -215,6 +219,19 @@ final class RandomCommands {
             case CONNECTOR -> change.setConnector(connectorChange());
             case RESTORE -> change.setRestore(restoreStep());
         };
+    }
+
+    private Forgetting.Builder forgetting() {
+        Forgetting.Builder command = Forgetting.newBuilder()
+                .setTableId(tableId())
+                .setStepValue(random.nextInt(5))
+                .addAllPartitions(table.getPartitionsList());
+        if (command.getStep() == Forgetting.Step.MARK) {
+            command.getPartitionsBuilderList()
+                    .forEach(partition -> partition.setSpent(Spent.newBuilder()
+                            .addAllEnds(Collections.nCopies(partition.getBucketPlacementsCount(), 0L))));
+        }
+        return command;
     }
 
     private RestoreStep.Builder restoreStep() {

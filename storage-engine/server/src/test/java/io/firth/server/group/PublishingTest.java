@@ -1,5 +1,7 @@
 package io.firth.server.group;
 
+import io.firth.proto.IdRange;
+import io.firth.proto.Seals;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -28,6 +30,7 @@ import io.firth.spec.TableSpec;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.testing.Rows;
+import io.firth.testing.Refusals;
 import io.firth.testing.TestTables;
 import io.firth.wire.Protocol;
 import java.io.IOException;
@@ -100,6 +103,57 @@ class PublishingTest {
                 .setSequence(sequences.merge(List.of(commitId, writer), 1L, Long::sum) - 1)
                 .setPayload(ByteString.copyFrom(Rows.encode(table, rows)));
         apply(GroupCommand.newBuilder().setWrite(request));
+    }
+
+    private void seal(long number, long end, boolean lifted) throws IOException {
+        Seals.Builder seals = Seals.newBuilder();
+        seals.addSealsBuilder().setBucket(BUCKET).setNumber(number).setEnd(end).setLifted(lifted);
+        apply(GroupCommand.newBuilder().setSeals(seals));
+    }
+
+    private boolean isSealed() throws IOException {
+        restart();
+        return machine.store().seals().isSealed(table.id(), BUCKET);
+    }
+
+    @Test
+    void aSealsFirstAnswerStandsWhateverOrderComesLate() throws IOException {
+        open(TestTables.KEYED);
+        write(0, 1, TestTables.rows(0, 3, "a"));
+        seal(10, 0, false);
+        seal(10, 3, false);
+        assertThat(isSealed()).as("after a write that the coordinator had not seen").isFalse();
+
+        seal(11, 3, true);
+        seal(11, 3, false);
+        assertThat(isSealed()).as("after it was lifted").isFalse();
+
+        seal(12, 3, false);
+        seal(11, 3, true);
+        write(0, 1, TestTables.rows(3, 4, "a"));
+        assertThat(isSealed()).isTrue();
+        assertThat(cut(0).getEnd()).isEqualTo(3);
+    }
+
+    @Test
+    void aRemovedBucketLeavesOnlyARangeAndNeverComesBack() throws IOException {
+        open(TestTables.KEYED);
+        write(0, 1, TestTables.rows(0, 3, "a"));
+        seal(10, 3, false);
+        for (long first = 0; first < 30; first += 10) {
+            apply(GroupCommand.newBuilder()
+                    .setSeals(Seals.newBuilder().addRemoved(IdRange.newBuilder().setFirst(first).setEnd(first + 10))));
+        }
+        restart();
+
+        seal(11, 0, true);
+        write(0, 2, TestTables.rows(0, 3, "a"));
+        assertThat(publish(List.of(BUCKET))).isFalse();
+
+        assertThat(machine.store().state().getBucketsList()).isEmpty();
+        assertThat(machine.store().state().getSealsList())
+                .containsExactly(Seals.newBuilder().addRemoved(IdRange.newBuilder().setEnd(30)).build());
+        Refusals.assertRefused(ErrorCode.OFFSET_EXPIRED, "with its partition", () -> cut(1));
     }
 
     /** Takes a step of commit number 1, and says whether another is needed. */

@@ -165,6 +165,7 @@ public final class CommitDecisions {
         return ids.stream()
                 .map(id -> targets.partitions()
                         .find(table.id(), id)
+                        .filter(partition -> !TablePartitions.isForgotten(partition))
                         .orElseThrow(() ->
                                 INVALID_ARGUMENT.error("A commit names a partition that %s does not have.", table)))
                 .toList();

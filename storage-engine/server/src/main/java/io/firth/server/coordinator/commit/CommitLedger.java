@@ -140,6 +140,12 @@ public final class CommitLedger implements TableListener {
         return decidedByTable.containsKey(tableId) || hasOpen(tableId);
     }
 
+    /** Whether one of them began before this id was given out. */
+    public boolean hasUnfinishedBefore(long tableId, long id) {
+        return decidedByTable.get(tableId).stream().anyMatch(commit -> commit < id)
+                || open.headMap(id).values().stream().anyMatch(commit -> commit.getTableId() == tableId);
+    }
+
     Optional<DecidedCommit> findDecided(long id) {
         return Optional.ofNullable(decided.get(id));
     }

@@ -1,8 +1,10 @@
 package io.firth.server.coordinator.commit;
 
+import io.firth.proto.Forgotten;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.turn.TurnQueue;
+import java.util.function.LongFunction;
 
 /** What the leader's work on commits reads of the coordinator's state. */
 public record CommitState(
@@ -12,4 +14,5 @@ public record CommitState(
         CommitDecisions decisions,
         CommitHistory history,
         CommitProperties properties,
-        TurnQueue turns) {}
+        TurnQueue turns,
+        LongFunction<Forgotten> forgotten) {}

@@ -194,5 +194,12 @@ final class ReadCheck {
             }
             left = Maps.filterValues(answers, GroupAnswer::getUnfinished).keySet();
         } while (!left.isEmpty() && search.found == null);
+        // A partition that was spent after the cut may have had changes since it, and its buckets can no longer be
+        // asked.
+        if (metadata.peek(state -> state.catalog().exists(table.id())
+                && state.forgotten().apply(table.id()).getLastNumber() > read.getLastSpent())) {
+            search.found =
+                    FoundChange.newBuilder().setKind(FoundChange.Kind.EXPIRED).build();
+        }
     }
 }

@@ -3,6 +3,7 @@ package io.firth.server.coordinator.placement;
 import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.PARTITION_EXISTS;
+import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.hash.Hashing;
@@ -11,6 +12,7 @@ import io.firth.key.BucketHasher;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Filter;
+import io.firth.proto.IdRange;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.Retire;
 import io.firth.proto.StoredTable;
@@ -31,6 +33,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 
@@ -39,7 +42,7 @@ public final class TablePartitions implements TableListener, TableGuard {
     /** Without the dropped ones. */
     public static final int MAX_PARTITIONS = 100_000;
 
-    /** With them. They stay known, since a reader that is behind could not tell one that was forgotten from one that it has read. */
+    /** With those that are not forgotten yet. A table that keeps its log for ever never forgets one that had rows. */
     static final int MAX_KNOWN_PARTITIONS = 3 * MAX_PARTITIONS;
 
     /** Partitions that are new, or have another state. */
@@ -58,7 +61,11 @@ public final class TablePartitions implements TableListener, TableGuard {
         void put(PartitionMeta partition) {
             PartitionMeta old = byId.put(partition.getId(), partition);
             dropped += (isDropped(partition) ? 1 : 0) - (old != null && isDropped(old) ? 1 : 0);
-            idsByKey.put(partition.getKey(), partition.getId());
+            if (isForgotten(partition)) {
+                idsByKey.remove(partition.getKey(), partition.getId());
+            } else {
+                idsByKey.put(partition.getKey(), partition.getId());
+            }
         }
 
         Optional<PartitionMeta> find(ByteString key) {
@@ -81,11 +88,28 @@ public final class TablePartitions implements TableListener, TableGuard {
         tables.saveTo(state, (table, index) -> table.addAllPartitions(index.byId.values()));
     }
 
-    /** By id: those that a decided commit or a direct writer has used. */
+    /** By id: those that a decided commit or a direct writer has used, and that are not forgotten. */
     public List<PartitionMeta> used(long tableId) {
         return tables.get(tableId).byId.values().stream()
-                .filter(partition -> partition.getState() != PartitionMeta.State.PENDING)
+                .filter(partition -> partition.getState() != PartitionMeta.State.PENDING && !isForgotten(partition))
                 .toList();
+    }
+
+    /** By id: those that are on their way out, and the forgotten ones whose buckets are still there. */
+    public List<PartitionMeta> spent(long tableId) {
+        return tables.get(tableId).byId.values().stream()
+                .filter(PartitionMeta::hasSpent)
+                .toList();
+    }
+
+    /** The ids between a partition's neighbours. They are its own, another table's, or of partitions that were removed before it. */
+    public IdRange idsAround(long tableId, PartitionMeta partition) {
+        NavigableMap<Long, PartitionMeta> byId = tables.get(tableId).byId;
+        Map.Entry<Long, PartitionMeta> before = byId.lowerEntry(partition.getId());
+        return IdRange.newBuilder()
+                .setFirst(before == null ? 0 : lastIdOf(before.getValue()) + 1)
+                .setEnd(Objects.requireNonNullElse(byId.higherKey(partition.getId()), lastIdOf(partition) + 1))
+                .build();
     }
 
     /** The groups that have the table's buckets, pending ones too. None once the table is gone. */
@@ -111,7 +135,11 @@ public final class TablePartitions implements TableListener, TableGuard {
     }
 
     private static boolean isDropped(PartitionMeta partition) {
-        return partition.getState() == PartitionMeta.State.DROPPED;
+        return partition.getState() == PartitionMeta.State.DROPPED || isForgotten(partition);
+    }
+
+    public static boolean isForgotten(PartitionMeta partition) {
+        return partition.getState() == PartitionMeta.State.FORGOTTEN;
     }
 
     /** How many partitions the table would have after a change, with the dropped ones. */
@@ -141,8 +169,10 @@ public final class TablePartitions implements TableListener, TableGuard {
                 Filter.newBuilder().setOp(Filter.Op.OR).addAllChildren(filters).build()));
     }
 
+    /** For a partition that is used, and so is no longer spent. Once it is being sealed, only the groups can say that. */
     public static PartitionMeta withState(PartitionMeta partition, PartitionMeta.State state) {
-        return partition.toBuilder().setState(state).build();
+        PartitionMeta.Builder used = partition.toBuilder().setState(state);
+        return (partition.getSpent().getSealing() ? used : used.clearSpent()).build();
     }
 
     /** The result has a partition for each of the request's keys. New ones are pending if a commit wants them. */
@@ -151,6 +181,15 @@ public final class TablePartitions implements TableListener, TableGuard {
         List<ByteString> keys = request.getKeysList().stream()
                 .map(key -> checkedKey(table, key, request.getMustBeNew()))
                 .toList();
+        for (ByteString key : keys) {
+            if (index.find(key)
+                    .filter(partition -> partition.getSpent().getSealing())
+                    .isPresent()) {
+                throw UNAVAILABLE.error(
+                        "%s is forgetting its empty partition %s, and can make it anew once that partition's groups have answered.",
+                        table, Partitions.name(table, key));
+            }
+        }
         List<ByteString> missing = keys.stream()
                 .distinct()
                 .filter(key -> index.find(key).isEmpty())
@@ -168,7 +207,7 @@ public final class TablePartitions implements TableListener, TableGuard {
         }
         if (index.byId.size() + missing.size() > MAX_KNOWN_PARTITIONS) {
             throw LIMIT_EXCEEDED.error(
-                    "%s would pass the limit of %,d partitions with its dropped ones. Copy its rows to a new table.",
+                    "%s would pass the limit of %,d partitions with the dropped ones that it still needs. Let their log expire with table.log.ttl, or copy its rows to a new table.",
                     table, MAX_KNOWN_PARTITIONS);
         }
         Map<ByteString, PartitionMeta> made = new HashMap<>();
@@ -182,8 +221,9 @@ public final class TablePartitions implements TableListener, TableGuard {
                 table.id(),
                 keys.stream()
                         .map(key -> index.find(key).orElseGet(() -> requireNonNull(made.get(key))))
-                        .map(partition ->
-                                request.getCommitId() == 0 ? withState(partition, PartitionMeta.State.LIVE) : partition)
+                        .map(partition -> withState(
+                                partition,
+                                request.getCommitId() == 0 ? PartitionMeta.State.LIVE : partition.getState()))
                         .toList());
     }
 
@@ -229,7 +269,7 @@ public final class TablePartitions implements TableListener, TableGuard {
         return partition.build();
     }
 
-    private static long lastIdOf(PartitionMeta partition) {
+    public static long lastIdOf(PartitionMeta partition) {
         return partition.getId() + partition.getBucketPlacementsCount();
     }
 
@@ -259,6 +299,12 @@ public final class TablePartitions implements TableListener, TableGuard {
             tables.get(changed.tableId()).put(partition);
             ids.useUpTo(lastIdOf(partition));
         }
+    }
+
+    /** Of forgotten ones. */
+    public void remove(long tableId, List<PartitionMeta> partitions) {
+        Index index = tables.get(tableId);
+        partitions.forEach(partition -> index.dropped -= index.byId.remove(partition.getId()) == null ? 0 : 1);
     }
 
     /** Once no commit that could want them is open. The table may be gone. */

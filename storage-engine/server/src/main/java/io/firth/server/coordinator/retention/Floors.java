@@ -11,6 +11,7 @@ import io.firth.server.coordinator.catalog.LakeFolders;
 import io.firth.server.coordinator.catalog.PerTable;
 import io.firth.server.coordinator.hold.Holds;
 import io.firth.server.coordinator.tiering.Seams;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.SortedMap;
@@ -70,6 +71,10 @@ public final class Floors {
             }
         });
         return new Raised(table.id(), raised);
+    }
+
+    void forget(long tableId, List<Bucket> buckets) {
+        buckets.forEach(bucket -> tables.get(tableId).remove(bucket.id()));
     }
 
     public void apply(Raised raised) {

@@ -39,11 +39,13 @@ public final class RetentionEnforcer {
     private final MetadataLog<RetentionState> metadata;
     private final GroupClient groups;
     private final AutoPartitioning partitioning;
+    private final PartitionForgetter forgetter;
 
     public RetentionEnforcer(MetadataLog<RetentionState> metadata, GroupClient groups, AutoPartitioning partitioning) {
         this.partitioning = partitioning;
         this.metadata = metadata;
         this.groups = groups;
+        forgetter = new PartitionForgetter(metadata, groups);
     }
 
     /** A table that fails does not stop the others. It reads no remote segment, and so expires those only as a whole. */
@@ -88,8 +90,9 @@ public final class RetentionEnforcer {
         GroupAnswers asked = askOffsets(view, seam.failures().keySet(), wholeRemoteSegments);
         Map<Integer, List<BucketOffsets>> offsets = Maps.transformValues(
                 asked.given(), answer -> answer.getOffsets().getBucketsList());
-        Set<Long> retired = partitioning.retire(
-                view, Maps.uniqueIndex(Iterables.concat(offsets.values()), BucketOffsets::getBucket));
+        Map<Long, BucketOffsets> byBucket =
+                Maps.uniqueIndex(Iterables.concat(offsets.values()), BucketOffsets::getBucket);
+        Set<Long> retired = partitioning.retire(view, byBucket);
         RaiseFloors.Builder raise = RaiseFloors.newBuilder().setTableId(tableId).setGrace(graceMillis);
         for (BucketOffsets bucket : Iterables.concat(offsets.values())) {
             long wanted = retired.contains(bucket.getBucket())
@@ -105,6 +108,7 @@ public final class RetentionEnforcer {
         // The floor is durable first, so no lease can be granted on what is about to go.
         GroupAnswers trimmed =
                 trim(offsets, metadata.peek(state -> state.floors().of(tableId)));
+        forgetter.advance(view, byBucket);
         // Last, because a table at its limit of partitions refuses this, and must still be trimmed.
         partitioning.precreate(tableId);
         List.of(seam, asked, trimmed).forEach(GroupAnswers::all);

@@ -12,6 +12,7 @@ public record RetentionState(
         Catalog catalog,
         TablePartitions partitions,
         Floors floors,
+        SpentPartitions spent,
         TieringClaims tiering,
         TurnQueue turns,
         LongFunction<TableView> views) {}

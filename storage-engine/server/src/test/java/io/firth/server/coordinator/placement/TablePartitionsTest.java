@@ -86,7 +86,7 @@ class TablePartitionsTest {
         mark.accept(1, PartitionMeta.State.DROPPED);
         assertThat(partitions.decideEnsure(table, another).partitions()).hasSize(1);
         mark.accept(TablePartitions.MAX_KNOWN_PARTITIONS, PartitionMeta.State.DROPPED);
-        assertRefused(ErrorCode.LIMIT_EXCEEDED, "its dropped ones", () -> partitions.decideEnsure(table, another));
+        assertRefused(ErrorCode.LIMIT_EXCEEDED, "table.log.ttl", () -> partitions.decideEnsure(table, another));
     }
 
     @Test
