@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -110,6 +111,25 @@ class AutomaticTieringTest {
         assertThat(cluster.tiering(id).getError()).contains("ended during 4 rounds");
         assertThat(NODE.admin().tier(suspect).rows()).isEqualTo(10);
         assertThat(cluster.tiering(id).getError()).isEmpty();
+    }
+
+    @Test
+    void aSuspectThatKeepsFailingLetsTheOthersHaveTheirTurn() throws IOException {
+        List<TablePath> suspects =
+                Stream.generate(() -> NODE.create(TIERED)).limit(3).toList();
+        for (TablePath broken : List.of(suspects.get(0), suspects.get(2))) {
+            NODE.admin().tier(broken);
+            Disk.deleteTree(lakeOf(broken));
+        }
+        NODE.write(suspects.get(1), rows(0, 10, "a"));
+        for (TablePath suspect : suspects) {
+            long id = NODE.spec(suspect).id();
+            beginRoundOfEndedNode(id, "ended");
+            await().until(() -> NODE.connection().cluster().tiering(id).getInterruptions() == 1);
+        }
+
+        awaitInLake(suspects.get(1), rows(0, 10, "a"));
+        suspects.forEach(NODE.admin()::dropTable);
     }
 
     @Test

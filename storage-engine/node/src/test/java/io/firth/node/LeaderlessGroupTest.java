@@ -5,6 +5,7 @@ import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.util.concurrent.MoreExecutors;
 import io.firth.ErrorCode;
 import io.firth.client.Subscriber;
 import io.firth.client.read.Cut;
@@ -14,6 +15,10 @@ import io.firth.client.write.StatementTurn;
 import io.firth.lake.Plan;
 import io.firth.lake.SplitReader;
 import io.firth.lake.UnionTable;
+import io.firth.lake.format.HadoopSettings;
+import io.firth.lake.tiering.BucketRunner;
+import io.firth.lake.tiering.Takeover;
+import io.firth.lake.tiering.TieringWorker;
 import io.firth.node.TestNodes.Member;
 import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
@@ -32,11 +37,13 @@ import io.firth.table.TablePath;
 import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
 import java.nio.file.Path;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
@@ -221,6 +228,31 @@ class LeaderlessGroupTest {
 
     private static boolean isLongAgo(Row partition) {
         return ((LocalDate) partition.get(0)).getYear() == LONG_AGO.getYear();
+    }
+
+    @Test
+    void otherTablesAreTiered() {
+        TableDefinition lake =
+                TestTables.with(ONE_BUCKET, "table.datalake.enabled=true", "table.datalake.freshness=1s");
+        TablePath stalled = nodes.create(lake.withOption("bucket.num", "2"));
+        TablePath path = createElsewhere(lake);
+        Set<String> names = Set.of(stalled.name(), path.name());
+
+        // A worker of its own, whose calls to the lost group outlast the test.
+        try (Cluster patient =
+                        new Cluster(() -> List.of(nodes.leaderOf(0).address()), Map.of("client.retry.timeout", "1h"));
+                Takeover job = new Takeover(patient, "job", table -> names.contains(table.getName()));
+                TieringWorker worker = new TieringWorker(
+                        patient,
+                        HadoopSettings.lazily(Map.of()),
+                        BucketRunner.on(MoreExecutors.newDirectExecutorService(), patient),
+                        "job",
+                        () -> true,
+                        Clock.systemUTC())) {
+            nodes.write(path, rows(0, 5, "a"));
+
+            eventually().until(() -> cluster.describe(cluster.table(path).id()).hasSeam());
+        }
     }
 
     @Test

@@ -1,13 +1,10 @@
 package io.firth.lake.tiering;
 
-import static java.util.Objects.requireNonNull;
-
+import com.google.common.collect.ImmutableList;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
-import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.Change;
-import io.firth.proto.SeamReport;
 import io.firth.proto.TableId;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
@@ -19,9 +16,9 @@ import io.firth.spec.TableOptions;
 import io.firth.wire.Threads;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -55,7 +52,7 @@ public final class TieringWorker implements AutoCloseable {
 
     /** When a table is next looked at, unless it is altered first. */
     private static final class Schedule {
-        final Backlog backlog = new Backlog();
+        final DueCheck due = new DueCheck();
         volatile long checkAt;
         int revision;
     }
@@ -136,7 +133,13 @@ public final class TieringWorker implements AutoCloseable {
         // One at a time, so that a table which only ran beside the cause is not suspected again.
         boolean suspectRuns =
                 busy.stream().anyMatch(id -> isSuspect(tables.getTieringMap().get(id)));
-        for (TableMeta table : tables.getTablesList()) {
+        // The one that failed longest ago first, or a suspect that keeps failing would never let the others have their
+        // turn.
+        for (TableMeta table : ImmutableList.sortedCopyOf(
+                Comparator.comparingLong(
+                        table -> tables.getTieringOrDefault(table.getId(), TieringStatus.getDefaultInstance())
+                                .getFailedAt()),
+                tables.getTablesList())) {
             TieringStatus status = tables.getTieringMap().get(table.getId());
             if (status == null || !status.getOwner().equals(owner) || busy.contains(table.getId())) {
                 continue;
@@ -183,14 +186,16 @@ public final class TieringWorker implements AutoCloseable {
             start(table.getId(), schedule);
         } else if (now - Math.max(status.getSweptAt(), table.getCreatedAt()) > SWEEP_INTERVAL.toMillis()) {
             rounds.sweep(table.getId());
+        } else if (schedule.due.isUnderWay()) {
+            if (schedule.due.foundRows(table, now)) {
+                start(table.getId(), schedule);
+            }
         } else if (status.getFailures() == 0 && (now >= schedule.checkAt || schedule.revision != table.getRevision())) {
             long freshness =
                     TableOptions.LAKE_FRESHNESS.get(table.getOptionsMap()).toMillis();
             schedule.revision = table.getRevision();
             schedule.checkAt = now + Math.min(freshness / 10, LONGEST_SLEEP.toMillis());
-            if (isDue(table, now - freshness)) {
-                start(table.getId(), schedule);
-            }
+            schedule.due.begin(cluster, table.getId(), now - freshness);
         }
     }
 
@@ -199,36 +204,8 @@ public final class TieringWorker implements AutoCloseable {
         return Math.abs(now - status.getFailedAt()) >= status.getRetryAt() - status.getFailedAt();
     }
 
-    private boolean isDue(TableMeta table, long time) {
-        try {
-            return hasRowsToTier(table.getId(), time);
-        } catch (FirthException e) {
-            if (e.code() != ErrorCode.TABLE_NOT_FOUND && !timer.isShutdown()) {
-                log.warn("Cannot tell whether {} is due for tiering: {}", table.getName(), e.getMessage());
-            }
-            return false;
-        }
-    }
-
-    /** Whether a row from this time or before is not in the lake. */
-    private boolean hasRowsToTier(long tableId, long time) {
-        Cut cut = Cut.take(cluster, tableId, OptionalLong.of(time + 1));
-        if (requireNonNull(schedules.get(tableId)).backlog.since(cut, clock.millis()) <= time) {
-            return true;
-        }
-        SeamReport seam = cut.view().getSeam();
-        return cut.buckets().stream().anyMatch(entry -> {
-            long tiered = seam.getEndsOrDefault(entry.id(), 0);
-            long sought = entry.offsets().getSought();
-            // An overwrite without new rows has no timestamp in the log, and is tiered at once.
-            boolean overwritten = entry.offsets().getVisibleStart() == entry.end()
-                    && entry.end() > seam.getVisibleStartsOrDefault(entry.id(), 0);
-            // Retention that has overtaken a lake which is enabled late leaves no timestamp either.
-            return overwritten || (entry.end() > tiered && (sought > tiered || (sought < 0 && entry.start() > tiered)));
-        });
-    }
-
     private void start(long tableId, Schedule schedule) {
+        schedule.due.abandon();
         // The coordinator may not have heard of the failure.
         Future<?> unused = rounds.tier(tableId)
                 .whenComplete((result, failure) -> schedule.checkAt = failure == null ? 0 : clock.millis() + 1000);
