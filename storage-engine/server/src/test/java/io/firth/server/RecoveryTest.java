@@ -157,6 +157,11 @@ class RecoveryTest {
         assertThat(server.problems().toString())
                 .contains(segment(log).getFileName().toString(), log.table().toString(), "drop the table");
 
+        server.stop();
+        server.start();
+        await().atMost(Duration.ofMinutes(1))
+                .until(() -> server.healthProblem().orElse("").contains("damaged"));
+
         server.change(Change.newBuilder()
                 .setDropTable(TableId.newBuilder().setId(log.table().id())));
         await().atMost(Duration.ofMinutes(1)).until(server::healthProblem, Optional::isEmpty);

@@ -149,13 +149,22 @@ case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()
 
     /** Reads and checks all local files, on a follower too. It tells the size of each batch. */
     public void verify(LongConsumer read) {
+        verify(file -> true, read);
+    }
+
+    /** The key-value store counts as one file, which is its folder. */
+    public void verify(java.util.function.Predicate<Path> wanted, LongConsumer read) {
         log.read(0, () -> {
             for (HostedBucket bucket : store.buckets()) {
                 for (Segment file : bucket.files()) {
-                    verify(bucket, file, read);
+                    if (wanted.test(file.path())) {
+                        verify(bucket, file, read);
+                    }
                 }
             }
-            store.kv().verify();
+            if (wanted.test(store.kv().folder())) {
+                store.kv().verify();
+            }
             return store;
         });
     }

@@ -20,6 +20,7 @@ import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.Coordinator;
 import io.firth.server.group.GroupClient;
 import io.firth.server.group.Host;
+import io.firth.server.group.ReplicaGroup;
 import io.firth.server.raft.RaftGroupHandle;
 import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
@@ -58,7 +59,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
     private final DiskReserve disk;
     private final GroupClient groups;
     private final Replicas replicas;
-    private final DamagedFiles damagedFiles = new DamagedFiles();
+    private final DamagedFiles damagedFiles;
 
     /** Why a replica cannot run again, by group. */
     private final Map<Integer, String> damage = new ConcurrentHashMap<>();
@@ -80,6 +81,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
         this.factory = factory;
         this.peers = peers;
         this.disk = disk;
+        damagedFiles = new DamagedFiles(factory.live().resolve("damaged"));
         groups = new GroupClient(peers, id -> replicas.led(id).flatMap(Replica::group), Scheduler.SYSTEM);
     }
 
@@ -105,7 +107,9 @@ public final class ReplicaSupervisor implements Host, Closeable {
     private void open(int id) {
         held.add(id);
         try {
-            replicas.add(id, factory.open(id, peers, groups, this, disk));
+            Replica replica = factory.open(id, peers, groups, this, disk);
+            replicas.add(id, replica);
+            replica.group().ifPresent(group -> CHECKS.execute(() -> checkAgain(id, group)));
         } catch (IOException | RuntimeException e) {
             stop(id, FirthException.of(e));
         }
@@ -199,6 +203,22 @@ public final class ReplicaSupervisor implements Host, Closeable {
                     && disk.hasWorkingRoom()) {
                 open(id);
             }
+        }
+    }
+
+    /** Damage that is still there is noted by the group itself. */
+    private void checkAgain(int id, ReplicaGroup group) {
+        try {
+            for (Path name : damagedFiles.noted(id)) {
+                try {
+                    group.verify(file -> file.endsWith(name), bytes -> {});
+                    damagedFiles.clear(id, name);
+                } catch (FirthException e) {
+                    log.debug("The check of {} in group {} ended: {}", name, id, e.getMessage());
+                }
+            }
+        } catch (IOException e) {
+            log.warn("Cannot use the notes on the damaged files of group {}: {}", id, e.toString());
         }
     }
 
