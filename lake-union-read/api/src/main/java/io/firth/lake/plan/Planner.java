@@ -163,6 +163,11 @@ public final class Planner {
             throw expired(time);
         }
         Cut cut = Cut.asOf(cluster, view, pruning.buckets(view.getPartitionsList()), time);
+        if (cut.buckets().stream().anyMatch(entry -> entry.offsets().getNextIsAhead())) {
+            throw INVALID_ARGUMENT.error(
+                    "%s has writes whose timestamps are in the future, because a server's clock was ahead, so it is unknown which of them it had at %s. Read it without a time, or as of a _commit_timestamp of its change feed.",
+                    table, Instant.ofEpochMilli(time));
+        }
         List<Cut.Entry> trimmed = trimmed(cut);
         if (table.keyed() || trimmed.isEmpty()) {
             return splits.withoutLake(cut);
@@ -170,7 +175,9 @@ public final class Planner {
         if (view.hasSeam()) {
             LakeTable lake = lake(view);
             Optional<LakeSnapshot> found = LakeSnapshot.upTo(table, lake, view, cut);
-            if (found.isPresent() && found.get().seam().getExpiredAt() <= time && found.get().id() >= view.getForgotten().getSnapshotId()) {
+            if (found.isPresent()
+                    && found.get().seam().getExpiredAt() <= time
+                    && found.get().id() >= view.getForgotten().getSnapshotId()) {
                 return splits.onLake(cut, lake, found.get());
             }
         } else if (trimmed.stream()
@@ -182,7 +189,8 @@ public final class Planner {
     }
 
     private FirthException expired(long time) {
-        return OFFSET_EXPIRED.error( "Rows that %s had at %s have expired since. Choose a later time, or take a lease to keep a version.",
+        return OFFSET_EXPIRED.error(
+                "Rows that %s had at %s have expired since. Choose a later time, or take a lease to keep a version.",
                 table, Instant.ofEpochMilli(time));
     }
 

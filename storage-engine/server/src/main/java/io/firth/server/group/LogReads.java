@@ -35,26 +35,30 @@ final class LogReads {
     /** Steps are merged until they are this share of the limit. */
     private static final int STEPS_PER_LIMIT = 128;
 
+    /** Clocks differ by less than this, unless one is wrong. */
+    private static final long SKEW_MILLIS = 5000;
+
     private final GroupStore store;
 
     LogReads(GroupStore store) {
         this.store = store;
     }
 
-    OffsetsReply offsets(OffsetsRequest request) throws IOException {
+    OffsetsReply offsets(OffsetsRequest request, long now) throws IOException {
         OffsetsReply.Builder reply = OffsetsReply.newBuilder();
         for (long id : request.getBucketsList()) {
             HostedBucket bucket = store.bucketForRead(request.getRoute().getTableId(), id);
             BucketLog log = bucket.log();
             Hiding hiding = bucket.hiding(request.getCommit(), request.hasAsOf() ? request.getAsOf() : Long.MAX_VALUE);
             long start = log.start();
-            long end = log.endAtCommit(request.getCommit());
-            // Direct writes that an overwrite hid were there before it, whatever their timestamps.
-            end = request.hasAsOf() ? Math.max(hiding.getVisibleStart(), log.endAtTime(request.getAsOf(), end)) : end;
+            long limit = log.endAtCommit(request.getCommit());
+            long end = request.hasAsOf() ? endAt(log, hiding, request.getAsOf(), limit) : limit;
             bucket.countKeys(reply.addBucketsBuilder()
                     .setBucket(id)
                     .setStart(start)
                     .setEnd(end)
+                    .setWrittenAt(log.lastTimestamp())
+                    .setNextIsAhead(request.hasAsOf() && nextIsAhead(bucket, request, end, limit, now + SKEW_MILLIS))
                     .setTrimmedAt(log.trimmedAt())
                     .setVisibleStart(hiding.getVisibleStart())
                     .setClearedCommit(hiding.getOverwrittenBy())
@@ -71,6 +75,22 @@ final class LogReads {
         return store.incarnations().marked(request, reply);
     }
 
+    private static long endAt(BucketLog log, Hiding hiding, long time, long limit) throws IOException {
+        // Direct writes that an overwrite hid were there before it, whatever their timestamps.
+        return Math.max(hiding.getVisibleStart(), log.endAtTime(time, limit));
+    }
+
+    /** Whether the bucket stays as it was at the request's time until {@code soon}, and yet has changed. */
+    private static boolean nextIsAhead(HostedBucket bucket, OffsetsRequest request, long end, long limit, long soon)
+            throws IOException {
+        Hiding then = bucket.hiding(request.getCommit(), request.getAsOf());
+        boolean hasChanged = end < limit || !then.equals(bucket.hiding(request.getCommit(), Long.MAX_VALUE));
+        return hasChanged
+                && request.getAsOf() < soon
+                && then.equals(bucket.hiding(request.getCommit(), soon))
+                && endAt(bucket.log(), then, soon, limit) == end;
+    }
+
     private static long sought(BucketLog log, OffsetsRequest request) throws IOException {
         if (!request.hasSeekTime()) {
             return 0;
@@ -81,9 +101,9 @@ final class LogReads {
     }
 
     /** The offsets, and after them what direct writes have done to these buckets. */
-    GroupAnswer moment(OffsetsRequest request) throws IOException {
+    GroupAnswer moment(OffsetsRequest request, long now) throws IOException {
         GroupAnswer.Builder answer =
-                GroupAnswer.newBuilder().setOffsets(offsets(request)).setQuietNanos(Long.MAX_VALUE);
+                GroupAnswer.newBuilder().setOffsets(offsets(request, now)).setQuietNanos(Long.MAX_VALUE);
         for (long id : request.getBucketsList()) {
             HostedBucket bucket = store.bucket(id);
             if (bucket != null) {

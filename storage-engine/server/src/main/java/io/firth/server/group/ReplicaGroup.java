@@ -1,7 +1,5 @@
 package io.firth.server.group;
 
-import io.firth.proto.Seal;
-import io.firth.proto.Seals;
 import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
@@ -27,6 +25,8 @@ import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.ReplicaReport;
 import io.firth.proto.Route;
+import io.firth.proto.Seal;
+import io.firth.proto.Seals;
 import io.firth.proto.StepsReply;
 import io.firth.proto.StepsRequest;
 import io.firth.server.kv.KvReader;
@@ -105,7 +105,7 @@ public final class ReplicaGroup {
             case DROP_TABLE -> log.apply(GroupCommand.newBuilder().setDropTable(order.getDropTable()));
             case TRIM -> writes.trim(order.getTrim());
             case SEALS -> answer.addAllUnsealed(seal(order.getSeals()));
-case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()));
+            case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()));
             case COUNT_STAGED -> answer.putAllStagedBatches(countStaged(order.getCountStaged()));
             case OFFSETS -> answer.setOffsets(offsets(order.getOffsets()));
             case FENCE -> answer.setSpoiled(writes.fence(order.getFence()));
@@ -120,7 +120,9 @@ case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()
             }
             case MOMENT -> {
                 raft.catchUp();
-                return read(order.getMoment().getRoute(), () -> logs.moment(order.getMoment()));
+                return read(
+                        order.getMoment().getRoute(),
+                        () -> logs.moment(order.getMoment(), log.host().clock().millis()));
             }
             case PAUSE -> pauses.begin(order.getPause(), raft.term());
             case RESUME -> answer.setLapsed(!pauses.end(order.getResume(), raft.term()));
@@ -215,7 +217,9 @@ case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()
 
     public OffsetsReply offsets(OffsetsRequest request) {
         raft.catchUp();
-        return read(request.getRoute(), () -> logs.offsets(request));
+        return read(
+                request.getRoute(),
+                () -> logs.offsets(request, log.host().clock().millis()));
     }
 
     /** For a client of the first release. It stores the offsets without their marks, and must find them good once it is upgraded. */
@@ -262,7 +266,7 @@ case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()
     public KeyScanReply scan(TableSpec table, KeyScanRequest request) {
         if (request.getLatest()) {
             raft.catchUp();
- store.seals().checkNotSealed(request.getRoute().getTableId(), request.getBucket());
+            store.seals().checkNotSealed(request.getRoute().getTableId(), request.getBucket());
         }
         reach(
                 request.getRoute(),
@@ -281,7 +285,9 @@ case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()
     public LookupReply lookup(LookupRequest request) {
         raft.catchUp();
         // The keys may be in a new partition by now.
-        request.getBucketsList().forEach(bucket -> store.seals().checkNotSealed(request.getRoute().getTableId(), bucket.getBucket()));
+        request.getBucketsList()
+                .forEach(bucket ->
+                        store.seals().checkNotSealed(request.getRoute().getTableId(), bucket.getBucket()));
         int largestValue = request.getBucketsList().stream()
                 .mapToInt(bucket -> store.bucketForRead(request.getRoute().getTableId(), bucket.getBucket())
                         .largestValue())

@@ -88,6 +88,10 @@ public final class BucketLog {
         return end;
     }
 
+    public long lastTimestamp() {
+        return lastTimestamp;
+    }
+
     /** When retention last moved the start. */
     public long trimmedAt() {
         return trimmedAt;

@@ -1,7 +1,5 @@
 package io.firth.server.group;
 
-import io.firth.proto.IdRange;
-import io.firth.proto.Seals;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -16,9 +14,11 @@ import io.firth.proto.Digest;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
+import io.firth.proto.IdRange;
 import io.firth.proto.LogRange;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.Publish;
+import io.firth.proto.Seals;
 import io.firth.proto.Trim;
 import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvMemory;
@@ -29,8 +29,8 @@ import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
-import io.firth.testing.Rows;
 import io.firth.testing.Refusals;
+import io.firth.testing.Rows;
 import io.firth.testing.TestTables;
 import io.firth.wire.Protocol;
 import java.io.IOException;
@@ -122,7 +122,9 @@ class PublishingTest {
         write(0, 1, TestTables.rows(0, 3, "a"));
         seal(10, 0, false);
         seal(10, 3, false);
-        assertThat(isSealed()).as("after a write that the coordinator had not seen").isFalse();
+        assertThat(isSealed())
+                .as("after a write that the coordinator had not seen")
+                .isFalse();
 
         seal(11, 3, true);
         seal(11, 3, false);
@@ -142,7 +144,8 @@ class PublishingTest {
         seal(10, 3, false);
         for (long first = 0; first < 30; first += 10) {
             apply(GroupCommand.newBuilder()
-                    .setSeals(Seals.newBuilder().addRemoved(IdRange.newBuilder().setFirst(first).setEnd(first + 10))));
+                    .setSeals(Seals.newBuilder()
+                            .addRemoved(IdRange.newBuilder().setFirst(first).setEnd(first + 10))));
         }
         restart();
 
@@ -152,7 +155,9 @@ class PublishingTest {
 
         assertThat(machine.store().state().getBucketsList()).isEmpty();
         assertThat(machine.store().state().getSealsList())
-                .containsExactly(Seals.newBuilder().addRemoved(IdRange.newBuilder().setEnd(30)).build());
+                .containsExactly(Seals.newBuilder()
+                        .addRemoved(IdRange.newBuilder().setEnd(30))
+                        .build());
         Refusals.assertRefused(ErrorCode.OFFSET_EXPIRED, "with its partition", () -> cut(1));
     }
 
@@ -169,10 +174,12 @@ class PublishingTest {
 
     private BucketOffsets cut(long commit) throws IOException {
         return new LogReads(machine.store())
-                .offsets(OffsetsRequest.newBuilder()
-                        .addBuckets(BUCKET)
-                        .setCommit(commit)
-                        .build())
+                .offsets(
+                        OffsetsRequest.newBuilder()
+                                .addBuckets(BUCKET)
+                                .setCommit(commit)
+                                .build(),
+                        0)
                 .getBuckets(0);
     }
 
