@@ -1,5 +1,9 @@
 package io.firth.node;
 
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.wire.Credentials;
+import io.firth.proto.DescribeTableRequest;
+import io.firth.wire.Protocol;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -16,6 +20,7 @@ import io.firth.client.LogScan;
 import io.firth.client.LogScanner;
 import io.firth.client.PrefixLookup;
 import io.firth.client.Producer;
+import io.firth.wire.Channels;
 import io.firth.client.ProducerLimits;
 import io.firth.client.RecordId;
 import io.firth.client.Subscriber;
@@ -405,6 +410,20 @@ class ForgottenPartitionsTest {
 
         assertThat(known(path)).doesNotContain(old);
         assertThat(NODE.read(path, NODE.scan(path).lakeOnly())).isEmpty();
+    }
+
+    @Test
+    void aClientOfTheFirstReleaseIsRefused() {
+        TablePath path = create(false);
+        NODE.write(path, rows(0, 1, "a"));
+        forget(path, "a");
+        DescribeTableRequest request = DescribeTableRequest.newBuilder().setId(NODE.spec(path).id()).setWithPartitions(true).build();
+        try (Channels channels = new Channels(Credentials.of(Map.of()))) {
+            channels.speak(Protocol.FIRST, 0);
+
+            assertRefused(ErrorCode.UNKNOWN_VERSION, "Upgrade the client", () -> Threads.join(
+                    channels.call(NODE.address(), CoordinatorServiceGrpc.getDescribeTableMethod(), request, Duration.ZERO)));
+        }
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.firth.server.rpc;
 
+import io.firth.spec.TableSpec;
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
@@ -97,7 +98,15 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void describeTable(DescribeTableRequest request, StreamObserver<TableView> call) {
-        Replies.now(call, () -> replicas.coordinator().queries().describe(CallAuthenticator.caller(), request));
+        Replies.now(call, () -> {
+            TableView view = replicas.coordinator().queries().describe(CallAuthenticator.caller(), request);
+            if (view.getForgotten().getRecords() > 0 && FirstProtocolCalls.isOne()) {
+                throw UNKNOWN_VERSION.error(
+                        "%s has forgotten partitions, and a client of release 0.1.0 would not notice if it needed their rows. Upgrade the client.",
+                        new TableSpec(view.getTable()));
+            }
+            return view;
+        });
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator.retention;
 
+import io.firth.wire.Protocol;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
@@ -34,7 +35,7 @@ import java.util.stream.Collectors;
  * before the groups hear of it, so any leader can go on from there. Thread-safe.
  */
 final class PartitionForgetter {
-    private static final int FIRST_PROTOCOL = 2;
+    
     /** Keeps a command small. The others are left for the next pass. */
     private static final int MAX_BUCKETS_PER_STEP = 20_000;
 
@@ -48,7 +49,7 @@ final class PartitionForgetter {
 
     /** Takes the steps that are due. {@code offsets} are by bucket id, and lack the groups that did not answer. */
     void advance(TableView view, Map<Long, BucketOffsets> offsets) {
-        if (metadata.protocol() < FIRST_PROTOCOL) {
+        if (metadata.protocol() == Protocol.FIRST) {
             return;
         }
         long tableId = view.getTable().getId();
