@@ -1,9 +1,5 @@
 package io.firth.node;
 
-import io.firth.proto.CoordinatorServiceGrpc;
-import io.firth.wire.Credentials;
-import io.firth.proto.DescribeTableRequest;
-import io.firth.wire.Protocol;
 import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
@@ -20,7 +16,6 @@ import io.firth.client.LogScan;
 import io.firth.client.LogScanner;
 import io.firth.client.PrefixLookup;
 import io.firth.client.Producer;
-import io.firth.wire.Channels;
 import io.firth.client.ProducerLimits;
 import io.firth.client.RecordId;
 import io.firth.client.Subscriber;
@@ -37,6 +32,9 @@ import io.firth.lake.Position;
 import io.firth.lake.UnionTable;
 import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.proto.DescribeTableRequest;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.SubscriptionMeta;
 import io.firth.proto.TableView;
@@ -54,6 +52,9 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.FollowedRows;
 import io.firth.testing.TestTables;
+import io.firth.wire.Channels;
+import io.firth.wire.Credentials;
+import io.firth.wire.Protocol;
 import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
@@ -413,16 +414,49 @@ class ForgottenPartitionsTest {
     }
 
     @Test
+    void aRecoveryKeepsWhatIsForgottenAndStartsTheRestAnew() throws IOException {
+        try (TestNode node = new TestNode()) {
+            node.start();
+            TablePath path = node.create(BY_V.withOption("table.log.ttl", "1d"));
+            node.write(path, List.of(Row.of(0L, "a"), Row.of(0L, "b")));
+            for (String dropped : List.of("a", "none", "b")) {
+                node.admin().dropPartition(path, Row.of(dropped));
+                node.clock().advance(Duration.ofDays(2));
+                node.admin().expire(path);
+            }
+            long id = node.spec(path).id();
+            assertThat(node.connection().cluster().describe(id).getPartitionsList())
+                    .singleElement()
+                    .matches(PartitionMeta::hasSpent);
+            node.stop();
+            FolderRecovery.run(node.data(), Map.of(), true, line -> {});
+            node.start();
+
+            TableView recovered = node.connection().cluster().describe(id);
+            assertThat(recovered.getPartitionsList()).singleElement().matches(partition -> !partition.hasSpent());
+            assertThat(recovered.getForgotten().getRecords()).isEqualTo(1);
+            node.write(path, List.of(Row.of(1L, "a"), Row.of(1L, "b")));
+            assertThat(node.read(path)).containsExactlyInAnyOrder(Row.of(1L, "a"), Row.of(1L, "b"));
+        }
+    }
+
+    @Test
     void aClientOfTheFirstReleaseIsRefused() {
         TablePath path = create(false);
         NODE.write(path, rows(0, 1, "a"));
         forget(path, "a");
-        DescribeTableRequest request = DescribeTableRequest.newBuilder().setId(NODE.spec(path).id()).setWithPartitions(true).build();
+        DescribeTableRequest request = DescribeTableRequest.newBuilder()
+                .setId(NODE.spec(path).id())
+                .setWithPartitions(true)
+                .build();
         try (Channels channels = new Channels(Credentials.of(Map.of()))) {
             channels.speak(Protocol.FIRST, 0);
 
-            assertRefused(ErrorCode.UNKNOWN_VERSION, "Upgrade the client", () -> Threads.join(
-                    channels.call(NODE.address(), CoordinatorServiceGrpc.getDescribeTableMethod(), request, Duration.ZERO)));
+            assertRefused(
+                    ErrorCode.UNKNOWN_VERSION,
+                    "Upgrade the client",
+                    () -> Threads.join(channels.call(
+                            NODE.address(), CoordinatorServiceGrpc.getDescribeTableMethod(), request, Duration.ZERO)));
         }
     }
 

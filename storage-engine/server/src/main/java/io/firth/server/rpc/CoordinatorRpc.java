@@ -1,6 +1,5 @@
 package io.firth.server.rpc;
 
-import io.firth.spec.TableSpec;
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
@@ -36,6 +35,7 @@ import io.firth.server.cluster.Peers;
 import io.firth.server.host.Replicas;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Security;
+import io.firth.spec.TableSpec;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongFunction;

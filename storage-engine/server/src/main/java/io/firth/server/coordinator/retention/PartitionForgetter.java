@@ -1,6 +1,5 @@
 package io.firth.server.coordinator.retention;
 
-import io.firth.wire.Protocol;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
@@ -21,6 +20,7 @@ import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Protocol;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +35,7 @@ import java.util.stream.Collectors;
  * before the groups hear of it, so any leader can go on from there. Thread-safe.
  */
 final class PartitionForgetter {
-    
+
     /** Keeps a command small. The others are left for the next pass. */
     private static final int MAX_BUCKETS_PER_STEP = 20_000;
 
