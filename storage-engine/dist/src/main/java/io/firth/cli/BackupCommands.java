@@ -171,6 +171,11 @@ final class BackupCommands {
         public Integer call() throws IOException {
             TableChoice choice = choice();
             Supplier<Configuration> hadoop = hadoop();
+            // It would seem to have checked or restored something.
+            if (list && (check || backup != null || lakes != null || !choice.equals(TableChoice.ALL))) {
+                throw INVALID_ARGUMENT.error(
+                        "--list only lists the backups. Give it no --check, --backup, --tables or --lakes.");
+            }
             BackupFolder folder = new BackupFolder(location("--from", from), hadoop.get());
             if (list && !folder.finished().isEmpty()) {
                 for (int number : folder.finished()) {
@@ -181,7 +186,7 @@ final class BackupCommands {
             int number = folder.choose(number("--backup", backup));
             Restore restore = new Restore(folder, number, choice);
             if (lakes != null) {
-                restore.putLakesIn(location("--lakes", lakes));
+                restore.putLakesIn(location("--lakes", lakes), hadoop.get());
             }
             String described = describe(number, restore.manifest());
             // A damaged backup must not leave a new data folder behind.

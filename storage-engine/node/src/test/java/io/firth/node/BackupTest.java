@@ -150,7 +150,13 @@ class BackupTest {
         backups.take();
         String lakes = other.scratch().toString();
         Restore restore = new Restore(backups.folder, 1, TableChoice.ALL);
-        restore.putLakesIn(lakes);
+        Configuration hadoop = TestBackups.HADOOP.get();
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT, "among the backups", () -> restore.putLakesIn(backups.root + "/l", hadoop));
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT, "is a file", () -> restore.putLakesIn(other.data() + "/format/l", hadoop));
+        assertRefused(ErrorCode.UNSUPPORTED, "nosuch", () -> restore.putLakesIn("nosuch:/lakes", hadoop));
+        restore.putLakesIn(lakes, hadoop);
         restore.into(other.connection().cluster(), TestBackups.HADOOP, table -> {});
         assertThat(other.spec(path).meta().getLakeLocation()).startsWith(lakes + "/");
         assertRestored(path);
@@ -480,6 +486,16 @@ class BackupTest {
                 ErrorCode.INVALID_ARGUMENT,
                 "inside the lake",
                 () -> intoLake.take(TableChoice.ALL, false, OptionalInt.empty()));
+        BackupFolder inData = new BackupFolder(original.data() + "/live/b", TestBackups.HADOOP.get());
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT,
+                "inside the data folder",
+                () -> new Backup(original.connection().cluster(), inData, TestBackups.HADOOP, table -> {})
+                        .take(TableChoice.ALL, false, OptionalInt.empty()));
+        assertRefused(
+                ErrorCode.INVALID_ARGUMENT,
+                "is a file",
+                () -> new BackupFolder(original.data() + "/format", TestBackups.HADOOP.get()));
         assertRefused(
                 ErrorCode.TABLE_NOT_FOUND,
                 "Did you mean",

@@ -165,7 +165,7 @@ class FolderRecoveryTest {
         nodes.write(spread, rows(50, 100, "a"));
         nodes.write(whole, rows(0, 50, "a"));
         nodes.connection().subscriptions().create("all", spread.toString(), Map.of("start", "earliest"));
-        assertRefused(ErrorCode.FOLDER_IN_USE, only.data.getFileName().toString(), () -> only.recover(true));
+        assertRefused(ErrorCode.FOLDER_IN_USE, only.data.getFileName() + ". Stop it first", () -> only.recover(true));
         only.stop();
         erase(3 - kept);
 

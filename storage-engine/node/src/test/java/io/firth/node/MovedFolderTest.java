@@ -306,7 +306,7 @@ class MovedFolderTest {
         Restore restore = new Restore(backups, 1, TableChoice.ALL);
         assertRefused(
                 ErrorCode.INVALID_ARGUMENT, "--lakes", () -> restore.into(cluster, TestBackups.HADOOP, table -> {}));
-        restore.putLakesIn(first.data.resolveSibling("lakes").toString());
+        restore.putLakesIn(first.data.resolveSibling("lakes").toString(), TestBackups.HADOOP.get());
         restore.into(cluster, TestBackups.HADOOP, table -> {});
         assertSameRows(nodes.read(log), ROWS);
     }

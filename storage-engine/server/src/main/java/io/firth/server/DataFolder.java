@@ -46,7 +46,13 @@ public final class DataFolder implements Closeable {
         if (!Files.exists(folder.resolve("identity"))) {
             throw INVALID_ARGUMENT.error("%s is not a server's data folder: it has no file 'identity'.", folder);
         }
-        return lock(folder, false);
+        try {
+            return lock(folder, false);
+        } catch (FirthException e) {
+            throw e.code() == FOLDER_IN_USE
+                    ? FOLDER_IN_USE.error("A Firth node is running on %s. Stop it first.", folder)
+                    : e;
+        }
     }
 
     private static DataFolder lock(Path folder, boolean serves) throws IOException {
@@ -103,6 +109,11 @@ public final class DataFolder implements Closeable {
     /** Whether a node has ever run on the folder. */
     public static boolean exists(Path folder) {
         return Files.exists(folder.resolve("format"));
+    }
+
+    /** Unlike {@link #exists}, it is not misled by any folder that has a file named {@code format}. */
+    public static boolean isOfServer(Path folder) {
+        return exists(folder) && Files.exists(folder.resolve("identity"));
     }
 
     /** Where the node that holds a folder serves, once it does. A node that was killed leaves its address behind. */

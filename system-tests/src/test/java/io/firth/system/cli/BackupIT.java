@@ -50,6 +50,11 @@ class BackupIT {
                 .contains("Backup 1 of", "1 table,");
         Disk.deleteTree(lost);
 
+        assertThat(Child.firth(folder, "restore", "--from", "my backups", "--list", "--check")
+                        .finish()
+                        .err())
+                .contains("--list only lists");
+
         Path fresh = folder.resolve("fresh");
         String uri = "file:" + folder.resolve("cwd/my backups");
         assertThat(Child.firth(folder, "restore", "--data", fresh, "--from", uri)

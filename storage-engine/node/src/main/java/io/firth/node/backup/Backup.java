@@ -82,6 +82,7 @@ public final class Backup {
         Moment unused = Moment.withCatalog(cluster, List.of());
         Collection<TableMeta> tables = chosen(choice).values();
         checkOutsideLakes();
+        LocalPlaces.checkOutsideDataFolders(folder.toString());
         if (!full) {
             findEarlier(tables);
         }

@@ -53,6 +53,7 @@ public final class BackupFolder {
 
     /** The location is an absolute path, or a URI of any Hadoop file system. */
     public BackupFolder(String location, Configuration hadoop) throws IOException {
+        LocalPlaces.checkCanBeFolder(location);
         this.location = location;
         root = FileSystems.path(location);
         if (root.toUri().getScheme().equals("file")) {

@@ -14,6 +14,7 @@ import io.firth.ErrorCode;
 import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
+import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeFormat;
 import io.firth.proto.BackupManifest;
 import io.firth.proto.BucketBackup;
@@ -29,6 +30,7 @@ import io.firth.proto.TableExtras;
 import io.firth.proto.TableId;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
+import io.firth.spec.Locations;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -44,6 +46,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 
 /** Brings a backup into a running cluster. Its tables are filled without their names, and then all of it appears at once. */
 public final class Restore {
@@ -72,8 +75,14 @@ public final class Restore {
     }
 
     /** Gives each new lake a folder below this one, instead of one in the warehouse. */
-    public void putLakesIn(String folder) {
-        lakes = Optional.of(folder);
+    public void putLakesIn(String location, Configuration hadoop) throws IOException {
+        if (Locations.isWithin(location, folder.toString())) {
+            throw INVALID_ARGUMENT.error("%s is among the backups. Choose another place for the lakes.", location);
+        }
+        LocalPlaces.checkCanBeFolder(location);
+        // Fails now if there is no such file system, and not once the logs are loaded.
+        FileSystem unused = FileSystems.of(hadoop, location);
+        lakes = Optional.of(location);
     }
 
     /** Of what is chosen. */
