@@ -30,6 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 class TableExportTest {
     private static final TablePath PATH = TablePath.parse("orders");
+    private static final Row LATE = Row.of(2L, "late");
 
     private record ListSink(List<Row> rows) implements Sink {
         @Override
@@ -37,6 +38,8 @@ class TableExportTest {
 
         @Override
         public void write(Shape shape, List<Row> upserts, List<Row> deletes) {
+            // Here, since an export that goes on never returns.
+            assertThat(upserts).doesNotContain(LATE);
             rows.addAll(upserts);
         }
     }
@@ -67,7 +70,7 @@ class TableExportTest {
                         () -> export.run(HadoopSettings.lazily(Map.of()), progress -> {
                             if (export.isCopied() && !operations.grants().isEmpty()) {
                                 operations.revoke("ann", "admin", "*");
-                                TestCluster.write(connection, PATH, List.of(Row.of(2L, "late")));
+                                TestCluster.write(connection, PATH, List.of(LATE));
                             }
                         }));
                 assignment.cluster().close();
