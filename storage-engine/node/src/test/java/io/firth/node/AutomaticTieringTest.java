@@ -24,7 +24,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -114,22 +113,30 @@ class AutomaticTieringTest {
     }
 
     @Test
-    void aSuspectThatKeepsFailingLetsTheOthersHaveTheirTurn() throws IOException {
-        List<TablePath> suspects =
-                Stream.generate(() -> NODE.create(TIERED)).limit(3).toList();
-        for (TablePath broken : List.of(suspects.get(0), suspects.get(2))) {
-            NODE.admin().tier(broken);
-            Disk.deleteTree(lakeOf(broken));
-        }
-        NODE.write(suspects.get(1), rows(0, 10, "a"));
-        for (TablePath suspect : suspects) {
+    void theSuspectThatHasWaitedLongestGoesFirst() throws IOException {
+        Cluster cluster = NODE.connection().cluster();
+        TablePath broken =
+                NODE.admin().createTable(TablePath.parse("a_broken"), TIERED).path();
+        TablePath waiting =
+                NODE.admin().createTable(TablePath.parse("b_waiting"), TIERED).path();
+        NODE.admin().tier(broken);
+        Disk.deleteTree(lakeOf(broken));
+        for (TablePath suspect : List.of(waiting, broken)) {
             long id = NODE.spec(suspect).id();
             beginRoundOfEndedNode(id, "ended");
-            await().until(() -> NODE.connection().cluster().tiering(id).getInterruptions() == 1);
+            await().until(() -> cluster.tiering(id).getInterruptions() == 1);
+            NODE.clock().advance(Duration.ofSeconds(1));
         }
+        long brokenId = NODE.spec(broken).id();
+        long waitingId = NODE.spec(waiting).id();
 
-        awaitInLake(suspects.get(1), rows(0, 10, "a"));
-        suspects.forEach(NODE.admin()::dropTable);
+        NODE.clock().advance(Duration.ofMinutes(1));
+
+        await().atMost(Duration.ofMinutes(1))
+                .pollInterval(Duration.ofMillis(10))
+                .until(() -> cluster.tiering(brokenId).getFailures() == 2);
+        assertThat(cluster.tiering(waitingId).getFailures()).isZero();
+        NODE.admin().dropTable(broken);
     }
 
     @Test
