@@ -48,6 +48,11 @@ record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
         Map<Long, Long> last = micros.hasMax()
                 ? sought(cluster, cut, Math.floorDiv(micros.max(), 1000) + 1)
                 : cut.offsets(Cut.Entry::end);
+        if (buckets.isEmpty() && offsets.min() > 0 && view.getForgotten().getRecords() > 0) {
+            throw OFFSET_EXPIRED.error(
+                    "%s has no such partition. If it had one, offset %d has expired with it.",
+                    scan.table(), offsets.min());
+        }
         List<BucketRange> ranges = new ArrayList<>();
         for (Cut.Entry entry : cut.buckets()) {
             long named = offsets.hasMin() ? Math.max(0, offsets.min()) : offsets.max();

@@ -106,6 +106,9 @@ final class KeyedRows implements AutoCloseable {
                     .distinct()
                     .toList());
             source.ends().putAll(Cut.take(context.cluster(), table.id()).offsets(Cut.Entry::end));
+            if (table.partitionColumns().length > 0) {
+                locator.forgetPartitions();
+            }
         }
         locator.beginBatch();
         List<KeyLocator.@Nullable Location> locations = new ArrayList<>(keys.size());

@@ -79,6 +79,11 @@ class StreamTest {
                 cluster.admin().expire(path);
             }
             assertThat(cluster.admin().listBuckets(path)).isEmpty();
+            TestSpark.assertFails(
+                    () -> session.sql("SELECT * FROM clocked.default.`%s$changelog` WHERE v = 'a' AND _log_offset >= 1"
+                                    .formatted(path.name()))
+                            .collectAsList(),
+                    "offset 1 has expired");
             cluster.write(path, TestTables.rows(7, 8, "a"));
 
             assertThat(checkpoint.drain(stream)).containsExactly("7");

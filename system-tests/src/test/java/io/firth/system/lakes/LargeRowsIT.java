@@ -27,8 +27,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Future;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.LongStream;
+import org.apache.arrow.flatbuf.Message;
+import org.apache.arrow.flatbuf.MessageHeader;
+import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.flight.impl.Flight;
 import org.apache.arrow.flight.impl.FlightServiceGrpc;
 import org.junit.jupiter.api.AfterEach;
@@ -114,7 +117,7 @@ class LargeRowsIT {
                 connection.admin().tier(path);
             }
 
-            assertLakeIsServed(path, 9L * (4L * LARGEST + 40 * 100_000 + 2000 * 100));
+            assertLakeIsServed(path, 9 * (4 + 40 + 2000), 9L * (4L * LARGEST + 40 * 100_000 + 2000 * 100));
         }
     }
 
@@ -126,7 +129,7 @@ class LargeRowsIT {
             connection.admin().tier(path);
         }
 
-        assertLakeIsServed(path, 6L * 500 * 200_000);
+        assertLakeIsServed(path, 6 * 500, 6L * 500 * 200_000);
     }
 
     @Test
@@ -137,11 +140,11 @@ class LargeRowsIT {
         }
         connection.admin().tier(path);
 
-        assertLakeIsServed(path, 4400L * 100_000);
+        assertLakeIsServed(path, 4400, 4400L * 100_000);
     }
 
     /** Reads all endpoints over Flight, four at a time. */
-    private void assertLakeIsServed(TablePath path, long valueBytes) throws Exception {
+    private void assertLakeIsServed(TablePath path, long rows, long valueBytes) throws Exception {
         ManagedChannel channel = NettyChannelBuilder.forAddress("127.0.0.1", server.port() + 3)
                 .usePlaintext()
                 .maxInboundMessageSize(4 * Limits.MAX_ROW_BYTES)
@@ -154,18 +157,31 @@ class LargeRowsIT {
                     .addPath(path.database())
                     .addPath(path.name() + "$lake")
                     .build());
-            List<Future<Long>> parts = plan.getEndpointList().stream()
+            LongAdder rowsRead = new LongAdder();
+            LongAdder bytesRead = new LongAdder();
+            plan.getEndpointList().stream()
                     .map(endpoint -> readers.submit(() -> Streams.stream(flight.doGet(endpoint.getTicket()))
-                            .mapToLong(batch -> batch.getDataBody().size())
-                            .sum()))
-                    .toList();
+                            .forEach(batch -> {
+                                rowsRead.add(rowsOf(batch));
+                                bytesRead.add(batch.getDataBody().size());
+                            })))
+                    .toList()
+                    .forEach(Threads::join);
 
-            // The rest is ids, offsets and padding.
-            assertThat(parts.stream().mapToLong(Threads::join).sum()).isBetween(valueBytes, valueBytes + 400_000);
+            assertThat(rowsRead.sum()).isEqualTo(rows);
+            // The rest is ids, offsets and padding, which are most when each row is a batch.
+            assertThat(bytesRead.sum()).isBetween(valueBytes, valueBytes + 64 * rows);
         } finally {
             Threads.stop(readers);
             channel.shutdownNow();
         }
+    }
+
+    private static long rowsOf(Flight.FlightData data) {
+        Message message = Message.getRootAsMessage(data.getDataHeader().asReadOnlyByteBuffer());
+        return message.headerType() == MessageHeader.RecordBatch
+                ? ((RecordBatch) message.header(new RecordBatch())).length()
+                : 0;
     }
 
     @Test

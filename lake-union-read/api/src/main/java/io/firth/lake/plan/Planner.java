@@ -165,7 +165,7 @@ public final class Planner {
         Cut cut = Cut.asOf(cluster, view, pruning.buckets(view.getPartitionsList()), time);
         if (cut.buckets().stream().anyMatch(entry -> entry.offsets().getNextIsAhead())) {
             throw INVALID_ARGUMENT.error(
-                    "%s has writes whose timestamps are in the future, because a server's clock was ahead, so it is unknown which of them it had at %s. Read it without a time, or as of a _commit_timestamp of its change feed.",
+                    "%s has writes whose timestamps are in the future, because a server's clock was ahead, so it is unknown which of them it had at %s. Read it without a time, or as of the latest _commit_timestamp of its change feed.",
                     table, Instant.ofEpochMilli(time));
         }
         List<Cut.Entry> trimmed = trimmed(cut);

@@ -1,5 +1,6 @@
 package io.firth.lake.tiering;
 
+import com.google.common.base.Throwables;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
@@ -11,9 +12,12 @@ import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.file.NoSuchFileException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -79,7 +83,7 @@ final class AbandonedLakes implements AutoCloseable {
     }
 
     /** Whether the lake has gone on in a history that this cluster does not have, and so may still be in use. */
-    private boolean isAnothers(TableMeta table) {
+    private boolean isAnothers(TableMeta table) throws IOException {
         Optional<LakeSnapshot> newest = newestOf(table);
         if (newest.isEmpty()) {
             return false;
@@ -95,14 +99,26 @@ final class AbandonedLakes implements AutoCloseable {
         }
     }
 
-    private Optional<LakeSnapshot> newestOf(TableMeta table) {
+    private Optional<LakeSnapshot> newestOf(TableMeta table) throws IOException {
         try {
             return LakeFormat.openLakeOf(new TableSpec(table), hadoop.get()).current();
         } catch (IOException | RuntimeException e) {
+            if (mayPass(e)) {
+                throw e;
+            }
             // As after a deletion that was interrupted. Nobody can use such a lake.
             log.debug("Cannot read the lake at {}: {}", table.getLakeLocation(), e.getMessage());
             return Optional.empty();
         }
+    }
+
+    /** Whether the storage failed, and not the lake's files are missing or make no sense. */
+    static boolean mayPass(Exception failure) {
+        List<Throwable> causes = Throwables.getCausalChain(failure);
+        return causes.stream().anyMatch(IOException.class::isInstance)
+                && causes.stream()
+                        .noneMatch(cause ->
+                                cause instanceof FileNotFoundException || cause instanceof NoSuchFileException);
     }
 
     @Override

@@ -102,10 +102,13 @@ public final class KeyLocator {
             } catch (InterruptedException e) {
                 throw FirthException.interrupted(e);
             }
-            synchronized (this) {
-                partitions = Map.of();
-            }
+            forgetPartitions();
         }
+    }
+
+    /** One that the table has forgotten may have a successor by now. */
+    public synchronized void forgetPartitions() {
+        partitions = Map.of();
     }
 
     /** Lets the next unknown partition be asked for. One answer serves a whole batch of keys. */

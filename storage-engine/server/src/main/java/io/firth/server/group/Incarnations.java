@@ -128,11 +128,7 @@ final class Incarnations {
     }
 
     /** Those that began to write after this history parted from another. */
-    synchronized Set<Long> since(long tableId, Lineage other) {
-        if (other.getIncarnationsCount() == 0 && isReadUnmarked(tableId)) {
-            // A worker of the first release tiered it, and such a seam is taken on trust.
-            return Set.of();
-        }
+    synchronized Set<Long> since(Lineage other) {
         Set<Long> named = Set.copyOf(other.getIncarnationsList());
         Set<Long> later = Lists.reverse(List.copyOf(writes.keySet())).stream()
                 .takeWhile(incarnation -> !named.contains(incarnation))

@@ -66,7 +66,7 @@ final class LogReads {
         }
         if (request.hasOtherLineage()) {
             // After the ends, so that it knows every incarnation that wrote before them.
-            Set<Long> later = store.incarnations().since(request.getRoute().getTableId(), request.getOtherLineage());
+            Set<Long> later = store.incarnations().since(request.getOtherLineage());
             for (BucketOffsets.Builder offsets : reply.getBucketsBuilderList()) {
                 HostedBucket bucket = store.bucketForRead(request.getRoute().getTableId(), offsets.getBucket());
                 offsets.setSharedEnd(bucket.stints().endBefore(later, offsets.getEnd()));

@@ -34,7 +34,7 @@ class IncarnationsTest {
             Lineage lineage = other.incarnations
                     .marked(OffsetsRequest.newBuilder().setWantsLineage(true).build(), OffsetsReply.newBuilder())
                     .getLineage();
-            return stints.endBefore(incarnations.since(0, lineage), end);
+            return stints.endBefore(incarnations.since(lineage), end);
         }
     }
 
@@ -53,10 +53,10 @@ class IncarnationsTest {
     }
 
     @Test
-    void soIsWhatAWorkerOfTheFirstReleaseMayHaveTieredAfterAnUpgrade() {
+    void whatWasWrittenSinceIsNotThoughAClientOfThatReleaseHasReadIt() {
         History upgraded = new History(0, 0, 7, 7);
         upgraded.incarnations.noteReadUnmarked(0);
-        assertThat(upgraded.sharedWith(new History())).isEqualTo(4);
+        assertThat(upgraded.sharedWith(new History())).isEqualTo(2);
     }
 
     @Test

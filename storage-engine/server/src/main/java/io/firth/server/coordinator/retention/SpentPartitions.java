@@ -17,7 +17,9 @@ import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -69,6 +71,8 @@ public final class SpentPartitions {
     List<PartitionMeta> readyToSeal(long tableId, List<PartitionMeta> marked, long now) {
         TableSpec table = catalog.table(tableId);
         List<LeaseMeta> holds = parts.holds().on(tableId, now);
+        List<Map<Long, Long>> frozen =
+                holds.stream().map(hold -> frozenAt(hold, table)).toList();
         // A log table's rows may have gone just before the mark, and time travel goes back as far as its log.
         long wait = Math.max(
                 LEAST_WAIT.toMillis(),
@@ -80,11 +84,12 @@ public final class SpentPartitions {
                         && !parts.commits()
                                 .hasUnfinishedBefore(
                                         tableId, partition.getSpent().getNumber())
-                        && holds.stream().noneMatch(hold -> needs(hold, table, partition)))
+                        && holds.stream().noneMatch(hold -> needs(hold, partition))
+                        && frozen.stream().noneMatch(offsets -> isBeforeTheEnd(offsets, partition)))
                 .toList();
     }
 
-    private static boolean needs(LeaseMeta hold, TableSpec table, PartitionMeta partition) {
+    private static boolean needs(LeaseMeta hold, PartitionMeta partition) {
         Spent spent = partition.getSpent();
         if (hold.hasSnapshotId() && hold.getSnapshotId() < spent.getSnapshotId()) {
             return true;
@@ -96,11 +101,23 @@ public final class SpentPartitions {
                 return true;
             }
         }
-        return hold.getFrozen().getBucketsList().stream().anyMatch(frozen -> {
-            long index = frozen.getBucket() - partition.getFirstBucketId();
-            return index >= 0
-                    && index < spent.getEndsCount()
-                    && (table.keyed() ? frozen.getEnd() : frozen.getVisibleStart()) != spent.getEnds((int) index);
+        return false;
+    }
+
+    /** By bucket id: the offset that is the bucket's end if the hold's version of the table has none of its rows. */
+    private static Map<Long, Long> frozenAt(LeaseMeta hold, TableSpec table) {
+        Map<Long, Long> offsets = new HashMap<>();
+        hold.getFrozen()
+                .getBucketsList()
+                .forEach(bucket ->
+                        offsets.put(bucket.getBucket(), table.keyed() ? bucket.getEnd() : bucket.getVisibleStart()));
+        return offsets;
+    }
+
+    private static boolean isBeforeTheEnd(Map<Long, Long> offsets, PartitionMeta partition) {
+        return Bucket.of(partition).stream().anyMatch(bucket -> {
+            long end = partition.getSpent().getEnds(bucket.index());
+            return offsets.getOrDefault(bucket.id(), end) != end;
         });
     }
 
