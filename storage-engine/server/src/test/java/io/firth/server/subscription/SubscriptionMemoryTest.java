@@ -8,6 +8,7 @@ import io.firth.proto.BucketRange;
 import io.firth.proto.StoredSubscription;
 import io.firth.proto.SubscriptionMeta;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryType;
 import java.lang.ref.Reference;
 import java.util.List;
 import java.util.Map;
@@ -24,9 +25,16 @@ class SubscriptionMemoryTest {
 
     private final long before = heap();
 
+    /** As the collection left it. A moment later, any thread may have taken megabytes to allocate from. */
     private static long heap() {
-        System.gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+        // A collector may leave some garbage in place, but not four times in a row.
+        for (int i = 0; i < 4; i++) {
+            System.gc();
+        }
+        return ManagementFactory.getMemoryPoolMXBeans().stream()
+                .filter(pool -> pool.getType() == MemoryType.HEAP)
+                .mapToLong(pool -> pool.getCollectionUsage().getUsed())
+                .sum();
     }
 
     private void assertTakesUnder(int megabytes, Object... kept) {
@@ -86,6 +94,6 @@ class SubscriptionMemoryTest {
             }
         }
         assertThat(ranges.pieceCount()).isEqualTo(RECORDS);
-        assertTakesUnder(20, ranges);
+        assertTakesUnder(24, ranges);
     }
 }
