@@ -53,6 +53,7 @@ final class Visitor implements AutoCloseable {
         Credentials credentials = Credentials.of(options);
         authorization = credentials.authorization().orElseThrow();
         channels = new Channels(credentials);
+        channels.speak(Protocol.NEWEST, 0);
         io.grpc.Metadata login = new io.grpc.Metadata();
         login.put(Protocol.AUTHORIZATION, authorization);
         flight = NettyChannelBuilder.forAddress("127.0.0.1", port + 3, credentials.transport())
