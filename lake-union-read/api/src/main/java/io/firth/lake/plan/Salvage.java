@@ -56,13 +56,8 @@ record Salvage(Cluster cluster, Pruning pruning, SplitBuilder splits, Supplier<C
         Seam seam = snapshot.seam();
         Cut cut = Cut.against(cluster, view, bucketsLeft(view), seam);
         Seam.Builder joint = seam.toBuilder();
-        // It may name no history, if a worker of the first release wrote it as an upgrade ended.
-        boolean accepted = view.getSeam().getSnapshotId() == snapshot.id()
-                && view.getSeam().getEndsMap().equals(seam.getEndsMap());
         for (Cut.Entry entry : cut.buckets()) {
-            long shared = Math.min(
-                    snapshot.end(entry.id()),
-                    accepted ? entry.end() : entry.offsets().getSharedEnd());
+            long shared = Math.min(snapshot.end(entry.id()), entry.offsets().getSharedEnd());
             if (cut.table().keyed() && shared < entry.start()) {
                 // The lake is older than the log's start, and the key-value store has every row.
                 return splits.withoutLake(cut);
