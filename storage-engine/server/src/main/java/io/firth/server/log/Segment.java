@@ -212,6 +212,10 @@ public final class Segment implements Mark {
     /** Reads and checks every batch, and tells the size of each. */
     public void verify(LongConsumer read) throws IOException {
         long limit = length;
+        if (limit == 0) {
+            // Its first append makes the file, and may be about to.
+            return;
+        }
         try (SegmentReader reader = new SegmentReader(this)) {
             for (Envelope batch = null; (batch == null ? 0 : batch.endPosition()) < limit; ) {
                 batch = batch == null ? reader.envelopeAt(0) : reader.after(batch);
