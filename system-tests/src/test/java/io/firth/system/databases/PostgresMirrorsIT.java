@@ -11,6 +11,7 @@ import io.firth.proto.ConnectorMeta;
 import io.firth.system.databases.DatabaseServer.Kind;
 import io.firth.system.rig.Child;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -38,7 +40,7 @@ class PostgresMirrorsIT {
     }
 
     @Test
-    void theNewestPostgresWithItsExtensions() throws Exception {
+    void theNewestPostgresWithItsExtensions(@TempDir Path folder) throws Exception {
         try (DatabaseServer database = new DatabaseServer(Kind.NEW_POSTGRESQL)) {
             database.execute("root", "shop", "CREATE EXTENSION vector", "CREATE EXTENSION postgis");
             database.sql(
@@ -63,7 +65,22 @@ class PostgresMirrorsIT {
                     "UPDATE large SET id = 3 WHERE id = 2");
 
             rig.eventually(() -> assertThat(rig.rows("newest.stored")).containsExactly("1|2|4"));
-            assertThat(rig.differences("newest")).isEmpty();
+            assertThat(Child.firth(
+                                    folder,
+                                    "sql",
+                                    "--servers",
+                                    SERVER.process().address(),
+                                    "--format",
+                                    "csv",
+                                    "-e",
+                                    "CALL sys.verify_connector('newest')")
+                            .finish()
+                            .success()
+                            .lines())
+                    .containsExactly(
+                            "source,mirror,rows,differing,keys,repaired",
+                            "public.large,newest.large,2,0,[],false",
+                            "public.stored,newest.stored,1,0,[],false");
             assertThat(rig.records("newest.large"))
                     .as("an insert, an update, an insert and a move")
                     .isEqualTo(6);

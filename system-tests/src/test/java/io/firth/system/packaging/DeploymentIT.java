@@ -7,8 +7,11 @@ import static org.awaitility.Awaitility.await;
 import io.firth.cli.ConfigFile;
 import io.firth.client.AppendWriter;
 import io.firth.client.Connection;
+import io.firth.client.rpc.Connectors;
 import io.firth.gateway.http.Origins;
 import io.firth.node.Node;
+import io.firth.proto.ConnectorChange;
+import io.firth.proto.ConnectorMeta;
 import io.firth.system.rig.Checkout;
 import io.firth.system.rig.Child;
 import io.firth.system.rig.ServerProcess;
@@ -115,6 +118,11 @@ class DeploymentIT {
                                 "firth_written_rows_total == 123 and on () firth_tiering_lag_seconds{table='default.t'} > 0")
                         .contains("\"value\""));
 
+                holdSourceLog(new Connectors(connection.cluster()), 5L << 30);
+                prometheus.awaitThat(
+                        () -> query(port, "ALERTS{alertname='FirthConnectorHoldsSourceLog', connector='shop'}")
+                                .contains("\"value\""));
+
                 List<String> all = Stream.concat(
                                 expressionsIn("dashboard.json").stream(), expressionsIn("alerts.yaml").stream())
                         .toList();
@@ -135,6 +143,18 @@ class DeploymentIT {
                         .contains("\"value\""));
             }
         }
+    }
+
+    /** Nothing listens at its address. */
+    private static void holdSourceLog(Connectors connectors, long bytes) {
+        connectors.change(ConnectorChange.newBuilder()
+                .setCreate(ConnectorMeta.newBuilder()
+                        .setName("shop")
+                        .setUid("0".repeat(32))
+                        .setUrl("postgresql://app@127.0.0.1:" + FreePorts.next() + "/shop")
+                        .addTables("a")));
+        connectors.pause("shop");
+        connectors.change(ConnectorChange.newBuilder().setName("shop").setSourceLog(bytes));
     }
 
     @Test
