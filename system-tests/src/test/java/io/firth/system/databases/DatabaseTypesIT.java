@@ -10,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 import com.google.common.base.Ascii;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.mongodb.MongoNamespace;
 import io.firth.client.Admin;
 import io.firth.client.AppendWriter;
 import io.firth.client.Table;
@@ -392,6 +393,12 @@ class DatabaseTypesIT {
             database.collection("typed").insertOne(Document.parse("{_id: 2}"));
             rig.eventually(() -> assertThat(rig.rows("mongo.typed")).containsExactly("2|{\"_id\": 2}"));
             assertThat(rig.differences("mongo")).isEmpty();
+
+            database.collection("typed").renameCollection(new MongoNamespace("shop", "aside"));
+            database.collection("aside").insertOne(Document.parse("{_id: 3}"));
+            database.collection("aside").renameCollection(new MongoNamespace("shop", "typed"));
+            rig.eventually(
+                    () -> assertThat(rig.rows("mongo.typed")).containsExactly("2|{\"_id\": 2}", "3|{\"_id\": 3}"));
 
             Table keyed = tablesForSink(database);
             rig.eventually(() -> assertThat(database.collection("order").distinct("_id", String.class))

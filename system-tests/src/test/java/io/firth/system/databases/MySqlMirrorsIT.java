@@ -52,29 +52,22 @@ class MySqlMirrorsIT {
                     .hasMessageContaining("shop.locking is stored by MyISAM");
             rig.start(source(name, database, "*", "!locking"));
 
+            onlyCommittedXaRowsArrive(database, name);
             database.sql(
-                    "XA START 'k'",
-                    "INSERT INTO kept VALUES (3, 3)",
-                    "XA END 'k'",
-                    "XA PREPARE 'k'",
-                    "XA COMMIT 'k'",
                     "INSERT INTO docs VALUES (1, '{\"b\": [1.50, 2e23, 0.1, 18446744073709551615, null], \"a\": \"é\\\\n/\"}'), (2, JSON_ARRAY(1.10, 0.12345678901234567890123))");
-            rig.awaitMirrored(database, name, "kept");
-            database.sql(
-                    "ALTER TABLE readded DROP COLUMN n, ADD COLUMN n int",
-                    "XA START 'u'",
-                    "INSERT INTO undone VALUES (3, 3)",
-                    "XA END 'u'",
-                    "XA PREPARE 'u'",
-                    "XA ROLLBACK 'u'",
-                    "INSERT INTO undone VALUES (4, 4)");
+            rig.eventually(() -> assertThat(rig.rows(name + ".docs")).hasSize(2));
+
+            database.sql("ALTER TABLE readded DROP COLUMN n, ADD COLUMN n int");
             rig.awaitMirrored(database, name, "readded");
-            rig.awaitMirrored(database, name, "undone");
             assertThat(rig.records(name + ".readded"))
                     .as("two inserts, and one row updated")
                     .isEqualTo(4);
             assertThat(rig.differences(name)).isEmpty();
             assertThat(rig.records(name + ".docs")).isEqualTo(2);
+
+            // No transaction follows it.
+            database.sql("TRUNCATE undone");
+            rig.awaitMirrored(database, name, "undone");
 
             database.execute("root", "shop", "SET binlog_format = STATEMENT", "UPDATE kept SET n = 7");
             rig.awaitMirrored(database, name, "kept");
@@ -85,6 +78,41 @@ class MySqlMirrorsIT {
             rig.connectors().resume(name, false);
             rig.awaitMirrored(database, name, "kept");
         }
+    }
+
+    private static void onlyCommittedXaRowsArrive(DatabaseServer database, String name) throws Exception {
+        prepare(database, "late", "UPDATE undone SET n = 5 WHERE id = 1");
+        prepare(database, "never", "INSERT INTO undone VALUES (3, 3)");
+        database.sql("XA START 'one'", "INSERT INTO undone VALUES (4, 4)", "XA END 'one'", "XA COMMIT 'one' ONE PHASE");
+        rig.eventually(() -> assertThat(rig.rows(name + ".undone")).contains("4|4"));
+        assertThat(rig.rows(name + ".undone")).containsExactly("1|1", "2|null", "4|4");
+
+        database.sql("XA ROLLBACK 'never'", "XA COMMIT 'late'");
+        rig.awaitMirrored(database, name, "undone");
+        assertThat(rig.records(name + ".undone"))
+                .as("three inserts, and one row updated")
+                .isEqualTo(5);
+        assertThat(rig.connectors().describe(name).lastError()).isNull();
+
+        // The log is never quiet, and has nothing but XA.
+        rig.eventually(() -> {
+            prepare(database, "busy", "UPDATE kept SET n = n + 1 WHERE id = 1");
+            Thread.sleep(300);
+            database.sql("XA COMMIT 'busy'");
+            assertThat(rig.rows(name + ".kept")).doesNotContain("1|1");
+        });
+
+        prepare(database, "restarted", "INSERT INTO undone VALUES (6, 6)");
+        database.sql("INSERT INTO kept VALUES (3, 3)");
+        rig.awaitMirrored(database, name, "kept");
+        rig.pause(name);
+        database.sql("XA COMMIT 'restarted'");
+        rig.connectors().resume(name, false);
+        rig.awaitMirrored(database, name, "undone");
+    }
+
+    private static void prepare(DatabaseServer database, String xid, String statement) throws SQLException {
+        database.sql("XA START '" + xid + "'", statement, "XA END '" + xid + "'", "XA PREPARE '" + xid + "'");
     }
 
     @Test

@@ -19,6 +19,7 @@ final class RandomChanges {
     static final List<String> TABLES = List.of("plain", "shifting", "parts");
 
     private static final int KEYS = 200;
+    private static final int UNKNOWN_XID = 1397;
 
     private final DatabaseServer database;
     private final Random random;
@@ -73,7 +74,11 @@ final class RandomChanges {
     private void transact(Random own) throws SQLException {
         try (java.sql.Connection connection = database.connect();
                 java.sql.Statement statement = connection.createStatement()) {
-            connection.setAutoCommit(false);
+            boolean xa = !postgres && own.nextInt(3) == 0;
+            if (!postgres) {
+                commitWhatAKillLeftPrepared(statement);
+            }
+            statement.execute(xa ? "XA START 'rows'" : "BEGIN");
             for (String table : TABLES) {
                 int key = own.nextInt(KEYS);
                 byte[] body = new byte[own.nextInt(4) == 0 ? 5000 : 2];
@@ -86,10 +91,21 @@ final class RandomChanges {
                 statement.execute("UPDATE %s SET id = %d WHERE id = %d".formatted(table, key + 1, own.nextInt(KEYS)));
                 statement.execute("UPDATE %s SET n = n + 1 WHERE id %% 50 = %d".formatted(table, own.nextInt(50)));
             }
-            if (own.nextInt(10) == 0) {
-                connection.rollback();
-            } else {
-                connection.commit();
+            String end = own.nextInt(10) == 0 ? "ROLLBACK" : "COMMIT";
+            if (xa) {
+                statement.execute("XA END 'rows'");
+                statement.execute("XA PREPARE 'rows'");
+            }
+            statement.execute(xa ? "XA " + end + " 'rows'" : end);
+        }
+    }
+
+    private static void commitWhatAKillLeftPrepared(java.sql.Statement statement) throws SQLException {
+        try {
+            statement.execute("XA COMMIT 'rows'");
+        } catch (SQLException e) {
+            if (e.getErrorCode() != UNKNOWN_XID) {
+                throw e;
             }
         }
     }
@@ -98,16 +114,7 @@ final class RandomChanges {
     String changeATable() throws SQLException {
         String table = TABLES.get(random.nextInt(TABLES.size()));
         if (database.kind == Kind.MONGODB) {
-            if (random.nextBoolean()) {
-                database.collection(table).drop();
-                database.collection(table).insertOne(new Document("_id", KEYS * 2));
-                return "drop " + table;
-            }
-            database.collection("next").insertOne(new Document("_id", -1));
-            database.collection("next")
-                    .renameCollection(
-                            new MongoNamespace("shop", table), new RenameCollectionOptions().dropTarget(true));
-            return "replace " + table;
+            return changeACollection(table);
         }
         List<String> choices = Lists.newArrayList(
                 "TRUNCATE " + table,
@@ -134,5 +141,31 @@ final class RandomChanges {
         String statements = choices.get(random.nextInt(choices.size())).replace("NEW", "x" + ++names);
         database.sql(statements.split("; "));
         return statements;
+    }
+
+    private String changeACollection(String name) {
+        switch (random.nextInt(3)) {
+            case 0 -> {
+                database.collection(name).drop();
+                database.collection(name).insertOne(new Document("_id", KEYS * 2));
+                return "drop " + name;
+            }
+            case 1 -> {
+                database.collection("next").insertOne(new Document("_id", -1));
+                rename("next", name);
+                return "replace " + name;
+            }
+            default -> {
+                rename(name, "next");
+                database.collection("next").insertOne(new Document("_id", KEYS * 2 + ++names));
+                rename("next", name);
+                return "rename " + name + " and back";
+            }
+        }
+    }
+
+    private void rename(String from, String to) {
+        database.collection(from)
+                .renameCollection(new MongoNamespace("shop", to), new RenameCollectionOptions().dropTarget(true));
     }
 }

@@ -1,12 +1,9 @@
 package io.firth.connect.sink;
 
 import static io.firth.ErrorCode.INVALID_ROW;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Ascii;
 import io.firth.FirthException;
-import io.firth.json.ValueWriter;
+import io.firth.connect.job.Keys;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.sql.SQLException;
@@ -26,11 +23,8 @@ interface Sink {
         }
 
         FirthException refusal(Row row, String reason, Throwable cause) {
-            String named = Arrays.stream(key)
-                    .mapToObj(i -> columns.get(i).name() + "="
-                            + Ascii.truncate(
-                                    ValueWriter.toText(columns.get(i).type(), requireNonNull(row.get(i))), 200, "..."))
-                    .collect(joining(", "));
+            String named =
+                    Keys.describe(Arrays.stream(key).mapToObj(columns::get).toList(), keyOf(row));
             return INVALID_ROW.causedBy(cause, "The row (%s) of %s cannot be written. %s", named, name, reason);
         }
     }

@@ -39,7 +39,7 @@ final class Capture implements Engine.Handler {
     /** Empty while a batch is being handled. */
     private volatile OptionalLong waitingSince = OptionalLong.of(System.nanoTime());
 
-    /** MySQL's offset at a transaction's end is that of its start, with a count. After a start from one, heartbeats lack the count. */
+    /** See {@link Source#rereadsFrom}. */
     private boolean rereading;
 
     private boolean inTransaction;
@@ -54,10 +54,10 @@ final class Capture implements Engine.Handler {
         this.engine = engine;
         this.coverage = coverage;
         this.read = read;
-        staging = new Staging(assignment, source instanceof PostgresSource);
+        staging = new Staging(assignment, source.omitsValues());
         Map<String, ?> offset = engine.position.offset();
         start = source.place(offset);
-        rereading = source instanceof MySqlSource && offset.get("transaction_id") != null;
+        rereading = source.rereadsFrom(offset);
         MirrorTables targets = new MirrorTables(assignment.cluster(), assignment.meta());
         mirrors = engine.tables.stream()
                 .collect(toMap(MirrorTables::name, table -> new Mirror(targets, table, Mirror.Use.FOLLOW)));
@@ -86,9 +86,9 @@ final class Capture implements Engine.Handler {
         return committed ? last : -1;
     }
 
-    /** The reader of MySQL's log ends without a word when its connection is closed. For any thread. */
+    /** For any thread. */
     void checkAlive() {
-        if (source instanceof MySqlSource
+        if (source.endsSilently()
                 && waitingSince.stream().anyMatch(since -> System.nanoTime() - since > LONGEST_SILENCE.toNanos())) {
             throw UNAVAILABLE.error("The database has sent no heartbeat for a minute.");
         }

@@ -161,12 +161,18 @@ final class Engine implements Closeable {
     }
 
     private int handle(Handler handler, List<ChangeEvent<SourceRecord, SourceRecord>> events) {
+        if (ended.isDone()) {
+            return -1;
+        }
         try {
-            return ended.isDone()
-                    ? -1
-                    : handler.handle(events.stream()
-                            .map(event -> new EngineRecord(event.value()))
-                            .toList());
+            List<EngineRecord> logged = events.stream()
+                    .map(event -> new EngineRecord(event.value()))
+                    .toList();
+            List<EngineRecord> committed = statements
+                    .map(heard -> heard.transactions.inCommitOrder(logged))
+                    .orElse(logged);
+            int forgettable = handler.handle(committed);
+            return forgettable < 0 ? -1 : logged.lastIndexOf(committed.get(forgettable));
         } catch (IOException | RuntimeException e) {
             ended.completeExceptionally(e);
             return -1;

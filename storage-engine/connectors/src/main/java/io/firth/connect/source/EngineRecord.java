@@ -29,6 +29,21 @@ record EngineRecord(SourceRecord raw) {
         return raw.sourceOffset();
     }
 
+    /** The same change, as if the log had it there. */
+    EngineRecord at(Map<String, ?> offset) {
+        return new EngineRecord(new SourceRecord(
+                raw.sourcePartition(),
+                offset,
+                raw.topic(),
+                raw.kafkaPartition(),
+                raw.keySchema(),
+                raw.key(),
+                raw.valueSchema(),
+                raw.value(),
+                raw.timestamp(),
+                raw.headers()));
+    }
+
     private String unqualifiedTable() {
         return origin("table").or(() -> origin("collection")).orElse("").toString();
     }

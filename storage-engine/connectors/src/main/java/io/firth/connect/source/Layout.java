@@ -1,11 +1,8 @@
 package io.firth.connect.source;
 
-import static java.util.stream.Collectors.joining;
-
-import com.google.common.base.Ascii;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
-import io.firth.json.ValueWriter;
+import io.firth.connect.job.Keys;
 import io.firth.row.JavaValues;
 import io.firth.row.PackedRow;
 import io.firth.row.Projection;
@@ -15,11 +12,9 @@ import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** How the rows of a mirror are packed. The bytes of a row stay the same when columns are added. Not thread-safe. */
 final class Layout {
-    private static final int MAX_SHOWN_CHARS = 200;
 
     final TableSpec table;
 
@@ -59,20 +54,7 @@ final class Layout {
         return JavaValues.toRow(keyColumns, key.of(row));
     }
 
-    /** As {@code id=7, name="a"}. */
     String describe(byte[] packedKey) {
-        Row values = JavaValues.toRow(keyColumns, new PackedRow(keyColumns).pointTo(packedKey));
-        return IntStream.range(0, keyColumns.size())
-                .mapToObj(i -> {
-                    Object value = values.get(i);
-                    return keyColumns.get(i).name() + "="
-                            + (value == null
-                                    ? "null"
-                                    : Ascii.truncate(
-                                            ValueWriter.toText(keyColumns.get(i).type(), value),
-                                            MAX_SHOWN_CHARS,
-                                            "..."));
-                })
-                .collect(joining(", "));
+        return Keys.describe(keyColumns, JavaValues.toRow(keyColumns, new PackedRow(keyColumns).pointTo(packedKey)));
     }
 }

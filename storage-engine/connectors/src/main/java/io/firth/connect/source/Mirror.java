@@ -5,10 +5,10 @@ import static io.firth.ErrorCode.INVALID_SCHEMA;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.base.Ascii;
 import com.google.common.base.Suppliers;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.connect.job.Keys;
 import io.firth.proto.UpstreamColumn;
 import io.firth.proto.UpstreamTable;
 import io.firth.row.JavaRow;
@@ -36,8 +36,6 @@ final class Mirror {
         /** It changes nothing. */
         COMPARE
     }
-
-    private static final int MAX_SHOWN_CHARS = 200;
 
     /** Where a field of the records goes. */
     private record Placed(String name, int column, ColumnType type) {}
@@ -222,9 +220,7 @@ final class Mirror {
 
     private static String shownValue(@Nullable Object value) {
         boolean binary = value instanceof byte[] || value instanceof ByteBuffer;
-        return Ascii.truncate(
-                value != null && binary ? HexFormat.of().formatHex(ColumnType.bytes(value)) : String.valueOf(value),
-                MAX_SHOWN_CHARS,
-                "...");
+        return Keys.shortened(
+                value != null && binary ? HexFormat.of().formatHex(ColumnType.bytes(value)) : String.valueOf(value));
     }
 }

@@ -69,6 +69,9 @@ final class Mirroring {
                 .toList();
         TableRead.checkPossible(toCopy);
         Coverage coverage = new Coverage(tables, toCopy, assignment.claimed().getCopyRequestsMap(), source.origin());
+        if (stored.isPresent()) {
+            source.forgetDefinitions(toCopy, stored.get());
+        }
         Optional<SourcePosition> position = covered.isEmpty() ? begin(tables, coverage) : stored;
         if (position.isPresent()) {
             Optional<TableRead> read =
@@ -96,7 +99,7 @@ final class Mirroring {
                     .ifPresent(old -> covered.put(MirrorTables.name(table), old));
         }
         mirrors.withoutTable(tables).forEach(table -> covered.remove(MirrorTables.name(table)));
-        return covered.size() == tables.size() || source.logsDefinitions() ? covered : Map.of();
+        return covered;
     }
 
     /** At the log's end, since no mirror needs anything before it. Empty if the tables' columns changed just then. */
@@ -150,9 +153,7 @@ final class Mirroring {
             boolean skipsRecords)
             throws SQLException, IOException {
         Engine engine = new Engine(
-                tables,
-                position,
-                source.statements(coverage, source.place(position.offset()), read.map(TableRead::reading)));
+                tables, position, source.statements(coverage, position.offset(), read.map(TableRead::reading)));
         Capture capture = new Capture(assignment, source, engine, coverage, read);
         if (read.isPresent()) {
             // A quiet SQL Server may have nothing for the engine to pass.

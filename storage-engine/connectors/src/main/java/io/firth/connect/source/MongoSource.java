@@ -27,6 +27,15 @@ final class MongoSource implements Source {
             .field("document", SchemaBuilder.string().optional())
             .build();
 
+    /**
+     * The engine asks only for changes of documents, and a collection that is renamed and back keeps its identity. So a rename is given as
+     * a deletion in the collection that it makes. Its id is an array, which no document's is.
+     */
+    private static final String RENAMES_AS_DELETIONS = """
+            [{$set: {operationType: {$cond: [{$eq: ['$operationType', 'rename']}, 'delete', '$operationType']},
+                     ns: {$ifNull: ['$to', '$ns']},
+                     documentKey: {$cond: [{$eq: ['$operationType', 'rename']}, {_id: []}, '$documentKey']}}}]""";
+
     private final Database database;
     private final String connectionString;
     private final MongoClient client;
@@ -94,7 +103,11 @@ final class MongoSource implements Source {
                 "capture.target",
                 defaultSchema(),
                 "collection.include.list",
-                TablePatterns.exactly(tables));
+                TablePatterns.exactly(tables),
+                "cursor.pipeline",
+                RENAMES_AS_DELETIONS,
+                "cursor.pipeline.order",
+                "user_first");
     }
 
     @Override
@@ -129,13 +142,16 @@ final class MongoSource implements Source {
 
     @Override
     public Reading beginReading(List<UpstreamTable> tables) {
-        return new Reading.From(mark(), this);
+        return new Reading.From(mark().add(BigInteger.ONE), this);
     }
 
     /** An update has no document if that has been deleted since. */
     @Override
     public RowChange change(EngineRecord record) {
         String id = ((Struct) record.raw().key()).getString("id");
+        if (id.equals("[]")) {
+            throw new OutdatedMirror("Another collection was given its name.");
+        }
         Object document = ((Struct) record.raw().value()).get("after");
         return new RowChange(
                 new Struct(KEY).put("_id", id),

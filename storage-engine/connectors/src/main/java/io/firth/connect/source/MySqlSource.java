@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableMap;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.firth.connect.job.Database;
 import io.firth.connect.job.Sql;
 import io.firth.proto.UpstreamFact;
@@ -12,7 +11,6 @@ import io.firth.proto.UpstreamTable;
 import io.firth.spec.ConnectorRules;
 import java.math.BigInteger;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -55,9 +53,6 @@ record MySqlSource(Database database, Sql sql) implements Source {
 
     private static final int LOCK_WAIT_TIMEOUT = 1205;
 
-    /** For a prepared XA transaction to end. */
-    private static final Duration SETTLING = Duration.ofSeconds(1);
-
     private boolean isMariaDb() throws SQLException {
         return sql.value("SELECT version()").contains("MariaDB");
     }
@@ -98,7 +93,7 @@ record MySqlSource(Database database, Sql sql) implements Source {
 
     /** MySQL 8.2 renamed some statements. */
     private boolean isAtLeast82() throws SQLException {
-        return !isMariaDb() && !sql.value("SELECT version()").matches("(5|8\\.[01])\\..*");
+        return !sql.value("SELECT version()").matches("(5|8\\.[01])\\..*|.*MariaDB.*");
     }
 
     private List<List<String>> logStatus() throws SQLException {
@@ -202,6 +197,21 @@ record MySqlSource(Database database, Sql sql) implements Source {
         return true;
     }
 
+    /** The offset at a transaction's end is that of its start, with a count. After a start from one, heartbeats lack the count. */
+    @Override
+    public boolean rereadsFrom(Map<String, ?> offset) {
+        return isInTransaction(offset);
+    }
+
+    static boolean isInTransaction(Map<String, ?> offset) {
+        return offset.get("transaction_id") != null;
+    }
+
+    @Override
+    public boolean endsSilently() {
+        return true;
+    }
+
     /** MariaDB's servers have no random id. */
     @Override
     public String origin() throws SQLException {
@@ -220,6 +230,10 @@ record MySqlSource(Database database, Sql sql) implements Source {
 
     @Override
     public BigInteger place(Map<String, ?> offset) {
+        return placeOf(offset);
+    }
+
+    static BigInteger placeOf(Map<String, ?> offset) {
         return offset.get("file") instanceof String file && offset.get("pos") instanceof Number position
                 ? place(file, position.longValue())
                 : BigInteger.ZERO;
@@ -246,20 +260,13 @@ record MySqlSource(Database database, Sql sql) implements Source {
     @Override
     public Reading beginReading(List<UpstreamTable> tables) throws SQLException {
         BigInteger start = visible();
-        Uninterruptibles.sleepUninterruptibly(SETTLING);
-        List<String> end = logStatus().get(0);
         Sql probe = new Sql(database.jdbc());
         probe.run("SET SESSION lock_wait_timeout = 1");
-        return new ProbedReading(
-                new Reading.From(start, this),
-                place(end.get(0), Long.parseLong(end.get(1))),
-                probe,
-                tables,
-                LOCK_WAIT_TIMEOUT);
+        return new ProbedReading(new Reading.From(start, this), probe, tables, LOCK_WAIT_TIMEOUT);
     }
 
     @Override
-    public Optional<BinlogStatements> statements(Coverage coverage, BigInteger start, Optional<Reading> reading)
+    public Optional<BinlogStatements> statements(Coverage coverage, Map<String, ?> start, Optional<Reading> reading)
             throws SQLException {
         return Optional.of(new BinlogStatements(
                 defaultSchema(),

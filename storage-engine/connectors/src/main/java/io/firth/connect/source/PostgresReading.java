@@ -20,7 +20,6 @@ import java.util.Set;
  * A read in a snapshot whose transactions are known exactly. An update may leave values out, so none may be applied twice.
  *
  * @param exporter holds the snapshot
- *
  * @param next the first transaction that had not begun
  */
 record PostgresReading(Sql exporter, String snapshot, long next, Set<Integer> running) implements Reading {

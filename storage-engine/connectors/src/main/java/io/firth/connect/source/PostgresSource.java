@@ -113,8 +113,8 @@ final class PostgresSource implements Source {
     }
 
     @Override
-    public RowChange change(EngineRecord record) {
-        return record.rowChange(true);
+    public boolean omitsValues() {
+        return true;
     }
 
     /** The engine gives the end of the message's transaction. */

@@ -2,7 +2,6 @@ package io.firth.connect.source;
 
 import io.firth.connect.job.Sql;
 import io.firth.proto.UpstreamTable;
-import java.math.BigInteger;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,11 +10,9 @@ import java.util.List;
  * A read in a database that shows no one else's locks. A statement that waits for a table makes all later ones queue, so a query of no
  * rows times out behind it.
  *
- * @param settled a place from just before the read, no earlier than that of {@code from}
  * @param probe a connection of its own, on which a wait for a lock soon fails with the error {@code timeout}
  */
-record ProbedReading(Reading.From from, BigInteger settled, Sql probe, List<UpstreamTable> tables, int timeout)
-        implements Reading {
+record ProbedReading(Reading.From from, Sql probe, List<UpstreamTable> tables, int timeout) implements Reading {
     @Override
     public boolean has(EngineRecord change) {
         return from.has(change);

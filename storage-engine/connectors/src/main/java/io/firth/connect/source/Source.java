@@ -27,6 +27,21 @@ interface Source {
     /** Whether the engine says at once that a transaction has ended. If not, it can resume after any record. */
     boolean endsTransactions();
 
+    /** Whether an engine that starts there passes over a transaction again, and meanwhile gives offsets that are behind this one. */
+    default boolean rereadsFrom(Map<String, ?> offset) {
+        return false;
+    }
+
+    /** Whether the log's reader ends without a word when its connection is closed. */
+    default boolean endsSilently() {
+        return false;
+    }
+
+    /** Whether an update may lack a large value that it leaves as it was. */
+    default boolean omitsValues() {
+        return false;
+    }
+
     /** A place that the engine reaches soon, and only once it is past every change that has been committed so far. */
     BigInteger mark() throws SQLException;
 
@@ -57,7 +72,7 @@ interface Source {
     }
 
     default RowChange change(EngineRecord record) {
-        return record.rowChange(false);
+        return record.rowChange(omitsValues());
     }
 
     /** Makes the mirror fit a table of which the running engine may have given no record. */
@@ -72,15 +87,13 @@ interface Source {
     }
 
     /** What listens to the log beside the engine. The engine goes on from {@code start}. */
-    default Optional<BinlogStatements> statements(Coverage coverage, BigInteger start, Optional<Reading> reading)
+    default Optional<BinlogStatements> statements(Coverage coverage, Map<String, ?> start, Optional<Reading> reading)
             throws SQLException {
         return Optional.empty();
     }
 
-    /** Whether the engine learns from the log how a table has changed. If not, a copy has to begin anew, with all tables. */
-    default boolean logsDefinitions() {
-        return true;
-    }
+    /** Before these tables are copied, for an engine that would not learn from the log how they have changed. */
+    default void forgetDefinitions(List<UpstreamTable> tables, SourcePosition position) throws IOException {}
 
     /** As far as that can be asked. An offset from a backup may be too old, and one of a database that was put back too new. */
     default boolean keepsChangesAfter(Map<String, ?> offset) throws SQLException {

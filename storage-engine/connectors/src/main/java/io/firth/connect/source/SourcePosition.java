@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
+import org.eclipse.jetty.util.ajax.JSON;
 
 /** What a source resumes from: the engine's offset, the statements by which it knows the tables, and the tables that it has copied. Thread-safe. */
 final class SourcePosition {
@@ -36,7 +37,7 @@ final class SourcePosition {
     private Optional<ByteString> offset = Optional.empty();
     private UpstreamTables tables = UpstreamTables.getDefaultInstance();
 
-    private int savedHistory;
+    private boolean historyIsSaved = true;
 
     /** Empty unless it has an offset. */
     static Optional<SourcePosition> stored(Map<String, ByteString> entries) throws IOException {
@@ -60,7 +61,6 @@ final class SourcePosition {
                 history.addAll(List.of(JSON.readValue(lines, String[].class)));
             }
         }
-        savedHistory = history.size();
     }
 
     /** Whether the server has all of the log after it. Release 0.1.0 stored no origin. */
@@ -87,7 +87,11 @@ final class SourcePosition {
 
     /** The engine records a statement when it reads it, and so again after a restart if that was ahead of the commit. */
     synchronized void record(String statement) {
-        history.add(statement);
+        historyIsSaved &= !history.add(statement);
+    }
+
+    synchronized void forget(String statement) {
+        historyIsSaved &= !history.remove(statement);
     }
 
     /** Returns what has to be stored. */
@@ -107,13 +111,13 @@ final class SourcePosition {
         offset = Optional.of(json);
         changes.put(OFFSET, json);
 
-        if (history.size() > savedHistory) {
+        if (!historyIsSaved) {
             ByteString.Output bytes = ByteString.newOutput();
             try (OutputStream compressed = new GZIPOutputStream(bytes)) {
                 JSON.writeValue(compressed, history);
             }
             changes.put(HISTORY, bytes.toByteString());
-            savedHistory = history.size();
+            historyIsSaved = true;
         }
         return changes;
     }

@@ -5,10 +5,14 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Suppliers;
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.debezium.document.DocumentReader;
+import io.debezium.relational.TableId;
+import io.debezium.relational.history.HistoryRecord;
 import io.firth.connect.job.Database;
 import io.firth.connect.job.Sql;
 import io.firth.proto.UpstreamFact;
 import io.firth.proto.UpstreamTable;
+import java.io.IOException;
 import java.math.BigInteger;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -161,12 +165,27 @@ final class SqlServerSource implements Source {
         try (java.sql.Statement statement = probe.connection().createStatement()) {
             statement.execute("SET LOCK_TIMEOUT 1000");
         }
-        return new ProbedReading(new Reading.From(start, this), start, probe, tables, LOCK_TIMEOUT);
+        return new ProbedReading(new Reading.From(start, this), probe, tables, LOCK_TIMEOUT);
     }
 
+    /** The engine asks the catalog about a table that its history lacks. */
     @Override
-    public boolean logsDefinitions() {
-        return false;
+    public void forgetDefinitions(List<UpstreamTable> tables, SourcePosition position) throws IOException {
+        Set<String> ids = tables.stream()
+                .map(table -> new TableId(database.url().database(), table.getSchema(), table.getName())
+                        .toDoubleQuotedString())
+                .map(MirrorTables::folded)
+                .collect(toSet());
+        for (String statement : position.history()) {
+            if (DocumentReader.defaultReader()
+                    .read(statement)
+                    .getArray(HistoryRecord.Fields.TABLE_CHANGES)
+                    .streamValues()
+                    .anyMatch(change ->
+                            ids.contains(MirrorTables.folded(change.asDocument().getString("id"))))) {
+                position.forget(statement);
+            }
+        }
     }
 
     @Override

@@ -2,19 +2,24 @@ package io.firth.connect.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
 import io.debezium.connector.sqlserver.SqlServerConnectorConfig;
 import io.debezium.connector.sqlserver.SqlServerValueConverters;
 import io.debezium.relational.Column;
 import io.debezium.relational.TableId;
+import io.debezium.relational.history.HistoryRecord;
 import io.firth.connect.job.Database;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.UpstreamTable;
+import io.firth.proto.UpstreamTables;
 import io.firth.spec.DatabaseUrl;
+import java.io.IOException;
 import java.math.BigDecimal;
 import java.net.URL;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -29,15 +34,16 @@ import org.junit.jupiter.params.provider.MethodSource;
 class SqlServerSourceTest {
     private static final String URL = "sqlserver://app@db.example/shop";
 
+    private static final SqlServerSource SOURCE = new SqlServerSource(
+            new Database(ConnectorMeta.newBuilder().setUrl(URL).build(), DatabaseUrl.parse(URL), "secret"));
+    private static final List<UpstreamTable> TABLES = List.of(UpstreamTable.newBuilder()
+            .setSchema("dbo")
+            .setName("Order, (lines)")
+            .build());
+
     private static SqlServerConnectorConfig config() throws SQLException {
-        Database database =
-                new Database(ConnectorMeta.newBuilder().setUrl(URL).build(), DatabaseUrl.parse(URL), "secret");
-        List<UpstreamTable> tables = List.of(UpstreamTable.newBuilder()
-                .setSchema("dbo")
-                .setName("Order, (lines)")
-                .build());
-        return new SqlServerConnectorConfig(io.debezium.config.Configuration.from(
-                Engine.settings(new SqlServerSource(database), tables, Engine.Purpose.READ)));
+        return new SqlServerConnectorConfig(
+                io.debezium.config.Configuration.from(Engine.settings(SOURCE, TABLES, Engine.Purpose.READ)));
     }
 
     @Test
@@ -58,6 +64,33 @@ class SqlServerSourceTest {
                                 .dataCollectionFilter()
                                 .isIncluded(new TableId("shop", "dbo", name))))
                 .containsExactly(true, false, false);
+    }
+
+    @Test
+    void aCopyForgetsTheDefinitionsOfItsTablesAlone() throws IOException {
+        SourcePosition position = new SourcePosition();
+        List.of(definition("Order, (lines)"), definition("other")).forEach(position::record);
+        Map<String, ByteString> stored = new HashMap<>(position.moveTo(Map.of(), UpstreamTables.getDefaultInstance()));
+
+        SOURCE.forgetDefinitions(TABLES, position);
+        stored.putAll(position.moveTo(Map.of(), UpstreamTables.getDefaultInstance()));
+
+        assertThat(SourcePosition.stored(stored).orElseThrow().history()).containsExactly(definition("other"));
+    }
+
+    private static String definition(String name) {
+        io.debezium.relational.Table table = io.debezium.relational.Table.editor()
+                .tableId(new TableId("Shop", "dbo", name))
+                .create();
+        return new HistoryRecord(
+                        Map.of(),
+                        Map.of(),
+                        "Shop",
+                        "dbo",
+                        null,
+                        new io.debezium.relational.history.TableChanges().create(table),
+                        null)
+                .toString();
     }
 
     static Stream<Arguments> columns() {
