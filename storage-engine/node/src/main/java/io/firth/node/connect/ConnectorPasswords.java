@@ -2,7 +2,6 @@ package io.firth.node.connect;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
-import com.google.common.base.CharMatcher;
 import io.firth.disk.TextInput;
 import io.firth.spec.Option;
 import java.io.IOException;
@@ -52,12 +51,27 @@ record ConnectorPasswords(Map<String, String> options, Map<String, String> envir
             TextInput.checkReadable(file.normalize(), "password file");
             Path real = file.normalize().toRealPath();
             if (real.startsWith(folder.get().toRealPath())) {
-                // Editors end a file with a line break, which is no part of the password.
-                return CharMatcher.anyOf("\r\n").trimFrom(TextInput.read(real));
+                return onlyLine(file, TextInput.read(real));
             }
         }
         throw INVALID_ARGUMENT.error(
                 "The file %s is not set aside for connectors. Put it in the folder that every server's %s names.",
                 file, FOLDER.name());
+    }
+
+    /** A space at an end could be a slip or a part of the password, and the database would say only that it is wrong. */
+    private static String onlyLine(Path file, String text) {
+        List<String> lines = text.lines().filter(line -> !line.isBlank()).toList();
+        if (lines.size() != 1) {
+            throw INVALID_ARGUMENT.error(
+                    "The password file %s has %d lines of text, and must have one.", file, lines.size());
+        }
+        String password = lines.get(0);
+        if (!password.equals(password.strip())) {
+            throw INVALID_ARGUMENT.error(
+                    "The password in %s begins or ends with a space. Remove that, or give such a password in a variable.",
+                    file);
+        }
+        return password;
     }
 }

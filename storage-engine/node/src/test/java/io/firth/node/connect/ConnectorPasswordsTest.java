@@ -58,4 +58,20 @@ class ConnectorPasswordsTest {
         assertOutOfReach(passwords, "file:" + Files.createSymbolicLink(aside.resolve("out"), key));
         assertOutOfReach(passwords, "file:" + folder.resolve("absent"));
     }
+
+    @Test
+    void aFileHasOneLineAndNoDoubtfulSpace() throws IOException {
+        ConnectorPasswords passwords =
+                new ConnectorPasswords(Map.of("connector.password.folder", folder.toString()), Map.of());
+        Path file = folder.resolve("shop");
+
+        assertThat(passwords.follow("file:" + Files.writeString(file, "\np w\n \n")))
+                .isEqualTo("p w");
+        assertThatThrownBy(() -> passwords.follow("file:" + Files.writeString(file, "p w \n")))
+                .hasMessageContaining("ends with a space");
+        assertThatThrownBy(() -> passwords.follow("file:" + Files.writeString(file, "")))
+                .hasMessageContaining("0 lines");
+        assertThatThrownBy(() -> passwords.follow("file:" + Files.writeString(file, "app\np w")))
+                .hasMessageContaining("2 lines");
+    }
 }
