@@ -27,6 +27,7 @@ import java.util.TimeZone;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.logging.Level;
+import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,6 +47,9 @@ public final class Worker {
             ErrorCode.OFFSET_EXPIRED,
             ErrorCode.ROWS_DELETED,
             ErrorCode.UNKNOWN_VERSION);
+
+    /** A shorter password may be a word of any message, such as the user's name, and the gap would give it away. */
+    private static final int UNMISTAKABLE_CHARS = 12;
 
     private Worker() {}
 
@@ -102,7 +106,7 @@ public final class Worker {
         }
     }
 
-    static WorkerOutcome outcome(Throwable failure, String password) {
+    private static WorkerOutcome outcome(Throwable failure, String password) {
         FirthException known = FirthException.of(failure);
         if (known.code() == ErrorCode.IN_USE) {
             return WorkerOutcome.getDefaultInstance();
@@ -111,9 +115,16 @@ public final class Worker {
                 ? describe(failure)
                 : known.getMessage();
         return WorkerOutcome.newBuilder()
-                .setError(password.isEmpty() ? error : String.valueOf(error).replace(password, "***"))
+                .setError(hidden(password, String.valueOf(error)))
                 .setPermanent(PERMANENT.contains(known.code()))
                 .build();
+    }
+
+    /** Drivers may quote their settings, or a URL with its login. */
+    static String hidden(String password, String message) {
+        String hidden = message.replaceAll("(://[^\\s:/@]*:)[^\\s@]*@", "$1***@");
+        String where = password.length() < UNMISTAKABLE_CHARS ? "(?<=(?i:password)\\s?=\\s?)" : "";
+        return password.isEmpty() ? hidden : hidden.replaceAll(where + Pattern.quote(password), "***");
     }
 
     /** The innermost causes, since the outer ones only say that something failed. */

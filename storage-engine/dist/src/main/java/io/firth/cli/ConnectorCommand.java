@@ -134,6 +134,7 @@ final class ConnectorCommand {
             @Mixin Target target)
             throws IOException {
         try (Cluster cluster = target.connect()) {
+            System.err.println("Reading all rows of both sides. The result comes at the end.");
             List<VerifiedTable> tables = new Connectors(cluster).verify(name, repair);
             StandardOutput.printTable(
                     List.of("source", "mirror", "rows", "differing", "result"),

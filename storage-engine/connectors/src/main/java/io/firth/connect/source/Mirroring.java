@@ -19,9 +19,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One process's run of a source. It copies the tables that need it, and follows the log until one needs that again. */
 final class Mirroring {
+    private static final Logger log = LoggerFactory.getLogger(Mirroring.class);
     private static final Duration CATALOG_CHECKS = Duration.ofSeconds(5);
     private static final Duration LOG_REPORTS = Duration.ofSeconds(20);
 
@@ -121,6 +124,9 @@ final class Mirroring {
         // Or a later process could take an empty table that this one has made for a finished mirror.
         assignment.save(position.setTables(coverage.stored(false)));
         assignment.report(ConnectorState.Phase.COPYING);
+        log.info(
+                "Copying {}, which the database's log alone cannot bring up to date.",
+                Lists.transform(tables, MirrorTables::name));
         TableRead read;
         try {
             read = TableRead.of(
