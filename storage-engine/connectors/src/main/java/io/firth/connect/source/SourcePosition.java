@@ -18,7 +18,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
-import org.eclipse.jetty.util.ajax.JSON;
 
 /** What a source resumes from: the engine's offset, the statements by which it knows the tables, and the tables that it has copied. Thread-safe. */
 final class SourcePosition {
