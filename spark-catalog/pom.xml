@@ -140,6 +140,10 @@
                   <pattern>io.delta.storage</pattern>
                   <shadedPattern>io.firth.shaded.io.delta.storage</shadedPattern>
                 </relocation>
+                <relocation>
+                  <pattern>io.delta.kernel</pattern>
+                  <shadedPattern>io.firth.shaded.io.delta.kernel</shadedPattern>
+                </relocation>
               </relocations>
             </configuration>
           </execution>

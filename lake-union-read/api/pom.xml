@@ -55,6 +55,17 @@
       <artifactId>jazzer-junit</artifactId>
       <scope>test</scope>
     </dependency>
+    <!-- Only for a lake on S3. A server has them, and Spark gets them with hadoop-aws. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>s3</artifactId>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -7,7 +7,7 @@ import java.io.Serializable;
 /** How far a {@link Follower} has read. {@link SplitReader#resume} goes on from it, in any process. Immutable. */
 public final class Position implements Serializable {
     private static final long serialVersionUID = 1L;
-    private static final Framing SERIALIZED = new Framing("FPOS", 1);
+    private static final Framing SERIALIZED = new Framing("FPOS", 2);
 
     private final byte[] bytes;
 

@@ -91,7 +91,11 @@ public class TestCluster extends TestServer {
     }
 
     public Scan scan(TablePath path) {
-        return UnionTable.open(connection, path).scan();
+        return UnionTable.open(connection, path, hadoopSettings()).scan();
+    }
+
+    protected Map<String, String> hadoopSettings() {
+        return Map.of();
     }
 
     /** From metadata alone. */
@@ -100,11 +104,11 @@ public class TestCluster extends TestServer {
         return RowCounts.count(
                 ScanRequest.everything(table).at(version),
                 Lease.named(connection.cluster(), table.id(), "count", Duration.ofMinutes(10)),
-                HadoopSettings.lazily(Map.of()));
+                HadoopSettings.lazily(hadoopSettings()));
     }
 
     public SplitReader reader() {
-        return new SplitReader(connection, allocator);
+        return new SplitReader(connection, allocator).withHadoopSettings(hadoopSettings());
     }
 
     public List<Row> read(TablePath path) {

@@ -14,7 +14,7 @@ import io.firth.table.Schema;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BinaryOperator;
-import java.util.function.UnaryOperator;
+import java.util.function.IntFunction;
 import org.apache.spark.sql.sources.And;
 import org.apache.spark.sql.sources.GreaterThan;
 import org.apache.spark.sql.sources.GreaterThanOrEqual;
@@ -32,9 +32,9 @@ import org.apache.spark.sql.sources.StringStartsWith;
  * keeps. Spark's own conversion does not: it takes dates through the Julian calendar, and drops a side of an OR that it cannot convert.
  *
  * @param columns the ids of the columns that are read from the files
- * @param storedNames gives a column's name in the files
+ * @param storedNames gives a column's name in the files, by its id
  */
-record FileFilters(Schema schema, int[] columns, UnaryOperator<String> storedNames) {
+record FileFilters(Schema schema, int[] columns, IntFunction<String> storedNames) {
     /** Empty if nothing can be skipped. A {@link Filter} has negations only in its leaves, so any part may be taken to hold. */
     Optional<org.apache.spark.sql.sources.Filter> of(Filter filter) {
         List<org.apache.spark.sql.sources.Filter> children = filter.getChildrenList().stream()
@@ -70,7 +70,8 @@ record FileFilters(Schema schema, int[] columns, UnaryOperator<String> storedNam
 
     private org.apache.spark.sql.sources.Filter leaf(Filter filter) {
         Field column = schema.column(filter.getColumn());
-        String name = SparkTypes.reference(storedNames.apply(column.name())).describe();
+        String name =
+                SparkTypes.reference(storedNames.apply(filter.getColumn())).describe();
         Cells cell = new Cells(1);
         Object[] values = filter.getValuesList().stream()
                 .map(literal -> {

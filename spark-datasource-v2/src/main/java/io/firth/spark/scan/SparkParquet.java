@@ -1,14 +1,14 @@
 package io.firth.spark.scan;
 
+import io.firth.lake.format.Layouts;
 import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.spark.types.Scala;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.Serializable;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.paths.SparkPath;
 import org.apache.spark.sql.SparkSession;
@@ -21,6 +21,7 @@ import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -73,22 +74,28 @@ final class SparkParquet implements Serializable {
     }
 
     /** The same columns, and the fields in them, under the names that a lake's files have for them. */
-    static StructType stored(StructType columns, UnaryOperator<String> names) {
-        return new StructType(Arrays.stream(columns.fields())
-                .map(field -> field.copy(
-                        names.apply(field.name()), stored(field.dataType(), names), field.nullable(), field.metadata()))
-                .toArray(StructField[]::new));
+    static StructType stored(StructType columns, StoredField layout) {
+        StructField[] fields = columns.fields().clone();
+        for (int i = 0; i < fields.length; i++) {
+            StoredField stored = Layouts.child(layout, i);
+            fields[i] = new StructField(
+                    stored.getName(), stored(fields[i].dataType(), stored), fields[i].nullable(), Metadata.empty());
+        }
+        return new StructType(fields);
     }
 
     private static org.apache.spark.sql.types.DataType stored(
-            org.apache.spark.sql.types.DataType type, UnaryOperator<String> names) {
+            org.apache.spark.sql.types.DataType type, StoredField layout) {
         if (type instanceof ArrayType array) {
-            return new ArrayType(stored(array.elementType(), names), array.containsNull());
+            return new ArrayType(stored(array.elementType(), Layouts.child(layout, 0)), array.containsNull());
         }
         if (type instanceof MapType map) {
-            return new MapType(stored(map.keyType(), names), stored(map.valueType(), names), map.valueContainsNull());
+            return new MapType(
+                    stored(map.keyType(), Layouts.child(layout, 0)),
+                    stored(map.valueType(), Layouts.child(layout, 1)),
+                    map.valueContainsNull());
         }
-        return type instanceof StructType struct ? stored(struct, names) : type;
+        return type instanceof StructType struct ? stored(struct, layout) : type;
     }
 
     /** Copies some rows of a column that this reader gave over others. Returns false, and does nothing, for a column with nulls or of a rare type. */

@@ -2,23 +2,30 @@ package io.firth.spark.scan;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterators;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
 import com.google.common.primitives.Longs;
 import io.firth.batch.Limits;
 import io.firth.client.read.ReadCounters;
+import io.firth.lake.format.Batches;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.Layouts;
 import io.firth.lake.plan.Splits;
+import io.firth.lake.read.FileSequence;
 import io.firth.lake.read.ReadContext;
 import io.firth.lake.read.SplitParts;
 import io.firth.proto.BucketRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
+import io.firth.proto.StoredField;
 import io.firth.row.Shape;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.Sessions;
 import io.firth.spark.types.SparkTypes;
+import io.firth.spec.Lakes;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import java.io.IOException;
@@ -29,13 +36,16 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.ToLongFunction;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.connector.read.HasPartitionKey;
 import org.apache.spark.sql.connector.read.InputPartition;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.apache.spark.util.SerializableConfiguration;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +59,11 @@ public final class SplitTasks {
     /** Spark's reader takes 4,096 rows at once, however large they are. Files with larger rows are read in batches of a size in bytes. */
     private static final long MAX_VECTORIZED_ROW_BYTES = 4 << 10;
 
-    /** What a split needs of its files besides the output's columns. */
-    private record Needs(boolean keys, boolean positions) {}
+    /** What a file's reader needs to know besides the output's columns. */
+    private record Needs(boolean keys, boolean positions, int generation, StoredField layout) {}
 
-    private record Item(byte[] split, @Nullable SparkParquet parquet) implements Serializable {}
+    /** {@code readers} has one for each of the split's files, or none if Spark cannot read them. */
+    private record Item(byte[] split, SparkParquet[] readers) implements Serializable {}
 
     private record Task(
             Endpoint endpoint,
@@ -77,20 +88,44 @@ public final class SplitTasks {
                     overlayBytes,
                     counters);
             List<Piece.Source> sources = new ArrayList<>();
-            split.getFilesList().forEach(file -> sources.add(() -> open(parts, file, item.parquet(), counters)));
+            sources.add(() -> files(parts, split, item, counters));
             parts.outsideLake(output.columns())
                     .forEach(part ->
                             sources.add(() -> Piece.of(part.rows().open(), rows -> output.batch(rows, part.bucket()))));
             return Piece.concat(sources, parts);
         }
 
-        private Piece open(SplitParts parts, LakeFile file, @Nullable SparkParquet parquet, ReadCounters counters)
-                throws IOException {
-            return parquet != null
-                    ? new LakeFileReader(parts, file, output, parquet, counters)
-                    : Piece.of(
-                            parts.liveRows(file, output.columns()),
-                            rows -> output.batch(rows, file.hasBucket() ? file.getBucket() : -1));
+        private Piece files(SplitParts parts, SplitMeta split, Item item, ReadCounters counters) {
+            int bucket = split.getFilesCount() == 0 ? -1 : Splits.bucket(split).orElse(-1);
+            Function<Batches, FileSequence.Part<ColumnarBatch>> adapter =
+                    rows -> part(Piece.of(rows, batch -> output.batch(batch, bucket)));
+            int[] read = LakeFileReader.columns(parts.table(), output, true);
+            Iterator<SparkParquet> readers = Iterators.forArray(item.readers());
+            FileSequence<ColumnarBatch> files = new FileSequence<>(
+                    parts,
+                    output.columns(),
+                    file -> {
+                        SparkParquet parquet = Iterators.getNext(readers, null);
+                        return parquet != null && parts.isReadByName(file, read)
+                                ? part(new LakeFileReader(parts, file, output, parquet, counters))
+                                : adapter.apply(parts.liveRows(file, output.columns()));
+                    },
+                    adapter);
+            return new Piece() {
+                @Override
+                public @Nullable ColumnarBatch next() throws IOException {
+                    return files.next();
+                }
+
+                @Override
+                public void close() throws IOException {
+                    files.close();
+                }
+            };
+        }
+
+        private static FileSequence.Part<ColumnarBatch> part(Piece piece) {
+            return new FileSequence.Part<>(piece::next, piece::close);
         }
     }
 
@@ -107,7 +142,7 @@ public final class SplitTasks {
     }
 
     private final ScanSpec scan;
-    private @Nullable LakeFormat format;
+    private final Map<Integer, Boolean> plainByGeneration = new HashMap<>();
     private final Map<Needs, SparkParquet> readers = new HashMap<>();
     private @Nullable Broadcast<SerializableConfiguration> hadoop;
 
@@ -181,7 +216,8 @@ public final class SplitTasks {
 
     private Task task(List<SplitMeta> splits) {
         Item[] items = splits.stream()
-                .map(split -> new Item(serialize(split), split.getFilesCount() == 0 ? null : readerFor(split)))
+                .map(split -> new Item(
+                        serialize(split), split.getFilesCount() == 0 ? new SparkParquet[0] : readersFor(split)))
                 .toArray(Item[]::new);
         return new Task(scan.endpoint(), scan.output(), ReadContext.OVERLAY_MEMORY.get(scan.options()), hadoop, items);
     }
@@ -198,37 +234,54 @@ public final class SplitTasks {
         return file.getLength() > Math.max(Limits.BATCH_BYTES, file.getRows() * MAX_VECTORIZED_ROW_BYTES);
     }
 
-    /** Null for files that are read by their format, since Spark cannot read them, or not in little memory. */
-    private @Nullable SparkParquet readerFor(SplitMeta split) {
+    /** None for files that are read by their format, since Spark cannot read them, or not in little memory. */
+    private SparkParquet[] readersFor(SplitMeta split) {
         // The scan's table may be from before its lake was chosen.
-        TableSpec withLake = scan.endpoint().cluster().table(split.getTableId(), split.getRevision());
-        LakeFormat lake = format == null ? LakeFormat.of(withLake) : format;
-        format = lake;
+        TableSpec planned = scan.endpoint().cluster().table(split.getTableId(), split.getRevision());
+        int generation = split.getFiles(0).getGeneration();
         List<Field> wanted = scan.table().fields(scan.output().columns());
         boolean large = wanted.stream().anyMatch(column -> Shape.of(column.type()) != Shape.NUMBER)
                 && split.getFilesList().stream().anyMatch(SplitTasks::hasLargeRows);
-        boolean parquet = lake.isPlainParquet(wanted) && !large;
-        Needs needs = new Needs(
-                scan.table().keyed() && split.getTailsCount() > 0,
-                split.getFilesList().stream()
-                        .anyMatch(file -> !file.getDeletes().isEmpty()));
-        if ((needs.positions() || !parquet) && hadoop == null) {
-            hadoop = org.apache.spark.api.java.JavaSparkContext.fromSparkContext(
-                            SparkSession.active().sparkContext())
+        boolean parquet = !large
+                && plainByGeneration.computeIfAbsent(
+                        generation,
+                        absent -> LakeFormat.of(Lakes.atGeneration(planned, generation))
+                                .isPlainParquet(wanted));
+        boolean keys = scan.table().keyed() && split.getTailsCount() > 0;
+        boolean positions = split.getFilesList().stream().anyMatch(LakeTable::hasDeletes);
+        boolean mayOpenLake = !parquet
+                || positions
+                || split.hasStandby()
+                || !split.getFiles(0).hasBucket();
+        if (mayOpenLake && hadoop == null) {
+            hadoop = JavaSparkContext.fromSparkContext(SparkSession.active().sparkContext())
                     .broadcast(new SerializableConfiguration(scan.endpoint().hadoop()));
         }
         if (!parquet) {
-            return null;
+            return new SparkParquet[0];
         }
+        return split.getFilesList().stream()
+                .map(file -> new Needs(
+                        keys,
+                        positions,
+                        generation,
+                        Layouts.complete(file, split, planned).getLayout()))
+                .map(needs -> readers.computeIfAbsent(
+                        needs, absent -> reader(needs, Lakes.atGeneration(planned, generation))))
+                .toArray(SparkParquet[]::new);
+    }
+
+    private SparkParquet reader(Needs needs, TableSpec lake) {
         int[] columns = LakeFileReader.columns(scan.table(), scan.output(), needs.keys());
-        return readers.computeIfAbsent(
-                needs,
-                absent -> new SparkParquet(
-                        SparkParquet.stored(SparkTypes.struct(scan.table().fields(columns)), lake::storedName),
-                        needs.positions(),
-                        new FileFilters(scan.table().schema(), columns, lake::storedName)
-                                .of(scan.request().filter()),
-                        FileSystems.configure(
-                                scan.endpoint().hadoop(), withLake.meta().getLakeLocation())));
+        return new SparkParquet(
+                SparkParquet.stored(
+                        SparkTypes.struct(scan.table().fields(columns)), Layouts.select(needs.layout(), columns)),
+                needs.positions(),
+                new FileFilters(
+                                scan.table().schema(),
+                                columns,
+                                id -> Layouts.child(needs.layout(), id).getName())
+                        .of(scan.request().filter()),
+                FileSystems.configure(scan.endpoint().hadoop(), lake.meta().getLakeLocation()));
     }
 }

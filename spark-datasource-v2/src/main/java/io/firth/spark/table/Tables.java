@@ -6,6 +6,7 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 
 import io.firth.Spelling;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.write.TableCommands;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.plan.Version;
@@ -163,18 +164,16 @@ public final class Tables {
     public Table alter(TablePath path, List<TableChange> changes) {
         TableSpec table = toChange(path);
         AlterTable.Builder alteration = Definitions.alteration(table, changes);
-        if (!table.hasLake()) {
-            Map<String, String> options = TableOptions.ALL.check(table.meta().getOptionsMap());
-            options.putAll(TableOptions.ALL.check(alteration.getSetMap()));
-            alteration.getUnsetList().forEach(options::remove);
+        Map<String, String> options = TableOptions.ALL.check(table.meta().getOptionsMap());
+        options.putAll(TableOptions.ALL.check(alteration.getSetMap()));
+        alteration.getUnsetList().forEach(options::remove);
+        if (!table.hasLake() || TableOptions.LAKE_FORMAT.get(options) != table.get(TableOptions.LAKE_FORMAT)) {
             checkLakeJar(path, options);
         }
-        Cluster cluster = endpoint.cluster();
-        return writable(cluster.spec(cluster.changeOnce(Change.newBuilder().setAlterTable(alteration))
-                .getTable()));
+        return writable(TableCommands.alter(endpoint.cluster(), alteration));
     }
 
-    /** A lake cannot be turned off, so this session must not turn on one that it could not read. */
+    /** This session must not give a table a lake that it could not read. */
     private static void checkLakeJar(TablePath path, Map<String, String> given) {
         Map<String, String> options = TableOptions.ALL.check(given);
         if (TableOptions.LAKE_ENABLED.get(options)) {

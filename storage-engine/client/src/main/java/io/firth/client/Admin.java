@@ -70,10 +70,9 @@ public final class Admin {
         return new Table(cluster, TableCommands.create(cluster, path, definition));
     }
 
-    /** Sets some options, and returns others to their defaults. */
+    /** Sets some options, and returns others to their defaults. If they name another lake, it waits until the rows are copied there. */
     public void alterOptions(TablePath path, Map<String, String> set, Collection<String> unset) {
-        cluster.changeOnce(
-                Change.newBuilder().setAlterTable(DeclaredOptions.alteration(cluster.table(path), set, unset)));
+        TableCommands.alter(cluster, DeclaredOptions.alteration(cluster.table(path), set, unset));
     }
 
     /** Adds nullable columns at the end. No row is rewritten, and open writers and scanners go on without them. */

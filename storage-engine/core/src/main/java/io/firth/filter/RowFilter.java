@@ -3,6 +3,7 @@ package io.firth.filter;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.primitives.Ints;
+import io.firth.batch.ColumnStats;
 import io.firth.batch.Payload;
 import io.firth.proto.Filter;
 import io.firth.proto.Filter.Op;
@@ -15,6 +16,7 @@ import io.firth.table.Schema;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Set;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A filter made ready to test rows and batches. Not thread-safe. */
@@ -121,16 +123,21 @@ public final class RowFilter {
 
     /** False only if the batch's statistics rule out every row. */
     public boolean mayMatch(Payload batch) {
+        return mayMatch(batch.rows(), batch::stats);
+    }
+
+    /** The same for any rows, given their statistics by column id. */
+    public boolean mayMatch(int rows, IntFunction<ColumnStats> stats) {
         return switch (op) {
             case ALL -> true;
             case NONE -> false;
-            case AND -> Arrays.stream(children).allMatch(child -> child.mayMatch(batch));
-            case OR -> Arrays.stream(children).anyMatch(child -> child.mayMatch(batch));
-            case IS_NULL -> batch.stats(column).nullCount() > 0;
-            default ->
-                batch.stats(column).nullCount() < batch.rows()
-                        && mayCompare(
-                                batch.stats(column).min(), batch.stats(column).max());
+            case AND -> Arrays.stream(children).allMatch(child -> child.mayMatch(rows, stats));
+            case OR -> Arrays.stream(children).anyMatch(child -> child.mayMatch(rows, stats));
+            case IS_NULL -> stats.apply(column).nullCount() > 0;
+            default -> {
+                ColumnStats known = stats.apply(column);
+                yield known.nullCount() < rows && mayCompare(known.min(), known.max());
+            }
         };
     }
 

@@ -99,12 +99,12 @@ public final class TableOptions {
             .byDefault("false")
             .canBeAltered()
             .doc(
-                    "Gives the table a [lake](../concepts/glossary.md#lake). It defaults to `true` if you give a `table.datalake.format`. You can turn it on later, but you cannot turn it off again.");
+                    "Gives the table a [lake](../concepts/glossary.md#lake). It defaults to `true` if you give a `table.datalake.format`. You can turn it on later, and [off again](../guides/lake.md#change-or-turn-off-the-lake) if no row is only in the lake.");
     public static final Option<Lake> LAKE_FORMAT = Option.choice("table.datalake.format", Lake.class)
             .byDefault("paimon")
             .canBeAltered()
             .doc(
-                    "The lake's format: `paimon`, `iceberg`, `delta`, or `lance` if you have added its jar. Giving a format turns the lake on, unless `table.datalake.enabled` is `false`. It cannot change once the lake is on.");
+                    "The lake's format: `paimon`, `iceberg`, `delta`, or `lance` if you have added its jar. Giving a format turns the lake on, unless `table.datalake.enabled` is `false`. A change copies the rows to a new lake.");
     public static final Option<Duration> LAKE_FRESHNESS = Option.storedDuration("table.datalake.freshness", "0")
             .byDefault("1min")
             .canBeAltered()
@@ -113,7 +113,7 @@ public final class TableOptions {
     public static final Option<String> LAKE_LOCATION = Option.of("table.datalake.location", TableOptions::location)
             .canBeAltered()
             .doc(
-                    "The lake's folder, as a Hadoop URI or an absolute path. It may not be inside another lake, or contain one. The default is a folder under the node's `warehouse`. It cannot change once the lake is on.");
+                    "The lake's folder, as a Hadoop URI or an absolute path. It may not hold a table, be inside another lake, or contain one. The default is a folder under the node's `warehouse`. A change copies the rows to a new lake.");
 
     public static final Option<Duration> LAKE_RETENTION = Option.storedDuration(
                     "table.datalake.snapshot.retention", "0")
@@ -125,7 +125,21 @@ public final class TableOptions {
                     "table.datalake.iceberg.identifier", TableOptions::identifier)
             .canBeAltered()
             .doc(
-                    "Registers an Iceberg lake in [your own catalog](../guides/lake.md#iceberg-catalogs), under the name `catalog.namespace.table`. It cannot change once the lake is on.");
+                    "Registers an Iceberg lake in [your own catalog](../guides/lake.md#iceberg-catalogs), under the name `catalog.namespace.table`. A change copies the rows to a new lake.");
+    public static final Option<Long> ICEBERG_VERSION = Option.number("table.datalake.iceberg.format-version", 2, 3)
+            .byDefault("2")
+            .canBeAltered()
+            .doc(
+                    "The least format version of an Iceberg lake. Version 3 has deletion vectors and `VARIANT`, but fewer engines read it. A lake never goes back to 2.");
+    public static final Option<Boolean> DELTA_VECTORS = Option.flag("table.datalake.delta.deletion-vectors")
+            .byDefault("true")
+            .canBeAltered()
+            .doc(
+                    "Whether a keyed table's Delta lake marks replaced rows in deletion vectors. With `false`, a round rewrites every file that has a changed key, and older readers can open the lake.");
+    public static final Option<List<String>> LAKE_SORT = Option.list("table.datalake.sort-by")
+            .canBeAltered()
+            .doc(
+                    "The columns by which the rows of each new lake file are [sorted](../guides/lake.md#sort-the-files), so that filters on them skip more.");
     public static final Option<Long> VECTOR_SIZE = Option.number("<column>.arrow.fixed-size-list.size", 1, 65_536)
             .doc(
                     "Makes an `ARRAY<FLOAT>` or `ARRAY<DOUBLE>` column a vector of this many elements. An array of another size is refused. Set it when you create the column.");
@@ -197,6 +211,9 @@ public final class TableOptions {
             LAKE_LOCATION,
             LAKE_RETENTION,
             ICEBERG_IDENTIFIER,
+            ICEBERG_VERSION,
+            DELTA_VECTORS,
+            LAKE_SORT,
             VECTOR_SIZE,
             MERGE_ENGINE,
             VERSION_COLUMN,

@@ -23,8 +23,6 @@ public final class TableRules {
     private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N}_-]{1,128}");
     private static final Pattern RESERVED =
             Pattern.compile("(?i)_bucket|_change_type|_log_offset|_commit_timestamp|_tmp_metadata_row_index");
-    private static final Pattern RESERVED_BY_LAKE =
-            Pattern.compile("_KEY_.*|_SEQUENCE_NUMBER|_VALUE_KIND|_LEVEL|_ROW_ID|rowkind");
     private static final Set<DataType.Kind> PARTITION_KINDS = EnumSet.of(
             DataType.Kind.BOOLEAN,
             DataType.Kind.TINYINT,
@@ -75,9 +73,7 @@ public final class TableRules {
                 given.toBuilder().clearOptions().putAllOptions(TableOptions.ALL.check(given.getOptionsMap()));
         TableSpec table = new TableSpec(meta.build());
         for (String name : table.schema().names()) {
-            if (RESERVED.matcher(name).matches()
-                    || (table.get(TableOptions.LAKE_ENABLED)
-                            && RESERVED_BY_LAKE.matcher(name).matches())) {
+            if (RESERVED.matcher(name).matches()) {
                 throw INVALID_SCHEMA.error("The column name '%s' is reserved. Choose another.", name);
             }
         }
@@ -85,19 +81,7 @@ public final class TableRules {
         checkKinds(table, table.bucketKey(), KEY_KINDS, "in bucket.key");
         checkKinds(table, table.partitionColumns(), PARTITION_KINDS, "a partition column");
         checkKeys(table);
-        if (table.get(TableOptions.LAKE_ENABLED)
-                && table.get(TableOptions.LAKE_FORMAT) == TableOptions.Lake.DELTA
-                && table.partitionColumns().length == given.getColumnsCount()) {
-            throw INVALID_SCHEMA.error("A table with a Delta lake needs a column that is not a partition column.");
-        }
-        if (table.find(TableOptions.ICEBERG_IDENTIFIER).isPresent()
-                && table.get(TableOptions.LAKE_FORMAT) != TableOptions.Lake.ICEBERG) {
-            throw INVALID_OPTION.error(
-                    "Option '%s' needs table.datalake.format = iceberg.", TableOptions.ICEBERG_IDENTIFIER.name());
-        }
-        if (table.get(TableOptions.LAKE_ENABLED) && table.get(TableOptions.LAKE_FORMAT) == TableOptions.Lake.LANCE) {
-            LanceRules.check(table);
-        }
+        LakeRules.check(table);
         MergeRules.check(table);
         Schemaless.check(table);
         ViewColumns.check(table);

@@ -121,6 +121,11 @@ public final class TableSpec implements PayloadWriter.Format {
         return option.find(options);
     }
 
+    /** Whether it was given, and does not only have its default. */
+    public boolean has(Option<?> option) {
+        return options.containsKey(option.name());
+    }
+
     public boolean keyed() {
         return primaryKey.length > 0;
     }

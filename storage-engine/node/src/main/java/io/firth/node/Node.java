@@ -3,6 +3,7 @@ package io.firth.node;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Ascii;
 import com.google.common.base.Suppliers;
 import com.google.common.io.Closer;
 import io.firth.FirthException;
@@ -10,6 +11,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.gateway.Gateway;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.StoreRequest;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.TieringWorker;
 import io.firth.node.connect.ConnectorHost;
@@ -21,6 +23,7 @@ import io.firth.server.subscription.DeadLetterSink;
 import io.firth.spec.OptionSet;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
+import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
@@ -87,9 +90,15 @@ public final class Node implements AutoCloseable {
                 () -> started.isCoordinator() && !started.isBeingUpgraded(),
                 config.clock());
         parts.register(tiering::close);
-        started.attachTiering(table -> CompletableFuture.completedFuture(table)
-                .thenCompose(tiering::tier)
-                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(explained(failure))));
+        NodeLakes operations = new NodeLakes(cluster, hadoop, tiering, this::explained);
+        parts.register(operations::close);
+        started.attachTiering(operations);
+        for (StoreRequest kind : StoreRequest.values()) {
+            FunctionCounter.builder("firth.s3.requests", kind, StoreRequest::sent)
+                    .tag("kind", Ascii.toLowerCase(kind.name()))
+                    .description("Requests that this process has sent to S3")
+                    .register(metrics);
+        }
         LakeRows lakes = new EvictedRows(cluster, hadoop);
         started.attachLakes((table, bucket, end, payloads) -> {
             try {

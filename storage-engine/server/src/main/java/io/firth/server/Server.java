@@ -9,12 +9,14 @@ import com.google.common.io.Closer;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
+import io.firth.proto.LakeRequest;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
 import io.firth.server.cluster.IdentityFile;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.CoordinatorSettings;
+import io.firth.server.coordinator.LakeOperations;
 import io.firth.server.coordinator.placement.TopologyController;
 import io.firth.server.group.LakeRows;
 import io.firth.server.host.DiskReserve;
@@ -55,7 +57,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.function.LongFunction;
 import java.util.function.Predicate;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
@@ -78,7 +79,7 @@ public final class Server implements Closeable {
     private final CompletableFuture<List<TableMeta>> moved = new CompletableFuture<>();
     private final String address;
     private final String localAddress;
-    private final CompletableFuture<LongFunction<CompletableFuture<TierResult>>> tiering = new CompletableFuture<>();
+    private final CompletableFuture<LakeOperations> lakes = new CompletableFuture<>();
 
     private Server(ServerConfig config, RemoteFiles remote, MeterRegistry metrics, Closer parts) throws IOException {
         this.config = config;
@@ -124,7 +125,7 @@ public final class Server implements Closeable {
                         replicas,
                         supervisor,
                         peers,
-                        this::tier,
+                        new AttachedLakes(),
                         option(ServerOptions.REQUEST_MEMORY),
                         budgets,
                         config.clock(),
@@ -144,11 +145,22 @@ public final class Server implements Closeable {
         data.announce(localAddress);
     }
 
-    private CompletableFuture<TierResult> tier(long tableId) {
-        if (isBeingUpgraded()) {
-            throw UNAVAILABLE.error("Tiering waits until every server is upgraded.");
+    /** Stands for what the node will attach. */
+    private final class AttachedLakes implements LakeOperations {
+        @Override
+        public CompletableFuture<TierResult> run(LakeRequest request) {
+            if (isBeingUpgraded()) {
+                throw UNAVAILABLE.error("Tiering waits until every server is upgraded.");
+            }
+            return lakes.thenCompose(attached -> attached.run(request));
         }
-        return tiering.thenCompose(worker -> worker.apply(tableId));
+
+        @Override
+        public void check(Proposal proposal) {
+            if (lakes.isDone()) {
+                lakes.join().check(proposal);
+            }
+        }
     }
 
     private <T> T option(Option<T> option) {
@@ -238,9 +250,9 @@ public final class Server implements Closeable {
         }
     }
 
-    /** Gives the server something to run a tiering round with, by table id. Requests for a round wait until it has. */
-    public void attachTiering(LongFunction<CompletableFuture<TierResult>> worker) {
-        tiering.complete(worker);
+    /** Gives the server something to run tiering rounds with. Requests for a round wait until it has. */
+    public void attachTiering(LakeOperations operations) {
+        lakes.complete(operations);
     }
 
     /**

@@ -73,6 +73,11 @@ public final class FaultyFolder implements AutoCloseable {
         return FaultyFileSystem.SCHEME + ":" + root.resolve("lake");
     }
 
+    /** In MinIO's bucket, for a client that {@link FaultyS3} has made. */
+    public String locationOnS3() {
+        return "s3a://" + Minio.BUCKET + root.resolve("lake");
+    }
+
     /** Steps count from 0, from now on. */
     public void failAt(int step, Fault fault) {
         set(new Trap(fault == Fault.FAILED_READ, new AtomicInteger(step), change -> {

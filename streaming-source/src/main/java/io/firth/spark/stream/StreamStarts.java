@@ -31,7 +31,7 @@ import org.apache.hadoop.fs.Path;
 
 /** Decides once where a stream starts, and keeps that in its checkpoint folder, so that a replayed batch is the same. */
 final class StreamStarts {
-    private static final Framing FILE = new Framing("FSTR", 1);
+    private static final Framing FILE = new Framing("FSTR", 2);
 
     private final ScanSpec scan;
     private final Cluster cluster;

@@ -2,31 +2,38 @@ package io.firth.lake.format;
 
 import static io.firth.ErrorCode.IO_ERROR;
 import static io.firth.ErrorCode.UNSUPPORTED;
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Lists;
 import io.firth.FirthException;
 import io.firth.disk.Disk;
 import io.firth.spec.EpochMarks;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.ServiceLoader;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
 import org.apache.hadoop.util.ReflectionUtils;
 import org.apache.hadoop.util.VersionInfo;
+import org.apache.hadoop.util.VersionUtil;
 
 /** Finds the Hadoop file system of a lake's location. */
 public final class FileSystems {
     private static final String SECRET_KEYS = "(?i)secret|password|token|[.]key([.]|$)|[.]sas[.]";
     /** A shorter value is a switch or a number, and masking it would garble the message. */
     private static final int SHORTEST_SECRET = 8;
+
+    /** They reach the same files, and a lake may name its own by any of them. */
+    static final ImmutableSet<String> S3_SCHEMES = ImmutableSet.of("s3a", "s3", "s3n");
 
     private FileSystems() {}
 
@@ -49,6 +56,35 @@ public final class FileSystems {
         return path(location).getFileSystem(configure(given, location));
     }
 
+    static boolean isS3(Path file) {
+        return S3_SCHEMES.contains(file.toUri().getScheme());
+    }
+
+    /** On S3 it takes one request, where asking whether anything has the name takes two. */
+    public static boolean isFile(FileSystem files, Path file) throws IOException {
+        return isS3(file) ? S3Files.isFile(files, file) : files.exists(file);
+    }
+
+    /** A folder's entries, or none if it is not there. */
+    public static List<FileStatus> list(FileSystem files, Path folder) throws IOException {
+        try {
+            return List.of(files.listStatus(folder));
+        } catch (FileNotFoundException absent) {
+            return List.of();
+        }
+    }
+
+    /** The files of a folder whose names sort after one, in that order. */
+    public static List<FileStatus> listAfter(FileSystem files, Path after) throws IOException {
+        return isS3(after)
+                ? S3Files.listAfter(files, after)
+                : list(files, after.getParent()).stream()
+                        .filter(file ->
+                                file.isFile() && file.getPath().getName().compareTo(after.getName()) > 0)
+                        .sorted(comparing(file -> file.getPath().getName()))
+                        .toList();
+    }
+
     /** Those of a lake. */
     public static EpochMarks epochMarks(Configuration hadoop, String location) throws IOException {
         FileSystem files = of(hadoop, location);
@@ -56,13 +92,7 @@ public final class FileSystems {
     }
 
     private static List<String> names(FileSystem files, Path folder) throws IOException {
-        try {
-            return Arrays.stream(files.listStatus(folder))
-                    .map(file -> file.getPath().getName())
-                    .toList();
-        } catch (FileNotFoundException none) {
-            return List.of();
-        }
+        return Lists.transform(list(files, folder), file -> file.getPath().getName());
     }
 
     private static void createEmpty(FileSystem files, Path file) throws IOException {
@@ -90,11 +120,10 @@ public final class FileSystems {
                     || root instanceof NoClassDefFoundError) {
                 throw UNSUPPORTED.causedBy(
                         e,
-                        "No file system for the scheme '%s' can be loaded (%s). Add %s, with the jars that it needs, to"
-                                + " Spark's --jars or to FIRTH_CLASSPATH.",
+                        "No file system for the scheme '%s' can be loaded (%s). %s",
                         uri.getScheme(),
                         root.getMessage(),
-                        jarOf(uri.getScheme()));
+                        advice(uri.getScheme(), VersionInfo.getVersion()));
             }
             throw unreachable(uri, hadoop, e);
         }
@@ -114,13 +143,18 @@ public final class FileSystems {
         }
     }
 
-    private static String jarOf(String scheme) {
-        return switch (scheme) {
-            case "wasb", "wasbs", "abfs", "abfss" -> "org.apache.hadoop:hadoop-azure:" + VersionInfo.getVersion();
-            case "s3a" -> "org.apache.hadoop:hadoop-aws:" + VersionInfo.getVersion();
-            case "gs" -> "com.google.cloud.bigdataoss:gcs-connector";
+    static String advice(String scheme, String hadoopVersion) {
+        if (scheme.startsWith("wasb") && VersionUtil.compareVersions(hadoopVersion, "3.5.0-alpha") >= 0) {
+            return "Hadoop %s has no wasb any more. Use abfs or abfss, which reach the same containers."
+                    .formatted(hadoopVersion);
+        }
+        String jar = switch (scheme) {
+            case "wasb", "wasbs", "abfs", "abfss" -> "org.apache.hadoop:hadoop-azure:" + hadoopVersion;
+            case "s3a", "s3", "s3n" -> "org.apache.hadoop:hadoop-aws:" + hadoopVersion;
+            case "gs" -> "the shaded jar of com.google.cloud.bigdataoss:gcs-connector";
             default -> "the jar of its Hadoop file system";
         };
+        return "Add %s, with the jars that it needs, to Spark's --jars or to FIRTH_CLASSPATH.".formatted(jar);
     }
 
     /** A file system may quote the credential that it cannot parse. */

@@ -7,6 +7,7 @@ import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.table.TablePath;
+import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.ServiceLoader;
@@ -19,7 +20,12 @@ public interface LakeFormat {
     /** Does no I/O that would fail for a lake that does not exist yet. */
     LakeTable open(TableSpec table, Configuration hadoop);
 
-    /** What the format's data files call a column or a nested field. */
+    /** Describes a table that is there already, or refuses one that Firth could not go on with. It changes nothing. An empty key is for a log table. */
+    default ExistingLake inspect(String location, List<String> key, Configuration hadoop) throws IOException {
+        throw ExistingLake.refusal(location, "Firth adopts Delta, Iceberg and Paimon tables");
+    }
+
+    /** What the format's own writers call a column or a nested field in their files. */
     default String storedName(String name) {
         return name;
     }
@@ -30,6 +36,11 @@ public interface LakeFormat {
     }
 
     static LakeTable openLakeOf(TableSpec table, Configuration hadoop) {
+        return table.meta().getLakeGeneration() == 0 ? openAlone(table, hadoop) : new Generations(table, hadoop);
+    }
+
+    /** Without the table's former lakes, and with the lake's own ids for its snapshots. */
+    static LakeTable openAlone(TableSpec table, Configuration hadoop) {
         return of(table).open(table, FileSystems.configure(hadoop, table.meta().getLakeLocation()));
     }
 

@@ -135,7 +135,7 @@ public record LakeSnapshot(long id, Seam seam) {
         if (view.hasSeam()
                 && found.map(LakeSnapshot::id).orElse(-1L) < view.getSeam().getSnapshotId()) {
             throw LAKE_DIVERGED.error(
-                    "The lake of %s at %s has lost its seam: snapshot %d was deleted or rolled back. Restore the folder.",
+                    "The lake of %s at %s has lost its seam: snapshot %d was deleted or rolled back. Restore the folder, or try sys.repair_lake.",
                     table, location, view.getSeam().getSnapshotId());
         }
     }
@@ -151,6 +151,11 @@ public record LakeSnapshot(long id, Seam seam) {
         return LAKE_DIVERGED.error(
                 "The lake of %s at %s is ahead of its log, which has lost writes, as when a data folder is restored from a backup. The log is kept, and tiering has stopped. To keep the lake's rows, copy `%s$salvage` into a new table. Otherwise restore the lake from the same moment.",
                 table, table.meta().getLakeLocation(), table.path().name());
+    }
+
+    /** For a lake whose rows or columns another tool has changed. */
+    public static FirthException overwritten(TableSpec table, String how) {
+        return diverged(table, "%s. CALL sys.repair_lake('%s') undoes that".formatted(how, table));
     }
 
     /** For a lake that was changed from outside. */

@@ -1,13 +1,17 @@
 package io.firth.lake.format;
 
+import static io.firth.ErrorCode.UNSUPPORTED;
+
 import com.google.protobuf.ByteString;
 import io.firth.proto.LakeFile;
 import io.firth.proto.Seam;
 import io.firth.spec.Bucket;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.roaringbitmap.RoaringBitmap;
 
 /** One table's lake: always merged, with the user's columns only. Thread-safe. */
@@ -21,6 +25,11 @@ public interface LakeTable {
     /** A snapshot's data files in these partitions, by their packed keys. A log table's come in the order they were written. */
     List<LakeFile> files(long snapshotId, Set<ByteString> partitions) throws IOException;
 
+    /** The same, with the bounds of these columns as far as the format knows them. */
+    default List<LakeFile> files(long snapshotId, Set<ByteString> partitions, int[] bounded) throws IOException {
+        return files(snapshotId, partitions);
+    }
+
     /** The packed keys of the partitions that a snapshot has files in. */
     Set<ByteString> partitions(long snapshotId) throws IOException;
 
@@ -29,6 +38,32 @@ public interface LakeTable {
 
     /** Every row of a file, deleted or not, in order. A column that the file lacks is null. */
     Batches read(LakeFile file, int[] columns) throws IOException;
+
+    /** The rows of a file that are not deleted, in order. */
+    default Batches liveRows(LakeFile file, int[] columns) throws IOException {
+        RoaringBitmap deleted = hasDeletes(file) ? deletedPositions(file) : new RoaringBitmap();
+        AtomicInteger position = new AtomicInteger();
+        return read(file, columns).map(batch -> {
+            int first = position.getAndAdd(batch.rows());
+            return deleted.isEmpty() ? batch : batch.filter(row -> !deleted.contains(first + row));
+        });
+    }
+
+    static boolean hasDeletes(LakeFile file) {
+        return !file.getDeletes().isEmpty() || file.hasVector();
+    }
+
+    /** Whether a reader that goes by the names in the file's layout finds these columns, and nothing else in their place. */
+    default boolean isReadByName(LakeFile file, int[] columns) throws IOException {
+        return true;
+    }
+
+    /** The live rows of a partition with all columns, in parts, in the snapshot that the table is to adopt. */
+    default List<Batches.Source> adoptedRows(TableSpec table, ByteString partition) throws IOException {
+        return files(table.meta().getAdoption().getSnapshotId(), Set.of(partition)).stream()
+                .<Batches.Source>map(file -> () -> liveRows(file, table.allColumns()))
+                .toList();
+    }
 
     /**
      * Gets ready for a round: makes the table if it is new, adds the columns that it lacks, finishes a round that a crash interrupted, and refuses with
@@ -55,6 +90,23 @@ public interface LakeTable {
 
     /** Lets snapshots before this one expire, and keeps it and later ones from expiring, whichever tool tries. */
     void keepFrom(long snapshotId) throws IOException;
+
+    /** Also keeps snapshots from an earlier one on for time travel, which can do with a few of them. */
+    default void keepFrom(long snapshotId, long pastFrom) throws IOException {
+        keepFrom(Math.min(snapshotId, pastFrom));
+    }
+
+    /** Gives the lake the rows and columns of Firth's last round again. It does nothing if no other tool has changed them. */
+    default void undoForeignWrites() throws IOException {
+        throw UNSUPPORTED.error(
+                "This lake cannot be repaired in place. Restore it to Firth's last version with its own tools.");
+    }
+
+    /** Commits the last seam again, on what other tools have written since, for a log table that is about to be detached. */
+    default void keepForeignWrites() throws IOException {}
+
+    /** Takes away what keeps other tools from cleaning the lake up, once its table is gone. */
+    default void release() throws IOException {}
 
     /**
      * Deletes files from before this time that no snapshot has, and that no round can still commit. A format whose

@@ -8,6 +8,7 @@ import com.google.common.hash.Hashing;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.apache.hadoop.conf.Configuration;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SharedFileSystem extends FilterFileSystem {
     private static final String DIGEST = "firth.fs.digest";
-    private static final String REAL_CLASS = "firth.fs.impl";
+    private static final String REAL_CLASS = "firth.fs.impl.";
 
     private record Key(String scheme, @Nullable String authority, UserGroupInformation user, String digest) {}
 
@@ -35,16 +36,19 @@ public final class SharedFileSystem extends FilterFileSystem {
 
     /** Returns a copy of the settings in which this class serves the scheme. */
     static Configuration install(Configuration given, String scheme) {
-        String implementation = given.get(classKey(scheme), "");
+        Set<String> schemes = FileSystems.S3_SCHEMES.contains(scheme) ? FileSystems.S3_SCHEMES : Set.of(scheme);
+        String implementation = given.get(classKey(schemes.iterator().next()), "");
         if (implementation.equals(SharedFileSystem.class.getName())) {
             return given;
         }
         Configuration hadoop = new Configuration(given);
         hadoop.setClassLoader(SharedFileSystem.class.getClassLoader());
         hadoop.set(DIGEST, digest(given));
-        hadoop.set(REAL_CLASS, implementation);
-        hadoop.set(classKey(scheme), SharedFileSystem.class.getName());
-        hadoop.setBoolean(classKey(scheme) + ".disable.cache", true);
+        for (String each : schemes) {
+            hadoop.set(REAL_CLASS + each, implementation);
+            hadoop.set(classKey(each), SharedFileSystem.class.getName());
+            hadoop.setBoolean(classKey(each) + ".disable.cache", true);
+        }
         return hadoop;
     }
 
@@ -72,7 +76,10 @@ public final class SharedFileSystem extends FilterFileSystem {
 
     private static Configuration uninstall(Configuration installed, String scheme) {
         Configuration hadoop = new Configuration(installed);
-        String implementation = installed.get(REAL_CLASS, "");
+        String implementation = installed.get(REAL_CLASS + scheme, "");
+        if (FileSystems.S3_SCHEMES.contains(scheme)) {
+            S3Settings.addTo(hadoop);
+        }
         if (implementation.isEmpty()) {
             hadoop.unset(classKey(scheme));
         } else {

@@ -8,6 +8,7 @@ import io.firth.lake.format.LakeSnapshot;
 import io.firth.proto.FrozenTable;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.SplitMeta;
+import io.firth.spec.Lakes;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.Map;
@@ -39,6 +40,9 @@ public final class NamedLeases {
                                 entry -> entry.offsets().toBuilder()
                                         .setStart(entry.start())
                                         .build()))
+                        .setLakeGeneration(plan.snapshot()
+                                .map(snapshot -> Lakes.generationOf(snapshot.id()))
+                                .orElse(0))
                         .setRound(plan.snapshot()
                                 .filter(snapshot -> fitsEveryBucket(snapshot, plan))
                                 .map(snapshot -> snapshot.seam().getRound())

@@ -21,6 +21,7 @@ import io.firth.proto.BucketOffsets;
 import io.firth.proto.FrozenTable;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.TableView;
+import io.firth.spec.Lakes;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.time.Instant;
@@ -228,7 +229,8 @@ public final class Planner {
         if (round == 0 || !usesLake(view)) {
             return splits.withoutLake(cut);
         }
-        LakeTable lake = lake(view);
+        LakeTable lake = LakeFormat.openLakeOf(
+                Lakes.atGeneration(cluster.spec(view.getTable()), frozen.getLakeGeneration()), hadoop.get());
         return splits.onLake(
                 cut,
                 lake,

@@ -2,26 +2,34 @@ package io.firth.lake.plan;
 
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
+import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.filter.Filters;
+import io.firth.filter.RowFilter;
 import io.firth.key.BucketHasher;
 import io.firth.key.KeyEncoder;
+import io.firth.lake.format.Bounds;
+import io.firth.lake.format.LakeTable;
 import io.firth.proto.Filter;
 import io.firth.proto.KeyRange;
+import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import io.firth.row.RowView;
+import io.firth.row.Shape;
 import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 
-/** The partitions, buckets and keys that a filter leaves. */
+/** The partitions, buckets, files and keys that a filter leaves. */
 public final class Pruning {
     private static final int MAX_KEYS = 10_000;
     private static final int MAX_KEY_BYTES = 1 << 20;
@@ -55,6 +63,18 @@ public final class Pruning {
     public List<Bucket> buckets(List<PartitionMeta> partitions) {
         return Bucket.of(Partitions.matching(table, partitions, filter)).stream()
                 .filter(bucket -> keys.isEmpty() || !keysIn(bucket).isEmpty())
+                .toList();
+    }
+
+    /** A snapshot's files in some partitions, less those whose bounds rule out every row. */
+    List<LakeFile> files(LakeTable lake, long snapshotId, Set<ByteString> partitions) throws IOException {
+        int[] bounded = Arrays.stream(Filters.columns(filter))
+                .filter(id -> !Ints.contains(table.partitionColumns(), id)
+                        && Shape.of(table.schema().column(id).type()).isScalar())
+                .toArray();
+        RowFilter test = new RowFilter(filter, table.schema(), bounded);
+        return lake.files(snapshotId, partitions, bounded).stream()
+                .filter(file -> Bounds.mayMatch(test, table.schema(), file))
                 .toList();
     }
 

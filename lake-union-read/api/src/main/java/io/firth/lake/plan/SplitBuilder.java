@@ -14,6 +14,7 @@ import io.firth.proto.KeyRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.SplitMeta;
+import io.firth.proto.Standby;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -28,22 +29,25 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
         List<SplitMeta> splits = new ArrayList<>();
         for (Cut.Entry entry : request.lakeOnly() ? List.<Cut.Entry>of() : cut.buckets()) {
             if (request.table().keyed() && entry.end() > 0) {
-                KeyRange keys = KeyRange.newBuilder()
-                        .setBucket(entry.id())
-                        .setGroup(entry.bucket().group())
-                        .setIndex(entry.bucket().index())
-                        .setOffset(entry.end())
-                        .setEstimatedRows(
-                                entry.offsets().getLiveKeys() + entry.offsets().getLiveEnd() - entry.end())
-                        .build();
-                splits.add(
-                        split(cut).setKeys(pruning.narrow(keys, entry.bucket())).build());
+                splits.add(split(cut).setKeys(keysOf(entry)).build());
             } else if (entry.visibleStart() < entry.end()) {
                 splits.add(
                         union(cut, List.of(), List.of(entry.bucket().range(entry.visibleStart(), entry.end())), true));
             }
         }
         return new FrozenPlan(lease, cut, Optional.empty(), splits);
+    }
+
+    private KeyRange keysOf(Cut.Entry entry) {
+        KeyRange keys = KeyRange.newBuilder()
+                .setBucket(entry.id())
+                .setGroup(entry.bucket().group())
+                .setIndex(entry.bucket().index())
+                .setOffset(entry.end())
+                .setEstimatedRows(
+                        entry.offsets().getLiveKeys() + entry.offsets().getLiveEnd() - entry.end())
+                .build();
+        return pruning.narrow(keys, entry.bucket());
     }
 
     FrozenPlan onLake(Cut cut, LakeTable lake, LakeSnapshot snapshot) throws IOException {
@@ -53,7 +57,7 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
                 ? partitions.keySet()
                 : Sets.difference(partitions.keySet(), snapshot.superseded(cut));
         ListMultimap<ByteString, LakeFile> files =
-                Multimaps.index(lake.files(snapshot.id(), inLake), LakeFile::getPartitionKey);
+                Multimaps.index(pruning.files(lake, snapshot.id(), inLake), LakeFile::getPartitionKey);
         List<SplitMeta> splits = new ArrayList<>();
         partitions.asMap().forEach((key, buckets) -> addPartition(cut, snapshot, buckets, files.get(key), splits));
         return new FrozenPlan(lease, cut, Optional.of(snapshot), splits);
@@ -95,13 +99,33 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
                     : List.of(entry.bucket().range(from, entry.end()));
             allTails.addAll(tail);
             if (!tail.isEmpty() || byBucket.containsKey(entry.bucket().index())) {
-                splits.add(union(cut, byBucket.get(entry.bucket().index()), tail, true));
+                splits.add(withStandby(
+                        union(cut, byBucket.get(entry.bucket().index()), tail, true), snapshot, List.of(entry)));
             }
         }
         // Such a file may hold any key of the partition, so every tail masks it.
         if (byBucket.containsKey(-1)) {
-            splits.add(first, union(cut, byBucket.get(-1), request.table().keyed() ? allTails : List.of(), false));
+            splits.add(
+                    first,
+                    withStandby(
+                            union(cut, byBucket.get(-1), request.table().keyed() ? allTails : List.of(), false),
+                            snapshot,
+                            buckets));
         }
+    }
+
+    private SplitMeta withStandby(SplitMeta split, LakeSnapshot snapshot, Collection<Cut.Entry> buckets) {
+        if (!request.table().keyed()
+                || !request.isOfTable()
+                || split.getFilesCount() == 0
+                || buckets.stream().anyMatch(entry -> entry.offsets().getEvicted())) {
+            return split;
+        }
+        return split.toBuilder()
+                .setStandby(Standby.newBuilder()
+                        .setSnapshotId(snapshot.id())
+                        .addAllBuckets(buckets.stream().map(this::keysOf).toList()))
+                .build();
     }
 
     /** With the cut's revision of the table, since the request's may be from before the lake was turned on. */
@@ -116,10 +140,14 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
     }
 
     private SplitMeta union(Cut cut, List<LakeFile> files, List<BucketRange> tails, boolean emitsTails) {
-        return split(cut)
-                .addAllFiles(files)
-                .addAllTails(tails)
-                .setEmitsTails(emitsTails)
-                .build();
+        SplitMeta.Builder split = split(cut).addAllTails(tails).setEmitsTails(emitsTails);
+        for (LakeFile file : files) {
+            if (file.hasLayout() && !split.hasLayout()) {
+                split.setLayout(file.getLayout());
+            }
+            LakeFile.Builder listed = file.toBuilder().clearBounds();
+            split.addFiles(file.getLayout().equals(split.getLayout()) ? listed.clearLayout() : listed);
+        }
+        return split.build();
     }
 }

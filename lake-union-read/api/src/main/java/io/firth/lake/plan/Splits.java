@@ -24,7 +24,7 @@ import java.util.stream.LongStream;
 
 /** Measures splits, and divides them so that parallelism is not bound by the bucket count. */
 public final class Splits {
-    public static final Framing SERIALIZED = new Framing("FSPL", 1);
+    public static final Framing SERIALIZED = new Framing("FSPL", 2);
 
     private Splits() {}
 

@@ -2,6 +2,7 @@ package io.firth.lake.read;
 
 import com.google.common.base.Suppliers;
 import com.google.common.primitives.Ints;
+import io.firth.FirthException;
 import io.firth.batch.ColumnCursor;
 import io.firth.batch.RowBatch;
 import io.firth.client.read.Lease;
@@ -15,20 +16,23 @@ import io.firth.filter.RowFilter;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.Layouts;
 import io.firth.proto.BucketRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
+import io.firth.proto.StoredField;
 import io.firth.spec.TableSpec;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A split opened for reading. An engine reads its lake files in its own way and masks them with {@link #overlay}; all
@@ -37,6 +41,8 @@ import org.roaringbitmap.RoaringBitmap;
 public final class SplitParts implements Closeable {
     /** Rows that are not in lake files, all of one bucket. */
     public record Part(int bucket, Batches.Source rows) {}
+
+    private static final Logger log = LoggerFactory.getLogger(SplitParts.class);
 
     private final ReadContext context;
     private final SplitMeta split;
@@ -65,16 +71,59 @@ public final class SplitParts implements Closeable {
     /** The keys whose rows in the lake files are out of date. Empty for a log table. */
     public Overlay overlay() throws IOException {
         if (overlay == null) {
-            overlay = new Overlay(context, Overlay.Direction.FORWARD);
-            for (BucketRange tail : table().keyed() ? split.getTailsList() : List.<BucketRange>of()) {
-                overlay.add(tail, key -> true);
+            Overlay filling = new Overlay(context, Overlay.Direction.FORWARD);
+            try {
+                for (BucketRange tail : table().keyed() ? split.getTailsList() : List.<BucketRange>of()) {
+                    filling.add(tail, key -> true);
+                }
+            } catch (IOException | RuntimeException e) {
+                filling.close();
+                throw e;
             }
+            overlay = filling;
         }
         return overlay;
     }
 
     public RoaringBitmap deletedPositions(LakeFile file) throws IOException {
-        return file.getDeletes().isEmpty() ? new RoaringBitmap() : lake.get().deletedPositions(file);
+        return LakeTable.hasDeletes(file) ? lake.get().deletedPositions(file) : new RoaringBitmap();
+    }
+
+    /** The split's files, each with its layout. */
+    public List<LakeFile> files() {
+        return split.getFilesList().stream()
+                .map(file -> Layouts.complete(file, split, table()))
+                .toList();
+    }
+
+    /** As {@link LakeTable#isReadByName}. Firth's own files always are. */
+    public boolean isReadByName(LakeFile file, int[] columns) throws IOException {
+        return file.hasBucket()
+                || file.getLayout().getChildrenList().stream().noneMatch(StoredField::getById)
+                || lake.get().isReadByName(file, columns);
+    }
+
+    /**
+     * For a keyed split whose file at this position failed before it gave a row: the live rows of that file and the split's later ones,
+     * from the key-value store. It throws the failure if they cannot be had.
+     */
+    public Batches insteadOfFilesFrom(int position, int[] columns, Exception failure) {
+        if (!split.hasStandby() || Thread.currentThread().isInterrupted()) {
+            throw FirthException.of(failure);
+        }
+        List<LakeFile> replaced = split.getFilesList().subList(position, split.getFilesCount());
+        try {
+            Batches rows = StandbyRows.open(context, lake.get(), split, replaced, overlay(), columns);
+            log.warn(
+                    "Reading a part of {} from its key-value store, since {} cannot be read: {}",
+                    table(),
+                    replaced.get(0).getPath(),
+                    failure.getMessage());
+            return rows;
+        } catch (IOException | RuntimeException alsoFailed) {
+            failure.addSuppressed(alsoFailed);
+            throw FirthException.of(failure);
+        }
     }
 
     /** The split's filter only prunes here: rows that do not match may be among these. */
@@ -109,7 +158,21 @@ public final class SplitParts implements Closeable {
         int[] selected = Ints.toArray(split.getColumnsList());
         int[] columns = TableSpec.union(selected, Filters.columns(split.getFilter()));
         List<Batches.Source> sources = new ArrayList<>();
-        split.getFilesList().forEach(file -> sources.add(() -> liveRows(file, columns)));
+        sources.add(() -> {
+            FileSequence<RowBatch> rows =
+                    new FileSequence<>(this, columns, file -> parts(liveRows(file, columns)), SplitParts::parts);
+            return new Batches() {
+                @Override
+                public @Nullable RowBatch next() throws IOException {
+                    return rows.next();
+                }
+
+                @Override
+                public void close() throws IOException {
+                    rows.close();
+                }
+            };
+        });
         outsideLake(columns).forEach(part -> sources.add(part.rows()));
         RowFilter filter = new RowFilter(split.getFilter(), table().schema(), columns);
         return Batches.concat(sources).map(batch -> {
@@ -120,18 +183,16 @@ public final class SplitParts implements Closeable {
         });
     }
 
-    /** The rows of a lake file that are neither deleted nor changed in the tail, read by the format itself. */
+    private static FileSequence.Part<RowBatch> parts(Batches rows) {
+        return new FileSequence.Part<>(rows::next, rows);
+    }
+
+    /** The rows of one of its lake files that are neither deleted nor changed in the tail, read by the format itself. */
     public Batches liveRows(LakeFile file, int[] columns) throws IOException {
         Overlay changed = overlay();
-        RoaringBitmap deleted = deletedPositions(file);
         int[] read = changed.isEmpty() ? columns : TableSpec.union(columns, table().storedKey());
-        AtomicInteger position = new AtomicInteger();
-        return lake.get().read(file, read).map(batch -> {
-            int first = position.getAndAdd(batch.rows());
-            RowBatch live = changed.mask(
-                    deleted.isEmpty() ? batch : batch.filter(row -> !deleted.contains(first + row)),
-                    read,
-                    columns.length);
+        return lake.get().liveRows(Layouts.complete(file, split, table()), read).map(batch -> {
+            RowBatch live = changed.mask(batch, read, columns.length);
             context.counters().lakeRows += live.rows();
             return live;
         });

@@ -1,122 +1,198 @@
 package io.firth.lake.delta;
 
-import com.google.protobuf.ByteString;
-import io.delta.standalone.types.ArrayType;
-import io.delta.standalone.types.BinaryType;
-import io.delta.standalone.types.BooleanType;
-import io.delta.standalone.types.ByteType;
-import io.delta.standalone.types.DateType;
-import io.delta.standalone.types.DecimalType;
-import io.delta.standalone.types.DoubleType;
-import io.delta.standalone.types.FloatType;
-import io.delta.standalone.types.IntegerType;
-import io.delta.standalone.types.LongType;
-import io.delta.standalone.types.MapType;
-import io.delta.standalone.types.ShortType;
-import io.delta.standalone.types.StringType;
-import io.delta.standalone.types.StructField;
-import io.delta.standalone.types.StructType;
-import io.delta.standalone.types.TimestampType;
-import io.firth.lake.parquet.ParquetSchemas;
-import io.firth.row.JavaRow;
-import io.firth.spec.Partitions;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.CharMatcher;
+import com.google.common.collect.Streams;
+import io.firth.lake.format.Layouts;
+import io.firth.proto.StoredField;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
-import io.firth.table.Row;
-import java.time.Instant;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.ZoneOffset;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+import java.util.UUID;
+import java.util.stream.IntStream;
 
-/** The Delta schema that a table's lake has, and its partition values. This protocol has no wall clocks, so they are UTC timestamps. */
+/** Keeps a Delta table's columns those of its Firth table, and says how its files have them. */
 final class DeltaSchemas {
-    static final ParquetSchemas.Dialect DIALECT = new ParquetSchemas.Dialect() {
-        @Override
-        public int fieldId(List<Integer> path) {
-            return -1;
-        }
+    private static final String ID = "delta.columnMapping.id";
+    private static final String PHYSICAL_NAME = "delta.columnMapping.physicalName";
+    private static final String LAST_ID = "delta.columnMapping.maxColumnId";
 
-        @Override
-        public boolean hasWallClocks() {
-            return false;
-        }
-    };
+    /** Delta's writers take a name with one of these only if columns are mapped. */
+    private static final CharMatcher NEEDS_MAPPING = CharMatcher.anyOf(" ,;{}()\n\t=");
 
     private DeltaSchemas() {}
 
-    /** Every field is nullable, since Delta would take a nested NOT NULL for a constraint that it cannot check. */
-    static StructType of(List<Field> fields) {
-        return new StructType(fields.stream()
-                .map(field -> new StructField(field.name(), type(field.type())))
-                .toArray(StructField[]::new));
-    }
-
-    private static io.delta.standalone.types.DataType type(DataType type) {
-        return switch (type.kind()) {
-            case BOOLEAN -> new BooleanType();
-            case TINYINT -> new ByteType();
-            case SMALLINT -> new ShortType();
-            case INT -> new IntegerType();
-            case BIGINT -> new LongType();
-            case FLOAT -> new FloatType();
-            case DOUBLE -> new DoubleType();
-            case DECIMAL -> new DecimalType(type.precision(), type.scale());
-            case STRING -> new StringType();
-            case BINARY -> new BinaryType();
-            case DATE -> new DateType();
-            case TIMESTAMP, TIMESTAMP_NTZ -> new TimestampType();
-            case ARRAY -> new ArrayType(type(type.child(0)), true);
-            case MAP ->
-                new MapType(type(type.child(0).child(0)), type(type.child(0).child(1)), true);
-            case STRUCT, VARIANT -> of(type.children());
-        };
-    }
-
-    static Map<String, @Nullable String> partitionValues(TableSpec table, ByteString key) {
-        Row row = Partitions.row(table, key);
-        List<String> names = table.names(table.partitionColumns());
-        Map<String, @Nullable String> values = new LinkedHashMap<>();
-        for (int i = 0; i < row.size(); i++) {
-            // With its zone, or a reader would take it to be in the session's.
-            values.put(
-                    names.get(i),
-                    row.get(i) instanceof LocalDateTime time
-                            ? time.toInstant(ZoneOffset.UTC).toString()
-                            : Objects.toString(row.get(i), null));
+    /** The columns and all the fields nested in them, each before its own. */
+    static List<ObjectNode> allFields(Iterable<JsonNode> fields) {
+        List<ObjectNode> all = new ArrayList<>();
+        for (JsonNode field : fields) {
+            all.add((ObjectNode) field);
+            addNested(field.get("type"), all);
         }
-        return values;
+        return all;
     }
 
-    static ByteString key(TableSpec table, Map<String, String> values) {
-        List<Field> columns = table.fields(table.partitionColumns());
-        return Partitions.key(
-                table,
-                new JavaRow(columns)
-                        .of(Row.of(columns.stream()
-                                .map(column -> parse(column.type(), values.get(column.name())))
-                                .toArray())));
-    }
-
-    private static @Nullable Object parse(DataType type, @Nullable String text) {
-        if (text == null || type.kind() == DataType.Kind.STRING) {
-            return text;
+    private static void addNested(JsonNode type, List<ObjectNode> all) {
+        if (type.has("fields")) {
+            all.addAll(allFields(type.get("fields")));
+        } else {
+            DeltaTypes.parts(type).forEach(part -> addNested(part, all));
         }
-        return switch (type.kind()) {
-            case BOOLEAN -> Boolean.valueOf(text);
-            case DATE -> LocalDate.parse(text);
-            case TIMESTAMP -> instant(text);
-            case TIMESTAMP_NTZ -> LocalDateTime.ofInstant(instant(text), ZoneOffset.UTC);
-            default -> Long.valueOf(text);
-        };
     }
 
-    private static Instant instant(String text) {
-        return Instant.parse(text.endsWith("Z") ? text : text.replace(' ', 'T') + "Z");
+    static boolean hasWallClock(DeltaMetadata metadata) {
+        return Streams.stream(metadata.columns()).anyMatch(column -> hasWallClock(column.get("type")));
+    }
+
+    private static boolean hasWallClock(JsonNode type) {
+        return type.asText().equals(DeltaTypes.WALL_CLOCK)
+                || DeltaTypes.parts(type).stream().anyMatch(DeltaSchemas::hasWallClock);
+    }
+
+    /** Whether the lake has the table's partitioning, and its first columns and no others. */
+    static boolean fits(DeltaMetadata metadata, TableSpec table) {
+        ArrayNode stored = metadata.columns();
+        List<String> partitioning = table.names(table.partitionColumns());
+        return stored.size() <= table.schema().size()
+                && metadata.partitionColumns().equals(partitioning)
+                && IntStream.range(0, stored.size())
+                        .allMatch(i ->
+                                DeltaTypes.matches(stored.get(i), table.schema().column(i))
+                                        && (stored.get(i).get("nullable").asBoolean()
+                                                || !table.schema().column(i).nullable()));
+    }
+
+    /** Whether a later version has all the columns of an earlier one, in the same places of its files. */
+    static boolean continues(DeltaMetadata before, DeltaMetadata after) {
+        List<List<Object>> earlier = outline(before);
+        List<List<Object>> later = outline(after);
+        return before.partitionColumns().equals(after.partitionColumns())
+                && later.size() >= earlier.size()
+                && later.subList(0, earlier.size()).equals(earlier);
+    }
+
+    private static List<List<Object>> outline(DeltaMetadata metadata) {
+        return allFields(metadata.columns()).stream()
+                .<List<Object>>map(
+                        field -> List.of(field.get("name"), physicalName(field, metadata), outline(field.get("type"))))
+                .toList();
+    }
+
+    private static List<Object> outline(JsonNode type) {
+        return List.of(
+                type.isTextual() ? type : type.get("type"),
+                DeltaTypes.parts(type).stream().map(DeltaSchemas::outline).toList());
+    }
+
+    static String physicalName(JsonNode field, DeltaMetadata metadata) {
+        return (metadata.mapsColumns() ? field.path("metadata").path(PHYSICAL_NAME) : field.get("name")).asText();
+    }
+
+    /** Adds the columns that the lake lacks, and maps its columns if one of those needs that. */
+    static void extend(DeltaMetadata metadata, TableSpec table) {
+        ArrayNode columns = metadata.columns();
+        List<JsonNode> added = table.schema().columns().stream()
+                .skip(columns.size())
+                .<JsonNode>map(DeltaTypes::field)
+                .toList();
+        if (added.isEmpty()) {
+            return;
+        }
+        if (!metadata.mapsColumns()
+                && allFields(added).stream()
+                        .anyMatch(field ->
+                                NEEDS_MAPPING.matchesAnyOf(field.get("name").asText()))) {
+            metadata.properties().put(DeltaMetadata.COLUMN_MAPPING, "name");
+            // The files that there are have the columns under their names.
+            allFields(columns).forEach(field -> map(field, field.get("name").asText(), metadata));
+        }
+        if (metadata.mapsColumns()) {
+            allFields(added).forEach(field -> map(field, "col-" + UUID.randomUUID(), metadata));
+        }
+        metadata.setColumns(columns.addAll(added));
+    }
+
+    private static void map(ObjectNode field, String physicalName, DeltaMetadata metadata) {
+        int id = metadata.properties().path(LAST_ID).asInt() + 1;
+        metadata.properties().put(LAST_ID, Integer.toString(id));
+        field.withObjectProperty("metadata").put(ID, id).put(PHYSICAL_NAME, physicalName);
+    }
+
+    /** Gives the table the columns that it had. Ids that were used since stay used. */
+    static void restore(DeltaMetadata metadata, DeltaMetadata earlier) {
+        ArrayNode columns = earlier.columns();
+        if (metadata.mapsColumns() && !earlier.mapsColumns()) {
+            allFields(columns).forEach(field -> map(field, field.get("name").asText(), metadata));
+        }
+        if (earlier.mapsColumns()) {
+            metadata.properties().put(DeltaMetadata.COLUMN_MAPPING, earlier.property(DeltaMetadata.COLUMN_MAPPING));
+        }
+        metadata.setColumns(columns);
+        metadata.json().set("partitionColumns", earlier.json().get("partitionColumns"));
+    }
+
+    /** Firth does not keep nulls out of what is nested in an adopted column. */
+    static void allowNestedNulls(DeltaMetadata metadata) {
+        ArrayNode columns = metadata.columns();
+        for (JsonNode column : columns) {
+            for (String flag : List.of("containsNull", "valueContainsNull")) {
+                allowNulls(column.get("type"), flag);
+            }
+            allowNulls(column.get("type"), "nullable");
+        }
+        if (!columns.equals(metadata.columns())) {
+            metadata.setColumns(columns);
+        }
+    }
+
+    private static void allowNulls(JsonNode node, String flag) {
+        if (node.path(flag).isBoolean()) {
+            ((ObjectNode) node).put(flag, true);
+        }
+        node.forEach(child -> allowNulls(child, flag));
+    }
+
+    /** Of the columns that the lake and the table both have. */
+    static StoredField layout(DeltaMetadata metadata, TableSpec table) {
+        return struct(metadata.columns(), table.schema().columns(), metadata).build();
+    }
+
+    private static StoredField.Builder struct(JsonNode stored, List<Field> fields, DeltaMetadata metadata) {
+        StoredField.Builder layout = StoredField.newBuilder();
+        for (int i = 0; i < Math.min(stored.size(), fields.size()); i++) {
+            JsonNode field = stored.get(i);
+            StoredField.Builder child =
+                    layout(field.get("type"), fields.get(i).type(), metadata).setName(physicalName(field, metadata));
+            if (metadata.mapsColumns()) {
+                child.setId(field.path("metadata").path(ID).asInt())
+                        .setById(metadata.property(DeltaMetadata.COLUMN_MAPPING).equals("id"));
+            }
+            // Another tool has added it, where the table has since added one of its own.
+            layout.addChildren(DeltaTypes.matches(field, fields.get(i)) ? child.build() : Layouts.ABSENT);
+        }
+        return layout;
+    }
+
+    private static StoredField.Builder layout(JsonNode stored, DataType type, DeltaMetadata metadata) {
+        List<Field> parts = Layouts.partsOf(type);
+        if (stored.isTextual()) {
+            return Layouts.named(parts).toBuilder()
+                    .setAsInstant(type.kind() == DataType.Kind.TIMESTAMP_NTZ
+                            && !stored.asText().equals(DeltaTypes.WALL_CLOCK));
+        }
+        if (stored.has("fields")) {
+            return struct(stored.get("fields"), parts, metadata);
+        }
+        StoredField.Builder layout = StoredField.newBuilder();
+        List<JsonNode> storedParts = DeltaTypes.parts(stored);
+        for (int i = 0; i < Math.min(parts.size(), storedParts.size()); i++) {
+            layout.addChildren(layout(storedParts.get(i), parts.get(i).type(), metadata)
+                    .setName(parts.get(i).name()));
+        }
+        return layout;
     }
 }

@@ -1,297 +1,212 @@
 package io.firth.lake.delta;
 
-import static java.util.Objects.requireNonNull;
-
-import com.google.common.base.Strings;
-import com.google.common.base.Suppliers;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.Iterables;
-import com.google.common.collect.Iterators;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.delta.standalone.DeltaLog;
-import io.delta.standalone.Operation;
-import io.delta.standalone.OptimisticTransaction;
-import io.delta.standalone.VersionLog;
-import io.delta.standalone.actions.Action;
-import io.delta.standalone.actions.AddFile;
-import io.delta.standalone.actions.FileAction;
-import io.delta.standalone.actions.Metadata;
-import io.delta.standalone.actions.RemoveFile;
-import io.delta.standalone.actions.SetTransaction;
-import io.delta.standalone.exceptions.DeltaConcurrentModificationException;
-import io.delta.standalone.types.StructType;
-import io.firth.lake.parquet.FileNames;
 import io.firth.lake.parquet.LakeFolder;
-import io.firth.lake.parquet.ParquetRows;
-import io.firth.lake.parquet.ParquetSchemas;
-import io.firth.lake.parquet.SeamFiles;
 import io.firth.lake.parquet.TableLog;
 import io.firth.proto.FileChanges;
+import io.firth.proto.FileDeletes;
 import io.firth.proto.LakeFile;
+import io.firth.proto.Seam;
+import io.firth.proto.StoredField;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
-import java.net.URI;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.schema.MessageType;
+import org.roaringbitmap.RoaringBitmap;
 
 /** A Delta table's versions. A seam's number is the version of Firth's application transaction, which outlasts the log's clean-up. */
 final class DeltaVersions implements TableLog {
-    private static final String APPLICATION = "firth";
-
-    private static final Pattern COUNT = Pattern.compile("\\{\"numRecords\":(\\d+)");
-
     private final LakeFolder folder;
     private final TableSpec table;
-    private final Supplier<DeltaLog> log;
+    private final DeltaLog log;
+    private final DeltaSeams seams;
+    private final DeltaHistory history;
+    private final DeltaCleaner cleaner;
 
     DeltaVersions(LakeFolder folder) {
         this.folder = folder;
         table = folder.table();
-        log = Suppliers.memoize(() -> DeltaLog.forTable(LogStores.configure(folder), folder.path()));
-    }
-
-    DeltaLog log() {
-        return log.get();
-    }
-
-    private static long seamOf(List<Action> actions) {
-        return actions.stream()
-                .filter(action ->
-                        action instanceof SetTransaction set && set.getAppId().equals(APPLICATION))
-                .mapToLong(action -> ((SetTransaction) action).getVersion())
-                .findAny()
-                .orElse(-1);
-    }
-
-    /** Empty once the log's clean-up has removed the version. */
-    private Optional<List<Action>> actions(long version) {
-        Iterator<VersionLog> changes = log().getChanges(version, false);
-        return Optional.ofNullable(Iterators.getNext(changes, null))
-                .filter(found -> found.getVersion() == version)
-                .map(VersionLog::getActions);
-    }
-
-    /** Delta's own writers turn an empty partition value into null, even when they only compact. */
-    private static boolean changesRows(Action action) {
-        return (action instanceof FileAction file && file.isDataChange())
-                || (action instanceof RemoveFile removed
-                        && removed.getPartitionValues() != null
-                        && removed.getPartitionValues().containsValue(""));
-    }
-
-    /** Reads go by the last version that only compacted, since another tool's VACUUM may take the files of Firth's own. */
-    @Override
-    public Head head() {
-        OptimisticTransaction now = log().startTransaction();
-        long latest = now.readVersion();
-        long seam = latest < 0 ? -1 : now.txnVersion(APPLICATION);
-        long foreign = -1;
-        for (long version = latest; version >= 0; version--) {
-            Optional<List<Action>> actions = actions(version);
-            if (actions.isEmpty() || seamOf(actions.get()) >= 0) {
-                break;
-            }
-            foreign = actions.get().stream().anyMatch(DeltaVersions::changesRows) ? version : foreign;
-        }
-        return new Head(latest, seam, foreign < 0 ? latest : foreign - 1, foreign);
+        log = new DeltaLog(folder.files(), folder.path());
+        seams = new DeltaSeams(folder, log);
+        history = new DeltaHistory(folder, log, seams);
+        cleaner = new DeltaCleaner(folder, log, history, seams);
     }
 
     @Override
-    public Optional<Own> ownUpTo(long upTo) throws IOException {
-        for (long version = upTo; version >= 0; version--) {
-            Optional<Long> seam = actions(version).map(DeltaVersions::seamOf);
-            if (seam.isEmpty()) {
-                break;
-            }
-            if (seam.get() >= 0) {
-                // Delta's log outlasts the files of the versions that Firth has given up.
-                return new SeamFiles(folder).exists(seam.get())
-                        ? Optional.of(new Own(version, seam.get()))
-                        : Optional.empty();
-            }
-        }
-        return Optional.empty();
-    }
-
-    private List<AddFile> allFiles(long version) {
-        return (log().snapshot().getVersion() == version ? log().snapshot() : log().getSnapshotForVersionAsOf(version))
-                .getAllFiles();
-    }
-
-    private String location(AddFile file) {
-        return new Path(folder.path(), new Path(URI.create(file.getPath()))).toString();
+    public Head head() throws IOException {
+        return history.head();
     }
 
     @Override
-    public List<LakeFile> files(long version) throws IOException {
-        List<LakeFile> files = new ArrayList<>();
-        for (AddFile file : allFiles(version)) {
-            files.add(LakeFile.newBuilder()
-                    .setPath(location(file))
-                    .setLength(file.getSize())
-                    .setRows(rows(file))
-                    .setPartitionKey(DeltaSchemas.key(table, file.getPartitionValues()))
-                    .build());
-        }
-        return files;
+    public Optional<Own> ownUpTo(long version) throws IOException {
+        return history.ownUpTo(version);
     }
 
-    private long rows(AddFile file) throws IOException {
-        // It is the first field that Delta writes, so no column of that name can be taken for it.
-        Matcher count = COUNT.matcher(Strings.nullToEmpty(file.getStats()));
-        return count.lookingAt() ? Long.parseLong(count.group(1)) : ParquetRows.countRows(folder, location(file));
+    @Override
+    public Optional<Seam> seam(long number) throws IOException {
+        return seams.read(number);
+    }
+
+    @Override
+    public boolean isExposed(long seam) throws IOException {
+        boolean exposed = history.isOfFirstRelease(log.latestVersion());
+        if (exposed) {
+            seams.moveFormer();
+        }
+        return exposed;
+    }
+
+    @Override
+    public List<LakeFile> files(long version, int[] bounded) throws IOException {
+        return new DeltaFiles(folder).describe(log.at(version), bounded);
+    }
+
+    private DeltaMetadata checked(DeltaSnapshot snapshot) {
+        DeltaMetadata metadata = snapshot.metadata();
+        if (!DeltaSchemas.fits(metadata, table)) {
+            throw folder.overwritten("another tool has altered the lake's schema or partitioning to "
+                    + Lists.transform(
+                            Lists.newArrayList(metadata.columns()),
+                            column -> column.get("name").asText() + " " + column.get("type"))
+                    + " by " + metadata.partitionColumns());
+        }
+        Optional<String> obstacle = DeltaFeatures.obstacle(snapshot);
+        if (obstacle.isPresent()) {
+            throw folder.diverged(
+                    "another tool has altered the lake: " + obstacle.get() + ". Drop that with Delta's own tools");
+        }
+        return metadata;
     }
 
     @Override
     public void ensureSchema() throws IOException {
-        OptimisticTransaction transaction = log().startTransaction();
-        StructType wanted = DeltaSchemas.of(table.schema().columns());
-        List<String> partitioning = table.names(table.partitionColumns());
-        boolean isNew = transaction.readVersion() < 0;
-        if (isNew) {
+        Head head = head();
+        if (head.latest() < 0) {
             folder.checkUnused();
         }
-        Metadata found = isNew
-                ? Metadata.builder()
-                        .schema(new StructType())
-                        .partitionColumns(partitioning)
-                        // Delta's own clean-up knows of no lease.
-                        .configuration(Map.of("delta.enableExpiredLogCleanup", "false"))
-                        .build()
-                : transaction.metadata();
-        int known = requireNonNull(found.getSchema()).length();
-        if (known > wanted.length()
-                || !found.getPartitionColumns().equals(partitioning)
-                || !found.getSchema()
-                        .getCatalogString()
-                        .equals(DeltaSchemas.of(table.schema().columns().subList(0, known))
-                                .getCatalogString())) {
-            throw folder.diverged("another tool has altered the lake's schema or partitioning to "
-                    + found.getSchema().getCatalogString() + " by " + found.getPartitionColumns());
+        DeltaCommit commit = new DeltaCommit(folder, log, head.latest());
+        if (head.latest() >= 0) {
+            commit.setMetadata(checked(log.at(head.latest())));
         }
-        if (known < wanted.length()) {
-            transaction.updateMetadata(found.copyBuilder().schema(wanted).build());
-            commit(transaction, List.of(), isNew ? Operation.Name.CREATE_TABLE : Operation.Name.ADD_COLUMNS);
+        if (head.seam() < 0) {
+            cleaner.takeOverLog(commit.metadata());
+            DeltaSchemas.allowNestedNulls(commit.metadata());
+        }
+        DeltaSchemas.extend(commit.metadata(), table);
+        if (commit.changesMetadata()) {
+            finish(commit, head.latest() < 0 ? "CREATE TABLE" : head.seam() < 0 ? "SET TBLPROPERTIES" : "ADD COLUMNS");
         }
     }
 
+    @CanIgnoreReturnValue
+    private long finish(DeltaCommit commit, String operation) throws IOException {
+        long version = commit.commit(operation);
+        new DeltaCheckpoints(folder, log).afterCommit(version);
+        return version;
+    }
+
     @Override
-    public MessageType fileSchema() {
-        return ParquetSchemas.of(table.schema().columns(), DeltaSchemas.DIALECT);
+    public StoredField layout() throws IOException {
+        return DeltaSchemas.layout(checked(log.at(log.latestVersion())), table);
     }
 
     @Override
     public boolean deletesByPosition() {
-        return false;
+        return table.get(TableOptions.DELTA_VECTORS);
     }
 
     @Override
-    public long commit(long latest, long seam, FileChanges changes) {
-        return commit(latest, seam, changes, true);
+    public List<FileDeletes> writeDeletes(Map<LakeFile, RoaringBitmap> positions) throws IOException {
+        return new DeltaFiles(folder).writeVectors(positions);
+    }
+
+    @Override
+    public long commit(long latest, long number, Seam seam, FileChanges changes) throws IOException {
+        seams.write(number, seam);
+        return commit(
+                latest,
+                number,
+                changes,
+                true,
+                changes.getRemovedCount() + changes.getDeletesCount() == 0 ? "WRITE" : "MERGE");
     }
 
     /** It repeats the last seam, which marks it as Firth's. */
     @Override
-    public long commitCompaction(long latest, long seam, FileChanges changes) {
-        return commit(latest, seam, changes, false);
+    public long commitCompaction(long latest, long seam, FileChanges changes) throws IOException {
+        return commit(latest, seam, changes, false, "OPTIMIZE");
     }
 
-    private long commit(long latest, long seam, FileChanges changes, boolean changesRows) {
-        OptimisticTransaction transaction = log().startTransaction();
-        if (transaction.readVersion() != latest) {
-            throw folder.conflict();
-        }
-        // Having read these, the commit fails if another worker or writer gets in first.
-        transaction.txnVersion(APPLICATION);
-        transaction.readWholeTable();
-        long now = System.currentTimeMillis();
-        List<Action> actions = new ArrayList<>(List.of(new SetTransaction(APPLICATION, seam, Optional.empty())));
-        Set<String> removed =
-                changes.getRemovedList().stream().map(LakeFile::getPath).collect(Collectors.toSet());
-        allFiles(latest).stream()
-                .filter(file -> removed.contains(location(file)))
-                .forEach(file -> actions.add(file.remove(now, changesRows)));
-        for (LakeFile file : changes.getAddedList()) {
-            actions.add(new AddFile(
-                    folder.data().getName() + "/" + new Path(file.getPath()).getName(),
-                    DeltaSchemas.partitionValues(table, file.getPartitionKey()),
-                    file.getLength(),
-                    now,
-                    changesRows,
-                    statistics(file),
-                    null));
-        }
-        return commit(
-                transaction, actions, removed.isEmpty() || !changesRows ? Operation.Name.WRITE : Operation.Name.MERGE);
+    private long commit(long latest, long seam, FileChanges changes, boolean changesRows, String operation)
+            throws IOException {
+        DeltaCommit commit = new DeltaCommit(folder, log, latest);
+        commit.setMetadata(checked(log.at(latest)));
+        commit.apply(changes, changesRows);
+        commit.setSeam(seam);
+        return finish(commit, operation);
     }
 
-    /** As a JSON string with its quotes, since the library copies the text into its log as it is. */
-    private static String statistics(LakeFile file) {
-        return "\"{\\\"numRecords\\\":" + file.getRows() + "}\"";
-    }
-
-    @CanIgnoreReturnValue
-    private long commit(OptimisticTransaction transaction, List<Action> actions, Operation.Name operation) {
-        try {
-            return transaction
-                    .commit(actions, new Operation(operation), "Firth")
-                    .getVersion();
-        } catch (DeltaConcurrentModificationException lost) {
-            throw folder.conflict();
-        }
-    }
-
-    /** Delta has no way to stop another tool's VACUUM, which is left to delete that tool's files. */
+    /** As Delta's RESTORE does: the other tool's versions stay in the history. */
     @Override
-    public void expireBefore(long seam) throws IOException {
-        SeamFiles seams = new SeamFiles(folder);
-        seams.deleteBefore(seam);
-        Optional<Own> oldest = oldestKept();
-        if (oldest.isPresent()) {
-            deleteUnused(oldest.get(), seams.writtenAt(oldest.get().seam()));
+    public void undoForeignWrites() throws IOException {
+        Head head = head();
+        if (head.seam() < 0 || head.readable() < 0) {
+            throw folder.diverged("its log has no version of Firth's to go back to");
         }
-    }
-
-    @Override
-    public void removeOrphans(long modifiedBefore) throws IOException {
-        Optional<Own> oldest = oldestKept();
-        if (oldest.isPresent()) {
-            deleteUnused(oldest.get(), modifiedBefore);
-            DeltaLogFiles.trim(folder, oldest.get().version());
+        DeltaSnapshot present = log.at(head.latest());
+        DeltaSnapshot wanted = log.at(head.readable());
+        DeltaCommit commit = new DeltaCommit(folder, log, head.latest());
+        DeltaMetadata own = log.at(ownUpTo(head.readable()).map(Own::version).orElse(head.readable()))
+                .metadata();
+        if (!DeltaSchemas.fits(commit.metadata(), table) || !DeltaSchemas.continues(own, commit.metadata())) {
+            DeltaSchemas.restore(commit.metadata(), own);
+        } else if (head.foreignWrite() < 0) {
+            return;
         }
-    }
-
-    private Optional<Own> oldestKept() throws IOException {
-        Optional<Own> oldest = Optional.empty();
-        for (long low = 0, high = log().update().getVersion(); low <= high; ) {
-            long middle = (low + high) >>> 1;
-            Optional<Own> found = ownUpTo(middle);
-            if (found.isPresent()) {
-                oldest = found;
-                high = found.get().version() - 1;
-            } else {
-                low = middle + 1;
+        Set<List<JsonNode>> kept = Sets.intersection(DeltaHistory.identities(present), DeltaHistory.identities(wanted));
+        present.files().stream()
+                .filter(add -> !kept.contains(DeltaFiles.identity(add)))
+                .forEach(add -> commit.remove(add, true));
+        for (ObjectNode add : Iterables.filter(wanted.files(), file -> !kept.contains(DeltaFiles.identity(file)))) {
+            for (String location : new DeltaFiles(folder).locations(add).toList()) {
+                if (!folder.files().exists(new Path(location))) {
+                    throw folder.diverged(
+                            "the other tool's write cannot be undone, since a VACUUM has deleted " + location
+                                    + ". Detach a log table and adopt it again, or turn a keyed table's lake off and on");
+                }
             }
+            commit.add(add, true);
         }
-        return oldest;
+        commit.setSeam(head.seam());
+        finish(commit, "RESTORE");
     }
 
-    private void deleteUnused(Own oldest, long modifiedBefore) throws IOException {
-        Set<String> used = new HashSet<>();
-        allFiles(oldest.version()).forEach(file -> used.add(FileNames.of(location(file))));
-        log().getChanges(oldest.version(), true)
-                .forEachRemaining(later -> Iterables.filter(later.getActions(), AddFile.class)
-                        .forEach(file -> used.add(FileNames.of(location(file)))));
-        folder.deleteIn(folder.data(), modifiedBefore, name -> FileNames.isOwn(name) && !used.contains(name));
+    @Override
+    public void expire(Own needed, Own past, long replacedBefore) throws IOException {
+        cleaner.expire(Math.min(needed.seam(), past.seam()), replacedBefore);
+    }
+
+    @Override
+    public void removeOrphans(long modifiedBefore, long seam) throws IOException {
+        cleaner.removeOrphans(modifiedBefore, seam);
+    }
+
+    @Override
+    public void release() throws IOException {
+        DeltaCommit commit = new DeltaCommit(folder, log, log.latestVersion());
+        cleaner.giveBackLog(commit.metadata());
+        if (commit.changesMetadata()) {
+            finish(commit, "UNSET TBLPROPERTIES");
+        }
+        seams.deleteAll();
     }
 }

@@ -8,6 +8,6 @@ import org.junit.jupiter.api.Tag;
 class DeltaFaultsTest implements FaultsContract {
     @Override
     public LakeFixture fixture() {
-        return new DeltaFormatTest().fixture();
+        return new DeltaFixture();
     }
 }

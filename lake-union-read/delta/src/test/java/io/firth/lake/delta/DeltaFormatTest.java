@@ -1,53 +1,48 @@
 package io.firth.lake.delta;
 
+import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.delta.standalone.DeltaLog;
-import io.delta.standalone.Operation;
-import io.delta.standalone.OptimisticTransaction;
-import io.delta.standalone.actions.Action;
-import io.delta.standalone.actions.AddFile;
-import io.delta.standalone.actions.RemoveFile;
-import io.delta.standalone.types.IntegerType;
+import io.delta.kernel.internal.actions.Protocol;
+import io.firth.ErrorCode;
 import io.firth.disk.Disk;
 import io.firth.lake.Plan;
 import io.firth.lake.contract.Place;
-import io.firth.lake.parquet.ParquetFixture;
 import io.firth.lake.parquet.SharedFilesContract;
 import io.firth.lake.plan.NamedLeases;
-import io.firth.proto.LakeFile;
-import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import io.firth.table.DataType;
+import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
-import io.firth.testing.Rows;
 import io.firth.testing.TestTables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import org.apache.hadoop.fs.Path;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("slow")
 class DeltaFormatTest implements SharedFilesContract {
     @Override
-    public Fixture fixture() {
-        return new Fixture();
+    public DeltaFixture fixture() {
+        return new DeltaFixture();
     }
 
     @Test
     void aVacuumThatKeepsNothingOnlyFailsEarlierPlans() throws Exception {
-        TablePath path = create(true);
+        TablePath path = create(false);
         TableSpec table = CLUSTER.spec(path);
         writeAndTier(path, TestTables.rows(0, 50, "a"));
         try (Plan early = CLUSTER.scan(path).plan()) {
@@ -57,8 +52,8 @@ class DeltaFormatTest implements SharedFilesContract {
             assertThatThrownBy(() -> CLUSTER.read(path, early.splits(), CLUSTER.reader()))
                     .hasMessageContaining(".parquet");
         }
-        writeAndTier(path, TestTables.rows(0, 60, "b"));
-        assertTiered(path, TestTables.rows(0, 60, "b"));
+        writeAndTier(path, TestTables.rows(50, 60, "a"));
+        assertTiered(path, TestTables.rows(0, 60, "a"));
     }
 
     @Test
@@ -80,75 +75,93 @@ class DeltaFormatTest implements SharedFilesContract {
     }
 
     @Test
-    @SuppressWarnings("deprecation") // Only this constructor gives a removal its partition, as Spark's OPTIMIZE does.
-    void aCompactionOfTheEmptyPartitionStopsTiering() throws Exception {
+    void anEmptyPartitionValueIsRefusedSinceDeltaWouldTurnItIntoNull() {
         TablePath path = create(TestTables.LOG.partitionedBy("v"));
-        writeAndTier(path, TestTables.rows(0, 1, ""));
-        DeltaLog log = fixture().log(CLUSTER.spec(path)).log();
-        AddFile file = log.update().getAllFiles().get(0);
-        Fixture.commit(
-                log.startTransaction(),
-                List.of(new RemoveFile(
-                        file.getPath(),
-                        Optional.of(0L),
-                        false,
-                        true,
-                        file.getPartitionValues(),
-                        Optional.of(file.getSize()),
-                        null)));
-        assertThatThrownBy(() -> writeAndTier(path, TestTables.rows(1, 2, "")))
-                .hasMessageContaining("another tool wrote");
-        Rows.assertSameRows(CLUSTER.read(path), TestTables.rows(0, 2, ""));
+        assertRefused(ErrorCode.INVALID_ROW, "empty string", () -> CLUSTER.write(path, rows(0, 1, "")));
+        TablePath late = CLUSTER.create(TestTables.LOG.partitionedBy("v"));
+        CLUSTER.write(late, rows(0, 1, ""));
+        assertRefused(
+                ErrorCode.INVALID_ROW,
+                "empty string",
+                () -> CLUSTER.admin().alterOptions(late, Map.of("table.datalake.format", "delta"), List.of()));
     }
 
-    static final class Fixture extends ParquetFixture {
-        @Override
-        public TableOptions.Lake kind() {
-            return TableOptions.Lake.DELTA;
-        }
+    private String protocol(TablePath path) throws IOException {
+        Protocol protocol = DeltaFixture.latest(CLUSTER.spec(path)).protocol();
+        return protocol.getMinReaderVersion() + "," + protocol.getMinWriterVersion()
+                + new TreeSet<>(protocol.getReaderFeatures());
+    }
 
-        @Override
-        protected DeltaVersions log(TableSpec table) {
-            return new DeltaVersions(folder(table));
-        }
+    @Test
+    void theProtocolIsRaisedOnlyWhenAFeatureIsNeeded() throws Exception {
+        TablePath path = create(true);
+        writeAndTier(path, rows(0, 100, "a"));
+        assertThat(protocol(path)).isEqualTo("1,2[]");
+        CLUSTER.admin().addColumns(path, Field.of("net price", DataType.INT));
+        tier(path);
+        assertThat(protocol(path)).isEqualTo("2,5[]");
+        writeAndTier(path, List.of(Row.of(1L, "b", 5)));
+        assertThat(protocol(path)).isEqualTo("3,7[columnMapping, deletionVectors]");
+        CLUSTER.admin().addColumns(path, Field.of("at", DataType.array(DataType.TIMESTAMP_NTZ)));
+        tier(path);
+        assertThat(protocol(path)).isEqualTo("3,7[columnMapping, deletionVectors, timestampNtz]");
+        assertThat(lakeOnly(path)).hasSize(100).contains(Row.of(0L, "a", null, null), Row.of(1L, "b", 5, null));
+    }
 
-        private AddFile add(TableSpec table, List<Row> rows, boolean changesData) throws IOException {
-            LakeFile file = write(table, rows);
-            return new AddFile(
-                    new Path(file.getPath()).getName(), Map.of(), file.getLength(), 0, changesData, null, null);
-        }
+    @Test
+    void withoutDeletionVectorsFilesAreRewrittenOnTheBasicProtocol() throws Exception {
+        TablePath path = create(TestTables.KEYED.withOption("table.datalake.delta.deletion-vectors", "false"));
+        writeAndTier(path, rows(0, 100, "a"));
+        writeAndTier(path, rows(0, 1, "b"));
+        fixture().compact(CLUSTER.spec(path));
+        writeAndTier(path, rows(1, 9, "b"));
+        assertTiered(
+                path,
+                Stream.concat(rows(0, 9, "b").stream(), rows(9, 100, "a").stream())
+                        .toList());
+        assertThat(protocol(path)).isEqualTo("1,2[]");
+    }
 
-        private static void commit(OptimisticTransaction transaction, List<? extends Action> actions) {
-            transaction.commit(actions, new Operation(Operation.Name.MANUAL_UPDATE), "another tool");
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCleanUpOfTheLogKeepsTheSeamAndStillShowsAWrite(boolean written) throws Exception {
+        TablePath path = create(false);
+        TableSpec table = CLUSTER.spec(path);
+        writeAndTier(path, rows(0, 10, "a"));
+        expire(path);
+        if (written) {
+            fixture().append(table, Row.of(99L, "foreign"));
         }
-
-        @Override
-        public void append(TableSpec table, Row row) throws IOException {
-            commit(log(table).log().startTransaction(), List.of(add(table, List.of(row), true)));
+        fixture().compact(table);
+        DeltaFixture.commit(
+                table,
+                commit -> commit.metadata()
+                        .properties()
+                        .put("delta.setTransactionRetentionDuration", "interval 1 millisecond"));
+        DeltaSnapshot last = DeltaFixture.latest(table);
+        last.writeCheckpoint();
+        for (long version = 0; version < last.version(); version++) {
+            files(locationOf(path)).delete(DeltaFixture.open(table).file(version, "json"), false);
         }
-
-        @Override
-        public void addColumn(TableSpec table) {
-            OptimisticTransaction transaction = log(table).log().startTransaction();
-            transaction.updateMetadata(transaction
-                    .metadata()
-                    .copyBuilder()
-                    .schema(transaction.metadata().getSchema().add("foreign", new IntegerType()))
-                    .build());
-            commit(transaction, List.of());
+        if (written) {
+            assertRefused(ErrorCode.LAKE_DIVERGED, "lost its seam", () -> CLUSTER.read(path));
+            assertThat(CLUSTER.read(adopt(detach(path), false))).hasSize(11);
+        } else {
+            writeAndTier(path, rows(10, 20, "a"));
+            assertTiered(path, rows(0, 20, "a"));
         }
+    }
 
-        @Override
-        public void compact(TableSpec table) throws IOException {
-            DeltaLog log = log(table).log();
-            List<Action> actions = new ArrayList<>(List.of(add(table, read(table), false)));
-            log.snapshot().getAllFiles().forEach(file -> actions.add(file.remove(false)));
-            commit(log.startTransaction(), actions);
-        }
-
-        /** Unless it is forced, VACUUM keeps the files of the last seven days, so it would find nothing here. */
-        @Override
-        public void expireSnapshots(TableSpec table) {}
+    @Test
+    void aConstraintThatFirthWouldNotEnforceStopsTieringAndAdoption() throws Exception {
+        TablePath path = create(false);
+        writeAndTier(path, rows(0, 10, "a"));
+        TableSpec table = CLUSTER.spec(path);
+        DeltaFixture.commit(
+                table, commit -> commit.metadata().properties().put("delta.constraints.positive", "id >= 0"));
+        assertRefused(
+                ErrorCode.LAKE_DIVERGED, "delta.constraints.positive", () -> writeAndTier(path, rows(-1, 0, "a")));
+        assertRefused(ErrorCode.UNSUPPORTED, "delta.constraints.positive", () -> adopt(locationOf(path), false));
     }
 
     @Test

@@ -4,12 +4,10 @@ import static io.firth.ErrorCode.UNAVAILABLE;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.firth.FirthException;
 import io.firth.lake.parquet.LakeFolder;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
-import java.util.function.Supplier;
 import org.apache.hadoop.fs.Path;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
@@ -24,14 +22,16 @@ final class FutureTimes {
 
     private FutureTimes() {}
 
+    interface Commit {
+        void run() throws IOException;
+    }
+
     /** Runs a commit. One that Iceberg refuses for this machine's clock can be tried again. */
-    static <T> T despite(Table lake, LakeFolder folder, Supplier<T> commit) {
+    static void despite(Table lake, LakeFolder folder, Commit commit) throws IOException {
         long began = System.currentTimeMillis();
         try {
             bringBack(lake, folder, began);
-            return commit.get();
-        } catch (IOException e) {
-            throw FirthException.of(e);
+            commit.run();
         } catch (IllegalArgumentException refusal) {
             long behind = Math.max(
                             began,

@@ -9,10 +9,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
+import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
@@ -21,20 +22,17 @@ import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.hadoop.HadoopFileIO;
-import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 
 /** Where an Iceberg table's current metadata is recorded: in its folder, or in the user's catalog. Thread-safe. */
 final class IcebergHome {
-    private static final Map<String, String> PROPERTIES =
-            Map.of(TableProperties.FORMAT_VERSION, "2", TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true");
-
     private final LakeFolder folder;
     /** A catalog's name, a namespace and a table's name. Empty for a table by path. */
     private final List<String> name;
 
     private @Nullable Table table;
+    private @Nullable FolderOperations byPath;
 
     IcebergHome(LakeFolder folder) {
         this.folder = folder;
@@ -54,16 +52,20 @@ final class IcebergHome {
     }
 
     /** As it is now. */
-    synchronized Optional<Table> load() {
+    synchronized Optional<Table> load() throws IOException {
+        if (name.isEmpty()) {
+            byPath = byPath == null ? new FolderOperations(folder.path(), folder.hadoop()) : byPath;
+            return byPath.refresh() == null
+                    ? Optional.empty()
+                    : Optional.of(new BaseTable(byPath, folder.path().toString()));
+        }
         if (table != null) {
             table.refresh();
             return Optional.of(table);
         }
         try {
-            Table found = name.isEmpty()
-                    ? new HadoopTables(folder.hadoop()).load(folder.path().toString())
-                    : catalog().loadTable(inCatalog());
-            if (!name.isEmpty() && !new Path(found.location()).equals(folder.path())) {
+            Table found = catalog().loadTable(inCatalog());
+            if (!isInPlace(found)) {
                 throw folder.diverged(String.join(".", name) + " is another table, at " + found.location()
                         + "; drop it from its catalog");
             }
@@ -80,13 +82,11 @@ final class IcebergHome {
 
     /** A catalog's entry names the old folder. Each kind of catalog fails in its own way then, so the folder itself is asked. */
     private void checkNotMoved() {
-        if (!name.isEmpty()) {
-            writtenAt().filter(place -> !isHere(place)).ifPresent(place -> {
-                throw folder.diverged(
-                        "its lake was moved or copied from %s, where %s still has it, and a lake in a catalog cannot move. Run the data folder at its old path"
-                                .formatted(place, String.join(".", name)));
-            });
-        }
+        writtenAt().filter(place -> !isHere(place)).ifPresent(place -> {
+            throw folder.diverged(
+                    "its lake was moved or copied from %s, where %s still has it, and a lake in a catalog cannot move. Run the data folder at its old path"
+                            .formatted(place, String.join(".", name)));
+        });
     }
 
     /** The location that a metadata file in the folder has. Empty if there is none, or none can be read. */
@@ -102,8 +102,17 @@ final class IcebergHome {
         }
     }
 
-    Table existing() {
-        Table lake = load().orElseThrow(() -> folder.diverged("the lake is gone"));
+    /** As it was last loaded or committed, which takes no request. */
+    synchronized Optional<Table> loaded() throws IOException {
+        if (byPath != null && byPath.current() != null) {
+            return Optional.of(new BaseTable(byPath, folder.path().toString()));
+        }
+        return table != null ? Optional.of(table) : load();
+    }
+
+    /** As {@link #loaded}. */
+    Table existing() throws IOException {
+        Table lake = loaded().orElseThrow(() -> folder.diverged("the lake is gone"));
         if (!isInPlace(lake)) {
             throw folder.diverged("the lake still names the files at " + lake.location()
                     + ", from where it was moved; its next round mends that");
@@ -120,16 +129,16 @@ final class IcebergHome {
         return Locations.folder(location).equals(Locations.folder(folder.path().toString()));
     }
 
-    void create(org.apache.iceberg.Schema schema, PartitionSpec partitioning) {
+    void create(org.apache.iceberg.Schema schema, PartitionSpec partitioning, Map<String, String> properties)
+            throws IOException {
+        String location = folder.path().toString();
         try {
             if (name.isEmpty()) {
-                new HadoopTables(folder.hadoop())
-                        .create(schema, partitioning, PROPERTIES, folder.path().toString());
+                new FolderOperations(folder.path(), folder.hadoop())
+                        .commit(null, TableMetadata.newTableMetadata(schema, partitioning, location, properties));
             } else {
                 createNamespace(inCatalog().namespace());
-                catalog()
-                        .createTable(
-                                inCatalog(), schema, partitioning, folder.path().toString(), PROPERTIES);
+                catalog().createTable(inCatalog(), schema, partitioning, location, properties);
             }
         } catch (AlreadyExistsException | CommitFailedException e) {
             throw folder.conflict();

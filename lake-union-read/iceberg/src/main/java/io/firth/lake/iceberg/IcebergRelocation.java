@@ -1,7 +1,5 @@
 package io.firth.lake.iceberg;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.firth.lake.parquet.FileNames;
@@ -10,17 +8,12 @@ import io.firth.lake.parquet.PositionDeletes;
 import io.firth.proto.LakeFile;
 import io.firth.spec.Locations;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import org.apache.avro.file.CodecFactory;
 import org.apache.avro.file.DataFileStream;
 import org.apache.avro.file.DataFileWriter;
-import org.apache.avro.generic.GenericDatumReader;
-import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.generic.GenericRecord;
 import org.apache.hadoop.fs.Path;
 import org.apache.iceberg.FileContent;
@@ -28,6 +21,8 @@ import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.util.JsonUtil;
 
 /**
@@ -37,6 +32,7 @@ import org.apache.iceberg.util.JsonUtil;
  */
 final class IcebergRelocation {
     private final LakeFolder folder;
+    private final TableOperations operations;
     private final TableMetadata table;
     private final Path metadata;
     private final Map<String, String> move;
@@ -53,7 +49,8 @@ final class IcebergRelocation {
 
     IcebergRelocation(LakeFolder folder, Table lake) {
         this.folder = folder;
-        table = ((HasTableOperations) lake).operations().current();
+        operations = ((HasTableOperations) lake).operations();
+        table = operations.current();
         metadata = new Path(folder.path(), "metadata");
         move = Map.of(table.location(), folder.path().toString());
     }
@@ -109,7 +106,9 @@ final class IcebergRelocation {
             file.put("referenced_data_file", moved(file.get("referenced_data_file")));
         }
         // An entry that only records a removal may name a file that has expired.
-        if (file.get("content").equals(FileContent.POSITION_DELETES.id())
+        if (file.hasField("content")
+                && file.get("content").equals(FileContent.POSITION_DELETES.id())
+                && file.get("file_format").toString().equalsIgnoreCase("parquet")
                 && folder.files().exists(new Path(moved(path)))) {
             LakeFile deletes = once(path, found -> PositionDeletes.rewrite(folder, found, this::moved));
             file.put("file_path", deletes.getPath());
@@ -120,17 +119,11 @@ final class IcebergRelocation {
         }
     }
 
-    /** Of an Avro file, with its own schema and header, so that what Firth does not know of stays. */
     private LakeFile copy(String path, String prefix, Edit edit) throws IOException {
         Path target = new Path(metadata, prefix + UUID.randomUUID() + ".avro");
-        try (InputStream in = folder.files().open(new Path(path));
-                DataFileStream<GenericRecord> records = new DataFileStream<>(in, new GenericDatumReader<>());
-                DataFileWriter<GenericRecord> writer = new DataFileWriter<>(new GenericDatumWriter<>())) {
-            records.getMetaKeys().stream()
-                    .filter(key -> !DataFileWriter.isReservedMeta(key))
-                    .forEach(key -> writer.setMeta(key, records.getMeta(key)));
-            writer.setCodec(CodecFactory.deflateCodec(CodecFactory.DEFAULT_DEFLATE_LEVEL))
-                    .create(records.getSchema(), folder.files().create(target, false));
+        try (DataFileStream<GenericRecord> records = AvroCopies.open(folder, new Path(path));
+                DataFileWriter<GenericRecord> writer = AvroCopies.writerLike(records)) {
+            writer.create(records.getSchema(), folder.files().create(target, false));
             for (GenericRecord record : records) {
                 edit.apply(record);
                 writer.append(record);
@@ -142,28 +135,15 @@ final class IcebergRelocation {
                 .build();
     }
 
-    /** As Iceberg commits a table by path: the rename of the next version decides, and the hint follows. */
     private void commit(String json) throws IOException {
-        String current = FileNames.of(table.metadataFileLocation());
-        String version = Integer.toString(Integer.parseInt(current.substring(1, current.indexOf('.'))) + 1);
-        String next = "v" + version + ".metadata.json";
-        if (!folder.files().rename(draft(json), new Path(metadata, next))) {
+        try {
+            operations.commit(table, TableMetadataParser.fromJson(json));
+        } catch (CommitFailedException overtaken) {
             throw folder.conflict();
         }
-        Path hint = new Path(metadata, "version-hint.text");
-        folder.files().delete(hint, false);
-        folder.files().rename(draft(version), hint);
-        folder.files().delete(new Path(metadata, current), false);
+        folder.files().delete(new Path(table.metadataFileLocation()), false);
         for (TableMetadata.MetadataLogEntry earlier : table.previousFiles()) {
             folder.files().delete(new Path(metadata, FileNames.of(earlier.file())), false);
         }
-    }
-
-    private Path draft(String content) throws IOException {
-        Path file = new Path(metadata, UUID.randomUUID() + ".temp");
-        try (OutputStream out = folder.files().create(file, false)) {
-            out.write(content.getBytes(UTF_8));
-        }
-        return file;
     }
 }

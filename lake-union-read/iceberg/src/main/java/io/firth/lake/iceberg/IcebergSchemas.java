@@ -1,173 +1,215 @@
 package io.firth.lake.iceberg;
 
-import static io.firth.ErrorCode.INVALID_SCHEMA;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.base.Strings;
-import com.google.protobuf.ByteString;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import io.firth.lake.format.Layouts;
 import io.firth.lake.parquet.LakeFolder;
-import io.firth.lake.parquet.ParquetSchemas;
-import io.firth.row.Cells;
-import io.firth.row.JavaValues;
-import io.firth.row.RowView;
-import io.firth.row.Shape;
-import io.firth.spec.Partitions;
+import io.firth.proto.StoredField;
+import io.firth.spec.LakeRules;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
-import io.firth.table.DataType;
 import io.firth.table.Field;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.iceberg.PartitionData;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
 import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.StructLike;
+import org.apache.iceberg.ReplaceSortOrder;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.UpdateSchema;
 import org.apache.iceberg.avro.AvroSchemaUtil;
-import org.apache.iceberg.types.Type;
+import org.apache.iceberg.mapping.NameMapping;
+import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.types.Types;
-import org.apache.parquet.schema.MessageType;
+import org.apache.iceberg.util.SnapshotUtil;
 
-/** The Iceberg schema that a table's lake has, and its partition values. Iceberg has no integers narrower than INT. */
+/** Keeps an Iceberg table's definition that of its Firth table, and says how its files have the columns. */
 final class IcebergSchemas {
+    /** Every version of the metadata lists all snapshots, and a plan reads every manifest, so few of both are kept. */
+    private static final ImmutableMap<String, String> PROPERTIES = ImmutableMap.of(
+            TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED,
+            "true",
+            TableProperties.METADATA_PREVIOUS_VERSIONS_MAX,
+            "5",
+            TableProperties.MANIFEST_MIN_MERGE_COUNT,
+            "16",
+            TableProperties.MANIFEST_TARGET_SIZE_BYTES,
+            Integer.toString(2 << 20));
+
     private IcebergSchemas() {}
 
-    static org.apache.iceberg.Schema of(List<Field> columns) {
-        return new org.apache.iceberg.Schema(fields(columns, new AtomicInteger(1)));
+    private static int formatVersion(TableSpec table) {
+        return table.get(TableOptions.ICEBERG_VERSION).intValue();
     }
 
-    private static List<Types.NestedField> fields(List<Field> fields, AtomicInteger ids) {
-        Map<String, String> byStoredName = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        for (Field field : fields) {
-            String other = byStoredName.put(AvroSchemaUtil.makeCompatibleName(field.name()), field.name());
-            if (other != null) {
-                throw INVALID_SCHEMA.error(
-                        "Iceberg's files would give '%s' and '%s' the same name.", other, field.name());
-            }
+    static void create(TableSpec table, IcebergHome home) throws IOException {
+        LakeRules.checkNames(table);
+        Schema schema = new Schema(IcebergTypes.fields(table.schema().columns(), formatVersion(table)));
+        PartitionSpec.Builder partitioning = PartitionSpec.builderFor(schema);
+        Set<String> taken = new HashSet<>();
+        for (String name : table.names(table.partitionColumns())) {
+            // The manifests have them under the names that Avro takes.
+            String unique = uniqueName(name, taken);
+            partitioning.identity(name, unique.equals(AvroSchemaUtil.makeCompatibleName(name)) ? name : unique);
         }
-        return fields.stream()
-                .map(field -> Types.NestedField.builder()
-                        .withId(ids.getAndIncrement())
-                        .withName(field.name())
-                        .ofType(type(field.type(), ids))
-                        .isOptional(field.nullable())
-                        .withDoc(Strings.emptyToNull(field.comment()))
-                        .build())
-                .toList();
+        home.create(
+                schema,
+                partitioning.build(),
+                ImmutableMap.<String, String>builder()
+                        .putAll(PROPERTIES)
+                        .put(TableProperties.FORMAT_VERSION, Integer.toString(formatVersion(table)))
+                        .buildOrThrow());
     }
 
-    private static Type type(DataType type, AtomicInteger ids) {
-        return switch (type.kind()) {
-            case BOOLEAN -> Types.BooleanType.get();
-            case TINYINT, SMALLINT, INT -> Types.IntegerType.get();
-            case BIGINT -> Types.LongType.get();
-            case FLOAT -> Types.FloatType.get();
-            case DOUBLE -> Types.DoubleType.get();
-            case DECIMAL -> Types.DecimalType.of(type.precision(), type.scale());
-            case STRING -> Types.StringType.get();
-            case BINARY -> Types.BinaryType.get();
-            case DATE -> Types.DateType.get();
-            case TIMESTAMP -> Types.TimestampType.withZone();
-            case TIMESTAMP_NTZ -> Types.TimestampType.withoutZone();
-            case ARRAY -> Types.ListType.ofOptional(ids.getAndIncrement(), type(type.child(0), ids));
-            case MAP ->
-                Types.MapType.ofOptional(
-                        ids.getAndIncrement(),
-                        ids.getAndIncrement(),
-                        type(type.child(0).child(0), ids),
-                        type(type.child(0).child(1), ids));
-            case STRUCT, VARIANT -> Types.StructType.of(fields(type.children(), ids));
-        };
+    /** As Iceberg's own writers would name a field, unless that gives two the same name. */
+    private static String uniqueName(String name, Set<String> taken) {
+        String unique = AvroSchemaUtil.makeCompatibleName(name);
+        while (!taken.add(unique.toLowerCase(Locale.ROOT))) {
+            unique += "_";
+        }
+        return unique;
     }
 
-    /** Adds the columns that the lake lacks, after checking those that it has. */
-    static void evolve(LakeFolder folder, Table lake) {
-        TableSpec table = folder.table();
-        List<Types.NestedField> wanted = of(table.schema().columns()).columns();
+    /** Whether the lake has the table's first columns and no others, and its default partitioning keeps the table's partitions apart. */
+    static boolean fits(TableSpec table, Table lake) {
         List<Types.NestedField> found = lake.schema().columns();
-        List<String> partitioning = lake.spec().fields().stream()
-                .map(field -> field.transform().isIdentity() ? lake.schema().findColumnName(field.sourceId()) : "")
-                .toList();
-        if (found.size() > wanted.size()
-                || !shape(found).equals(shape(wanted.subList(0, found.size())))
-                || !partitioning.equals(table.names(table.partitionColumns()))) {
-            throw folder.diverged("another tool has altered the lake's schema or partitioning to "
-                    + lake.schema().asStruct() + " by " + partitioning);
+        return found.size() <= table.schema().size()
+                && IntStream.range(0, found.size())
+                        .allMatch(i -> IcebergTypes.matches(
+                                        found.get(i), table.schema().column(i))
+                                && (found.get(i).isOptional()
+                                        || !table.schema().column(i).nullable()))
+                && IcebergPartitions.identityColumns(lake.spec()).containsAll(table.names(table.partitionColumns()));
+    }
+
+    /** Whether a later schema has all the fields of an earlier one, and not others that took their names. */
+    static boolean continues(Schema before, Schema after) {
+        return after.idToName().entrySet().containsAll(before.idToName().entrySet());
+    }
+
+    static void check(LakeFolder folder, Table lake) {
+        Snapshot last = Iterables.tryFind(
+                        SnapshotUtil.currentAncestors(lake),
+                        snapshot -> snapshot != null
+                                && IcebergSeams.numberOf(snapshot) >= 0
+                                && snapshot.sequenceNumber() > folder.adoptedVersion())
+                .orNull();
+        if (!fits(folder.table(), lake)
+                || (last != null && !continues(SnapshotUtil.schemaFor(lake, last.snapshotId()), lake.schema()))) {
+            throw folder.overwritten("another tool has altered the lake's schema or partitioning to "
+                    + lake.schema().asStruct() + " by " + lake.spec().fields());
         }
-        if (found.size() < wanted.size()) {
-            UpdateSchema update = lake.updateSchema();
-            wanted.subList(found.size(), wanted.size())
+    }
+
+    /** Gives the lake what it lacks, in one commit. */
+    static void evolve(LakeFolder folder, Table lake) {
+        check(folder, lake);
+        TableSpec table = folder.table();
+        Transaction all = lake.newTransaction();
+        Map<String, String> properties = new TreeMap<>(
+                Maps.filterKeys(PROPERTIES, name -> !lake.properties().containsKey(name)));
+        int version = Math.max(TableUtil.formatVersion(lake), formatVersion(table));
+        if (version > TableUtil.formatVersion(lake)) {
+            properties.put(TableProperties.FORMAT_VERSION, Integer.toString(version));
+        }
+        if (!properties.isEmpty()) {
+            UpdateProperties update = all.updateProperties();
+            properties.forEach(update::set);
+            update.commit();
+        }
+        addColumns(all, table, version);
+        IcebergPartitions.ensureOwnSpec(all, table);
+        declareOrder(all, table.names(table.columns(TableOptions.LAKE_SORT)));
+        all.commitTransaction();
+    }
+
+    private static void addColumns(Transaction all, TableSpec table, int version) {
+        Schema stored = all.table().schema();
+        List<Field> added = table.schema()
+                .columns()
+                .subList(stored.columns().size(), table.schema().size());
+        List<String> relaxed = new ArrayList<>();
+        IntStream.range(0, stored.columns().size())
+                .forEach(i -> findRequired(
+                        stored, stored.columns().get(i), table.schema().column(i), relaxed));
+        if (!added.isEmpty() || !relaxed.isEmpty()) {
+            UpdateSchema update = all.updateSchema();
+            IcebergTypes.fields(added, version)
                     .forEach(column -> update.addColumn(null, column.name(), column.type(), column.doc()));
+            relaxed.forEach(update::makeColumnOptional);
             update.commit();
         }
     }
 
-    /** Names and types, without ids and comments. */
-    private static List<Object> shape(List<Types.NestedField> fields) {
-        return fields.stream()
-                .<Object>map(field -> List.of(
-                        field.name(),
-                        field.type().isNestedType()
-                                ? List.of(
-                                        field.type().typeId(),
-                                        shape(field.type().asNestedType().fields()))
-                                : field.type()))
-                .toList();
-    }
-
-    static MessageType fileSchema(TableSpec table, Table lake) {
-        return ParquetSchemas.of(table.schema().columns(), new ParquetSchemas.Dialect() {
-            @Override
-            public int fieldId(List<Integer> path) {
-                Types.NestedField field = lake.schema().columns().get(path.get(0));
-                for (int position : path.subList(1, path.size())) {
-                    field = field.type().asNestedType().fields().get(position);
-                }
-                return field.fieldId();
-            }
-
-            @Override
-            public String storedName(String name) {
-                return AvroSchemaUtil.makeCompatibleName(name);
-            }
-
-            @Override
-            public boolean hasWallClocks() {
-                return true;
-            }
-        });
-    }
-
-    static StructLike partition(TableSpec table, PartitionSpec spec, ByteString key) {
-        RowView values = Partitions.values(table, key);
-        PartitionData partition = new PartitionData(spec.partitionType());
-        List<Field> columns = table.fields(table.partitionColumns());
-        for (int i = 0; i < columns.size(); i++) {
-            DataType type = columns.get(i).type();
-            boolean plain =
-                    values.isNull(i) || type.kind() == DataType.Kind.STRING || type.kind() == DataType.Kind.BOOLEAN;
-            partition.set(
-                    i,
-                    plain
-                            ? JavaValues.get(type, values, i)
-                            : Shape.width(type) == 8 ? (Object) values.getLong(i) : (Object) (int) values.getLong(i));
+    /** Firth does not keep nulls out of what is nested in an adopted column. */
+    private static void findRequired(Schema schema, Types.NestedField stored, Field field, List<String> found) {
+        if (stored.isRequired() && field.nullable()) {
+            found.add(schema.findColumnName(stored.fieldId()));
         }
-        return partition;
+        for (int i = 0;
+                stored.type().isNestedType()
+                        && i < stored.type().asNestedType().fields().size();
+                i++) {
+            findRequired(
+                    schema,
+                    stored.type().asNestedType().fields().get(i),
+                    Layouts.partsOf(field.type()).get(i),
+                    found);
+        }
     }
 
-    static ByteString key(TableSpec table, StructLike partition) {
-        Cells values = new Cells(partition.size());
-        for (int i = 0; i < partition.size(); i++) {
-            Object value = partition.get(i, Object.class);
-            if (value instanceof Boolean flag) {
-                values.setLong(i, flag ? 1 : 0);
-            } else if (value instanceof Number number) {
-                values.setLong(i, number.longValue());
-            } else if (value != null) {
-                values.setBytes(i, value.toString().getBytes(UTF_8));
-            }
+    /** So that other tools' compactions keep it. */
+    private static void declareOrder(Transaction all, List<String> columns) {
+        Table lake = all.table();
+        if (!columns.isEmpty()
+                && !columns.equals(Lists.transform(
+                        lake.sortOrder().fields(), field -> lake.schema().findColumnName(field.sourceId())))) {
+            ReplaceSortOrder order = all.replaceSortOrder();
+            columns.forEach(order::asc);
+            order.commit();
         }
-        return Partitions.key(table, values);
+    }
+
+    /** Of the columns that one of the lake's schemas and the table both have. */
+    static StoredField layout(TableSpec table, Table lake, Schema schema) {
+        Optional<NameMapping> names = Optional.ofNullable(lake.properties().get(TableProperties.DEFAULT_NAME_MAPPING))
+                .map(NameMappingParser::fromJson);
+        return layout(schema.columns(), table.schema().columns(), names).build();
+    }
+
+    /** The mapping has the names in files that have no ids, such as those of a table that was migrated from Hive. */
+    private static StoredField.Builder layout(
+            List<Types.NestedField> stored, List<Field> fields, Optional<NameMapping> names) {
+        StoredField.Builder layout = StoredField.newBuilder();
+        Set<String> taken = new HashSet<>();
+        for (int i = 0; i < Math.min(stored.size(), fields.size()); i++) {
+            Types.NestedField field = stored.get(i);
+            List<Field> parts = Layouts.partsOf(fields.get(i).type());
+            StoredField.Builder child = field.type().isNestedType()
+                    ? layout(field.type().asNestedType().fields(), parts, names)
+                    : Layouts.named(parts).toBuilder();
+            child.setName(uniqueName(field.name(), taken))
+                    .setId(field.fieldId())
+                    .setById(true);
+            names.map(mapping -> mapping.find(field.fieldId()))
+                    .ifPresent(mapped -> child.addAllAliases(new TreeSet<>(mapped.names())));
+            layout.addChildren(IcebergTypes.matches(field, fields.get(i)) ? child.build() : Layouts.ABSENT);
+        }
+        return layout;
     }
 }

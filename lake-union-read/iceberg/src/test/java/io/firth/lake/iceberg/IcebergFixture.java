@@ -27,7 +27,7 @@ final class IcebergFixture extends ParquetFixture {
         return new IcebergLog(folder(table));
     }
 
-    private Table load(TableSpec table) {
+    Table load(TableSpec table) throws IOException {
         return new IcebergHome(folder(table)).existing();
     }
 
@@ -46,7 +46,7 @@ final class IcebergFixture extends ParquetFixture {
     }
 
     @Override
-    public void addColumn(TableSpec table) {
+    public void addColumn(TableSpec table) throws IOException {
         load(table).updateSchema().addColumn("foreign", Types.IntegerType.get()).commit();
     }
 
@@ -63,7 +63,7 @@ final class IcebergFixture extends ParquetFixture {
     }
 
     @Override
-    public void expireSnapshots(TableSpec table) {
+    public void expireSnapshots(TableSpec table) throws IOException {
         load(table).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
     }
 }

@@ -4,6 +4,7 @@ import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.ErrorCode;
@@ -12,24 +13,33 @@ import io.firth.lake.format.LakeFormat;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.SharedFilesContract;
 import io.firth.proto.FileChanges;
+import io.firth.proto.Seam;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import io.firth.testing.TestTables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.CloseableIterable;
 import org.junit.jupiter.api.Tag;
@@ -115,8 +125,9 @@ class IcebergFormatTest implements SharedFilesContract {
                 .currentSnapshot()
                 .sequenceNumber();
         postdate(path);
-
-        assertThat(log.commit(latest, 2, FileChanges.getDefaultInstance())).isEqualTo(latest + 1);
+        assertThat(log.head().latest()).isEqualTo(latest);
+        assertThat(log.commit(latest, 2, Seam.getDefaultInstance(), FileChanges.getDefaultInstance()))
+                .isEqualTo(latest + 1);
     }
 
     @Test
@@ -135,9 +146,75 @@ class IcebergFormatTest implements SharedFilesContract {
     }
 
     @Test
-    void namesThatIcebergsFilesCannotTellApartAreRefused() {
-        TablePath path = create(TableDefinition.of(Field.of("a-b", DataType.INT), Field.of("a_x2Db", DataType.INT)));
-        assertRefused(ErrorCode.INVALID_SCHEMA, "a-b", () -> tier(path));
+    void aNameThatIsAlsoANestedFieldsPathIsRefusedAtOnce() {
+        Field nested = Field.of("a", DataType.struct(Field.of("b", DataType.INT)));
+        assertRefused(
+                ErrorCode.INVALID_SCHEMA,
+                "a.b",
+                () -> create(TableDefinition.of(Field.of("a.b", DataType.INT), nested)));
+        TablePath path = create(TableDefinition.of(nested));
+        assertRefused(
+                ErrorCode.INVALID_SCHEMA, "a.b", () -> CLUSTER.admin().addColumns(path, Field.of("a.b", DataType.INT)));
+    }
+
+    @Test
+    void formatVersion3HasDeletionVectorsAndVariantsAndTakesOverFromVersion2() throws Exception {
+        TablePath path = create(TestTables.KEYED.withOption("bucket.num", "1"));
+        writeAndTier(path, rows(0, 100, "a"));
+        writeAndTier(path, rows(0, 10, "b"));
+        CLUSTER.admin()
+                .addColumns(
+                        path,
+                        Map.of("table.datalake.iceberg.format-version", "3"),
+                        Field.of("loose", DataType.VARIANT));
+        CLUSTER.delete(path, rows(10, 20, ""));
+        List<Row> expected = CLUSTER.read(path);
+        tier(path);
+        assertTiered(path, expected);
+        Table lake = new IcebergFixture().load(CLUSTER.spec(path));
+        assertThat(TableUtil.formatVersion(lake)).isEqualTo(3);
+        assertThat(lake.schema().findType("loose").isVariantType()).isTrue();
+        try (CloseableIterable<FileScanTask> tasks = lake.newScan().planFiles()) {
+            assertThat(tasks)
+                    .flatMap(FileScanTask::deletes)
+                    .singleElement()
+                    .returns(FileFormat.PUFFIN, DeleteFile::format)
+                    .returns(20L, DeleteFile::recordCount);
+        }
+    }
+
+    @Test
+    void aLogTableKeepsFewSnapshotsForTimeTravelAndStillReadsItsPast() throws Exception {
+        TablePath path = create(
+                TestTables.LOG.withOption("bucket.num", "1").withOption("table.datalake.snapshot.retention", "0"));
+        writeAndTier(path, rows(0, 1, "a"));
+        expire(path);
+        Instant past = null;
+        for (int id = 1; id < 24; id++) {
+            writeAndTier(path, rows(id, id + 1, "a"));
+            past = id == 10 ? CLUSTER.clock().instant() : past;
+            CLUSTER.clock().advance(Duration.ofMinutes(1));
+        }
+        assertThat(new IcebergFixture().load(CLUSTER.spec(path)).snapshots()).hasSizeLessThan(6);
+        assertSameRows(CLUSTER.read(path, CLUSTER.scan(path).asOf(past)), rows(0, 11, "a"));
+    }
+
+    @Test
+    void aCommitOnANumberThatWasFreedLongAgoDoesNotCount() throws Exception {
+        TablePath path = create(false);
+        writeAndTier(path, rows(0, 1, "a"));
+        TableOperations stale = ((HasTableOperations) new IcebergFixture().load(CLUSTER.spec(path))).operations();
+        TableMetadata base = stale.current();
+        for (int id = 1; id < 9; id++) {
+            writeAndTier(path, rows(id, id + 1, "a"));
+        }
+        assertThatThrownBy(() -> stale.commit(
+                        base,
+                        TableMetadata.buildFrom(base)
+                                .setProperties(Map.of("stale", "yes"))
+                                .build()))
+                .isInstanceOf(CommitStateUnknownException.class);
+        assertTiered(path, rows(0, 9, "a"));
     }
 
     /** Gives all times in its metadata one that is an hour from now, and returns that. */

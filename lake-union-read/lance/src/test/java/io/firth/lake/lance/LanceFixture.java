@@ -91,16 +91,6 @@ final class LanceFixture implements LakeFixture {
         }
     }
 
-    /** The seams are in Firth's versions, so those have to go. The latest version never can. */
-    @Override
-    public void deleteSeams(TableSpec table) {
-        compact(table);
-        try (Dataset dataset = open(table)) {
-            dataset.tags().list().forEach(tag -> dataset.tags().delete(tag.getName()));
-        }
-        expireSnapshots(table);
-    }
-
     @Override
     public void compact(TableSpec table) {
         try (Dataset dataset = open(table)) {

@@ -31,7 +31,7 @@ import org.lance.ipc.Query;
 import org.lance.ipc.ScanOptions;
 
 @Tag("integration")
-class LanceFormatTest implements LakeFormatContract, StrainContract {
+class LanceFormatTest implements LakeFormatContract, LocalFilesContract, StrainContract {
     @Override
     public LanceFixture fixture() {
         return new LanceFixture();

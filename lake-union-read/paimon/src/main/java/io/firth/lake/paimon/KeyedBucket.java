@@ -39,8 +39,8 @@ import org.apache.paimon.table.sink.CommitMessageImpl;
  * group of every run that it merges. Not thread-safe.
  */
 final class KeyedBucket {
-    /** As Paimon has by default. With the new run, it is the most that are merged at once. */
-    private static final int LEVELS = 6;
+    /** Six, unless an adopted table has more. With the new run, it is the most that are merged at once. */
+    private final int levels;
 
     private final TableSpec table;
     private final int bucket;
@@ -80,6 +80,26 @@ final class KeyedBucket {
                                 latest, DeletionVectorsIndexFile.DELETION_VECTORS_INDEX, files.partition(), bucket));
         sequence =
                 stored.stream().mapToLong(DataFileMeta::maxSequenceNumber).max().orElse(-1) + 1;
+        levels = Math.max(
+                lake.coreOptions().numLevels(),
+                stored.stream().mapToInt(DataFileMeta::level).max().orElse(0) + 1);
+    }
+
+    /** All of the bucket's rows as one run on the last level, for a commit that takes away every file that its partition has. */
+    CommitMessage rewrite(Batches rows) throws IOException {
+        try (SortedRows sorted = new SortedRows(table, key);
+                RunWriter writer = new RunWriter(table, files, key, sequence, FileSource.COMPACT)) {
+            rows.forEachRow(sorted::put);
+            sorted.forEachLive(writer::write);
+            return message(
+                    DataIncrement.emptyIncrement(),
+                    new CompactIncrement(
+                            List.of(),
+                            writer.finish().stream()
+                                    .map(file -> file.upgrade(levels - 1))
+                                    .toList(),
+                            List.of()));
+        }
     }
 
     /** Tells of the append's files before it begins the compaction, so that they can be deleted if that fails. */
@@ -105,7 +125,7 @@ final class KeyedBucket {
         try (ReplacedKeys newer = new ReplacedKeys(table, key)) {
             for (DataFileMeta file : newestFirst) {
                 mask(newer, List.of(file));
-                try (Batches rows = files.read(file, table.schema().columns())) {
+                try (Batches rows = files.read(file, table.allColumns(), false)) {
                     rows.forEachRow((row, change) -> newer.add(row));
                 }
             }
@@ -124,7 +144,7 @@ final class KeyedBucket {
         for (DataFileMeta file : older) {
             if (replaced.mayBeBetween(
                     new PaimonView(columns).of(file.minKey()), new PaimonView(columns).of(file.maxKey()))) {
-                try (ParquetRows keys = files.read(file, columns)) {
+                try (ParquetRows keys = files.read(file, key, false)) {
                     for (int position : replaced.positionsIn(keys)) {
                         masks.notifyNewDeletion(file.fileName(), position);
                     }
@@ -137,21 +157,20 @@ final class KeyedBucket {
     private CommitMessage lift(List<DataFileMeta> added) throws IOException {
         RunMerge merge = new RunMerge(table, files, key, masks, sequence);
         List<DataFileMeta> live = merge.dropEmptied(visible());
-        int freeLevel = live.stream().mapToInt(DataFileMeta::level).min().orElse(LEVELS) - 1;
+        int freeLevel = live.stream().mapToInt(DataFileMeta::level).min().orElse(levels) - 1;
         if (freeLevel > 0) {
             merge.moveTo(freeLevel, added);
         } else if (!added.isEmpty()) {
-            Levels levels = new Levels(merge.keyOrder(), live, LEVELS);
-            List<LevelSortedRun> runs = new ArrayList<>(levels.levelSortedRuns());
+            List<LevelSortedRun> runs = new ArrayList<>(new Levels(merge.keyOrder(), live, levels).levelSortedRuns());
             runs.add(0, new LevelSortedRun(0, SortedRun.fromSorted(added)));
             // Paimon's choice, with its defaults.
             CompactUnit unit = new ForceUpLevel0Compaction(
-                            new UniversalCompaction(200, 1, LEVELS - 1, null, null), null)
-                    .pick(levels.numberOfLevels(), runs)
+                            new UniversalCompaction(200, 1, levels - 1, null, null), null)
+                    .pick(levels, runs)
                     .orElseThrow();
             merge.moveTo(unit.outputLevel(), unit.files());
         }
-        return message(DataIncrement.emptyIncrement(), merge.finish());
+        return message(DataIncrement.emptyIncrement(), merge.finish(visible()));
     }
 
     private CommitMessage message(DataIncrement append, CompactIncrement compaction) {

@@ -1,11 +1,13 @@
 package io.firth.lake.paimon;
 
+import io.firth.lake.parquet.FileNames;
+import io.firth.spec.TableSpec;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Where a log table's file is from. An append table has no buckets and no order, so the file's name says it.
+ * Where an append table's file is from. An append table has no buckets and no order, so the file's name says it.
  *
  * @param after the snapshot that was the latest when it was written
  */
@@ -13,14 +15,14 @@ record Origin(int bucket, long after) {
     private static final Pattern IN_NAME = Pattern.compile("data-firth(\\d{1,9})-after(\\d{1,18})-.*");
 
     /** Empty for a file that another tool wrote. */
-    static Optional<Origin> of(String fileName) {
+    static Optional<Origin> of(TableSpec table, String fileName) {
         Matcher name = IN_NAME.matcher(fileName);
-        return name.matches()
+        return name.matches() && fileName.contains(FileNames.tagOf(table))
                 ? Optional.of(new Origin(Integer.parseInt(name.group(1)), Long.parseLong(name.group(2))))
                 : Optional.empty();
     }
 
-    String filePrefix() {
-        return "data-firth" + bucket + "-after" + after + "-";
+    String filePrefix(TableSpec table) {
+        return "data-firth" + bucket + "-after" + after + "-" + FileNames.tagOf(table);
     }
 }

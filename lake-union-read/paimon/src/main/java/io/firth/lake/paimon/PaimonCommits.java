@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.LAKE_CONFLICT;
 
 import com.google.common.base.Throwables;
 import io.firth.FirthException;
+import io.firth.proto.Seam;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,7 @@ import org.apache.paimon.manifest.ManifestCommittable;
 import org.apache.paimon.partition.PartitionStatistics;
 import org.apache.paimon.table.CatalogEnvironment;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.utils.SnapshotManager;
 import org.jspecify.annotations.Nullable;
@@ -40,14 +42,20 @@ final class PaimonCommits {
      * @param previous the name of the seam that the changes build on, or null in the first round
      * @param seen the id of a snapshot from before the changes were prepared
      */
-    void commit(@Nullable String previous, long seen, String seamName, long round, List<CommitMessage> changes)
+    void commit(@Nullable String previous, long seen, String seamName, Seam seam, List<CommitMessage> changes)
             throws IOException {
-        ManifestCommittable committable = new ManifestCommittable(round, null, changes);
-        committable.addProperty(PaimonHistory.SEAM, seamName);
+        ManifestCommittable committable = new ManifestCommittable(seam.getRound(), null, changes);
+        PaimonHistory.properties(seamName, seam).forEach(committable::addProperty);
         // A name of its own, or Paimon would take another worker's commit of the same round for this one.
         try (TableCommitImpl commit =
                 folder.open(OPTIONS, new Fenced(previous, seen, seamName)).newCommit(USER + "-" + UUID.randomUUID())) {
-            commit.ignoreEmptyCommit(false).commit(committable);
+            // A round without changes still needs a snapshot, but an empty one before a compaction would have the seam
+            // too early.
+            commit.ignoreEmptyCommit(changes.stream()
+                            .anyMatch(change -> !((CommitMessageImpl) change)
+                                    .compactIncrement()
+                                    .isEmpty()))
+                    .commit(committable);
         } catch (Exception e) {
             // Paimon may have found the clash of files first.
             checkUnchanged(Long.MAX_VALUE, previous, seamName);
@@ -81,7 +89,7 @@ final class PaimonCommits {
     }
 
     private @Nullable String lastSeam(long upTo) {
-        return history.lastOwn(upTo).map(PaimonHistory::seamName).orElse(null);
+        return history.lastOwn(upTo).map(history::seamName).orElse(null);
     }
 
     private void checkUnchanged(long upTo, @Nullable String previous, String own) {

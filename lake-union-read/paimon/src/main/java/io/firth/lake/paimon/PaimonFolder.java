@@ -6,21 +6,17 @@ import com.google.common.base.Suppliers;
 import io.firth.FirthException;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.parquet.LakeFolder;
-import io.firth.lake.parquet.ParquetRows;
-import io.firth.row.Cells;
 import io.firth.spec.TableSpec;
-import io.firth.table.Field;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
-import org.apache.paimon.fs.hadoop.HadoopFileIO;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.schema.FileSystemSchemaManager;
 import org.apache.paimon.schema.SchemaManager;
@@ -29,6 +25,7 @@ import org.apache.paimon.table.CatalogEnvironment;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.utils.SnapshotManager;
+import org.jspecify.annotations.Nullable;
 
 /** Where one table's Paimon lake is, and how to get at it. */
 final class PaimonFolder {
@@ -36,20 +33,19 @@ final class PaimonFolder {
     private final Path path;
     private final FileIO files;
     private final Supplier<LakeFolder> parquet;
+    private final Map<Long, TableSchema> earlier = new ConcurrentHashMap<>();
+    private @Nullable TableSchema latest;
 
     PaimonFolder(TableSpec table, Configuration hadoop) {
         this.table = table;
         parquet = Suppliers.memoize(() -> new LakeFolder(table, hadoop));
         path = new Path(table.meta().getLakeLocation());
-        String scheme = path.toUri().getScheme();
-        files = scheme == null || scheme.equals("file") ? new DurableLocalFiles() : hadoopFiles(path, hadoop);
+        files = filesAt(path, hadoop);
     }
 
-    /** Not by {@code FileIO.get}, which prefers Paimon's plug-ins with their own credentials, and hides why Hadoop failed. */
-    private static FileIO hadoopFiles(Path path, Configuration hadoop) {
-        FileIO files = new HadoopFileIO(path);
-        files.configure(CatalogContext.create(new Options(), hadoop));
-        return files;
+    static FileIO filesAt(Path path, Configuration hadoop) {
+        String scheme = path.toUri().getScheme();
+        return scheme == null || scheme.equals("file") ? new DurableLocalFiles() : new StoreFiles(path, hadoop);
     }
 
     TableSpec table() {
@@ -86,13 +82,39 @@ final class PaimonFolder {
         return parquet.get();
     }
 
-    ParquetRows read(String file, List<Field> columns) throws IOException {
-        // A user's column may differ from one of Paimon's own in case alone.
-        return new ParquetRows(parquet(), file, columns, new Cells(columns.size()), name -> name, String::equals);
+    /** For a change. The latest schema is read again afterwards. */
+    synchronized SchemaManager schemas() {
+        latest = null;
+        return new FileSystemSchemaManager(files, path);
     }
 
-    SchemaManager schemas() {
-        return new FileSystemSchemaManager(files, path);
+    /** As it was when it was first asked for, since Paimon lists a folder for it. */
+    synchronized Optional<TableSchema> latestSchema() {
+        if (latest == null) {
+            latest = new FileSystemSchemaManager(files, path).latest().orElse(null);
+        }
+        return Optional.ofNullable(latest);
+    }
+
+    TableSchema schema() {
+        return latestSchema().orElseThrow(() -> LAKE_DIVERGED.error("The lake of %s at %s is gone.", table, path));
+    }
+
+    TableSchema schema(long id) {
+        return id == schema().id()
+                ? schema()
+                : earlier.computeIfAbsent(id, new FileSystemSchemaManager(files, path)::schema);
+    }
+
+    /** A keyed table that adopted an append table has none, and its files have no order. */
+    boolean hasPrimaryKey() {
+        return table.keyed()
+                && (!table.meta().hasAdoption() || !schema().primaryKeys().isEmpty());
+    }
+
+    /** Firth's own snapshots are later, since an adopted lake may have those of an earlier Firth table. */
+    long adoptedSnapshot() {
+        return table.meta().getAdoption().getSnapshotId();
     }
 
     SnapshotManager snapshots() {
@@ -104,12 +126,10 @@ final class PaimonFolder {
     }
 
     FileStoreTable open(Map<String, String> options, CatalogEnvironment environment) {
-        TableSchema schema =
-                schemas().latest().orElseThrow(() -> LAKE_DIVERGED.error("The lake of %s at %s is gone.", table, path));
         Options all = new Options(options);
         // Firth's files are listed as lying in their buckets' folders, whatever another tool has set.
         all.set("data-file.external-paths.strategy", "none");
-        return FileStoreTableFactory.create(files, path, schema, all, environment);
+        return FileStoreTableFactory.create(files, path, schema(), all, environment);
     }
 
     FirthException diverged(String how) {

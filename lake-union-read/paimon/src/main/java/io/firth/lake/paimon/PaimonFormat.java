@@ -1,9 +1,11 @@
 package io.firth.lake.paimon;
 
+import io.firth.lake.format.ExistingLake;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeTable;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 
 /** Opens Paimon lakes. */
@@ -16,5 +18,10 @@ public final class PaimonFormat implements LakeFormat {
     @Override
     public LakeTable open(TableSpec table, Configuration hadoop) {
         return new PaimonLake(new PaimonFolder(table, hadoop));
+    }
+
+    @Override
+    public ExistingLake inspect(String location, List<String> key, Configuration hadoop) {
+        return PaimonAdoption.inspect(location, key, hadoop);
     }
 }

@@ -2,6 +2,7 @@ package io.firth.lake.paimon;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Comparators;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Longs;
 import io.firth.lake.format.LakeSnapshot;
@@ -10,38 +11,62 @@ import io.firth.spec.TableOptions;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.consumer.Consumer;
 import org.apache.paimon.consumer.ConsumerManager;
 import org.apache.paimon.fs.FileStatus;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.utils.SnapshotManager;
 import org.jspecify.annotations.Nullable;
 
 /** Finds Firth's snapshots, and their seams, among a Paimon table's. */
 final class PaimonHistory {
-    /** The snapshot property that names a seam file. */
-    static final String SEAM = "firth.seam";
+    /** The snapshot property that tells one seam from another. In the first release it named a file that has the seam. */
+    private static final String SEAM = "firth.seam";
+
+    private static final String SEAM_CONTENT = "firth.seam.content";
+
     /** Paimon expires no snapshot that a consumer has yet to read, whoever asks it to. */
     private static final String CONSUMER = "firth";
 
     private final PaimonFolder folder;
+    private volatile long overlooked;
 
     PaimonHistory(PaimonFolder folder) {
         this.folder = folder;
     }
 
-    static @Nullable String seamName(Snapshot snapshot) {
+    /** Other tools' snapshots up to this one no longer count as writes. */
+    void overlookUpTo(long snapshotId) {
+        overlooked = snapshotId;
+    }
+
+    static String newSeamName(Seam seam) {
+        return "seam-" + seam.getRound() + "-" + UUID.randomUUID();
+    }
+
+    static Map<String, String> properties(String seamName, Seam seam) {
+        return Map.of(
+                SEAM, seamName, SEAM_CONTENT, Base64.getEncoder().encodeToString(LakeSnapshot.SEAM_FILE.wrap(seam)));
+    }
+
+    @Nullable
+    String seamName(Snapshot snapshot) {
         // Some commits copy the properties of the snapshot before them.
-        return snapshot.properties() == null || !snapshot.commitUser().startsWith(PaimonCommits.USER)
+        return snapshot.properties() == null
+                        || snapshot.id() <= folder.adoptedSnapshot()
+                        || !snapshot.commitUser().startsWith(PaimonCommits.USER)
                 ? null
                 : snapshot.properties().get(SEAM);
     }
@@ -50,7 +75,7 @@ final class PaimonHistory {
     Optional<Snapshot> newest(long upTo, java.util.function.Predicate<Snapshot> test) {
         SnapshotManager snapshots = folder.snapshots();
         for (long id = Math.min(upTo, Objects.requireNonNullElse(snapshots.latestSnapshotId(), 0L));
-                id >= Snapshot.FIRST_SNAPSHOT_ID;
+                id >= Math.max(Snapshot.FIRST_SNAPSHOT_ID, folder.adoptedSnapshot());
                 id--) {
             try {
                 Snapshot snapshot = snapshots.tryGetSnapshot(id);
@@ -97,16 +122,20 @@ final class PaimonHistory {
     /** Firth's last snapshot up to an id, whole or not. Fails if another tool has changed rows since. */
     Optional<Snapshot> lastOwn(long upTo) {
         return newest(upTo, snapshot -> {
-            Snapshot.CommitKind kind = snapshot.commitKind();
-            if (seamName(snapshot) == null
-                    && kind != Snapshot.CommitKind.COMPACT
-                    && kind != Snapshot.CommitKind.ANALYZE
-                    && (kind == Snapshot.CommitKind.OVERWRITE || changesFiles(snapshot))) {
-                throw folder.diverged("another tool wrote to the lake in snapshot " + snapshot.id()
-                        + "; roll it back to before that");
+            if (snapshot.id() > overlooked && isForeignWrite(snapshot)) {
+                throw folder.parquet().overwritten("another tool wrote to the lake in snapshot " + snapshot.id());
             }
             return seamName(snapshot) != null;
         });
+    }
+
+    boolean isForeignWrite(Snapshot snapshot) {
+        Snapshot.CommitKind kind = snapshot.commitKind();
+        return seamName(snapshot) == null
+                && snapshot.id() > folder.adoptedSnapshot()
+                && kind != Snapshot.CommitKind.COMPACT
+                && kind != Snapshot.CommitKind.ANALYZE
+                && (kind == Snapshot.CommitKind.OVERWRITE || changesFiles(snapshot));
     }
 
     /** The last compaction by another tool, if it is later than a snapshot. */
@@ -135,7 +164,7 @@ final class PaimonHistory {
 
     /** A keyed table's level-0 files, whose rows no reader sees before a compaction. */
     List<ManifestEntry> unmerged(Snapshot snapshot) {
-        return folder.table().keyed()
+        return folder.hasPrimaryKey()
                 ? Lists.newArrayList(folder.open(Map.of())
                         .newSnapshotReader()
                         .withSnapshot(snapshot)
@@ -145,21 +174,18 @@ final class PaimonHistory {
     }
 
     Seam seam(Snapshot snapshot) throws IOException {
+        String content = snapshot.properties().get(SEAM_CONTENT);
+        if (content != null) {
+            return LakeSnapshot.SEAM_FILE.unwrap(
+                    Base64.getDecoder().decode(content), Seam.parser(), "The seam of snapshot " + snapshot.id());
+        }
+
         Path file = new Path(seamFolder(), requireNonNull(seamName(snapshot)));
         try (InputStream in = folder.files().newInputStream(file)) {
             return LakeSnapshot.SEAM_FILE.unwrap(in.readAllBytes(), Seam.parser(), file);
         } catch (FileNotFoundException e) {
             throw folder.diverged("snapshot " + snapshot.id() + " has lost its seam, the file " + file.getName());
         }
-    }
-
-    /** Returns the file's name. */
-    String writeSeam(Seam seam) throws IOException {
-        String name = "seam-" + seam.getRound() + "-" + UUID.randomUUID();
-        try (OutputStream out = folder.files().newOutputStream(new Path(seamFolder(), name), false)) {
-            out.write(LakeSnapshot.SEAM_FILE.wrap(seam));
-        }
-        return name;
     }
 
     private Path seamFolder() {
@@ -169,7 +195,7 @@ final class PaimonHistory {
     /** Never moves back, since what it has passed may be gone. */
     void keepFrom(long snapshotId) throws IOException {
         ConsumerManager consumers = new ConsumerManager(folder.files(), folder.path());
-        long kept = Math.max(snapshotId, Snapshot.FIRST_SNAPSHOT_ID);
+        long kept = Math.max(snapshotId, Math.max(folder.adoptedSnapshot(), Snapshot.FIRST_SNAPSHOT_ID));
         if (keptFrom() < kept) {
             consumers.resetConsumer(CONSUMER, new Consumer(kept));
         }
@@ -186,12 +212,24 @@ final class PaimonHistory {
         }
     }
 
+    void release() {
+        new ConsumerManager(folder.files(), folder.path()).deleteConsumer(CONSUMER);
+    }
+
     /** Expires the snapshots that no consumer needs and that have had their time. */
     void expire() throws IOException {
-        org.apache.paimon.options.ExpireConfig rules = org.apache.paimon.options.ExpireConfig.builder()
-                .snapshotRetainMin(1)
-                .snapshotTimeRetain(folder.table().get(TableOptions.LAKE_RETENTION))
-                .build();
+        Duration retention = folder.table().get(TableOptions.LAKE_RETENTION);
+        CoreOptions own = new CoreOptions(folder.schema().options());
+        // An adopted table's history lasts at least as long as its own options say.
+        ExpireConfig rules = folder.table().meta().hasAdoption()
+                ? ExpireConfig.builder()
+                        .snapshotRetainMin(own.snapshotNumRetainMin())
+                        .snapshotTimeRetain(Comparators.max(retention, own.snapshotTimeRetain()))
+                        .build()
+                : ExpireConfig.builder()
+                        .snapshotRetainMin(1)
+                        .snapshotTimeRetain(retention)
+                        .build();
         if (folder.open(Map.of()).newExpireSnapshots().config(rules).expire() > 0) {
             deleteExpiredSeams();
         }
@@ -200,7 +238,7 @@ final class PaimonHistory {
     private void deleteExpiredSeams() throws IOException {
         Snapshot earliest = folder.snapshots().earliestSnapshot();
         String oldestNeeded = earliest == null ? null : seamName(earliest);
-        if (oldestNeeded != null) {
+        if (oldestNeeded != null && folder.files().exists(seamFolder())) {
             for (FileStatus file : folder.files().listStatus(seamFolder())) {
                 if (round(file.getPath().getName()) < round(oldestNeeded)) {
                     folder.files().deleteQuietly(file.getPath());

@@ -3,12 +3,14 @@ package io.firth.lake.paimon;
 import static io.firth.ErrorCode.LAKE_CONFLICT;
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
+import io.firth.proto.FileChanges;
 import io.firth.proto.LakeFile;
 import io.firth.proto.Seam;
 import io.firth.spec.Bucket;
@@ -23,16 +25,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.paimon.Snapshot;
-import org.apache.paimon.io.CompactIncrement;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataFilePathFactory;
-import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.operation.LocalOrphanFilesClean;
+import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.paimon.table.source.DataSplit;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -67,7 +66,19 @@ final class PaimonLake implements LakeTable {
 
     @Override
     public List<LakeFile> files(long snapshotId, Set<ByteString> partitions) throws IOException {
-        return files.list(snapshotId, partitions);
+        return files(snapshotId, partitions, new int[0]);
+    }
+
+    @Override
+    public List<LakeFile> files(long snapshotId, Set<ByteString> partitions, int[] bounded) throws IOException {
+        return files.list(snapshotId, partitions, bounded);
+    }
+
+    @Override
+    public List<Batches.Source> adoptedRows(TableSpec table, ByteString partition) throws IOException {
+        return table.meta().getAdoption().getRewrites()
+                ? PaimonAdoption.mergedRows(folder, partition)
+                : LakeTable.super.adoptedRows(table, partition);
     }
 
     @Override
@@ -89,10 +100,15 @@ final class PaimonLake implements LakeTable {
     public Optional<LakeSnapshot> recover() throws IOException {
         seen = Objects.requireNonNullElse(folder.snapshots().latestSnapshotId(), 0L);
         Optional<Snapshot> last = history.lastOwn(Long.MAX_VALUE);
-        if (last.isPresent() && folder.table().keyed()) {
-            checkCompactionsAfter(last.get());
+        if (last.isPresent() && folder.hasPrimaryKey() && bringsRowsBack(last.get())) {
+            throw folder.parquet()
+                    .overwritten("another tool's compaction overlapped snapshot "
+                            + last.get().id() + " and brought back deleted rows");
         }
-        PaimonSchemas.ensure(folder);
+        if (folder.table().meta().hasAdoption() && last.isPresent()) {
+            finishAdoption(last.get());
+        }
+        PaimonSchemas.ensure(folder, last.map(snapshot -> folder.schema(snapshot.schemaId())));
         new PartitionFolders(folder).migrate();
         history.keepFrom(Snapshot.FIRST_SNAPSHOT_ID);
         if (last.isPresent() && !history.unmerged(last.get()).isEmpty()) {
@@ -100,12 +116,12 @@ final class PaimonLake implements LakeTable {
             if (!seam.getTableUid().equals(folder.table().meta().getUid())) {
                 throw folder.diverged("the lake belongs to another table");
             }
-            String name = requireNonNull(PaimonHistory.seamName(last.get()));
+            String name = requireNonNull(history.seamName(last.get()));
             commits.commit(
                     name,
                     seen,
                     name,
-                    seam.getRound(),
+                    seam,
                     merge(history.unmerged(folder.snapshots().latestSnapshot())));
         }
         return current();
@@ -125,70 +141,91 @@ final class PaimonLake implements LakeTable {
         return messages;
     }
 
-    /** A compaction that began before a round and ended after it has dropped that round's deletions, and Paimon allows it. */
-    private void checkCompactionsAfter(Snapshot own) throws IOException {
+    /** The options are set after the first round, so that the table is right for other readers at each step. */
+    private void finishAdoption(Snapshot last) throws IOException {
+        if (last.schemaId() == folder.schema().id() && history.seam(last).getRound() == 1) {
+            PaimonSchemas.takeOver(folder);
+        }
+    }
+
+    /** In a lake of the first release, a compaction that began before a round and ended after it has dropped that round's deletions. */
+    private boolean bringsRowsBack(Snapshot own) throws IOException {
         Optional<Snapshot> foreign = history.foreignCompactionAfter(own.id());
         // Merging level 0 changes the count by right.
-        if (foreign.isPresent()
+        return foreign.isPresent()
                 && history.unmerged(foreign.get()).size()
                         == history.unmerged(own).size()
-                && files.liveRows(foreign.get().id()) != files.liveRows(own.id())) {
-            throw folder.diverged("another tool's compaction overlapped a round and brought back deleted rows;"
-                    + " roll the lake back to snapshot " + own.id());
-        }
+                && files.liveRows(foreign.get().id()) != files.liveRows(own.id());
+    }
+
+    /** Whether this is the first round of a table whose adopted files cannot stay. */
+    private boolean rewrites() {
+        return folder.table().meta().getAdoption().getRewrites()
+                && history.lastOwn(Long.MAX_VALUE).isEmpty();
     }
 
     @Override
     public byte[] write(Bucket bucket, Batches changes) throws IOException {
-        List<CommitMessage> messages = new ArrayList<>();
+        WrittenFiles written = WrittenFiles.none();
+        List<CommitMessage> messages = written.messages();
         try {
-            if (folder.table().keyed()) {
-                new KeyedBucket(folder, bucket.partition().getKey(), bucket.index()).write(changes, messages::add);
+            if (folder.hasPrimaryKey()) {
+                KeyedBucket keyed = new KeyedBucket(folder, bucket.partition().getKey(), bucket.index());
+                if (rewrites()) {
+                    messages.add(keyed.rewrite(changes));
+                } else {
+                    keyed.write(changes, messages::add);
+                }
+            } else if (folder.table().keyed()) {
+                messages.add(new AppendBucket(folder, bucket).merge(this, changes, written.masks()));
             } else {
-                LogBucket log = new LogBucket(folder, bucket);
+                AppendBucket log = new AppendBucket(folder, bucket);
                 messages.add(log.append(changes));
                 log.compact().ifPresent(messages::add);
             }
         } catch (IOException | RuntimeException e) {
-            deleteFiles(messages);
+            written.delete(folder);
             throw e;
         }
-        return CommitMessages.serialize(messages);
+        return written.serialize();
     }
 
     @Override
+    @CanIgnoreReturnValue
     public LakeSnapshot commit(Optional<LakeSnapshot> base, Seam seam, List<byte[]> written, Set<ByteString> replaced)
             throws IOException {
-        List<CommitMessage> changes = CommitMessages.deserialize(written);
+        WrittenFiles all = WrittenFiles.deserialize(written);
+        List<CommitMessage> changes = replaced.isEmpty() ? all.messages() : withoutCompactions(all.messages());
         String previous = null;
         if (base.isPresent()) {
             previous = history.newest(base.get().id(), any -> true)
-                    .map(PaimonHistory::seamName)
+                    .map(history::seamName)
                     .orElseThrow(() -> LAKE_CONFLICT.error("Another worker has tiered %s meanwhile.", folder.table()));
-            if (!replaced.isEmpty()) {
-                changes = withoutCompactions(changes);
-            }
-            // Of the latest snapshot, since another tool may have compacted them.
-            for (DataSplit split : files.splits(folder.snapshots().latestSnapshotId(), replaced)) {
-                changes.add(new CommitMessageImpl(
-                        split.partition(),
-                        split.bucket(),
-                        split.totalBuckets(),
-                        new DataIncrement(List.of(), split.dataFiles(), List.of()),
-                        CompactIncrement.emptyIncrement()));
-            }
         }
-        String name = history.writeSeam(seam);
+        String name = PaimonHistory.newSeamName(seam);
         try {
-            commits.commit(previous, seen, name, seam.getRound(), changes);
+            // Of the latest snapshot, since another tool may have compacted the files.
+            Snapshot latest = folder.snapshots().latestSnapshot();
+            if (latest != null) {
+                Removals removals = new Removals(folder, latest);
+                changes.addAll(
+                        rewrites()
+                                ? removals.ofPartitions(files.partitions(latest.id()), true)
+                                : removals.ofPartitions(replaced, false));
+                changes.addAll(removals.of(all.masks().build()));
+            }
+            commits.commit(previous, seen, name, seam, changes);
         } catch (FirthException e) {
             boolean refused = e.code() == ErrorCode.LAKE_CONFLICT || e.code() == ErrorCode.LAKE_DIVERGED;
             if (refused
-                    && history.newest(Long.MAX_VALUE, snapshot -> name.equals(PaimonHistory.seamName(snapshot)))
+                    && history.newest(Long.MAX_VALUE, snapshot -> name.equals(history.seamName(snapshot)))
                             .isEmpty()) {
                 discard(written);
             }
             throw e;
+        }
+        if (base.isEmpty() && folder.table().meta().hasAdoption()) {
+            PaimonSchemas.takeOver(folder);
         }
         return current()
                 .filter(snapshot -> snapshot.seam().getRound() >= seam.getRound())
@@ -202,32 +239,53 @@ final class PaimonLake implements LakeTable {
                         change ->
                                 ((CommitMessageImpl) change).compactIncrement().isEmpty(),
                         Collectors.toCollection(ArrayList::new)));
-        deleteFiles(requireNonNull(byKind.get(false)));
+        new WrittenFiles(requireNonNull(byKind.get(false)), FileChanges.newBuilder()).delete(folder);
         return requireNonNull(byKind.get(true));
     }
 
     @Override
     public void discard(List<byte[]> written) throws IOException {
-        deleteFiles(CommitMessages.deserialize(written));
+        WrittenFiles.deserialize(written).delete(folder);
     }
 
-    private void deleteFiles(List<CommitMessage> messages) {
-        // A compaction may only move a committed file to another level, and then names it as its output.
-        for (CommitMessage message : messages) {
-            CommitMessageImpl change = (CommitMessageImpl) message;
-            Set<String> inputs = change.compactIncrement().compactBefore().stream()
-                    .map(DataFileMeta::fileName)
-                    .collect(Collectors.toSet());
-            DataFilePathFactory paths = folder.open(Map.of())
-                    .store()
-                    .pathFactory()
-                    .createDataFilePathFactory(change.partition(), change.bucket());
-            Stream.concat(
-                            change.newFilesIncrement().newFiles().stream(),
-                            change.compactIncrement().compactAfter().stream()
-                                    .filter(file -> !inputs.contains(file.fileName())))
-                    .forEach(file -> folder.files().deleteQuietly(paths.toPath(file)));
+    /** Paimon's rollback also deletes the other tool's snapshots. */
+    @Override
+    public void undoForeignWrites() throws IOException {
+        Snapshot own = history.newest(Long.MAX_VALUE, snapshot -> history.seamName(snapshot) != null)
+                .orElseThrow(() -> folder.diverged("it has no snapshot of Firth's to go back to"));
+        TableSchema ownSchema = folder.schema(own.schemaId());
+        if (PaimonSchemas.difference(folder, Optional.of(ownSchema)).isPresent()) {
+            PaimonSchemas.replace(folder, ownSchema, ownSchema.options());
+            if (folder.table().meta().hasAdoption()) {
+                PaimonSchemas.takeOver(folder);
+            }
         }
+        if (hasWriteAfter(own) || (folder.hasPrimaryKey() && bringsRowsBack(own))) {
+            folder.open(Map.of()).rollbackTo(own.id());
+        }
+    }
+
+    private boolean hasWriteAfter(Snapshot own) {
+        return history.newest(Long.MAX_VALUE, snapshot -> snapshot.id() <= own.id() || history.isForeignWrite(snapshot))
+                .filter(found -> found.id() > own.id())
+                .isPresent();
+    }
+
+    @Override
+    public void keepForeignWrites() throws IOException {
+        LakeSnapshot base = current().orElse(null);
+        if (base != null && hasWriteAfter(folder.snapshots().snapshot(base.id()))) {
+            history.overlookUpTo(folder.snapshots().latestSnapshotId());
+            // Both refuse what no round could go on from.
+            Optional<LakeSnapshot> same = recover();
+            List<LakeFile> unused = files(seen, partitions(seen));
+            commit(same, base.seam(), List.of(), Set.of());
+        }
+    }
+
+    @Override
+    public void release() {
+        history.release();
     }
 
     @Override
@@ -243,10 +301,20 @@ final class PaimonLake implements LakeTable {
             new PartitionFolders(folder).removeOldPaths();
             long committedAt = folder.snapshots().snapshot(current.get().id()).timeMillis();
             try {
-                new org.apache.paimon.operation.LocalOrphanFilesClean(
+                // It only names them, since it would also take those that an adopted table had.
+                for (Path orphan : new LocalOrphanFilesClean(
                                 folder.open(Map.of("file-operation.thread-num", "2")),
-                                Math.min(modifiedBefore, committedAt))
-                        .clean();
+                                Math.min(modifiedBefore, committedAt),
+                                true)
+                        .clean()
+                        .getDeletedFilesPath()) {
+                    if (folder.files().exists(orphan)
+                            && folder.parquet()
+                                    .isOfTable(
+                                            folder.files().getFileStatus(orphan).getModificationTime())) {
+                        folder.files().deleteQuietly(orphan);
+                    }
+                }
             } catch (ExecutionException e) {
                 throw FirthException.of(e);
             } catch (InterruptedException e) {

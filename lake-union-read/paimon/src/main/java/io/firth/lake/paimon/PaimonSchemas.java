@@ -5,80 +5,80 @@ import static io.firth.ErrorCode.LAKE_CONFLICT;
 import com.google.common.base.Strings;
 import io.firth.FirthException;
 import io.firth.spec.TableSpec;
-import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.types.DataField;
-import org.apache.paimon.types.DataTypes;
-import org.apache.paimon.types.RowType;
 
 /** The Paimon schema that a table's lake has. */
 final class PaimonSchemas {
     private PaimonSchemas() {}
 
-    static org.apache.paimon.types.DataType type(Field field) {
-        return type(field.type(), new AtomicInteger()).copy(field.nullable());
-    }
-
-    private static org.apache.paimon.types.DataType type(DataType type, AtomicInteger ids) {
-        return switch (type.kind()) {
-            case BOOLEAN -> DataTypes.BOOLEAN();
-            case TINYINT -> DataTypes.TINYINT();
-            case SMALLINT -> DataTypes.SMALLINT();
-            case INT -> DataTypes.INT();
-            case BIGINT -> DataTypes.BIGINT();
-            case FLOAT -> DataTypes.FLOAT();
-            case DOUBLE -> DataTypes.DOUBLE();
-            case DECIMAL -> DataTypes.DECIMAL(type.precision(), type.scale());
-            case STRING -> DataTypes.STRING();
-            case BINARY -> DataTypes.BYTES();
-            case DATE -> DataTypes.DATE();
-            case TIMESTAMP -> DataTypes.TIMESTAMP_WITH_LOCAL_TIME_ZONE(PaimonValues.TIME_PRECISION);
-            case TIMESTAMP_NTZ -> DataTypes.TIMESTAMP(PaimonValues.TIME_PRECISION);
-            case VARIANT -> DataTypes.VARIANT();
-            case ARRAY -> DataTypes.ARRAY(type(type.child(0), ids));
-            case MAP ->
-                DataTypes.MAP(
-                        type(type.child(0).child(0), ids).notNull(),
-                        type(type.child(0).child(1), ids));
-            case STRUCT ->
-                new RowType(type.children().stream()
-                        .map(field -> new DataField(ids.getAndIncrement(), field.name(), type(field.type(), ids)))
-                        .toList());
-        };
-    }
-
     /** The options that the lake's rows depend on. */
-    private static Map<String, String> options(TableSpec table) {
-        if (!table.keyed()) {
-            return Map.of("file.format", "parquet", "bucket", "-1");
+    private static Map<String, String> options(TableSpec table, boolean hasPrimaryKey) {
+        Map<String, String> options = new TreeMap<>(Map.of(
+                "file.format", "parquet", "bucket", hasPrimaryKey ? Integer.toString(table.bucketCount()) : "-1"));
+        if (hasPrimaryKey) {
+            options.put("bucket-key", String.join(",", table.names(table.bucketKey())));
         }
-        return Map.of(
-                "file.format",
-                "parquet",
-                "bucket",
-                Integer.toString(table.bucketCount()),
-                "bucket-key",
-                String.join(",", table.names(table.bucketKey())),
-                "deletion-vectors.enabled",
-                "true");
+        if (table.keyed()) {
+            options.put("deletion-vectors.enabled", "true");
+        }
+        return options;
+    }
+
+    /**
+     * Gives an adopted table the options that Firth's files need. Paimon refuses to alter them, since other files may not suit them. These
+     * do by now: they are merged, and in the table's buckets.
+     */
+    static void takeOver(PaimonFolder folder) {
+        TableSchema found = folder.schema();
+        Map<String, String> options = new TreeMap<>(found.options());
+        options.putAll(options(folder.table(), folder.hasPrimaryKey()));
+        if (!options.equals(found.options())) {
+            replace(folder, found, options);
+        }
+    }
+
+    /** Commits a schema as the next one. */
+    static void replace(PaimonFolder folder, TableSchema schema, Map<String, String> options) {
+        TableSchema latest = folder.schema();
+        try {
+            if (!folder.schemas()
+                    .commit(new TableSchema(
+                            latest.id() + 1,
+                            schema.fields(),
+                            latest.highestFieldId(),
+                            schema.partitionKeys(),
+                            schema.primaryKeys(),
+                            options,
+                            schema.comment()))) {
+                throw folder.parquet().conflict();
+            }
+        } catch (Exception e) {
+            throw FirthException.of(e);
+        }
     }
 
     /** Makes the lake's table, or checks that the one there is still the table's own and adds what it lacks. */
-    static void ensure(PaimonFolder folder) throws IOException {
+    static void ensure(PaimonFolder folder, Optional<TableSchema> ofLastRound) throws IOException {
         TableSpec table = folder.table();
-        Optional<TableSchema> existing = folder.schemas().latest();
+        Optional<TableSchema> existing = folder.latestSchema();
         try {
             if (existing.isEmpty()) {
+                folder.parquet().checkUnused();
                 folder.schemas().createTable(schema(table));
             } else {
-                check(folder, existing.get());
+                Optional<String> difference = difference(folder, ofLastRound);
+                if (difference.isPresent()) {
+                    throw folder.parquet().overwritten("another tool has altered the lake's " + difference.get());
+                }
                 List<Field> added = table.schema()
                         .columns()
                         .subList(existing.get().fields().size(), table.schema().size());
@@ -86,7 +86,9 @@ final class PaimonSchemas {
                     folder.schemas()
                             .commitChanges(added.stream()
                                     .map(column -> SchemaChange.addColumn(
-                                            column.name(), type(column), Strings.emptyToNull(column.comment())))
+                                            column.name(),
+                                            PaimonTypes.of(column),
+                                            Strings.emptyToNull(column.comment())))
                                     .toList());
                 }
             }
@@ -104,35 +106,40 @@ final class PaimonSchemas {
         org.apache.paimon.schema.Schema.Builder schema = org.apache.paimon.schema.Schema.newBuilder();
         table.schema()
                 .columns()
-                .forEach(column -> schema.column(column.name(), type(column), Strings.emptyToNull(column.comment())));
+                .forEach(column ->
+                        schema.column(column.name(), PaimonTypes.of(column), Strings.emptyToNull(column.comment())));
         return schema.primaryKey(table.names(table.primaryKey()))
                 .partitionKeys(table.names(table.partitionColumns()))
-                .options(options(table))
+                .options(options(table, table.keyed()))
                 .option(PartitionFolders.LEGACY_NAMING, Boolean.toString(PartitionFolders.needLegacyNaming(table)))
                 .comment(Strings.emptyToNull(table.meta().getComment()))
                 .build();
     }
 
-    private static void check(PaimonFolder folder, TableSchema found) {
+    /** Empty if the latest schema is one that rounds can go on with. */
+    static Optional<String> difference(PaimonFolder folder, Optional<TableSchema> ofLastRound) {
         TableSpec table = folder.table();
+        TableSchema found = folder.schema();
         List<DataField> fields = found.fields();
-        boolean same = fields.size() <= table.schema().size();
-        for (int i = 0; same && i < fields.size(); i++) {
-            Field column = table.schema().column(i);
-            same = fields.get(i).name().equals(column.name())
-                    && fields.get(i).type().equalsIgnoreFieldId(type(column));
-        }
+        List<DataField> earlier = ofLastRound.map(TableSchema::fields).orElse(List.of());
+        boolean same = fields.size() <= table.schema().size()
+                && earlier.size() <= fields.size()
+                && IntStream.range(0, fields.size())
+                        .allMatch(i -> PaimonTypes.matches(
+                                        fields.get(i), table.schema().column(i))
+                                && (i >= earlier.size()
+                                        || earlier.get(i).id() == fields.get(i).id()));
         if (!same
-                || !found.primaryKeys().equals(table.names(table.primaryKey()))
+                || !found.primaryKeys().equals(folder.hasPrimaryKey() ? table.names(table.primaryKey()) : List.of())
                 || !found.partitionKeys().equals(table.names(table.partitionColumns()))) {
-            throw folder.diverged("another tool has altered the lake's schema to "
-                    + found.logicalRowType().asSQLString());
+            return Optional.of("schema to " + found.logicalRowType().asSQLString());
         }
-        options(table).forEach((name, value) -> {
-            if (!value.equals(found.options().get(name))) {
-                throw folder.diverged(
-                        "another tool has altered the lake's option '" + name + "', which must be '" + value + "'");
-            }
-        });
+        if (table.meta().hasAdoption() && ofLastRound.isEmpty()) {
+            return Optional.empty();
+        }
+        return options(table, folder.hasPrimaryKey()).entrySet().stream()
+                .filter(option -> !option.getValue().equals(found.options().get(option.getKey())))
+                .map(option -> "option '" + option.getKey() + "', which must be '" + option.getValue() + "'")
+                .findFirst();
     }
 }

@@ -108,9 +108,9 @@ final class PaimonView implements RowView {
 
     private static GenericArray entries(DataType type, InternalMap map) {
         InternalArray.ElementGetter key = InternalArray.createElementGetter(
-                PaimonSchemas.type(type.child(0).children().get(0)));
+                PaimonTypes.of(type.child(0).children().get(0)));
         InternalArray.ElementGetter value = InternalArray.createElementGetter(
-                PaimonSchemas.type(type.child(0).children().get(1)));
+                PaimonTypes.of(type.child(0).children().get(1)));
         InternalArray keys = map.keyArray();
         InternalArray values = map.valueArray();
         return new GenericArray(IntStream.range(0, map.size())

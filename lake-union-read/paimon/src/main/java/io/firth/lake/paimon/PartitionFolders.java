@@ -48,7 +48,7 @@ final class PartitionFolders {
     /** Whether the lake's folders are still named in the zones of its writers. */
     boolean areZoned() {
         return needLegacyNaming(folder.table())
-                && folder.schemas().latest().filter(PartitionFolders::isZoned).isPresent();
+                && folder.latestSchema().filter(PartitionFolders::isZoned).isPresent();
     }
 
     private static boolean isZoned(TableSchema schema) {
@@ -127,9 +127,10 @@ final class PartitionFolders {
     void removeOldPaths() throws IOException {
         Optional<Snapshot> earliest = Optional.ofNullable(folder.snapshots().earliestSnapshot());
         if (!needLegacyNaming(folder.table())
+                || folder.table().meta().hasAdoption()
                 || earliest.isEmpty()
-                || !isZoned(folder.schemas().schema(0))
-                || isZoned(folder.schemas().schema(earliest.get().schemaId()))) {
+                || !isZoned(folder.schema(0))
+                || isZoned(folder.schema(earliest.get().schemaId()))) {
             return;
         }
         FileStoreTable lake = folder.open(Map.of());

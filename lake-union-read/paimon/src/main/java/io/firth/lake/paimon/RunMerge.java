@@ -1,8 +1,9 @@
 package io.firth.lake.paimon;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.common.io.Closer;
 import io.firth.ErrorCode;
 import io.firth.key.KeyEncoder;
@@ -11,7 +12,7 @@ import io.firth.row.ByteSink;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
-import io.firth.table.Field;
+import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -19,12 +20,17 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
+import java.util.Set;
+import java.util.UUID;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.deletionvectors.BitmapDeletionVector;
 import org.apache.paimon.deletionvectors.BucketedDvMaintainer;
 import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.fileindex.FileIndexFormat;
+import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.manifest.FileSource;
@@ -134,10 +140,7 @@ final class RunMerge {
 
     /** The live rows of a run. */
     private final class Cursor implements Closeable {
-        private final List<Field> columns = ImmutableList.<Field>builder()
-                .addAll(table.schema().columns())
-                .add(RunWriter.VALUE_KIND)
-                .build();
+
         private final KeyEncoder keys = new KeyEncoder(table.fields(key), key);
         private final Iterator<DataFileMeta> remaining;
         private @Nullable ParquetRows file;
@@ -156,7 +159,8 @@ final class RunMerge {
                 if (row == null) {
                     close();
                 } else if (!mask.isDeleted(position++)
-                        && RowKind.fromByteValue((byte) row.getLong(columns.size() - 1))
+                        && RowKind.fromByteValue(
+                                        (byte) row.getLong(table.schema().size()))
                                 .isAdd()) {
                     encodedKey = keys.encode(row);
                     cursors.add(this);
@@ -170,7 +174,7 @@ final class RunMerge {
                 return false;
             }
             DataFileMeta next = remaining.next();
-            file = files.read(next, columns);
+            file = files.read(next, table.allColumns(), true);
             mask = maskOf(next);
             position = 0;
             return true;
@@ -184,12 +188,23 @@ final class RunMerge {
         }
     }
 
-    CompactIncrement finish() {
-        return new CompactIncrement(
-                before,
-                after,
-                List.of(),
-                masks.writeDeletionVectorsIndex().stream().toList(),
-                List.of());
+    /**
+     * Paimon lets a compaction that began before this round commit after it, and that one would put the bucket's old deletion vectors back.
+     * So each stored file that stays gets a new identity, by a file index that indexes nothing. Such a compaction then misses its inputs.
+     */
+    CompactIncrement finish(List<DataFileMeta> stored) throws IOException {
+        List<IndexFileMeta> vectors = masks.writeDeletionVectorsIndex().stream().toList();
+        if (!vectors.isEmpty()) {
+            ByteArrayOutputStream index = new ByteArrayOutputStream();
+            try (FileIndexFormat.Writer writer = FileIndexFormat.createWriter(index)) {
+                writer.writeColumnIndexes(Map.of("firth-" + UUID.randomUUID(), Map.of()));
+            }
+            Set<String> changed = before.stream().map(DataFileMeta::fileName).collect(toSet());
+            for (DataFileMeta file : Iterables.filter(stored, one -> !changed.contains(one.fileName()))) {
+                before.add(file);
+                after.add(file.copy(index.toByteArray()));
+            }
+        }
+        return new CompactIncrement(before, after, List.of(), vectors, List.of());
     }
 }

@@ -41,7 +41,7 @@ class BucketFunctionTest {
                 TestTables.spec(columns.withPrimaryKey(columns.schema().names().toArray(String[]::new)));
         List<Field> key = table.schema().columns();
         InternalRowSerializer binary = new InternalRowSerializer(
-                key.stream().map(PaimonSchemas::type).toArray(org.apache.paimon.types.DataType[]::new));
+                key.stream().map(PaimonTypes::of).toArray(org.apache.paimon.types.DataType[]::new));
         BucketHasher hasher = new BucketHasher(table, table.allColumns());
         PartitionMeta partition = PartitionMeta.newBuilder()
                 .setHashFunction(BucketHasher.MODULO)

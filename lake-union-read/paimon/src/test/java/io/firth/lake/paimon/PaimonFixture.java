@@ -1,8 +1,8 @@
 package io.firth.lake.paimon;
 
-import io.firth.disk.Disk;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeTesting;
+import io.firth.lake.format.FileSystems;
 import io.firth.row.JavaRow;
 import io.firth.row.JavaValues;
 import io.firth.spec.TableOptions;
@@ -10,7 +10,6 @@ import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,7 +31,9 @@ import org.apache.paimon.types.DataTypes;
 /** Paimon's library, used as another tool would. */
 final class PaimonFixture implements LakeFixture {
     static PaimonFolder folder(TableSpec table) {
-        return new PaimonFolder(table, LakeTesting.HADOOP.get());
+        return new PaimonFolder(
+                table,
+                FileSystems.configure(LakeTesting.HADOOP.get(), table.meta().getLakeLocation()));
     }
 
     private static FileStoreTable open(TableSpec table) {
@@ -68,14 +69,9 @@ final class PaimonFixture implements LakeFixture {
     }
 
     @Override
-    public void deleteSeams(TableSpec table) throws IOException {
-        Disk.deleteTree(Path.of(table.meta().getLakeLocation(), "firth"));
-    }
-
-    @Override
     public void compact(TableSpec table) throws Exception {
 
-        if (table.keyed()) {
+        if (folder(table).hasPrimaryKey()) {
             prepareKeyedCompaction(table).close();
             return;
         }

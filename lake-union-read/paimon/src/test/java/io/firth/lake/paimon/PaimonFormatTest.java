@@ -5,11 +5,14 @@ import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static java.util.Comparator.comparingLong;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firth.ErrorCode;
-import io.firth.lake.contract.CleaningContract;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeFormatContract;
+import io.firth.lake.contract.LocalFilesContract;
+import io.firth.lake.contract.OpenFormatContract;
+import io.firth.lake.contract.OrphansContract;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.row.JavaRow;
 import io.firth.table.DataType;
@@ -37,7 +40,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("slow")
-class PaimonFormatTest implements LakeFormatContract, CleaningContract {
+class PaimonFormatTest implements LakeFormatContract, LocalFilesContract, OrphansContract, OpenFormatContract {
     @Override
     public LakeFixture fixture() {
         return new PaimonFixture();
@@ -101,16 +104,14 @@ class PaimonFormatTest implements LakeFormatContract, CleaningContract {
     }
 
     @Test
-    void aCompactionThatARoundOvertakesStopsTieringAndIsNotRead() throws Exception {
+    void aCompactionThatARoundOvertakesIsRefused() throws Exception {
         TablePath path = withTwoRunsAndSmallChanges();
         List<Row> expected = CLUSTER.read(path);
         AutoCloseable compaction = PaimonFixture.prepareKeyedCompaction(CLUSTER.spec(path));
-        long own = tier(path).getSnapshotId();
-        compaction.close();
-
-        assertRefused(ErrorCode.LAKE_DIVERGED, "back to snapshot " + own, () -> tier(path));
-        assertSameRows(CLUSTER.read(path), expected);
-        PaimonFixture.folder(CLUSTER.spec(path)).open(Map.of()).rollbackTo(own);
+        tier(path);
+        assertThatThrownBy(compaction::close).hasStackTraceContaining("conflicts detected");
+        assertTiered(path, expected);
+        fixture().compact(CLUSTER.spec(path));
         tier(path);
         assertTiered(path, expected);
     }
@@ -204,8 +205,10 @@ class PaimonFormatTest implements LakeFormatContract, CleaningContract {
             }
         }
         PaimonHistory history = new PaimonHistory(folder);
-        String seam = PaimonHistory.seamName(history.lastOwn(Long.MAX_VALUE).orElseThrow());
-        new PaimonCommits(folder, history).commit(seam, folder.snapshots().latestSnapshotId(), seam, 1, appended);
+        Snapshot last = history.lastOwn(Long.MAX_VALUE).orElseThrow();
+        String seam = history.seamName(last);
+        new PaimonCommits(folder, history)
+                .commit(seam, folder.snapshots().latestSnapshotId(), seam, history.seam(last), appended);
 
         lake(path).recover();
 
@@ -230,7 +233,7 @@ class PaimonFormatTest implements LakeFormatContract, CleaningContract {
 
     @Test
     void theRandomNameOfAnotherToolsFileSaysNothingOfItsBucket() {
-        assertThat(Origin.of("data-b1234567-89ab-4def-8123-456789abcdef-0.parquet"))
+        assertThat(Origin.of(TestTables.spec(TestTables.LOG), "data-b1234567-89ab-4def-8123-456789abcdef-0.parquet"))
                 .isEmpty();
     }
 }

@@ -1,35 +1,45 @@
 package io.firth.lake.parquet;
 
-import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
-import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
-import io.firth.key.BucketHasher;
+import io.firth.batch.Limits;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.SmallFiles;
 import io.firth.proto.FileChanges;
+import io.firth.proto.FileDeletes;
+import io.firth.proto.FileMask;
 import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
-import org.apache.parquet.schema.MessageType;
+import org.apache.hadoop.fs.Path;
+import org.roaringbitmap.RoaringBitmap;
 
 /** Writes the files of a round that builds on one version. Thread-safe. */
-record BucketWriter(ParquetLake lake, long latest, MessageType schema, boolean deletesByPosition) {
+record BucketWriter(ParquetLake lake, TableLog log, long latest, StoredField layout) {
+    private TableSpec table() {
+        return lake.folder().table();
+    }
+
     FileChanges write(Bucket bucket, Batches changelog) throws IOException {
-        TableSpec table = lake.folder().table();
         ByteString partition = bucket.partition().getKey();
-        List<LakeFile> files = lake.files(latest, Set.of(partition)).stream()
-                .filter(file -> file.hasBucket() ? file.getBucket() == bucket.index() : table.keyed())
+        List<LakeFile> files = lake.files(latest, Set.of(partition), KeyedMerge.boundedColumns(table())).stream()
+                .filter(file -> file.hasBucket() ? file.getBucket() == bucket.index() : table().keyed())
                 .toList();
         FileChanges.Builder changes = FileChanges.newBuilder();
         try (DataFileWriter writer = open(partition, FileNames.prefix(bucket, latest + 1))) {
-            if (table.keyed()) {
-                try (KeyedMerge merge = new KeyedMerge(lake, deletesByPosition, bucket, writer, changes)) {
-                    merge.apply(changelog, files);
+            if (table().keyed()) {
+                try (KeyedMerge merge = new KeyedMerge(lake.folder(), lake, log.deletesByPosition(), writer)) {
+                    KeyedMerge.Outcome outcome = merge.apply(changelog, files);
+                    changes.addAllRemoved(outcome.removed())
+                            .addAllMasks(outcome.shared())
+                            .addAllDeletes(writeDeletes(outcome.masked()));
                 }
             } else {
                 writer.write(changelog);
@@ -39,8 +49,17 @@ record BucketWriter(ParquetLake lake, long latest, MessageType schema, boolean d
         }
     }
 
+    private List<FileDeletes> writeDeletes(Map<LakeFile, RoaringBitmap> masked) throws IOException {
+        return masked.isEmpty() ? List.of() : log.writeDeletes(masked);
+    }
+
     private DataFileWriter open(ByteString partition, String prefix) {
-        return new DataFileWriter(lake.folder(), schema, partition, prefix);
+        return new DataFileWriter(
+                lake.folder(),
+                table().schema().columns(),
+                layout,
+                partition,
+                number -> new Path(lake.folder().data(), FileNames.name(table(), prefix, number)));
     }
 
     private FileChanges compact(List<LakeFile> small) throws IOException {
@@ -49,7 +68,7 @@ record BucketWriter(ParquetLake lake, long latest, MessageType schema, boolean d
         }
         try (DataFileWriter writer = open(small.get(0).getPartitionKey(), FileNames.prefixInPlaceOf(small.get(0)))) {
             for (LakeFile file : small) {
-                try (Batches rows = lake.read(file, lake.folder().table().allColumns())) {
+                try (Batches rows = lake.liveRows(file, table().allColumns())) {
                     writer.write(rows);
                 }
             }
@@ -60,25 +79,34 @@ record BucketWriter(ParquetLake lake, long latest, MessageType schema, boolean d
         }
     }
 
-    /** A bucket that rewrites a shared file takes only its own rows, so the other buckets' go into a new shared one. */
+    /** Turns what the buckets delete from the files that they share into deletes, or into new files. */
     void finishSharedFiles(FileChanges.Builder changes) throws IOException {
-        TableSpec table = lake.folder().table();
-        ListMultimap<LakeFile, LakeFile> removals = Multimaps.index(changes.getRemovedList(), FileNames::withBucket);
-        changes.clearRemoved().addAllRemoved(removals.keySet());
-        for (LakeFile shared : Sets.filter(removals.keySet(), file -> !file.hasBucket())) {
-            Set<Integer> taken =
-                    removals.get(shared).stream().map(LakeFile::getBucket).collect(Collectors.toSet());
-            BucketHasher hasher = new BucketHasher(table, table.allColumns());
-            try (Batches rows = lake.read(shared, table.allColumns());
-                    DataFileWriter writer = open(shared.getPartitionKey(), FileNames.SHARED)) {
-                rows.forEachRow((row, change) -> {
-                    if (!taken.contains(BucketHasher.bucket(
-                            hasher.hash(row), BucketHasher.functionOf(table), table.bucketCount()))) {
-                        writer.write(row);
-                    }
-                });
-                changes.addAllAdded(writer.finish());
+        Map<LakeFile, RoaringBitmap> masked = new LinkedHashMap<>();
+        long maskedBytes = 0;
+        for (Collection<FileMask> masks : Multimaps.index(
+                        changes.getMasksList(), mask -> mask.getTarget().getPath())
+                .asMap()
+                .values()) {
+            LakeFile shared = masks.iterator().next().getTarget();
+            RoaringBitmap gone = lake.deletedPositions(shared);
+            for (FileMask mask : masks) {
+                gone.or(KeyedMerge.positionsOf(mask));
+            }
+            if (log.deletesByPosition() && !KeyedMerge.isWasteful(shared, gone)) {
+                masked.put(shared, gone);
+                maskedBytes += gone.getLongSizeInBytes();
+            } else {
+                try (DataFileWriter writer = open(shared.getPartitionKey(), FileNames.SHARED)) {
+                    KeyedMerge.forEachLive(lake.folder(), shared, gone, (row, change) -> writer.write(row));
+                    changes.addRemoved(shared).addAllAdded(writer.finish());
+                }
+            }
+            if (maskedBytes > Limits.BATCH_BYTES) {
+                changes.addAllDeletes(writeDeletes(masked));
+                masked.clear();
+                maskedBytes = 0;
             }
         }
+        changes.clearMasks().addAllDeletes(writeDeletes(masked));
     }
 }

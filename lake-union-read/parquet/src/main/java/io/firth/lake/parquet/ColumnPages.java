@@ -3,6 +3,7 @@ package io.firth.lake.parquet;
 import io.firth.batch.ColumnData;
 import io.firth.batch.Dictionary;
 import io.firth.batch.Extremes;
+import io.firth.lake.format.Bounds;
 import io.firth.row.ByteSink;
 import io.firth.row.LittleEndian;
 import io.firth.row.Shape;
@@ -19,6 +20,7 @@ import org.apache.parquet.column.page.PageWriter;
 import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.parquet.io.api.Binary;
+import org.jspecify.annotations.Nullable;
 
 /** Hands one flat column of a row group to Parquet a page at a time, since its plain encoding is nearly Arrow's. Not thread-safe. */
 @SuppressWarnings("deprecation") // Version 1 pages, which every reader takes, name their dictionaries so.
@@ -52,13 +54,15 @@ final class ColumnPages {
         };
     }
 
-    void write(ColumnData column) throws IOException {
+    /** {@code extremes} is null if all values are. */
+    void write(ColumnData column, @Nullable Extremes extremes) throws IOException {
         page.resize(0);
         if (descriptor.getMaxDefinitionLevel() > 0) {
             putLevels(column);
         }
         int[] numbers = new int[repeats ? column.length() : 0];
         repeats = repeats
+                && !hasNegativeZero(column)
                 && dictionary.add(column, numbers, MAX_DICTIONARY_ENTRIES)
                 && dictionary.bytes() <= MAX_DICTIONARY_BYTES;
         if (repeats) {
@@ -71,10 +75,24 @@ final class ColumnPages {
                 BytesInput.from(page.array(), 0, page.size()),
                 column.length(),
                 column.length(),
-                statistics(column),
+                statistics(column, extremes),
                 Encoding.BIT_PACKED,
                 Encoding.RLE,
                 repeats ? Encoding.PLAIN_DICTIONARY : Encoding.PLAIN);
+    }
+
+    /** Parquet's readers skip a row group whose dictionary lacks the wanted value, and there -0.0 is not 0.0. */
+    private static boolean hasNegativeZero(ColumnData column) {
+        if (!Bounds.isFloating(column.type())) {
+            return false;
+        }
+        long negativeZero = Long.MIN_VALUE >> (64 - 8 * Shape.width(column.type()));
+        for (int row = 0; row < column.length(); row++) {
+            if (column.getLong(row) == negativeZero) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** One run of ones, or one run of packed bits, which are Arrow's validity bits. */
@@ -124,11 +142,10 @@ final class ColumnPages {
         }
     }
 
-    private Statistics<?> statistics(ColumnData column) {
+    private Statistics<?> statistics(ColumnData column, @Nullable Extremes rows) {
         Statistics<?> statistics = Statistics.createStats(descriptor.getPrimitiveType());
         statistics.incrementNumNulls(column.nullCount());
-        if (column.nullCount() < column.length()) {
-            Extremes rows = Extremes.of(column);
+        if (rows != null) {
             include(column, rows.least(), statistics);
             include(column, rows.greatest(), statistics);
         }

@@ -1,43 +1,37 @@
 package io.firth.lake.parquet;
 
-import static io.firth.ErrorCode.LAKE_DIVERGED;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
-import io.firth.row.LittleEndian;
 import io.firth.row.RowView;
 import io.firth.row.Shape;
 import io.firth.row.Slice;
 import io.firth.table.DataType;
-import io.firth.table.Field;
-import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.BiPredicate;
 import java.util.function.Consumer;
-import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.io.api.Converter;
 import org.apache.parquet.io.api.GroupConverter;
-import org.apache.parquet.io.api.PrimitiveConverter;
-import org.apache.parquet.schema.GroupType;
-import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Turns what Parquet's record reader finds into views. */
 final class Converters {
-    private static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
+    private final boolean hybridCalendar;
 
-    private final BiPredicate<String, String> isStoredAs;
-
-    /** The test is given a wanted field's name, and then a stored one's. */
-    Converters(BiPredicate<String, String> isStoredAs) {
-        this.isStoredAs = isStoredAs;
+    /** {@code hybridCalendar} says that the file counts days before 1582 in the Julian calendar. */
+    Converters(boolean hybridCalendar) {
+        this.hybridCalendar = hybridCalendar;
     }
 
     /** The fields of a row or a struct, or the elements of a list, as they are read. */
     static final class Values implements RowView {
+        /** In place of an index: a list's last element, and one that is added. */
+        static final int LAST = -1;
+
+        static final int NEW = -2;
+
         private final Slice slice = new Slice();
         private long[] numbers;
         /** Null, a byte array, nested values, or this for a number. */
@@ -59,8 +53,10 @@ final class Converters {
             size++;
         }
 
-        /** The index -1 is the last element. */
         void set(int index, long number, Object content) {
+            if (index == NEW) {
+                addElement();
+            }
             numbers[index < 0 ? size - 1 : index] = number;
             contents[index < 0 ? size - 1 : index] = content;
         }
@@ -120,109 +116,58 @@ final class Converters {
         }
     }
 
-    /** The stored fields must each be one of the wanted, by name. */
-    Group struct(List<Field> wanted, GroupType stored, Consumer<Values> done) {
-        Group group = new Group(wanted.size(), done);
-        for (Type field : stored.getFields()) {
-            int index =
-                    Iterables.indexOf(wanted, each -> each != null && isStoredAs.test(each.name(), field.getName()));
-            if (index < 0) {
-                throw LAKE_DIVERGED.error(
-                        "Another tool has stored the field '%s', which Firth cannot read.", field.getName());
-            }
-            group.children.add(of(wanted.get(index).type(), field, group, index));
+    Group struct(FieldMatch struct, Consumer<Values> done) {
+        Group group = new Group(struct.parts().size(), done);
+        for (Type field : struct.stored().asGroupType().getFields()) {
+            int index = Iterables.indexOf(
+                    struct.parts(),
+                    part -> part != null
+                            && part.isPresent()
+                            && part.get().stored().getName().equals(field.getName()));
+            group.children.add(index < 0 ? ignoring(field) : of(struct.part(index), group, index));
         }
         return group;
     }
 
-    private Converter of(DataType type, Type stored, Group parent, int index) {
+    private Converter of(FieldMatch field, Group parent, int index) {
+        DataType type = field.type();
         if (Shape.of(type).isScalar()) {
-            return new Scalar(type, stored, parent, index);
+            return new ScalarConverter(
+                    type,
+                    field.stored(),
+                    hybridCalendar,
+                    (number, content) -> parent.values.set(index, number, content));
         }
         Consumer<Values> done = values -> parent.values.set(index, 0, values);
         if (Shape.of(type) == Shape.STRUCT) {
-            return struct(type.children(), stored.asGroupType(), done);
+            return struct(field, done);
         }
-        GroupType repeated = stored.asGroupType().getType(0).asGroupType();
         Group list = new Group(0, done);
         if (type.kind() == DataType.Kind.MAP) {
-            list.children.add(struct(type.child(0).children(), repeated, entry -> {
-                list.values.addElement();
-                list.values.set(-1, 0, entry);
-            }));
-            return list;
+            Group entry = new Group(2, values -> list.values.set(Values.NEW, 0, values));
+            entry.children.addAll(List.of(of(field.part(0), entry, 0), of(field.part(1), entry, 1)));
+            list.children.add(entry);
+        } else if (field.part(0).stored().isRepetition(Type.Repetition.REPEATED)) {
+            list.children.add(of(field.part(0), list, Values.NEW));
+        } else {
+            Group element = new Group(0, nothing -> {}) {
+                @Override
+                public void start() {
+                    list.values.addElement();
+                }
+            };
+            element.children.add(of(field.part(0), list, Values.LAST));
+            list.children.add(element);
         }
-        Group element = new Group(0, nothing -> {}) {
-            @Override
-            public void start() {
-                list.values.addElement();
-            }
-        };
-        element.children.add(of(type.child(0), repeated.getType(0), list, -1));
-        list.children.add(element);
         return list;
     }
 
-    /** Also takes the other encodings that Spark may choose when it compacts a lake. */
-    private static final class Scalar extends PrimitiveConverter {
-        private final DataType type;
-        private final long scale;
-        private final Group parent;
-        private final int index;
-
-        Scalar(DataType type, Type stored, Group parent, int index) {
-            this.type = type;
-            this.parent = parent;
-            this.index = index;
-            scale = stored.getLogicalTypeAnnotation()
-                                    instanceof LogicalTypeAnnotation.TimestampLogicalTypeAnnotation time
-                            && time.getUnit() == LogicalTypeAnnotation.TimeUnit.MILLIS
-                    ? 1000
-                    : 1;
+    private static Converter ignoring(Type field) {
+        if (field.isPrimitive()) {
+            return new ScalarConverter(DataType.BINARY, field, false, (number, content) -> {});
         }
-
-        @Override
-        public void addLong(long value) {
-            parent.values.set(index, value * scale, this);
-        }
-
-        @Override
-        public void addInt(int value) {
-            addLong(value);
-        }
-
-        @Override
-        public void addBoolean(boolean value) {
-            addLong(value ? 1 : 0);
-        }
-
-        @Override
-        public void addFloat(float value) {
-            addLong(Float.floatToRawIntBits(value));
-        }
-
-        @Override
-        public void addDouble(double value) {
-            addLong(Double.doubleToRawLongBits(value));
-        }
-
-        @Override
-        public void addBinary(Binary value) {
-            byte[] bytes = value.getBytes();
-            if (Shape.of(type) == Shape.BYTES) {
-                parent.values.set(
-                        index,
-                        0,
-                        type.kind() == DataType.Kind.DECIMAL
-                                ? new Slice().setWide(new BigInteger(bytes)).copy()
-                                : bytes);
-            } else if (type.kind() == DataType.Kind.DECIMAL) {
-                addLong(new BigInteger(bytes).longValueExact());
-            } else {
-                // INT96: the nanosecond of the day, then the Julian day.
-                addLong((LittleEndian.getInt(bytes, 8) - JULIAN_DAY_OF_EPOCH) * 86_400_000_000L
-                        + LittleEndian.getLong(bytes, 0) / 1000);
-            }
-        }
+        Group group = new Group(0, nothing -> {});
+        field.asGroupType().getFields().forEach(child -> group.children.add(ignoring(child)));
+        return group;
     }
 }

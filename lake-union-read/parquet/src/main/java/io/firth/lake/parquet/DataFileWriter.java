@@ -1,63 +1,59 @@
 package io.firth.lake.parquet;
 
 import com.google.protobuf.ByteString;
+import io.firth.batch.ColumnCursor;
 import io.firth.batch.RowBatch;
 import io.firth.lake.format.Batches;
+import io.firth.lake.format.Bounds;
 import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.row.RowView;
+import io.firth.spec.TableOptions;
 import io.firth.table.Field;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.UUID;
 import java.util.function.IntFunction;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.schema.MessageType;
 import org.jspecify.annotations.Nullable;
 
-/** Writes rows of one partition to files of a good size. Unless it is finished, closing it deletes them. Not thread-safe. */
+/** Writes rows of one partition to files of a good size, in the table's sort order if it has one. Unless it is finished, closing it deletes them. Not thread-safe. */
 public final class DataFileWriter implements Closeable {
     private static final long FILE_BYTES = 128 << 20;
 
     private final LakeFolder folder;
     private final List<Field> columns;
-    private final MessageType schema;
+    private final StoredField layout;
     private final ByteString partitionKey;
     private final IntFunction<Path> paths;
     private final List<Path> unfinished = new ArrayList<>();
     private final List<LakeFile> files = new ArrayList<>();
+    private final @Nullable RowSorter sorter;
     private @Nullable ParquetRowWriter current;
 
-    /** The names, which start with {@code prefix}, sort in the order of writing. */
-    DataFileWriter(LakeFolder folder, MessageType schema, ByteString partitionKey, String prefix) {
-        this(
-                folder,
-                folder.table().schema().columns(),
-                schema,
-                partitionKey,
-                number -> new Path(
-                        folder.data(),
-                        String.format(Locale.ROOT, "%s%06d-%s.parquet", prefix, number, UUID.randomUUID())));
-    }
-
-    /** {@code paths} names each file, by its number from 0. */
+    /** {@code columns} begin with the table's. {@code paths} names each file, by its number from 0. */
     public DataFileWriter(
             LakeFolder folder,
             List<Field> columns,
-            MessageType schema,
+            StoredField layout,
             ByteString partitionKey,
             IntFunction<Path> paths) {
         this.columns = columns;
         this.folder = folder;
-        this.schema = schema;
+        this.layout = layout;
         this.partitionKey = partitionKey;
         this.paths = paths;
+        int[] order = folder.table().columns(TableOptions.LAKE_SORT);
+        sorter = order.length == 0 ? null : new RowSorter(columns, order);
     }
 
     void write(RowView row) throws IOException {
-        current().write(row);
+        if (sorter == null) {
+            current().write(row);
+        } else {
+            sorter.add(row);
+        }
     }
 
     public void write(Batches rows) throws IOException {
@@ -66,9 +62,14 @@ public final class DataFileWriter implements Closeable {
         }
     }
 
-    /** All of its rows go into one file. */
+    /** Unless they are sorted, all of its rows go into one file. */
     public void write(RowBatch batch) throws IOException {
-        if (batch.rows() > 0) {
+        if (sorter != null) {
+            ColumnCursor cursor = batch.cursor();
+            for (int row = 0; row < batch.rows(); row++) {
+                sorter.add(cursor.at(row));
+            }
+        } else if (batch.rows() > 0) {
             current().write(batch);
         }
     }
@@ -85,7 +86,7 @@ public final class DataFileWriter implements Closeable {
         if (current == null) {
             Path path = paths.apply(files.size());
             unfinished.add(path);
-            current = new ParquetRowWriter(folder, path, columns, schema);
+            current = new ParquetRowWriter(folder, path, columns, layout, Bounds.columnsOf(folder.table()));
         }
         return current;
     }
@@ -99,6 +100,9 @@ public final class DataFileWriter implements Closeable {
     }
 
     public List<LakeFile> finish() throws IOException {
+        if (sorter != null) {
+            sorter.forEach((row, change) -> current().write(row));
+        }
         roll();
         unfinished.clear();
         return files;
@@ -106,6 +110,9 @@ public final class DataFileWriter implements Closeable {
 
     @Override
     public void close() throws IOException {
+        if (sorter != null) {
+            sorter.close();
+        }
         if (current != null) {
             current.close();
         }

@@ -2,18 +2,25 @@ package io.firth.lake.parquet;
 
 import static io.firth.ErrorCode.IO_ERROR;
 import static io.firth.ErrorCode.LAKE_CONFLICT;
+import static io.firth.ErrorCode.LAKE_DIVERGED;
 
 import io.firth.FirthException;
 import io.firth.lake.format.FileSystems;
+import io.firth.lake.format.LakeLocations;
 import io.firth.lake.format.LakeSnapshot;
+import io.firth.lake.format.Layouts;
+import io.firth.proto.LakeFile;
+import io.firth.row.Projection;
+import io.firth.row.RowView;
+import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
-import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.parquet.hadoop.util.HadoopInputFile;
+import org.apache.parquet.io.InputFile;
 
 /** Where one table's lake is, and how to get at it. */
 public final class LakeFolder {
@@ -27,9 +34,12 @@ public final class LakeFolder {
         this.table = table;
         hadoop = new Configuration(given);
         hadoop.setClassLoader(LakeFolder.class.getClassLoader());
-        hadoop.set("fs.file.impl", DurableFileSystem.class.getName());
-        hadoop.setBoolean("fs.file.impl.disable.cache", true);
         path = FileSystems.path(table.meta().getLakeLocation());
+        // An object store's client needs Hadoop's own local files for its buffers.
+        if (path.toUri().getScheme().equals("file")) {
+            hadoop.set("fs.file.impl", DurableFileSystem.class.getName());
+            hadoop.setBoolean("fs.file.impl.disable.cache", true);
+        }
         try {
             files = path.getFileSystem(hadoop);
         } catch (IOException e) {
@@ -58,36 +68,65 @@ public final class LakeFolder {
         return new Path(path, "data");
     }
 
-    /** Tools that remove unknown files pass over a name that starts with an underscore. */
-    public Path seams() {
+    /** Where the first release kept Delta's and Iceberg's seams. */
+    public Path formerSeams() {
         return new Path(path, "_firth");
     }
 
-    /** Clean-up deletes the files in these folders that the table does not know. */
+    /** Clean-up deletes the files that the table does not know. */
     public void checkUnused() throws IOException {
-        if (files.exists(data()) || files.exists(seams())) {
+        if (LakeLocations.holdsData(files, path)) {
             throw diverged("its location holds the files of another table");
         }
     }
 
-    List<FileStatus> list(Path parent) throws IOException {
-        try {
-            return List.of(files.listStatus(parent));
-        } catch (FileNotFoundException absent) {
-            return List.of();
-        }
+    /** A known length saves a request. */
+    InputFile input(LakeFile file) throws IOException {
+        Path location = new Path(file.getPath());
+        return file.getLength() == 0
+                ? HadoopInputFile.fromPath(location, hadoop)
+                : HadoopInputFile.fromStatus(new FileStatus(file.getLength(), false, 1, 0, 0, location), hadoop);
+    }
+
+    /** Some of a table's columns in one of its files. Delta's own tools leave partition columns out of theirs. */
+    public ParquetRows read(LakeFile file, int[] columns) throws IOException {
+        RowView constants = new Projection(TableSpec.positions(columns, table.partitionColumns()))
+                .of(Partitions.values(table, file.getPartitionKey()));
+        return new ParquetRows(this, file, table.fields(columns), Layouts.select(file.getLayout(), columns), constants);
+    }
+
+    /** Whether Firth may delete a file at all. What an adopted lake had before stays its owner's. */
+    public boolean isOfTable(long modifiedAt) {
+        return !table.meta().hasAdoption() || modifiedAt > table.meta().getCreatedAt();
     }
 
     /** Deletes a folder's files from before a time whose names pass a test. */
     public void deleteIn(Path parent, long modifiedBefore, java.util.function.Predicate<String> unused)
             throws IOException {
-        for (FileStatus file : list(parent)) {
+        for (FileStatus file : FileSystems.list(files, parent)) {
             if (file.isFile()
                     && file.getModificationTime() < modifiedBefore
+                    && isOfTable(file.getModificationTime())
                     && unused.test(file.getPath().getName())) {
                 files.delete(file.getPath(), false);
             }
         }
+    }
+
+    /** The snapshot that the lake had when it was adopted, or -1. Firth's own are later. */
+    public long adoptedVersion() {
+        return table.meta().hasAdoption() ? table.meta().getAdoption().getSnapshotId() : -1;
+    }
+
+    /** For files that the format's own compaction would mend. */
+    public FirthException unreadable(String why) {
+        return LAKE_DIVERGED.error(
+                "Firth cannot read the lake at %s: %s. Rewrite its data files as Parquet with the format's own compaction.",
+                path, why);
+    }
+
+    public FirthException overwritten(String how) {
+        return LakeSnapshot.overwritten(table, how);
     }
 
     public FirthException diverged(String how) {

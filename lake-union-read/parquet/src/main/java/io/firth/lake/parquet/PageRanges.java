@@ -7,7 +7,6 @@ import io.firth.row.Cells;
 import io.firth.row.LittleEndian;
 import io.firth.row.RowView;
 import io.firth.table.DataType;
-import io.firth.table.Field;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
@@ -29,10 +28,10 @@ final class PageRanges {
 
     /** The rows of the pages whose least and greatest value pass a test, or all rows if the bounds are not known. */
     static RowRanges of(
-            ParquetFileReader file, BlockMetaData rowGroup, Field column, BiPredicate<RowView, RowView> wanted)
+            ParquetFileReader file, BlockMetaData rowGroup, FieldMatch column, BiPredicate<RowView, RowView> wanted)
             throws IOException {
         for (ColumnChunkMetaData chunk : rowGroup.getColumns()) {
-            if (List.of(column.name()).equals(chunk.getPath().toList())
+            if (List.of(column.stored().getName()).equals(chunk.getPath().toList())
                     && isPlain(column.type(), chunk.getPrimitiveType())) {
                 ColumnIndex bounds = file.readColumnIndex(chunk);
                 OffsetIndex offsets = file.readOffsetIndex(chunk);
@@ -65,6 +64,11 @@ final class PageRanges {
     /** Other tools may store a decimal or a timestamp in another way than Firth does. */
     private static boolean isPlain(DataType type, PrimitiveType stored) {
         return stored.getPrimitiveTypeName() == ParquetSchemas.physical(type)
+                && type.scale()
+                        == (stored.getLogicalTypeAnnotation()
+                                        instanceof LogicalTypeAnnotation.DecimalLogicalTypeAnnotation decimal
+                                ? decimal.getScale()
+                                : 0)
                 && stored.getPrimitiveTypeName() != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY
                 && !(stored.getLogicalTypeAnnotation()
                                 instanceof LogicalTypeAnnotation.TimestampLogicalTypeAnnotation time

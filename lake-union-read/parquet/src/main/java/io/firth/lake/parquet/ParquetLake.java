@@ -2,35 +2,34 @@ package io.firth.lake.parquet;
 
 import static java.util.Comparator.comparing;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Streams;
+import com.google.common.primitives.Ints;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.lake.format.Batches;
-import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
 import io.firth.proto.FileChanges;
 import io.firth.proto.FileDeletes;
+import io.firth.proto.FileMask;
 import io.firth.proto.LakeFile;
 import io.firth.proto.Seam;
-import io.firth.row.Projection;
-import io.firth.row.RowView;
+import io.firth.proto.StoredField;
 import io.firth.spec.Bucket;
-import io.firth.spec.Partitions;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
@@ -38,14 +37,15 @@ import org.roaringbitmap.RoaringBitmap;
 
 /** A lake whose data files Firth writes, over a format that lists them. */
 public final class ParquetLake implements LakeTable {
-    private record Listing(long version, ListMultimap<ByteString, LakeFile> byPartition) {}
+    private record Listing(long version, Set<Integer> bounded, ListMultimap<ByteString, LakeFile> byPartition) {}
 
     private final LakeFolder folder;
     private final TableSpec table;
     private final TableLog log;
-    private final SeamFiles seams;
-    private final UnaryOperator<String> storedNames;
+    private final Cache<Long, Seam> seams =
+            CacheBuilder.newBuilder().maximumSize(4).build();
     private @Nullable Listing listing;
+
     /** Shared by the buckets of a round. */
     private @Nullable BucketWriter writer;
 
@@ -53,20 +53,30 @@ public final class ParquetLake implements LakeTable {
         this.folder = folder;
         this.table = folder.table();
         this.log = log;
-        seams = new SeamFiles(folder);
-        storedNames = LakeFormat.of(table)::storedName;
     }
 
     LakeFolder folder() {
         return folder;
     }
 
+    private Optional<Seam> findSeam(long number) throws IOException {
+        Optional<Seam> known = Optional.ofNullable(seams.getIfPresent(number));
+        Optional<Seam> seam = known.isPresent() ? known : log.seam(number);
+        seam.ifPresent(found -> seams.put(number, found));
+        return seam;
+    }
+
+    private Optional<Seam> seamOf(TableLog.Head head) throws IOException {
+        return head.seam() < 0
+                ? Optional.empty()
+                : Optional.of(findSeam(head.seam())
+                        .orElseThrow(() -> folder.diverged("it has lost its seam, the one numbered " + head.seam())));
+    }
+
     @Override
     public Optional<LakeSnapshot> current() throws IOException {
         TableLog.Head head = log.head();
-        return head.seam() < 0
-                ? Optional.empty()
-                : Optional.of(new LakeSnapshot(head.readable(), seams.read(head.seam())));
+        return seamOf(head).map(seam -> new LakeSnapshot(head.readable(), seam));
     }
 
     @Override
@@ -75,7 +85,11 @@ public final class ParquetLake implements LakeTable {
         for (long low = 0, high = log.head().latest(); low <= high; ) {
             long middle = (low + high) >>> 1;
             TableLog.Own own = log.ownUpTo(middle).orElse(null);
-            LakeSnapshot found = own == null ? null : new LakeSnapshot(own.version(), seams.read(own.seam()));
+            LakeSnapshot found = own == null
+                    ? null
+                    : findSeam(own.seam())
+                            .map(seam -> new LakeSnapshot(own.version(), seam))
+                            .orElse(null);
             if (found == null || test.test(found.seam())) {
                 best = Optional.ofNullable(found);
                 low = middle + 1;
@@ -87,43 +101,58 @@ public final class ParquetLake implements LakeTable {
     }
 
     @Override
-    public synchronized List<LakeFile> files(long snapshotId, Set<ByteString> partitions) throws IOException {
-        if (partitions.isEmpty() || snapshotId < 0) {
+    public List<LakeFile> files(long snapshotId, Set<ByteString> partitions) throws IOException {
+        return files(snapshotId, partitions, new int[0]);
+    }
+
+    @Override
+    public List<LakeFile> files(long snapshotId, Set<ByteString> partitions, int[] bounded) throws IOException {
+        if (partitions.isEmpty()) {
             return List.of();
         }
-        if (listing == null || listing.version() != snapshotId) {
+        ListMultimap<ByteString, LakeFile> all = byPartition(snapshotId, bounded);
+        return partitions.stream().map(all::get).flatMap(List::stream).toList();
+    }
+
+    private synchronized ListMultimap<ByteString, LakeFile> byPartition(long version, int[] bounded)
+            throws IOException {
+        if (listing == null
+                || listing.version() != version
+                || !listing.bounded().containsAll(Ints.asList(bounded))) {
             listing = new Listing(
-                    snapshotId,
+                    version,
+                    Set.copyOf(Ints.asList(bounded)),
                     Multimaps.index(
-                            log.files(snapshotId).stream()
-                                    .map(FileNames::withBucket)
-                                    .sorted(comparing(file -> FileNames.of(file.getPath())))
-                                    .toList(),
+                            (version < 0 ? List.<LakeFile>of() : log.files(version, bounded))
+                                    .stream()
+                                            .map(file -> FileNames.withBucket(table, file))
+                                            .sorted(comparing(file -> FileNames.of(file.getPath())))
+                                            .toList(),
                             LakeFile::getPartitionKey));
         }
-        return partitions.stream()
-                .map(listing.byPartition()::get)
-                .flatMap(List::stream)
-                .toList();
+        return listing.byPartition();
     }
 
     @Override
     public Set<ByteString> partitions(long snapshotId) throws IOException {
-        return log.files(snapshotId).stream().map(LakeFile::getPartitionKey).collect(Collectors.toSet());
+        return byPartition(snapshotId, new int[0]).keySet();
     }
 
     @Override
     public RoaringBitmap deletedPositions(LakeFile file) throws IOException {
-        return PositionDeletes.read(folder, file);
+        return file.hasVector() ? DeletionVectors.read(folder, file.getVector()) : PositionDeletes.read(folder, file);
     }
 
-    /** Delta's own tools leave partition columns out of their files. */
     @Override
     public ParquetRows read(LakeFile file, int[] columns) throws IOException {
-        RowView constants = new Projection(TableSpec.positions(columns, table.partitionColumns()))
-                .of(Partitions.values(table, file.getPartitionKey()));
-        return new ParquetRows(
-                folder, file.getPath(), table.fields(columns), constants, storedNames, String::equalsIgnoreCase);
+        return folder.read(file, columns);
+    }
+
+    @Override
+    public boolean isReadByName(LakeFile file, int[] columns) throws IOException {
+        try (ParquetRows rows = read(file, columns)) {
+            return rows.isReadByName();
+        }
     }
 
     @Override
@@ -132,7 +161,36 @@ public final class ParquetLake implements LakeTable {
         relocate();
         log.ensureSchema();
         endRound();
+        protectSeam();
         return current();
+    }
+
+    private void protectSeam() throws IOException {
+        TableLog.Head head = unchangedHead();
+        if (head.seam() >= 0 && log.isExposed(head.seam())) {
+            commitSeamAgain(head);
+        }
+    }
+
+    private void commitSeamAgain(TableLog.Head head) throws IOException {
+        Seam seam = seamOf(head).orElseThrow(() -> folder.diverged("it has no round of Firth's to go on from"));
+        long unused = log.commit(head.latest(), SeamNumbers.random(seam), seam, FileChanges.getDefaultInstance());
+    }
+
+    @Override
+    public void keepForeignWrites() throws IOException {
+        TableLog.Head head = log.head();
+        if (head.foreignWrite() >= 0) {
+            // Both refuse what no round could go on from.
+            StoredField unusedLayout = log.layout();
+            Set<ByteString> unused = partitions(head.latest());
+            commitSeamAgain(head);
+        }
+    }
+
+    @Override
+    public void undoForeignWrites() throws IOException {
+        log.undoForeignWrites();
     }
 
     @Override
@@ -140,17 +198,19 @@ public final class ParquetLake implements LakeTable {
         log.relocate();
     }
 
+    @CanIgnoreReturnValue
     private TableLog.Head unchangedHead() throws IOException {
         TableLog.Head head = log.head();
         if (head.foreignWrite() >= 0) {
-            throw folder.diverged("another tool wrote to the lake in snapshot " + log.snapshotId(head.foreignWrite()));
+            throw folder.overwritten("another tool wrote to the lake, or altered its schema, in snapshot "
+                    + log.snapshotId(head.foreignWrite()));
         }
         return head;
     }
 
     private synchronized BucketWriter writer() throws IOException {
         if (writer == null) {
-            writer = new BucketWriter(this, log.head().latest(), log.fileSchema(), log.deletesByPosition());
+            writer = new BucketWriter(this, log, log.head().latest(), log.layout());
         }
         return writer;
     }
@@ -171,8 +231,7 @@ public final class ParquetLake implements LakeTable {
         long seamNumber = -1;
         try {
             TableLog.Head head = unchangedHead();
-            if (!base.map(LakeSnapshot::seam)
-                    .equals(head.seam() < 0 ? Optional.empty() : Optional.of(seams.read(head.seam())))) {
+            if (!base.map(LakeSnapshot::seam).equals(seamOf(head))) {
                 throw folder.conflict();
             }
             checkStillThere(
@@ -180,17 +239,21 @@ public final class ParquetLake implements LakeTable {
                     Iterables.concat(
                             changes.getRemovedList(),
                             changes.getCompaction().getRemovedList(),
-                            Lists.transform(changes.getDeletesList(), FileDeletes::getTarget)));
+                            Lists.transform(changes.getDeletesList(), FileDeletes::getTarget),
+                            Lists.transform(changes.getMasksList(), FileMask::getTarget)));
             FileChanges compaction = changes.getCompaction();
             // From here its files may be the table's, so a failure leaves them to the removal of orphans.
             changes.clearCompaction();
             long latest = compaction.getRemovedCount() == 0
                     ? head.latest()
                     : log.commitCompaction(head.latest(), head.seam(), compaction);
-            writer().finishSharedFiles(changes);
+            if (changes.getMasksCount() > 0) {
+                writer().finishSharedFiles(changes);
+            }
             changes.addAllRemoved(files(latest, replaced));
-            seamNumber = seams.write(seam);
-            return new LakeSnapshot(log.commit(latest, seamNumber, changes.build()), seam);
+            seamNumber = SeamNumbers.random(seam);
+            seams.put(seamNumber, seam);
+            return new LakeSnapshot(log.commit(latest, seamNumber, seam, changes.build()), seam);
         } catch (FirthException e) {
             // A commit that reports a failure after it took effect is tried again, and then conflicts with itself.
             if ((e.code() == ErrorCode.LAKE_CONFLICT || e.code() == ErrorCode.LAKE_DIVERGED)
@@ -221,14 +284,19 @@ public final class ParquetLake implements LakeTable {
         return changes;
     }
 
-    /** Another tool may have compacted them since they were read. */
+    /** Another tool may have compacted them, or their deletes, since they were read. */
     private void checkStillThere(long latest, Iterable<LakeFile> used) throws IOException {
-        List<LakeFile> needed = Streams.stream(used).map(FileNames::withBucket).toList();
-        if (!new HashSet<>(files(
-                        latest, needed.stream().map(LakeFile::getPartitionKey).collect(Collectors.toSet())))
-                .containsAll(needed)) {
+        Set<ByteString> partitions =
+                Streams.stream(used).map(LakeFile::getPartitionKey).collect(Collectors.toSet());
+        Set<List<Object>> stored =
+                files(latest, partitions).stream().map(ParquetLake::identity).collect(Collectors.toSet());
+        if (!Streams.stream(used).map(ParquetLake::identity).allMatch(stored::contains)) {
             throw folder.conflict();
         }
+    }
+
+    private static List<Object> identity(LakeFile file) {
+        return List.of(file.getPath(), file.getDeletes(), file.getVector());
     }
 
     @Override
@@ -247,24 +315,36 @@ public final class ParquetLake implements LakeTable {
 
     @Override
     public void keepFrom(long snapshotId) throws IOException {
+        keepFrom(snapshotId, snapshotId);
+    }
+
+    @Override
+    public void keepFrom(long snapshotId, long pastFrom) throws IOException {
         Optional<TableLog.Own> needed = log.ownUpTo(snapshotId);
         if (needed.isPresent()) {
-            OptionalLong kept = seams.expirable(
-                    needed.get().seam(),
+            TableLog.Own past = pastFrom >= snapshotId
+                    ? needed.get()
+                    : log.ownUpTo(pastFrom).orElse(new TableLog.Own(-1, -1));
+            log.expire(
+                    needed.get(),
+                    past,
                     System.currentTimeMillis()
                             - table.get(TableOptions.LAKE_RETENTION).toMillis());
-            if (kept.isPresent()) {
-                log.expireBefore(kept.getAsLong());
-            }
         }
     }
 
     @Override
     public void removeOrphans(long modifiedBefore) throws IOException {
+        protectSeam();
         long seam = unchangedHead().seam();
         if (seam >= 0) {
-            log.removeOrphans(Math.min(modifiedBefore, seams.writtenAt(seam)));
+            log.removeOrphans(modifiedBefore, seam);
         }
+    }
+
+    @Override
+    public void release() throws IOException {
+        log.release();
     }
 
     @Override

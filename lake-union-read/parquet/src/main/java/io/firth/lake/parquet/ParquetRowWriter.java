@@ -1,15 +1,19 @@
 package io.firth.lake.parquet;
 
+import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
 import io.firth.batch.RowBatch;
 import io.firth.lake.format.BatchJoiner;
 import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.row.RowView;
 import io.firth.table.Field;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.apache.hadoop.fs.Path;
 import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.parquet.hadoop.util.HadoopOutputFile;
@@ -23,10 +27,10 @@ public final class ParquetRowWriter implements Closeable {
     /** However well they compress, since other readers take thousands of a group's rows at once. */
     private static final long ROW_GROUP_DECODED_BYTES = 64 << 20;
 
-    private final LakeFolder folder;
     private final Path path;
     private final List<Field> columns;
     private final MessageType schema;
+    private final Map<Integer, BoundsCollector> bounds = new TreeMap<>();
     private final ParquetFileWriter file;
     private final BatchJoiner pending;
     private @Nullable RowGroupWriter group;
@@ -34,12 +38,17 @@ public final class ParquetRowWriter implements Closeable {
     private long rows;
     private long bytes;
 
-    /** The schema is one that {@link ParquetSchemas} made of the columns. */
-    public ParquetRowWriter(LakeFolder folder, Path path, List<Field> columns, MessageType schema) throws IOException {
-        this.folder = folder;
+    /** The columns at the positions {@code bounded} get bounds. */
+    public ParquetRowWriter(LakeFolder folder, Path path, List<Field> columns, StoredField layout, int[] bounded)
+            throws IOException {
+
+        Arrays.stream(bounded)
+                .forEach(position -> bounds.put(
+                        position, new BoundsCollector(columns.get(position).type())));
+
         this.path = path;
         this.columns = columns;
-        this.schema = schema;
+        schema = ParquetSchemas.of(columns, layout);
         pending = new BatchJoiner(columns, this::writePages);
         file = new ParquetFileWriter(
                 HadoopOutputFile.fromPath(path, folder.hadoop()),
@@ -63,7 +72,7 @@ public final class ParquetRowWriter implements Closeable {
 
     private void writePages(RowBatch batch) throws IOException {
         group = group == null ? new RowGroupWriter(columns, schema) : group;
-        group.write(batch);
+        group.write(batch, bounds);
         rows += batch.rows();
         bytes = file.getPos() + group.bytes();
         decodedBytes += batch.bytesOf(0, batch.rows());
@@ -92,7 +101,8 @@ public final class ParquetRowWriter implements Closeable {
         file.end(Map.of());
         return LakeFile.newBuilder()
                 .setPath(path.toString())
-                .setLength(folder.files().getFileStatus(path).getLen())
+                .setLength(file.getPos())
+                .putAllBounds(Maps.transformValues(bounds, BoundsCollector::finish))
                 .setRows(rows)
                 .setPartitionKey(partitionKey)
                 .build();

@@ -7,6 +7,9 @@ import io.firth.batch.Limits;
 import io.firth.batch.RowBatch;
 import io.firth.lake.format.BatchJoiner;
 import io.firth.lake.format.Batches;
+import io.firth.lake.format.Layouts;
+import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.row.Cells;
 import io.firth.row.RowView;
 import io.firth.table.ChangeType;
@@ -15,16 +18,15 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiPredicate;
-import java.util.function.UnaryOperator;
-import org.apache.hadoop.fs.Path;
 import org.apache.parquet.ParquetReadOptions;
 import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
-import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.parquet.io.ColumnIOFactory;
+import org.apache.parquet.io.InputFile;
 import org.apache.parquet.io.MessageColumnIO;
 import org.apache.parquet.io.RecordReader;
 import org.apache.parquet.io.SeekableInputStream;
@@ -34,7 +36,7 @@ import org.apache.parquet.schema.MessageType;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
-/** Reads some columns of a Parquet file, by name. One that the file lacks is null. It holds a page of each. Not thread-safe. */
+/** Reads some columns of a Parquet file. One that the file lacks is null. It holds a page of each. Not thread-safe. */
 public final class ParquetRows implements Batches {
     private static final int BATCH_ROWS = 8192;
 
@@ -48,40 +50,34 @@ public final class ParquetRows implements Batches {
     private BatchBuilder batch;
     private @Nullable RecordReader<RowView> rowGroup;
     private long rowsLeft;
-    private final List<Field> named;
+    private final FieldMatch match;
     /** For each row group, if only some rows are read. */
     private final List<RowRanges> ranges = new ArrayList<>();
 
     private int nextRowGroup;
 
-    /** Columns for which {@code constants} is not null have that value in every row. */
-    public ParquetRows(
-            LakeFolder folder,
-            String path,
-            List<Field> wanted,
-            RowView constants,
-            UnaryOperator<String> storedNames,
-            BiPredicate<String, String> sameName)
+    /** The layout is that of the wanted columns. Those for which {@code constants} is not null have that value in every row. */
+    public ParquetRows(LakeFolder folder, LakeFile source, List<Field> wanted, StoredField layout, RowView constants)
             throws IOException {
         this.wanted = wanted;
-        named = wanted.stream()
-                .map(column -> Field.of(storedNames.apply(column.name()), column.type()))
-                .toList();
-        HadoopInputFile input = HadoopInputFile.fromPath(new Path(path), folder.hadoop());
+        InputFile input = folder.input(source);
         stream = input.newStream();
-        file = ParquetFileReader.open(input, options, stream);
-        MessageType stored = file.getFileMetaData().getSchema();
-        projection = new MessageType(
-                stored.getName(),
-                stored.getFields().stream()
-                        .filter(field ->
-                                named.stream().anyMatch(column -> sameName.test(column.name(), field.getName())))
-                        .toList());
-        file.setRequestedSchema(projection);
-        columns = new ColumnIOFactory(file.getFileMetaData().getCreatedBy()).getColumnIO(projection, stored);
+        Converters.Group root;
+        try {
+            file = ParquetFileReader.open(input, options, stream);
+            MessageType stored = file.getFileMetaData().getSchema();
+            match = FieldMatch.of(wanted, layout, stored);
+            projection = new MessageType(
+                    stored.getName(), match.stored().asGroupType().getFields());
+            file.setRequestedSchema(projection);
+            columns = new ColumnIOFactory(file.getFileMetaData().getCreatedBy()).getColumnIO(projection, stored);
+            root = new Converters(hasHybridCalendar(file.getFileMetaData().getKeyValueMetaData()))
+                    .struct(match, values -> {});
+        } catch (IOException | RuntimeException e) {
+            stream.close();
+            throw e;
+        }
         batch = BatchBuilder.lenient(wanted);
-        Converters.Group root = new Converters((name, field) -> sameName.test(storedNames.apply(name), field))
-                .struct(wanted, projection, values -> {});
         Cells row = new Cells(wanted.size());
         materializer = new RecordMaterializer<>() {
             @Override
@@ -99,12 +95,28 @@ public final class ParquetRows implements Batches {
         };
     }
 
+    private static boolean hasHybridCalendar(Map<String, String> notes) {
+        return notes.containsKey("org.apache.spark.legacyDateTime")
+                || notes.containsKey("org.apache.spark.legacyINT96")
+                || notes.getOrDefault("org.apache.spark.version", "").startsWith("2.");
+    }
+
+    /** As {@link LakeTable#isReadByName}. */
+    boolean isReadByName() {
+        return match.hasItsName();
+    }
+
+    /** Of the whole file. */
+    public long rowCount() {
+        return file.getRecordCount();
+    }
+
     /** Skips the pages whose bounds of the first column fail a test, and returns the positions that will be read. */
     RoaringBitmap confineTo(BiPredicate<RowView, RowView> wanted) throws IOException {
         RoaringBitmap positions = new RoaringBitmap();
         long first = 0;
         for (BlockMetaData block : file.getRowGroups()) {
-            ranges.add(PageRanges.of(file, block, named.get(0), wanted));
+            ranges.add(PageRanges.of(file, block, match.part(0), wanted));
             for (RowRanges.Range range : ranges.get(ranges.size() - 1).getRanges()) {
                 positions.add(first + range.from, first + range.to + 1);
             }
@@ -167,10 +179,8 @@ public final class ParquetRows implements Batches {
         file.close();
     }
 
-    public static long countRows(LakeFolder folder, String path) throws IOException {
-        try (ParquetFileReader file =
-                ParquetFileReader.open(HadoopInputFile.fromPath(new Path(path), folder.hadoop()))) {
-            return file.getRecordCount();
-        }
+    /** For a file that has the columns under their own names. */
+    public static ParquetRows byName(LakeFolder folder, LakeFile source, List<Field> wanted) throws IOException {
+        return new ParquetRows(folder, source, wanted, Layouts.named(wanted), new Cells(wanted.size()));
     }
 }

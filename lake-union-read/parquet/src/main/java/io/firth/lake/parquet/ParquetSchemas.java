@@ -1,6 +1,7 @@
 package io.firth.lake.parquet;
 
-import com.google.common.collect.ImmutableList;
+import io.firth.lake.format.Layouts;
+import io.firth.proto.StoredField;
 import io.firth.row.Shape;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -15,54 +16,35 @@ import org.apache.parquet.schema.Type;
 import org.apache.parquet.schema.Types;
 import org.jspecify.annotations.Nullable;
 
-/** Firth's types as Parquet's. A variant is a plain struct, since neither format has that type in the version that Firth writes. */
+/** Firth's types as Parquet's. A variant is a group of its two byte strings. */
 public final class ParquetSchemas {
-    /** What a format needs to have its way. */
-    public interface Dialect {
-        /** The id of the field that these positions lead to, or -1. A map's fields are its key and its value. */
-        int fieldId(List<Integer> path);
-
-        /** If not, a wall clock is stored as the UTC instant that reads the same. */
-        boolean hasWallClocks();
-
-        /** As {@link LakeFormat#storedName}. */
-        default String storedName(String name) {
-            return name;
-        }
-    }
-
     private ParquetSchemas() {}
 
-    public static MessageType of(List<Field> columns, Dialect dialect) {
-        return new MessageType("table", fields(columns, List.of(), dialect));
+    public static MessageType of(List<Field> columns, StoredField layout) {
+        return new MessageType("table", fields(columns, layout));
     }
 
-    private static List<Type> fields(List<Field> fields, List<Integer> parent, Dialect dialect) {
+    private static List<Type> fields(List<Field> fields, StoredField parent) {
         return IntStream.range(0, fields.size())
                 .mapToObj(i -> {
-                    List<Integer> path = ImmutableList.<Integer>builder()
-                            .addAll(parent)
-                            .add(i)
-                            .build();
-                    Type type = type(fields.get(i), path, dialect);
-                    return dialect.fieldId(path) < 0 ? type : type.withId(dialect.fieldId(path));
+                    StoredField stored = parent.getChildren(i);
+                    Type type = type(fields.get(i), stored);
+                    return stored.hasId() ? type.withId(stored.getId()) : type;
                 })
                 .toList();
     }
 
-    private static Type type(Field field, List<Integer> path, Dialect dialect) {
+    private static Type type(Field field, StoredField stored) {
         DataType type = field.type();
-        String name = dialect.storedName(field.name());
+        String name = stored.getName();
         Type.Repetition repetition = field.nullable() ? Type.Repetition.OPTIONAL : Type.Repetition.REQUIRED;
         if (Shape.of(type) == Shape.STRUCT) {
-            return new GroupType(repetition, name, fields(type.children(), path, dialect));
+            return new GroupType(repetition, name, fields(type.children(), stored));
         }
         if (Shape.of(type) == Shape.LIST) {
             boolean map = type.kind() == DataType.Kind.MAP;
             GroupType repeated = new GroupType(
-                    Type.Repetition.REPEATED,
-                    map ? "key_value" : "list",
-                    fields(map ? type.child(0).children() : type.children(), path, dialect));
+                    Type.Repetition.REPEATED, map ? "key_value" : "list", fields(Layouts.partsOf(type), stored));
             return Types.buildGroup(repetition)
                     .as(map ? LogicalTypeAnnotation.mapType() : LogicalTypeAnnotation.listType())
                     .addField(repeated)
@@ -70,7 +52,7 @@ public final class ParquetSchemas {
         }
         return Types.primitive(physical(type), repetition)
                 .length(Shape.of(type) == Shape.BYTES && type.precision() > 0 ? decimalBytes(type) : 0)
-                .as(logical(type, dialect))
+                .as(logical(type, stored))
                 .named(name);
     }
 
@@ -96,7 +78,7 @@ public final class ParquetSchemas {
         };
     }
 
-    private static @Nullable LogicalTypeAnnotation logical(DataType type, Dialect dialect) {
+    private static @Nullable LogicalTypeAnnotation logical(DataType type, StoredField stored) {
         return switch (type.kind()) {
             case TINYINT, SMALLINT -> LogicalTypeAnnotation.intType(8 * Shape.width(type), true);
             case STRING -> LogicalTypeAnnotation.stringType();
@@ -104,7 +86,7 @@ public final class ParquetSchemas {
             case DECIMAL -> LogicalTypeAnnotation.decimalType(type.scale(), type.precision());
             case TIMESTAMP, TIMESTAMP_NTZ ->
                 LogicalTypeAnnotation.timestampType(
-                        type.kind() == DataType.Kind.TIMESTAMP || !dialect.hasWallClocks(),
+                        type.kind() == DataType.Kind.TIMESTAMP || stored.getAsInstant(),
                         LogicalTypeAnnotation.TimeUnit.MICROS);
             default -> null;
         };

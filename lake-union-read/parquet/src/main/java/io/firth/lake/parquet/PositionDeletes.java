@@ -6,6 +6,7 @@ import com.google.common.base.Splitter;
 import com.google.protobuf.ByteString;
 import io.firth.lake.format.Batches;
 import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.row.Cells;
 import io.firth.row.Slice;
 import io.firth.table.DataType;
@@ -18,7 +19,6 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.schema.MessageType;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Files of deleted positions, in the form that Iceberg specifies. */
@@ -26,17 +26,10 @@ public final class PositionDeletes {
     private static final List<Field> COLUMNS =
             List.of(Field.required("file_path", DataType.STRING), Field.required("pos", DataType.BIGINT));
     private static final int FIRST_FIELD_ID = 2147483546;
-    private static final MessageType SCHEMA = ParquetSchemas.of(COLUMNS, new ParquetSchemas.Dialect() {
-        @Override
-        public int fieldId(List<Integer> path) {
-            return FIRST_FIELD_ID - path.get(0);
-        }
-
-        @Override
-        public boolean hasWallClocks() {
-            return true;
-        }
-    });
+    private static final StoredField LAYOUT = StoredField.newBuilder()
+            .addChildren(StoredField.newBuilder().setName("file_path").setId(FIRST_FIELD_ID))
+            .addChildren(StoredField.newBuilder().setName("pos").setId(FIRST_FIELD_ID - 1))
+            .build();
 
     private PositionDeletes() {}
 
@@ -51,12 +44,15 @@ public final class PositionDeletes {
                 .splitToList(file.getDeletes().toStringUtf8());
     }
 
+    private static ParquetRows open(LakeFolder folder, String path) throws IOException {
+        return ParquetRows.byName(folder, LakeFile.newBuilder().setPath(path).build(), COLUMNS);
+    }
+
     public static RoaringBitmap read(LakeFolder folder, LakeFile file) throws IOException {
         byte[] own = file.getPath().getBytes(UTF_8);
         RoaringBitmap positions = new RoaringBitmap();
         for (String path : paths(file)) {
-            try (Batches deletes =
-                    new ParquetRows(folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name, String::equals)) {
+            try (Batches deletes = open(folder, path)) {
                 deletes.forEachRow((row, change) -> {
                     Slice target = row.getBytes(0);
                     if (Arrays.equals(
@@ -72,8 +68,7 @@ public final class PositionDeletes {
     /** Copies a file to a new one, which is about the same data files at other paths. */
     public static LakeFile rewrite(LakeFolder folder, String path, UnaryOperator<String> targets) throws IOException {
         Map<String, byte[]> moved = new HashMap<>();
-        try (Batches deletes = new ParquetRows(
-                        folder, path, COLUMNS, new Cells(COLUMNS.size()), name -> name, String::equals);
+        try (Batches deletes = open(folder, path);
                 ParquetRowWriter writer = newFile(folder)) {
             Cells copy = new Cells(COLUMNS.size());
             deletes.forEachRow((row, change) -> {
@@ -90,10 +85,14 @@ public final class PositionDeletes {
 
     private static ParquetRowWriter newFile(LakeFolder folder) throws IOException {
         return new ParquetRowWriter(
-                folder, new Path(folder.data(), FileNames.DELETES + UUID.randomUUID() + ".parquet"), COLUMNS, SCHEMA);
+                folder,
+                new Path(folder.data(), FileNames.DELETES + UUID.randomUUID() + ".parquet"),
+                COLUMNS,
+                LAYOUT,
+                new int[0]);
     }
 
-    static LakeFile write(LakeFolder folder, LakeFile target, RoaringBitmap positions) throws IOException {
+    public static LakeFile write(LakeFolder folder, LakeFile target, RoaringBitmap positions) throws IOException {
         try (ParquetRowWriter writer = newFile(folder)) {
             Cells row = new Cells(COLUMNS.size());
             row.setBytes(0, target.getPath().getBytes(UTF_8));

@@ -1,7 +1,10 @@
 package io.firth.lake.parquet;
 
+import com.google.common.collect.Sets;
 import io.firth.batch.Codec;
 import io.firth.batch.ColumnCursor;
+import io.firth.batch.ColumnData;
+import io.firth.batch.Extremes;
 import io.firth.batch.RowBatch;
 import io.firth.row.ByteSink;
 import io.firth.table.Field;
@@ -87,9 +90,17 @@ final class RowGroupWriter {
         records = new ColumnIOFactory().getColumnIO(otherSchema).getRecordWriter(otherColumns);
     }
 
-    void write(RowBatch batch) throws IOException {
-        for (Map.Entry<Integer, ColumnPages> column : flat.entrySet()) {
-            column.getValue().write(batch.columns().get(column.getKey()));
+    /** Also adds the batch to the bounds of some columns, by their positions. */
+    void write(RowBatch batch, Map<Integer, BoundsCollector> bounds) throws IOException {
+        for (int position : Sets.union(flat.keySet(), bounds.keySet())) {
+            ColumnData column = batch.columns().get(position);
+            Extremes extremes = column.nullCount() == column.length() ? null : Extremes.of(column);
+            if (flat.containsKey(position)) {
+                flat.get(position).write(column, extremes);
+            }
+            if (bounds.containsKey(position)) {
+                bounds.get(position).add(column, extremes);
+            }
         }
         ColumnCursor cursor = new ColumnCursor(
                 Arrays.stream(others).mapToObj(batch.columns()::get).toList());

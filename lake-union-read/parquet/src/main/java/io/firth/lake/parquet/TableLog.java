@@ -1,11 +1,15 @@
 package io.firth.lake.parquet;
 
 import io.firth.proto.FileChanges;
+import io.firth.proto.FileDeletes;
 import io.firth.proto.LakeFile;
+import io.firth.proto.Seam;
+import io.firth.proto.StoredField;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import org.apache.parquet.schema.MessageType;
+import org.roaringbitmap.RoaringBitmap;
 
 /** A table format's record of which files each version has. Version numbers rise with each commit. Thread-safe. */
 public interface TableLog {
@@ -13,8 +17,8 @@ public interface TableLog {
      * The table as it is now.
      *
      * @param latest its version, or -1 if it has none
-     * @param seam the number of the seam that Firth last committed, or -1
-     * @param readable a version that has the rows of that seam, and no others
+     * @param seam the {@linkplain SeamNumbers number} of the seam that Firth last committed, or -1
+     * @param readable a version that has the rows of that seam and no others, or -1 if none is left
      * @param foreignWrite a version after that one in which another tool changed rows, or -1
      */
     record Head(long latest, long seam, long readable, long foreignWrite) {
@@ -26,32 +30,53 @@ public interface TableLog {
 
     Head head() throws IOException;
 
-    /** Firth's last version up to this one, if it can still be read. */
+    /** Firth's last version up to this one, if it has not been given up. */
     Optional<Own> ownUpTo(long version) throws IOException;
 
-    /** In any order, and without their buckets. */
-    List<LakeFile> files(long version) throws IOException;
+    /** Empty if it is gone. */
+    Optional<Seam> seam(long number) throws IOException;
+
+    /** Whether the seam is where the first release kept it, and other tools' clean-up would take it. Committing it again mends that. */
+    boolean isExposed(long seam) throws IOException;
+
+    /** In any order, without their buckets, and with the bounds of some columns. */
+    List<LakeFile> files(long version, int[] bounded) throws IOException;
 
     /** Makes the table, or adds the columns that it lacks. Refuses one whose schema another tool has changed. */
     void ensureSchema() throws IOException;
 
-    /** The Parquet schema of new data files. */
-    MessageType fileSchema() throws IOException;
+    /** Of new data files. */
+    StoredField layout() throws IOException;
 
     /** Whether rows can be deleted by their position. If not, their files are rewritten. */
     boolean deletesByPosition();
 
+    /** Stores all the deleted positions of some files, for a commit. */
+    List<FileDeletes> writeDeletes(Map<LakeFile, RoaringBitmap> positions) throws IOException;
+
     /** Returns the new version, or fails with {@code LAKE_CONFLICT} if {@code latest} no longer is. */
-    long commit(long latest, long seam, FileChanges changes) throws IOException;
+    long commit(long latest, long number, Seam seam, FileChanges changes) throws IOException;
 
     /** Like {@link #commit}, for files with the same rows. It is marked so that the format's own streams pass over it. */
     long commitCompaction(long latest, long seam, FileChanges changes) throws IOException;
 
-    /** Gives up the versions whose seams have lower numbers, and the files that only they have. */
-    void expireBefore(long seam) throws IOException;
+    /** As {@link LakeTable#undoForeignWrites}. */
+    void undoForeignWrites() throws IOException;
 
-    /** Deletes the files from before a time that no version has. */
-    void removeOrphans(long modifiedBefore) throws IOException;
+    /**
+     * Gives up old versions, and the files that only they have.
+     *
+     * @param needed all from this one on stay
+     * @param past enough from this one on stay for time travel
+     * @param replacedBefore so do those whose successor is not older than this time
+     */
+    void expire(Own needed, Own past, long replacedBefore) throws IOException;
+
+    /** Deletes the files that no version has, if they are from before a time and before the last round. */
+    void removeOrphans(long modifiedBefore, long seam) throws IOException;
+
+    /** As {@link LakeTable#release}. */
+    void release() throws IOException;
 
     /** As {@link LakeTable#relocate}. */
     default void relocate() throws IOException {}

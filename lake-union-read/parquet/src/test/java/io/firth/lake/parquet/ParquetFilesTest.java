@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import io.firth.batch.BatchBuilder;
 import io.firth.lake.contract.LakeTesting;
+import io.firth.lake.format.Layouts;
+import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
 import io.firth.proto.TableMeta;
 import io.firth.row.Cells;
 import io.firth.row.JavaRow;
@@ -48,17 +51,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ParquetFilesTest {
     private static final List<Field> COLUMNS =
             List.of(Field.of("flat", DataType.BINARY), Field.of("nested", DataType.array(DataType.BINARY)));
-    private static final MessageType SCHEMA = ParquetSchemas.of(COLUMNS, new ParquetSchemas.Dialect() {
-        @Override
-        public int fieldId(List<Integer> path) {
-            return -1;
-        }
-
-        @Override
-        public boolean hasWallClocks() {
-            return true;
-        }
-    });
+    private static final StoredField LAYOUT = Layouts.named(COLUMNS);
+    private static final MessageType SCHEMA = ParquetSchemas.of(COLUMNS, LAYOUT);
 
     private LakeFolder folder;
     private Path path;
@@ -79,7 +73,7 @@ class ParquetFilesTest {
 
     @Test
     void pagesAndRowGroupsAreBoundedByTheSizeOfTheirRows() throws IOException {
-        try (ParquetRowWriter writer = new ParquetRowWriter(folder, path, COLUMNS, SCHEMA)) {
+        try (ParquetRowWriter writer = new ParquetRowWriter(folder, path, COLUMNS, LAYOUT, new int[0])) {
             for (int i = 0; i < 1040; i++) {
                 byte[] value = new byte[i < 1000 ? 4 : 1 << 20];
                 LittleEndian.setInt(value, 0, i);
@@ -109,7 +103,7 @@ class ParquetFilesTest {
         BatchBuilder batch = BatchBuilder.lenient(COLUMNS);
         batch.append(row(value));
         RowGroupWriter group = new RowGroupWriter(COLUMNS, SCHEMA);
-        group.write(batch.view());
+        group.write(batch.view(), Map.of());
 
         try (ParquetFileWriter file = new ParquetFileWriter(
                 HadoopOutputFile.fromPath(path, folder.hadoop()),
@@ -143,8 +137,8 @@ class ParquetFilesTest {
     }
 
     private ParquetRows read(List<Field> columns) throws IOException {
-        return new ParquetRows(
-                folder, path.toString(), columns, new Cells(columns.size()), name -> name, String::equals);
+        return ParquetRows.byName(
+                folder, LakeFile.newBuilder().setPath(path.toString()).build(), columns);
     }
 
     @ParameterizedTest
@@ -202,6 +196,61 @@ class ParquetFilesTest {
                 keys.add(new JavaRow(folder.table().schema().columns()).of(Row.of(id, id + "x".repeat(100))));
             }
             assertThat(keys.positionsIn(rows).toArray()).containsExactly(2, 35);
+        }
+    }
+
+    private List<Row> rowsOf(ParquetRows file, List<Field> columns) throws IOException {
+        List<Row> found = new ArrayList<>();
+        try (file) {
+            file.forEachRow((row, change) -> found.add(JavaValues.toRow(columns, row)));
+        }
+        return found;
+    }
+
+    private static StoredField.Builder withId(String name, int id) {
+        return StoredField.newBuilder().setName(name).setId(id).setById(true);
+    }
+
+    @Test
+    void fieldsAreFoundByTheirIdsWhateverTheyWereCalled() throws IOException {
+        MessageType schema = MessageTypeParser.parseMessageType(
+                "message m { optional int32 a = 1; optional float b = 2; optional group s = 3 { optional int32 dropped = 4; } optional group old (LIST) = 6 { repeated int32 array = 7; } }");
+        try (ParquetWriter<Group> writer = anotherTool(schema).build()) {
+            Group row = new SimpleGroupFactory(schema).newGroup().append("a", 1).append("b", 2.5f);
+            row.addGroup("s").append("dropped", 3);
+            row.addGroup("old").append("array", 4).append("array", 5);
+            writer.write(row);
+        }
+        List<Field> columns = List.of(
+                Field.of("b", DataType.BIGINT),
+                Field.of("a", DataType.DOUBLE),
+                Field.of("s", DataType.struct(Field.of("dropped", DataType.INT))),
+                Field.of("old", DataType.array(DataType.INT)));
+        StoredField layout = StoredField.newBuilder()
+                .addChildren(withId("b", 1))
+                .addChildren(withId("a", 2))
+                .addChildren(withId("s", 3).addChildren(withId("dropped", 5)))
+                .addChildren(withId("old", 6).addChildren(withId("element", 7)))
+                .build();
+        ParquetRows file = new ParquetRows(
+                folder, LakeFile.newBuilder().setPath(path.toString()).build(), columns, layout, new Cells(4));
+        assertThat(file.isReadByName()).isFalse();
+        assertThat(rowsOf(file, columns)).containsExactly(Row.of(1L, 2.5, Row.of((Object) null), List.of(4, 5)));
+    }
+
+    @Test
+    void aColumnWithANegativeZeroHasNoDictionaryToSkipItBy() throws IOException {
+        List<Field> columns = List.of(
+                Field.of("d", DataType.DOUBLE), Field.of("f", DataType.FLOAT), Field.of("plain", DataType.DOUBLE));
+        try (ParquetRowWriter writer =
+                new ParquetRowWriter(folder, path, columns, Layouts.named(columns), new int[0])) {
+            writer.write(new JavaRow(columns).of(Row.of(-0.0, -0.0f, 0.0)));
+            writer.finish(ByteString.EMPTY);
+        }
+        try (ParquetFileReader file = ParquetFileReader.open(HadoopInputFile.fromPath(path, folder.hadoop()))) {
+            assertThat(file.getRowGroups().get(0).getColumns())
+                    .map(ColumnChunkMetaData::hasDictionaryPage)
+                    .containsExactly(false, false, true);
         }
     }
 }

@@ -4,8 +4,8 @@ import com.google.protobuf.ByteString;
 import io.firth.lake.contract.LakeFixture;
 import io.firth.lake.contract.LakeTesting;
 import io.firth.lake.format.Batches;
+import io.firth.lake.format.FileSystems;
 import io.firth.proto.LakeFile;
-import io.firth.proto.PartitionMeta;
 import io.firth.row.JavaRow;
 import io.firth.row.JavaValues;
 import io.firth.spec.TableSpec;
@@ -14,17 +14,16 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
 import org.apache.hadoop.fs.Path;
-import org.roaringbitmap.RoaringBitmap;
 
 /** What the fixtures of Iceberg and Delta share: writing and reading Parquet as another tool. */
 public abstract class ParquetFixture implements LakeFixture {
     protected abstract TableLog log(TableSpec table);
 
     protected static LakeFolder folder(TableSpec table) {
-        return new LakeFolder(table, LakeTesting.HADOOP.get());
+        return new LakeFolder(
+                table,
+                FileSystems.configure(LakeTesting.HADOOP.get(), table.meta().getLakeLocation()));
     }
 
     private ParquetLake lake(TableSpec table) {
@@ -33,12 +32,8 @@ public abstract class ParquetFixture implements LakeFixture {
 
     /** Of the latest version. */
     protected List<LakeFile> files(TableSpec table) throws IOException {
-        List<PartitionMeta> partitions =
-                LakeTesting.CLUSTER.connection().cluster().describe(table.id()).getPartitionsList();
-        return lake(table)
-                .files(
-                        log(table).head().latest(),
-                        partitions.stream().map(PartitionMeta::getKey).collect(Collectors.toSet()));
+        long latest = log(table).head().latest();
+        return lake(table).files(latest, lake(table).partitions(latest));
     }
 
     /** Neither format's core library reads data files. */
@@ -47,14 +42,9 @@ public abstract class ParquetFixture implements LakeFixture {
         ParquetLake lake = lake(table);
         List<Row> rows = new ArrayList<>();
         for (LakeFile file : files(table)) {
-            RoaringBitmap deleted = lake.deletedPositions(file);
-            AtomicInteger position = new AtomicInteger();
-            try (Batches batches = lake.read(file, table.allColumns())) {
-                batches.forEachRow((row, change) -> {
-                    if (!deleted.contains(position.getAndIncrement())) {
-                        rows.add(JavaValues.toRow(table.schema().columns(), row));
-                    }
-                });
+            try (Batches batches = lake.liveRows(file, table.allColumns())) {
+                batches.forEachRow((row, change) ->
+                        rows.add(JavaValues.toRow(table.schema().columns(), row)));
             }
         }
         return rows;
@@ -68,16 +58,12 @@ public abstract class ParquetFixture implements LakeFixture {
                 folder,
                 new Path(folder.path(), UUID.randomUUID() + ".parquet"),
                 table.schema().columns(),
-                log(table).fileSchema())) {
+                log(table).layout(),
+                new int[0])) {
             for (Row row : rows) {
                 writer.write(view.of(row));
             }
             return writer.finish(ByteString.EMPTY);
         }
-    }
-
-    @Override
-    public void deleteSeams(TableSpec table) throws IOException {
-        folder(table).files().delete(folder(table).seams(), true);
     }
 }

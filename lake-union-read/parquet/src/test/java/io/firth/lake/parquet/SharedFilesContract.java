@@ -4,8 +4,10 @@ import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.firth.lake.contract.CleaningContract;
 import io.firth.lake.contract.LakeFormatContract;
+import io.firth.lake.contract.LocalFilesContract;
+import io.firth.lake.contract.OpenFormatContract;
+import io.firth.lake.contract.OrphansContract;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.Rows;
@@ -17,7 +19,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Unlike Paimon's, these formats' own tools compact across Firth's buckets. */
-public interface SharedFilesContract extends LakeFormatContract, CleaningContract, RoundCostContract {
+public interface SharedFilesContract
+        extends LakeFormatContract, LocalFilesContract, OrphansContract, OpenFormatContract, RoundCostContract {
     @Test
     default void keysInAFileOfManyBucketsAreUpdatedAndDeleted() throws Exception {
         TablePath path = create(TestTables.KEYED.withOption("bucket.num", "5"));

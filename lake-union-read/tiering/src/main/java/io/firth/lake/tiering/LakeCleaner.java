@@ -28,22 +28,20 @@ public final class LakeCleaner {
     private LakeCleaner() {}
 
     /** After a round, which stands even if the clean-up fails, as it may beside another worker's. The sweep reports a lasting failure. */
-    static void afterRound(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot) throws IOException {
-        long oldest = report(cluster, view, lake, snapshot);
+    static void afterRound(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot) {
+        long leased = report(cluster, snapshot);
         try {
-            lake.keepFrom(oldest);
+            lake.keepFrom(leased, oldestForTimeTravel(cluster.spec(view.getTable()), view, lake));
         } catch (IOException | RuntimeException e) {
             log.warn(
                     "Cannot expire the old snapshots of {}: {}", view.getTable().getName(), e.getMessage());
         }
     }
 
-    /** Tells the coordinator of a snapshot, and returns the oldest that is still needed. */
-    private static long report(Cluster cluster, TableView view, LakeTable lake, LakeSnapshot snapshot)
-            throws IOException {
-        long leased = cluster.change(Change.newBuilder().setReportSeam(snapshot.report()))
+    /** Tells the coordinator of a snapshot, and returns the oldest that it or a lease needs. */
+    private static long report(Cluster cluster, LakeSnapshot snapshot) {
+        return cluster.change(Change.newBuilder().setReportSeam(snapshot.report()))
                 .getOldestSnapshot();
-        return Math.min(leased, oldestForTimeTravel(cluster.spec(view.getTable()), view, lake));
     }
 
     /** A log table's past is an old snapshot plus the log after it, so a snapshot is of use for as long as that log is kept. */
@@ -76,7 +74,7 @@ public final class LakeCleaner {
             Optional<LakeSnapshot> current = lake.current();
             LakeSnapshot.check(table, current, view);
             current.orElseThrow().checkNotAhead(cluster, Cut.take(cluster, tableId));
-            lake.keepFrom(report(cluster, view, lake, current.orElseThrow()));
+            lake.keepFrom(report(cluster, current.orElseThrow()), oldestForTimeTravel(table, view, lake));
             lake.removeOrphans(System.currentTimeMillis() - ORPHAN_AGE.toMillis());
         }
     }

@@ -33,7 +33,7 @@ import org.apache.hadoop.conf.Configuration;
 
 /** One round of tiering: everything between the lake's seam and a new cut goes into one lake commit. */
 public final class Round {
-    private static final Duration LEASE_DURATION = Duration.ofMinutes(2);
+    static final Duration LEASE_DURATION = Duration.ofMinutes(2);
 
     private final Cluster cluster;
     private final long tableId;
@@ -47,12 +47,38 @@ public final class Round {
         this.runner = runner;
     }
 
+    /** A table that is to get another lake gets it first. If that fails, its present lake is still brought up to date. */
     public TierResult run() throws IOException {
         TableView view = cluster.describe(tableId);
+        if (!view.getTable().hasNextLake()) {
+            return run(view);
+        }
+        try {
+            new LakeCopy(cluster, hadoop).run(view);
+        } catch (IOException | RuntimeException e) {
+            TierResult unused = run(cluster.describe(tableId));
+            FirthException failure = FirthException.of(e);
+            throw failure.code()
+                    .causedBy(
+                            e,
+                            "%s still has its old lake, and Firth keeps trying to copy it to %s. Set the options back to give that up. %s",
+                            cluster.spec(view.getTable()),
+                            view.getTable().getNextLake().getLocation(),
+                            failure.getMessage());
+        }
+        return run(cluster.describe(tableId));
+    }
+
+    static TableSpec withLake(Cluster cluster, TableView view) {
         TableSpec table = cluster.spec(view.getTable());
         if (!table.hasLake()) {
             throw UNSUPPORTED.error("%s has no lake. Set table.datalake.enabled to true.", table);
         }
+        return table;
+    }
+
+    private TierResult run(TableView view) throws IOException {
+        TableSpec table = withLake(cluster, view);
         // Otherwise a first round would make a lake at the old path of a folder that has moved.
         if (!view.getLakeHost().isEmpty() && !Files.isDirectory(Path.of(view.getLakeHost()))) {
             throw IO_ERROR.error(
@@ -77,8 +103,9 @@ public final class Round {
             Cut cut = Cut.take(cluster, tableId);
             // Recovery may have finished a round.
             base.ifPresent(recovered -> recovered.checkNotAhead(cluster, cut));
-            if (cut.table().meta().getSchemaId() != table.meta().getSchemaId()) {
-                throw LAKE_CONFLICT.error("The schema of %s changed as its tiering round began.", table);
+            if (cut.table().meta().getSchemaId() != table.meta().getSchemaId()
+                    || cut.table().meta().getLakeGeneration() != table.meta().getLakeGeneration()) {
+                throw LAKE_CONFLICT.error("The schema or the lake of %s changed as its tiering round began.", table);
             }
             snapshot = advance(lake, base, cut, result);
         } finally {
@@ -97,7 +124,11 @@ public final class Round {
                 base.map(snapshot -> snapshot.superseded(cut)).orElse(Set.of());
         List<BucketWork> work = new ArrayList<>();
         for (Cut.Entry entry : cut.buckets()) {
-            boolean wholeState = base.isEmpty() && table.keyed();
+            // An adopted lake has the rows from before the log.
+            boolean wholeState = base.isEmpty()
+                    && table.keyed()
+                    && (!table.meta().hasAdoption()
+                            || table.meta().getAdoption().getRewrites());
             long from = wholeState
                     ? 0
                     : base.map(snapshot -> Math.max(

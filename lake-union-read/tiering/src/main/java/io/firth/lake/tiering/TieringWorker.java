@@ -181,7 +181,9 @@ public final class TieringWorker implements AutoCloseable {
         }
         if (status.getRequested() > status.getAnswered()) {
             start(table.getId(), schedule);
-        } else if (status.getFailures() > 0 && now >= schedule.checkAt && isPauseOver(status, now)) {
+        } else if ((status.getFailures() > 0 || table.hasNextLake())
+                && now >= schedule.checkAt
+                && isPauseOver(status, now)) {
             // Even if no row is due, since only a round can show that the table is well again.
             start(table.getId(), schedule);
         } else if (now - Math.max(status.getSweptAt(), table.getCreatedAt()) > SWEEP_INTERVAL.toMillis()) {

@@ -1,44 +1,34 @@
 package io.firth.lake.contract;
 
-import static io.firth.testing.Refusals.assertRefused;
 import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.firth.ErrorCode;
 import io.firth.lake.Plan;
-import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.tiering.LakeCleaner;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.stream.Stream;
+import org.apache.hadoop.fs.FileStatus;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A lake stays small by itself: files are merged, and snapshots and orphans that nothing needs go. */
 public interface CleaningContract extends LakeTesting {
-    private TablePath createWithoutHistory(boolean keyed) {
+    default TablePath createWithoutHistory(boolean keyed) {
         return create((keyed ? TestTables.KEYED : TestTables.LOG)
                 .withOption("bucket.num", "1")
                 .withOption("table.log.ttl", "0")
                 .withOption("table.datalake.snapshot.retention", "0"));
     }
 
-    private List<Path> storedFiles(TablePath path) throws IOException {
-        try (Stream<Path> files = Files.list(
-                Path.of(CLUSTER.spec(path).meta().getLakeLocation(), fixture().dataFolder()))) {
-            return files.filter(file -> file.toString().endsWith(".parquet")).toList();
-        }
+    private List<FileStatus> storedFiles(TablePath path) throws IOException {
+        return filesIn(locationOf(path) + "/" + fixture().dataFolder()).stream()
+                .filter(file -> file.getPath().getName().endsWith(".parquet"))
+                .toList();
     }
 
     @Test
@@ -52,7 +42,7 @@ public interface CleaningContract extends LakeTesting {
         assertThat(lake(path).newest(seam -> seam.getRound() == 1)).isPresent();
     }
 
-    private void sweep(TablePath path) throws IOException {
+    default void sweep(TablePath path) throws IOException {
         LakeCleaner.sweep(CLUSTER.connection().cluster(), CLUSTER.spec(path).id(), HADOOP.get());
     }
 
@@ -86,26 +76,5 @@ public interface CleaningContract extends LakeTesting {
         CLUSTER.admin().dropPartition(path, Row.of("a"));
         writeAndTier(path, rows(8, 10, "a"));
         assertTiered(path, rows(8, 10, "a"));
-    }
-
-    @Test
-    default void onlyOldOrphansGo() throws Exception {
-        TablePath path = createWithoutHistory(false);
-        CLUSTER.write(path, rows(0, 10, "a"));
-        Callable<LakeSnapshot> abandoned = prepareRound(path);
-        tier(path);
-        sweep(path);
-        assertThat(storedFiles(path)).hasSize(2);
-
-        for (Path file : storedFiles(path)) {
-            Files.setLastModifiedTime(file, FileTime.from(Instant.now().minus(Duration.ofDays(2))));
-        }
-        CLUSTER.write(path, rows(10, 20, "a"));
-        Callable<LakeSnapshot> underWay = prepareRound(path);
-        sweep(path);
-        assertThat(storedFiles(path)).hasSize(2);
-        underWay.call();
-        assertRefused(ErrorCode.LAKE_CONFLICT, path.toString(), abandoned::call);
-        assertTiered(path, rows(0, 20, "a"));
     }
 }

@@ -64,7 +64,7 @@ public interface EvolutionContract extends LakeTesting {
         writeAndTier(path, rows(0, 20, "a"));
         expire(path);
         CLUSTER.write(path, rows(20, 30, "a"));
-        UnionTable.open(CLUSTER.connection(), path).acquireLease(name, Duration.ofDays(10));
+        UnionTable.open(CLUSTER.connection(), path, CLUSTER.hadoopSettings()).acquireLease(name, Duration.ofDays(10));
         for (int round = 0; round < 2; round++) {
             writeAndTier(path, rows(0, 40, "b" + round));
             CLUSTER.connection().cluster().change(Change.newBuilder().setRenewLease(name));

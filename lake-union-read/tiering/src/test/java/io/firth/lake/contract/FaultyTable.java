@@ -29,7 +29,7 @@ final class FaultyTable implements AutoCloseable {
     }
 
     /** No fault can be set in it. */
-    static FaultyTable onLocalFiles(LakeTesting lakes, boolean keyed) throws IOException {
+    static FaultyTable withoutFaults(LakeTesting lakes, boolean keyed) throws IOException {
         return new FaultyTable(lakes, keyed, false);
     }
 
@@ -41,7 +41,7 @@ final class FaultyTable implements AutoCloseable {
                 keyed ? TestTables.KEYED : TestTables.LOG,
                 "bucket.num=2",
                 "bucket.key=id",
-                "table.datalake.location=" + (faulty ? folder.location() : CLUSTER.scratch())));
+                "table.datalake.location=" + (faulty ? lakes.locationIn(folder) : lakes.newLocation())));
     }
 
     /** Adds rows. In a keyed table it also updates and deletes some of those that the last call added. */

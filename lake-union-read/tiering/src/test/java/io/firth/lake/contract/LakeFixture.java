@@ -21,8 +21,6 @@ public interface LakeFixture {
 
     void addColumn(TableSpec table) throws Exception;
 
-    void deleteSeams(TableSpec table) throws Exception;
-
     /** Rewrites all data files, across Firth's buckets where the format can. */
     void compact(TableSpec table) throws Exception;
 

@@ -8,12 +8,16 @@ import com.google.protobuf.ByteString;
 import io.firth.client.read.Cut;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
+import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.HadoopSettings;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.tiering.Adopter;
 import io.firth.lake.tiering.BucketRunner;
 import io.firth.lake.tiering.BucketWork;
+import io.firth.lake.tiering.Detachment;
+import io.firth.lake.tiering.LakeRepair;
 import io.firth.lake.tiering.Round;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
@@ -22,13 +26,12 @@ import io.firth.proto.TierResult;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
-import io.firth.testing.TestCluster;
+import io.firth.testing.FaultyFolder;
 import io.firth.testing.TestTables;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -36,21 +39,56 @@ import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What the parts of the {@link LakeFormatContract} share. No worker runs, so only the tests tier. */
 public interface LakeTesting {
     @RegisterExtension
-    TestCluster CLUSTER = new TestCluster();
+    LakeCluster CLUSTER = new LakeCluster();
 
-    Supplier<Configuration> HADOOP = HadoopSettings.lazily(Map.of());
+    Supplier<Configuration> HADOOP = HadoopSettings.lazily(CLUSTER.hadoopSettings());
 
     LakeFixture fixture();
 
+    /** An empty folder for a lake. */
+    default String newLocation() throws IOException {
+        return CLUSTER.scratch().toString();
+    }
+
+    /** For a table whose test does not care where its lake is. */
+    default TableDefinition placed(TableDefinition definition) {
+        return definition;
+    }
+
+    default String locationIn(FaultyFolder folder) {
+        return folder.location();
+    }
+
     default TablePath create(TableDefinition definition) {
-        return CLUSTER.create(definition
+        return CLUSTER.create(placed(definition)
                 .withOption("table.datalake.enabled", "true")
                 .withOption("table.datalake.format", fixture().kind().name()));
+    }
+
+    /** Every file under a location. */
+    default List<FileStatus> filesIn(String location) throws IOException {
+        List<FileStatus> all = new ArrayList<>();
+        for (FileStatus entry : FileSystems.list(files(location), FileSystems.path(location))) {
+            all.addAll(entry.isFile() ? List.of(entry) : filesIn(entry.getPath().toString()));
+        }
+        return all;
+    }
+
+    default FileSystem files(String location) throws IOException {
+        FileSystem files = FileSystems.of(HADOOP.get(), location);
+        return files instanceof LocalFileSystem local ? local.getRaw() : files;
+    }
+
+    default String locationOf(TablePath path) {
+        return CLUSTER.spec(path).meta().getLakeLocation();
     }
 
     /** Of a key and a value, in two buckets. */
@@ -128,5 +166,30 @@ public interface LakeTesting {
                 .putAllEnds(cut.offsets(Cut.Entry::end))
                 .build();
         return () -> lake.commit(base, seam, written, Set.of());
+    }
+
+    /** Returns the lake's location. */
+    default String detach(TablePath path) throws IOException {
+        long id = CLUSTER.spec(path).id();
+        return new Detachment(CLUSTER.connection().cluster(), id, HADOOP.get(), () -> CLUSTER.round(id))
+                .run()
+                .getLocation();
+    }
+
+    /** With the key {@code id}, or with none. */
+    default TablePath adopt(String location, boolean keyed) throws IOException {
+        return adopt(location, keyed ? List.of("id") : List.of());
+    }
+
+    default TablePath adopt(String location, List<String> key) throws IOException {
+        return new Adopter(CLUSTER.connection().cluster(), HADOOP.get())
+                .adopt(TestTables.freshPath(), fixture().kind(), location, key)
+                .path();
+    }
+
+    default void repair(TablePath path) throws IOException {
+        LakeRepair.undoForeignWrites(
+                CLUSTER.connection().cluster(), CLUSTER.spec(path).id(), HADOOP.get());
+        tier(path);
     }
 }

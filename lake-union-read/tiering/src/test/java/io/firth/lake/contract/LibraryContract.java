@@ -43,7 +43,8 @@ public interface LibraryContract extends LakeTesting {
         expire(path);
         assertThat(snapshotOf(current)).isEqualTo(keyed ? OptionalLong.empty() : OptionalLong.of(snapshot));
         assertSameRows(CLUSTER.read(path, current), rows(0, 30, "a"));
-        UnionTable.open(CLUSTER.connection(), path).acquireLease(path.name(), Duration.ofHours(1));
+        UnionTable.open(CLUSTER.connection(), path, CLUSTER.hadoopSettings())
+                .acquireLease(path.name(), Duration.ofHours(1));
         assertSameRows(CLUSTER.read(path, current.atLease(path.name())), rows(0, 30, "a"));
     }
 

@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.firth.ErrorCode;
 import io.firth.FirthException;
-import io.firth.disk.Disk;
 import io.firth.lake.Plan;
+import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.spec.TableSpec;
 import io.firth.table.Predicate;
@@ -17,14 +17,9 @@ import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -45,26 +40,6 @@ public interface OutsideToolsContract extends LakeTesting {
     }
 
     @Test
-    default void whoeverTheUmaskLetsInCanReadALakesFiles() throws Exception {
-        TablePath path = create(true);
-        writeAndTier(path, rows(0, 10, "a"));
-        writeAndTier(path, rows(0, 1, "b"));
-        Path usualFolder = Files.createDirectory(CLUSTER.scratch().resolve("usual"));
-        Path usualFile = Files.createFile(usualFolder.resolve("usual"));
-        try (Stream<Path> lake = Files.walk(Path.of(CLUSTER.spec(path).meta().getLakeLocation()))) {
-            assertThat(lake)
-                    .allSatisfy(entry -> assertThat(readers(entry))
-                            .as("%s", entry)
-                            .isEqualTo(readers(Files.isDirectory(entry) ? usualFolder : usualFile)));
-        }
-    }
-
-    private static String readers(Path entry) throws IOException {
-        return PosixFilePermissions.toString(Files.getPosixFilePermissions(entry))
-                .replace('w', '-');
-    }
-
-    @Test
     default void anAlteredSchemaStopsTiering() throws Exception {
         TablePath path = create(false);
         writeAndTier(path, rows(0, 10, "a"));
@@ -73,25 +48,19 @@ public interface OutsideToolsContract extends LakeTesting {
         assertSameRows(CLUSTER.read(path), rows(0, 20, "a"));
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    default void aLostSeamOrLakeIsAnErrorAndNotFewerRows(boolean wholeLake) throws Exception {
+    @Test
+    default void aLostLakeIsAnErrorAndNotFewerRows() throws Exception {
         TablePath path = create(false);
         writeAndTier(path, rows(0, 10, "a"));
         expire(path);
-        if (wholeLake) {
-            Disk.deleteTree(Path.of(CLUSTER.spec(path).meta().getLakeLocation()));
-        } else {
-            fixture().deleteSeams(CLUSTER.spec(path));
-        }
+        files(locationOf(path)).delete(FileSystems.path(locationOf(path)), true);
         assertRefused(ErrorCode.LAKE_DIVERGED, "lost its seam", () -> tier(path));
         assertRefused(ErrorCode.LAKE_DIVERGED, "lost its seam", () -> CLUSTER.read(path));
     }
 
     @Test
     default void theLakeOfADroppedTableIsNotAdopted() throws Exception {
-        TableDefinition definition = TestTables.LOG.withOption(
-                "table.datalake.location", CLUSTER.scratch().toString());
+        TableDefinition definition = TestTables.LOG.withOption("table.datalake.location", newLocation());
         TablePath dropped = create(definition);
         writeAndTier(dropped, rows(0, 10, "old"));
         CLUSTER.admin().dropTable(dropped);

@@ -111,7 +111,7 @@ public interface RoundsContract extends LakeTesting {
     default void aRoundCannotCommitIntoTheTableThatReplacedItsOwn(boolean keyed) throws Exception {
         TablePath path = create((keyed ? TestTables.KEYED : TestTables.LOG)
                 .withOption("bucket.num", "1")
-                .withOption("table.datalake.location", CLUSTER.scratch().toString()));
+                .withOption("table.datalake.location", newLocation()));
         TableDefinition definition = CLUSTER.spec(path).definition();
         CLUSTER.write(path, rows(0, 5, "old"));
         ExecutorService direct = MoreExecutors.newDirectExecutorService();

@@ -42,7 +42,7 @@ public interface StrainContract extends LakeTesting {
         return failure == null;
     }
 
-    /** On the plain local file system, whose commits take other paths than the faulty one's. */
+    /** Not on the faulty file system, whose commits take other paths than the local one's. */
     @Tag("integration")
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
@@ -51,7 +51,7 @@ public interface StrainContract extends LakeTesting {
         AtomicBoolean writing = new AtomicBoolean(true);
         AtomicInteger wins = new AtomicInteger();
         AtomicInteger losses = new AtomicInteger();
-        try (FaultyTable table = FaultyTable.onLocalFiles(this, keyed)) {
+        try (FaultyTable table = FaultyTable.withoutFaults(this, keyed)) {
             Runnable worker = () -> {
                 while (writing.get()) {
                     (race(table) ? wins : losses).incrementAndGet();
@@ -84,7 +84,7 @@ public interface StrainContract extends LakeTesting {
     @ValueSource(booleans = {false, true})
     default void aTailFarPastTheOverlaysMemoryIsReadAndTiered(boolean keyed) throws Exception {
         long cap = 64 << 10;
-        try (FaultyTable table = FaultyTable.onLocalFiles(this, keyed)) {
+        try (FaultyTable table = FaultyTable.withoutFaults(this, keyed)) {
             table.change(40_000);
             tier(table.path);
             // Such files are masked by the tails of all buckets at once.

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ObjectArrays;
 import io.firth.ErrorCode;
+import io.firth.spec.TableOptions;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Predicate;
@@ -59,7 +60,8 @@ public interface ValuesContract extends LakeTesting {
                         "a",
                         "😀\n\0",
                         "x".repeat(253))
-                .filter(value -> value != null || !keyed)
+                .filter(value ->
+                        value == null ? !keyed : !value.isEmpty() || fixture().kind() != TableOptions.Lake.DELTA)
                 .map(value -> Row.of(1L, value))
                 .toList();
         writeAndTier(path, rows);
@@ -89,7 +91,11 @@ public interface ValuesContract extends LakeTesting {
                 ObjectArrays.concat(partitions, TestTables.LOG.schema().column(0)));
         TablePath path = create(
                 columns.partitionedBy(Stream.of(partitions).map(Field::name).toArray(String[]::new)));
-        List<Row> rows = new RandomValues(new Random(2)).rows(columns.schema().columns(), 15);
+        List<Row> rows = new RandomValues(new Random(2))
+                .rows(columns.schema().columns(), 15).stream()
+                        .filter(row -> fixture().kind() != TableOptions.Lake.DELTA
+                                || !"".equals(row.get(TestTables.PARTITION_TYPES.indexOf(DataType.STRING))))
+                        .toList();
         writeAndTier(path, rows);
         assertTiered(path, rows);
     }

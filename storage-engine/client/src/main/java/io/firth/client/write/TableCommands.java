@@ -1,8 +1,14 @@
 package io.firth.client.write;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.rpc.Cluster;
+import io.firth.proto.AlterTable;
 import io.firth.proto.Change;
+import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.CreateTable;
+import io.firth.proto.TableId;
+import io.firth.proto.TableMeta;
+import io.firth.proto.TierResult;
 import io.firth.spec.DeclaredOptions;
 import io.firth.spec.FieldMetas;
 import io.firth.spec.TableRules;
@@ -23,10 +29,25 @@ public final class TableCommands {
                 .getTable());
     }
 
+    /** If the change gives the table another lake, it waits until the table has switched to that. */
+    @CanIgnoreReturnValue
+    public static TableSpec alter(Cluster cluster, AlterTable.Builder change) {
+        TableMeta altered =
+                cluster.changeOnce(Change.newBuilder().setAlterTable(change)).getTable();
+        if (!altered.hasNextLake() || altered.getNextLake().getGeneration() != altered.getRevision()) {
+            return cluster.spec(altered);
+        }
+        TierResult unused = cluster.askWithoutDeadline(
+                CoordinatorServiceGrpc.getTierMethod(),
+                TableId.newBuilder().setId(altered.getId()).build());
+        return cluster.spec(cluster.describe(altered.getId()).getTable());
+    }
+
     /** Sets the options in the same change. */
     public static void addColumns(Cluster cluster, TablePath path, Map<String, String> options, List<Field> columns) {
-        cluster.changeOnce(Change.newBuilder()
-                .setAlterTable(DeclaredOptions.alteration(cluster.table(path), options, List.of())
-                        .addAllAddColumns(FieldMetas.encode(columns))));
+        alter(
+                cluster,
+                DeclaredOptions.alteration(cluster.table(path), options, List.of())
+                        .addAllAddColumns(FieldMetas.encode(columns)));
     }
 }

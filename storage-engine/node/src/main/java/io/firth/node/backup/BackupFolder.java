@@ -6,6 +6,7 @@ import static io.firth.ErrorCode.IN_USE;
 
 import com.google.common.collect.Iterables;
 import io.firth.FirthException;
+import io.firth.lake.format.AtomicFiles;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.parquet.DurableFileSystem;
 import io.firth.proto.BackupFile;
@@ -208,11 +209,7 @@ public final class BackupFolder {
                 throw damaged(file, "was removed while the backup ran. Take it again");
             }
         }
-        Path draft = new Path(folder(number), "manifest-" + UUID.randomUUID());
-        try (OutputStream out = files.create(draft, false)) {
-            out.write(MANIFEST.wrap(manifest));
-        }
-        if (!files.rename(draft, manifestOf(number))) {
+        if (!AtomicFiles.create(files, manifestOf(number), MANIFEST.wrap(manifest))) {
             throw IN_USE.error("Another backup to %s has taken the number %d. Run one at a time.", this, number);
         }
     }

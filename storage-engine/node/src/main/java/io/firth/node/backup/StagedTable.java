@@ -67,6 +67,7 @@ final class StagedTable {
     /** Without the place of its lake, which is the original's. */
     private static TableMeta definition(TableMeta saved) {
         return saved.toBuilder()
+                .clearAdoption()
                 .removeOptions(TableOptions.LAKE_LOCATION.name())
                 .removeOptions(TableOptions.ICEBERG_IDENTIFIER.name())
                 .build();

@@ -11,6 +11,7 @@ import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.Grant;
+import io.firth.proto.LakeRequest;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.PropertyUpdate;
 import io.firth.proto.RenameTable;
@@ -122,10 +123,18 @@ record ChangeRights(Caller caller, Metadata state) {
                 state.holds.findLease(change.getReleaseLease()).ifPresent(this::changes);
             case REQUEST_TIERING -> table(WRITE, change.getRequestTiering().getId());
             case REPORT_SEAM -> table(ADMIN, change.getReportSeam().getTableId());
+            case SWITCH_LAKE -> table(ADMIN, change.getSwitchLake().getTableId());
             case REPORT_TIERING -> table(ADMIN, change.getReportTiering().getTableId());
             case CLAIM_TIERING ->
                 state.tiering.concernedBy(change.getClaimTiering()).forEach(table -> caller.checkById(ADMIN, table));
-            case CHECK_SEAM, CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET -> database("");
+            case CHECK_SEAM, DETACH_TABLE, CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET -> database("");
+        }
+    }
+
+    void check(LakeRequest request) {
+        table(request.getKind() == LakeRequest.Kind.ROUND ? WRITE : ADMIN, request.getTableId());
+        if (request.getKind() == LakeRequest.Kind.DETACH) {
+            losesName(state.catalog.table(request.getTableId()));
         }
     }
 

@@ -78,7 +78,7 @@ final class CommandRouter {
             case CREATE_TABLE -> create(change.getCreateTable(), now);
             case INSTALL_TABLE -> Effect.ofAny(tables.decideInstall(change.getInstallTable()), catalog::apply);
             case ALTER_TABLE -> {
-                Catalog.Altered altered = tables.decideAlter(change.getAlterTable());
+                Catalog.Altered altered = tables.decideAlter(change.getAlterTable(), now);
                 yield Effect.of(altered, catalog::apply)
                         .answering(result -> result.setTable(altered.table().meta()));
             }
@@ -88,6 +88,8 @@ final class CommandRouter {
             case ABANDON_TABLE ->
                 Effect.of(tables.decideAbandon(change.getAbandonTable().getId()), catalog::apply);
             case FORGET_LAKE -> Effect.of(change.getForgetLake(), state.lakes::forgetAbandoned);
+            case SWITCH_LAKE -> new LakeDecisions(state).switchLake(change.getSwitchLake(), now);
+            case DETACH_TABLE -> new LakeDecisions(state).detach(change.getDetachTable());
             case MOVE_LAKES -> Effect.of(change.getMoveLakes(), state.lakes::move);
             case ENSURE_PARTITIONS -> ensure(change.getEnsurePartitions());
 

@@ -4,7 +4,6 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static io.firth.proto.Grant.Right.ADMIN;
-import static io.firth.proto.Grant.Right.WRITE;
 
 import io.firth.FirthException;
 import io.firth.proto.AllocateIds;
@@ -14,6 +13,7 @@ import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.IdRange;
+import io.firth.proto.LakeRequest;
 import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
 import io.firth.proto.Nothing;
@@ -201,11 +201,16 @@ public final class Coordinator implements AutoCloseable {
     }
 
     public ChangeResult apply(Caller caller, Change change) {
+        return apply(caller, change, proposal -> {});
+    }
+
+    /** {@code lakeCheck} is asked before a table is made or altered, and may take a while or refuse. */
+    public ChangeResult apply(Caller caller, Change change, Consumer<LakeOperations.Proposal> lakeCheck) {
         if (change.getRequestId().length() > CommitRules.MAX_ID_CHARS) {
             throw LIMIT_EXCEEDED.error("A request's id may have %,d characters.", CommitRules.MAX_ID_CHARS);
         }
         if (!caller.rights().enforced()) {
-            return apply(change);
+            return apply(change, lakeCheck);
         }
         return metadata.read(state -> {
                     // A change that is repeated was allowed the first time, and may have dropped what it names.
@@ -215,10 +220,10 @@ public final class Coordinator implements AutoCloseable {
                     }
                     return earlier;
                 })
-                .orElseGet(() -> apply(ChangeRights.signed(change, caller)));
+                .orElseGet(() -> apply(ChangeRights.signed(change, caller), lakeCheck));
     }
 
-    private ChangeResult apply(Change change) {
+    private ChangeResult apply(Change change, Consumer<LakeOperations.Proposal> lakeCheck) {
         if (change.getKindCase() == Change.KindCase.KIND_NOT_SET) {
             throw UNSUPPORTED.error("This server does not know the requested change. It may be older than the client.");
         }
@@ -233,6 +238,14 @@ public final class Coordinator implements AutoCloseable {
         }
         if (change.hasReportSeam()) {
             SeamChecks.checkOwn(groups, change.getReportSeam());
+        }
+        if (change.hasSwitchLake()) {
+            SeamChecks.checkOwn(groups, change.getSwitchLake());
+        }
+        if (change.hasCreateTable() || change.hasAlterTable()) {
+            long now = metadata.clock().millis();
+            metadata.peek(state -> new LakeDecisions(state).proposal(change, now))
+                    .ifPresent(lakeCheck);
         }
         if (change.getConnector().hasProgress()) {
             Format1.commitsIn(change).forEach(proposer::checkStaged);
@@ -253,6 +266,7 @@ public final class Coordinator implements AutoCloseable {
             } else if (change.hasAbortCommit()) {
                 orphanedBatches.sweep();
             } else if (change.hasDropTable()
+                    || change.hasDetachTable()
                     || change.hasDropDatabase()
                     || change.hasInstallTable()
                     || change.hasAbandonTable()) {
@@ -310,8 +324,8 @@ public final class Coordinator implements AutoCloseable {
         retention.expireNow(tableId);
     }
 
-    public void checkMayTier(Caller caller, long tableId) {
-        authorize(caller, rights -> rights.table(WRITE, tableId));
+    public void checkMay(Caller caller, LakeRequest request) {
+        authorize(caller, rights -> rights.check(request));
     }
 
     @Override

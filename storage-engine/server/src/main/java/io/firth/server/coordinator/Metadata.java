@@ -7,6 +7,7 @@ import io.firth.proto.TableView;
 import io.firth.server.coordinator.catalog.AutoIncrementIds;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.CatalogDecisions;
+import io.firth.server.coordinator.catalog.LakeChanges;
 import io.firth.server.coordinator.catalog.LakeFolders;
 import io.firth.server.coordinator.commit.CommitDecisions;
 import io.firth.server.coordinator.commit.CommitHistory;
@@ -39,6 +40,7 @@ final class Metadata {
     final StoredTopology topology;
     final Catalog catalog;
     final LakeFolders lakes;
+    final LakeChanges lakeChanges;
     final AutoIncrementIds autoIds;
     final TablePartitions partitions;
     final Holds holds;
@@ -89,7 +91,9 @@ final class Metadata {
         subscriptions = link.subscriptions;
         answered = new AnsweredChanges(saved);
 
-        catalogDecisions = new CatalogDecisions(catalog, lakes, ids, List.of(partitions, link, turns, views));
+        lakeChanges = new LakeChanges(catalog, lakes, new LakeDecisions(this));
+        catalogDecisions =
+                new CatalogDecisions(catalog, lakes, lakeChanges, ids, List.of(partitions, link, turns, views, lakes));
         commitDecisions = new CommitDecisions(catalog, ids, commits, targets);
         leaseDecisions = new LeaseDecisions(catalog, holds, floors::of, connectors::isOwner);
     }
@@ -175,13 +179,17 @@ final class Metadata {
 
     /** Whether {@link #removeLapsed} has anything to do. */
     boolean hasLapsed(long time) {
-        return !commits.lapsed(time).isEmpty() || !abandonedTables(time).isEmpty() || holds.anyLapsed(time);
+        return !commits.lapsed(time).isEmpty()
+                || !abandonedTables(time).isEmpty()
+                || holds.anyLapsed(time)
+                || !lakeChanges.withoutLapsed(time).isEmpty();
     }
 
     void removeLapsed(long time) {
         commits.lapsed(time).forEach(commits::abort);
         catalog.apply(new Catalog.Dropped(abandonedTables(time)));
         holds.removeLapsed(time);
+        lakeChanges.withoutLapsed(time).forEach(catalog::apply);
     }
 
     private List<TableSpec> abandonedTables(long time) {

@@ -16,6 +16,7 @@ import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.DatabaseList;
 import io.firth.proto.DescribeTableRequest;
 import io.firth.proto.Grant;
+import io.firth.proto.LakeRequest;
 import io.firth.proto.LeaseList;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
@@ -32,13 +33,12 @@ import io.firth.proto.TierResult;
 import io.firth.proto.Turn;
 import io.firth.server.cluster.ClusterDescriptions;
 import io.firth.server.cluster.Peers;
+import io.firth.server.coordinator.LakeOperations;
 import io.firth.server.host.Replicas;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Security;
 import io.firth.spec.TableSpec;
 import io.grpc.stub.StreamObserver;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.LongFunction;
 
 /** The coordinator's gRPC service, on one listener. */
 final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImplBase {
@@ -46,20 +46,14 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     private final Peers peers;
     private final Security security;
     private final String listener;
-    private final LongFunction<CompletableFuture<TierResult>> tiering;
+    private final LakeOperations lakes;
 
-    /** {@code tiering} runs a round for a table id. */
-    CoordinatorRpc(
-            Replicas replicas,
-            Peers peers,
-            Security security,
-            String listener,
-            LongFunction<CompletableFuture<TierResult>> tiering) {
+    CoordinatorRpc(Replicas replicas, Peers peers, Security security, String listener, LakeOperations lakes) {
         this.replicas = replicas;
         this.peers = peers;
         this.security = security;
         this.listener = listener;
-        this.tiering = tiering;
+        this.lakes = lakes;
     }
 
     @Override
@@ -126,7 +120,7 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
                 throw UNKNOWN_VERSION.error(
                         "A tiering job must be of the servers' release. Upgrade it. Until then the servers tier its tables.");
             }
-            return replicas.coordinator().apply(CallAuthenticator.caller(), request);
+            return replicas.coordinator().apply(CallAuthenticator.caller(), request, lakes::check);
         });
     }
 
@@ -165,9 +159,14 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
 
     @Override
     public void tier(TableId request, StreamObserver<TierResult> call) {
+        changeLake(LakeRequest.newBuilder().setTableId(request.getId()).build(), call);
+    }
+
+    @Override
+    public void changeLake(LakeRequest request, StreamObserver<TierResult> call) {
         Replies.later(call, () -> {
-            replicas.coordinator().checkMayTier(CallAuthenticator.caller(), request.getId());
-            return tiering.apply(request.getId());
+            replicas.coordinator().checkMay(CallAuthenticator.caller(), request);
+            return lakes.run(request);
         });
     }
 }

@@ -13,9 +13,9 @@ import io.firth.proto.Nothing;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.SubscriptionServiceGrpc;
-import io.firth.proto.TierResult;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
+import io.firth.server.coordinator.LakeOperations;
 import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
 import io.firth.server.quota.Budgets;
@@ -41,14 +41,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -91,7 +89,7 @@ public final class Ports implements Closeable {
             Replicas replicas,
             ReplicaSupervisor supervisor,
             Peers peers,
-            LongFunction<CompletableFuture<TierResult>> tiering,
+            LakeOperations lakes,
             long requestMemory,
             Budgets budgets,
             Clock clock,
@@ -160,7 +158,7 @@ public final class Ports implements Closeable {
                                     services.peers(),
                                     security,
                                     listener.getKey(),
-                                    services.tiering()),
+                                    services.lakes()),
                             catalog,
                             authenticator,
                             new FirstProtocolCalls(),

@@ -116,7 +116,8 @@ public record Caller(String name, boolean isServer, Rights rights, Runnable logi
             // As the catalog will read it. An unknown name is refused there.
             String option =
                     TableOptions.ALL.has(given) ? TableOptions.ALL.named(given).name() : "";
-            if (option.equals(TableOptions.LAKE_LOCATION.name()) || option.startsWith("table.datalake.iceberg.")) {
+            if (option.equals(TableOptions.LAKE_LOCATION.name())
+                    || option.equals(TableOptions.ICEBERG_IDENTIFIER.name())) {
                 checkAdministersCluster("set " + option);
             }
         }

@@ -24,6 +24,7 @@ import io.firth.proto.CreateTable;
 import io.firth.proto.DatabaseMeta;
 import io.firth.proto.DecidedCommit;
 import io.firth.proto.Decision;
+import io.firth.proto.DetachTable;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Forgetting;
@@ -192,6 +193,15 @@ final class RandomCommands {
                         .setTableId(tableId())
                         .setSnapshotId(random.nextInt(20))
                         .putAllEnds(offsets()));
+            case SWITCH_LAKE ->
+                change.setSwitchLake(SeamReport.newBuilder()
+                        .setTableId(tableId())
+                        .setSnapshotId(random.nextInt(20))
+                        .putAllEnds(offsets()));
+            case DETACH_TABLE ->
+                oneIn(4)
+                        ? change.setDetachTable(DetachTable.newBuilder().setTableId(tableId()))
+                        : change.setBeginCommit(id);
             case CLAIM_TIERING ->
                 change.setClaimTiering(ClaimTiering.newBuilder()
                         .setOwner(oneIn(10) ? "" : name())

@@ -7,6 +7,7 @@ import com.google.common.collect.Iterables;
 import io.firth.proto.AlterTable;
 import io.firth.proto.FieldMeta;
 import io.firth.proto.TableMeta;
+import io.firth.spec.LakeRules;
 import io.firth.spec.Option;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
@@ -20,6 +21,7 @@ import java.util.SortedMap;
 final class Alterations {
     private Alterations() {}
 
+    /** The options that say which lake the table has may differ afterwards, and its other fields about the lake do not. */
     static TableMeta altered(TableSpec table, AlterTable change) {
         SortedMap<String, String> set = TableOptions.ALL.check(change.getSetMap());
         List<String> unset = change.getUnsetList().stream()
@@ -28,6 +30,12 @@ final class Alterations {
         Map<String, String> options = TableOptions.ALL.check(table.meta().getOptionsMap());
         options.putAll(set);
         unset.forEach(options::remove);
+        if (table.hasLake() && TableOptions.LAKE_FORMAT.get(options) != table.get(TableOptions.LAKE_FORMAT)) {
+            LakeRules.OF_ONE_FORMAT.keySet().stream()
+                    .map(Option::name)
+                    .filter(name -> !set.containsKey(name))
+                    .forEach(options::remove);
+        }
         TableMeta.Builder meta = table.meta().toBuilder()
                 .setRevision(table.meta().getRevision() + 1)
                 .clearOptions()
@@ -73,17 +81,6 @@ final class Alterations {
         if (!option.alterable() || hasFunction) {
             throw INVALID_OPTION.error(
                     "Option '%s' of %s cannot be changed. Create a new table from a query instead.",
-                    option.name(), table);
-        }
-        if (table.hasLake()
-                && List.of(
-                                TableOptions.LAKE_ENABLED,
-                                TableOptions.LAKE_FORMAT,
-                                TableOptions.LAKE_LOCATION,
-                                TableOptions.ICEBERG_IDENTIFIER)
-                        .contains(option)) {
-            throw INVALID_OPTION.error(
-                    "Option '%s' of %s cannot be changed now, because its lake may hold rows that the log no longer has.",
                     option.name(), table);
         }
     }

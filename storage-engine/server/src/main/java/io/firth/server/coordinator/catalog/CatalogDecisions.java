@@ -16,6 +16,7 @@ import io.firth.proto.InstallTable;
 import io.firth.proto.RenameTable;
 import io.firth.proto.TableMeta;
 import io.firth.server.metalog.IdSequence;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
@@ -31,10 +32,13 @@ public final class CatalogDecisions {
 
     private final Catalog catalog;
     private final LakeFolders lakes;
+    private final LakeChanges lakeChanges;
     private final IdSequence ids;
     private final List<TableGuard> guards;
 
-    public CatalogDecisions(Catalog catalog, LakeFolders lakes, IdSequence ids, List<TableGuard> guards) {
+    public CatalogDecisions(
+            Catalog catalog, LakeFolders lakes, LakeChanges lakeChanges, IdSequence ids, List<TableGuard> guards) {
+        this.lakeChanges = lakeChanges;
         this.catalog = catalog;
         this.lakes = lakes;
         this.ids = ids;
@@ -92,11 +96,14 @@ public final class CatalogDecisions {
                 .setSchemaId(1)
                 .setCreatedAt(now)
                 .clearLakeLocation()
+                .clearLakeGeneration()
+                .clearNextLake()
+                .clearFormerLakes()
                 .build();
     }
 
     public Catalog.Created decideCreate(TableMeta numbered, boolean staged) {
-        return new Catalog.Created(lakes.located(numbered), staged ? numbered.getCreatedAt() + STAGED_MILLIS : 0);
+        return new Catalog.Created(lakes.located(numbered, true), staged ? numbered.getCreatedAt() + STAGED_MILLIS : 0);
     }
 
     private void checkFree(TablePath path) {
@@ -134,9 +141,9 @@ public final class CatalogDecisions {
                 .build()));
     }
 
-    public Catalog.Altered decideAlter(AlterTable change) {
+    public Catalog.Altered decideAlter(AlterTable change, long now) {
         TableSpec table = catalog.table(change.getTableId());
-        TableSpec altered = lakes.located(Alterations.altered(table, change));
+        TableSpec altered = lakeChanges.decideAlter(table, change, now);
         guards.forEach(guard -> guard.checkAlter(table, altered));
         return new Catalog.Altered(altered);
     }
@@ -148,6 +155,14 @@ public final class CatalogDecisions {
             guards.forEach(guard -> guard.checkUnforcedDrop(table));
         }
         return new Catalog.Dropped(List.of(table));
+    }
+
+    /** The table as it is to be dropped: with its lake at a location of the user's, so that it stays. */
+    public TableSpec decideDetach(long tableId) {
+        TableSpec table = decideDrop(tableId, false).tables().get(0);
+        return new TableSpec(table.meta().toBuilder()
+                .putOptions(TableOptions.LAKE_LOCATION.name(), table.meta().getLakeLocation())
+                .build());
     }
 
     /** Drops a table only if it is still staged. */

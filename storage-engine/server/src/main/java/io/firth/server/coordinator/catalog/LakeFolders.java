@@ -1,22 +1,34 @@
 package io.firth.server.coordinator.catalog;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static io.firth.ErrorCode.IN_USE;
+import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Maps;
 import com.google.common.collect.TreeMultimap;
 import com.google.common.hash.Hashing;
 import io.firth.proto.CoordinatorState;
+import io.firth.proto.InstallTable;
+import io.firth.proto.LakeMeta;
 import io.firth.proto.MoveLakes;
 import io.firth.proto.TableMeta;
 import io.firth.proto.Topology;
+import io.firth.spec.LakeRules;
+import io.firth.spec.Lakes;
 import io.firth.spec.LanceRules;
 import io.firth.spec.Locations;
+import io.firth.spec.Option;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Supplier;
@@ -28,18 +40,27 @@ import java.util.stream.Stream;
  * Where the tables' lakes are. None may be inside another, since dropping a table and removing orphan files both delete
  * whatever is below a lake's folder.
  */
-public final class LakeFolders implements TableListener {
+public final class LakeFolders implements TableListener, TableGuard {
     /** A log that was written in an earlier protocol may have nested lakes, or databases that share a folder, and must replay as it ran. */
     private static final int PROTOCOL_OF_SEPARATE_LAKES = 2;
 
     private static final int DIGEST_CHARS = 16;
 
+    /** The first release refuses them, and its replicas must agree with today's during an upgrade. */
+    private static final ImmutableList<Option<?>> LATER_OPTIONS =
+            ImmutableList.of(TableOptions.ICEBERG_VERSION, TableOptions.DELTA_VECTORS, TableOptions.LAKE_SORT);
+
     /** Below the warehouse: the warehouse itself, a database's folder, or a default folder and all that is in it. */
     private static final Pattern KEPT_FOR_DEFAULTS = Pattern.compile("(?s)([^/]+\\.db/([^/]*-\\d+/.*)?)?");
+
+    private static final Pattern DEFAULT_FOLDER = Pattern.compile("(?s)[^/]+\\.db/[^/]*-\\d+/");
 
     private final Catalog catalog;
     private final Supplier<Topology> topology;
     private final TreeMultimap<String, Long> tablesByFolder = TreeMultimap.create();
+
+    /** By id: the tables that have or had a lake, as they were when their folders were noted. */
+    private final Map<Long, TableMeta> noted = new HashMap<>();
     /** By location: the table that was dropped, or an empty one if that is not known. */
     private final SortedMap<String, TableMeta> abandoned = new TreeMap<>();
 
@@ -102,23 +123,40 @@ public final class LakeFolders implements TableListener {
         abandoned.clear();
         dropped.forEach((lake, table) -> abandoned.put(Locations.moved(lake, move.getFoldersMap()), table));
         for (TableSpec table : List.copyOf(catalog.tables())) {
-            String before = table.meta().getLakeLocation();
-            String after = table.hasLake() ? Locations.moved(before, move.getFoldersMap()) : before;
-            if (!after.equals(before)) {
-                TableMeta.Builder meta = table.meta().toBuilder()
-                        .setLakeLocation(after)
-                        .setRevision(table.meta().getRevision() + 1);
-                table.find(TableOptions.LAKE_LOCATION)
-                        .ifPresent(given -> meta.putOptions(TableOptions.LAKE_LOCATION.name(), after));
-                tablesByFolder.remove(Locations.folder(before), table.id());
-                catalog.apply(new Catalog.Altered(new TableSpec(meta.build())));
+            TableMeta before = table.meta();
+            TableMeta.Builder meta =
+                    Lakes.using(before, moved(Lakes.of(before), move)).clearFormerLakes();
+            before.getFormerLakesList().forEach(former -> meta.addFormerLakes(moved(former, move)));
+            if (before.hasNextLake()) {
+                meta.setNextLake(moved(before.getNextLake(), move));
+            }
+            if (!meta.build().equals(before)) {
+                remove(before);
+                catalog.apply(new Catalog.Altered(
+                        new TableSpec(meta.setRevision(before.getRevision() + 1).build())));
             }
         }
     }
 
+    private static LakeMeta moved(LakeMeta lake, MoveLakes move) {
+        String after = lake.getLocation().isEmpty() ? "" : Locations.moved(lake.getLocation(), move.getFoldersMap());
+        LakeMeta.Builder moved = lake.toBuilder().setLocation(after);
+        if (!after.equals(lake.getLocation()) && lake.containsOptions(TableOptions.LAKE_LOCATION.name())) {
+            moved.putOptions(TableOptions.LAKE_LOCATION.name(), after);
+        }
+        return moved.build();
+    }
+
     /** Decides the lake's location, if the table's options have just turned the lake on. */
-    TableSpec located(TableMeta meta) {
+    TableSpec located(TableMeta meta, boolean hasNewColumns) {
         TableSpec table = new TableSpec(meta);
+        if (!isOfLaterProtocol()
+                && (meta.hasAdoption() || LATER_OPTIONS.stream().anyMatch(table::has))) {
+            throw UNAVAILABLE.error("That has to wait until every server is upgraded.");
+        }
+        if (isOfLaterProtocol() && table.get(TableOptions.LAKE_ENABLED) && (hasNewColumns || !table.hasLake())) {
+            LakeRules.checkNames(table);
+        }
         if (table.hasLake() || !table.get(TableOptions.LAKE_ENABLED)) {
             return table;
         }
@@ -127,8 +165,11 @@ public final class LakeFolders implements TableListener {
         if (table.get(TableOptions.LAKE_FORMAT) == TableOptions.Lake.LANCE) {
             LanceRules.checkLocation(location);
         }
-        Optional<TableSpec> other = keepsLakesSeparate()
-                ? overlapping(location).map(catalog::table)
+        Optional<TableSpec> other = isOfLaterProtocol()
+                ? overlapping(location)
+                        .filter(id -> !(meta.hasAdoption() && isBeingAdopted(id)))
+                        .map(catalog::table)
+                        .findFirst()
                 : catalog.tables().stream()
                         .filter(spec -> spec.meta().getLakeLocation().equals(location))
                         .findFirst();
@@ -137,26 +178,29 @@ public final class LakeFolders implements TableListener {
                     "The folder '%s' overlaps the lake of %s. Each table needs a folder of its own, so set table.datalake.location to another.",
                     location, other.get());
         }
-        if (keepsLakesSeparate() && table.find(TableOptions.LAKE_LOCATION).isPresent()) {
-            checkClearOfDefaults(location, warehouse);
+        if (isOfLaterProtocol() && table.find(TableOptions.LAKE_LOCATION).isPresent()) {
+            checkClearOfDefaults(location, warehouse, meta.hasAdoption());
             checkClearOfAbandoned(location);
         }
         return new TableSpec(meta.toBuilder().setLakeLocation(location).build());
     }
 
-    private boolean keepsLakesSeparate() {
+    boolean isOfLaterProtocol() {
         return topology.get().getProtocol() >= PROTOCOL_OF_SEPARATE_LAKES;
     }
 
     private String defaultLocation(String warehouse, TableSpec table) {
         return warehouse + "/" + folderOf(table.meta().getDatabase()) + "/"
-                + plain(table.meta().getName()) + "-" + table.id();
+                + plain(table.meta().getName())
+                + (table.meta().getLakeGeneration() == 0
+                        ? ""
+                        : "." + table.meta().getLakeGeneration()) + "-" + table.id();
     }
 
     /** Its permissions guard a team's lakes, so no two databases share one. No name has the dot that comes before the digest. */
     private String folderOf(String database) {
         String plain = plain(database);
-        if (plain.equals(database) || !keepsLakesSeparate()) {
+        if (plain.equals(database) || !isOfLaterProtocol()) {
             return plain + ".db";
         }
         return plain + "."
@@ -169,9 +213,15 @@ public final class LakeFolders implements TableListener {
     }
 
     /** Refuses a location that the default folder of a later table could be around or inside. */
-    private static void checkClearOfDefaults(String location, String warehouse) {
+    private static void checkClearOfDefaults(String location, String warehouse, boolean adopted) {
         String folder = Locations.folder(location);
         String root = Locations.folder(warehouse);
+        // The lake of a table that was detached.
+        if (adopted
+                && folder.startsWith(root)
+                && DEFAULT_FOLDER.matcher(folder.substring(root.length())).matches()) {
+            return;
+        }
         if (root.startsWith(folder)
                 || (folder.startsWith(root)
                         && KEPT_FOR_DEFAULTS
@@ -202,28 +252,57 @@ public final class LakeFolders implements TableListener {
 
     @Override
     public void altered(TableSpec table) {
+        TableMeta before = noted.getOrDefault(table.id(), TableMeta.getDefaultInstance());
+        remove(before);
         add(table);
+        Set<String> kept =
+                Lakes.all(table.meta()).stream().map(LakeMeta::getLocation).collect(toSet());
+        Lakes.all(before).stream()
+                .filter(lake -> !kept.contains(lake.getLocation()))
+                .forEach(lake -> abandon(before, lake));
     }
 
     private void add(TableSpec table) {
-        if (table.hasLake()) {
-            tablesByFolder.put(Locations.folder(table.meta().getLakeLocation()), table.id());
+        for (LakeMeta lake : Lakes.all(table.meta())) {
+            tablesByFolder.put(Locations.folder(lake.getLocation()), table.id());
+            noted.put(table.id(), table.meta());
         }
+    }
+
+    private void remove(TableMeta table) {
+        Lakes.all(table).forEach(lake -> tablesByFolder.remove(Locations.folder(lake.getLocation()), table.getId()));
+        noted.remove(table.getId());
     }
 
     @Override
     public void dropped(List<TableSpec> tables) {
         for (TableSpec table : tables) {
-            String lake = table.meta().getLakeLocation();
-            tablesByFolder.remove(Locations.folder(lake), table.id());
-            // A lake in the user's own location or catalog is the user's to delete, and so is one with another lake in
-            // it.
-            if (table.hasLake()
-                    && table.find(TableOptions.LAKE_LOCATION).isEmpty()
-                    && table.find(TableOptions.ICEBERG_IDENTIFIER).isEmpty()
-                    && !(keepsLakesSeparate() && within(lake).isPresent())) {
-                abandoned.put(lake, table.meta());
-            }
+            remove(table.meta());
+            Lakes.all(table.meta()).forEach(lake -> abandon(table.meta(), lake));
+        }
+    }
+
+    /** A lake in the user's own location or catalog is the user's to delete, and so is one with another lake in it. */
+    private void abandon(TableMeta table, LakeMeta lake) {
+        TableSpec owner = Lakes.alone(table, lake);
+        if (owner.find(TableOptions.LAKE_LOCATION).isEmpty()
+                && owner.find(TableOptions.ICEBERG_IDENTIFIER).isEmpty()
+                && !(isOfLaterProtocol() && within(lake.getLocation()).findAny().isPresent())) {
+            abandoned.put(lake.getLocation(), owner.meta());
+        }
+    }
+
+    /** An adoption that was cut off leaves a staged table for a day, which must not keep the next attempt out. */
+    private boolean isBeingAdopted(long tableId) {
+        return catalog.isStaged(tableId) && catalog.table(tableId).meta().hasAdoption();
+    }
+
+    @Override
+    public void checkInstall(TableSpec staged, Optional<TableSpec> replaced, InstallTable request) {
+        if (staged.meta().hasAdoption()
+                && overlapping(staged.meta().getLakeLocation()).anyMatch(id -> id > staged.id())) {
+            throw IN_USE.error(
+                    "A later call is adopting the table at %s.", staged.meta().getLakeLocation());
         }
     }
 
@@ -232,23 +311,20 @@ public final class LakeFolders implements TableListener {
         abandoned.remove(lake);
     }
 
-    /** A table whose lake is at the location or below it. */
-    private Optional<Long> within(String location) {
+    /** The tables that have a lake at the location or below it. */
+    private Stream<Long> within(String location) {
         String folder = Locations.folder(location);
-        return Optional.ofNullable(tablesByFolder.keySet().ceiling(folder))
-                .filter(next -> next.startsWith(folder))
-                .map(next -> tablesByFolder.get(next).first());
+        return tablesByFolder.asMap().tailMap(folder).entrySet().stream()
+                .takeWhile(next -> next.getKey().startsWith(folder))
+                .flatMap(next -> next.getValue().stream());
     }
 
-    /** A table whose lake is at the location, below it or above it. */
-    private Optional<Long> overlapping(String location) {
+    /** Those that have one at the location, below it or above it. */
+    private Stream<Long> overlapping(String location) {
         String folder = Locations.folder(location);
         Stream<String> ancestors = IntStream.range(0, folder.length())
                 .filter(i -> folder.charAt(i) == '/')
                 .mapToObj(i -> folder.substring(0, i + 1));
-        return within(location)
-                .or(() -> ancestors
-                        .flatMap(above -> tablesByFolder.get(above).stream())
-                        .findFirst());
+        return Stream.concat(within(location), ancestors.flatMap(above -> tablesByFolder.get(above).stream()));
     }
 }

@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.PARTITION_EXISTS;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
@@ -13,6 +14,7 @@ import io.firth.proto.CoordinatorState;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Filter;
 import io.firth.proto.IdRange;
+import io.firth.proto.LakeMeta;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.Retire;
 import io.firth.proto.StoredTable;
@@ -25,16 +27,20 @@ import io.firth.server.coordinator.catalog.TableGuard;
 import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Bucket;
+import io.firth.spec.LakeRules;
+import io.firth.spec.Lakes;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
+import io.firth.wire.Protocol;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Each table's partitions, and the groups that have their buckets. An unpartitioned table has one, from the start. */
@@ -213,6 +219,7 @@ public final class TablePartitions implements TableListener, TableGuard {
         Map<ByteString, PartitionMeta> made = new HashMap<>();
         long id = ids.next();
         for (ByteString key : missing) {
+            checkNewInLakes(table, key);
             PartitionMeta partition = place(table, key, id);
             made.put(key, partition);
             id = lastIdOf(partition) + 1;
@@ -286,11 +293,31 @@ public final class TablePartitions implements TableListener, TableGuard {
 
     @Override
     public void checkAlter(TableSpec before, TableSpec after) {
-        if (after.hasLake() && !before.hasLake()) {
-            tables.get(after.id())
-                    .byId
-                    .values()
-                    .forEach(partition -> Partitions.checkFitsLake(after, partition.getKey()));
+        Set<String> known =
+                Lakes.all(before.meta()).stream().map(LakeMeta::getLocation).collect(toSet());
+        if (!Lakes.all(after.meta()).stream().map(LakeMeta::getLocation).allMatch(known::contains)) {
+            for (PartitionMeta partition : tables.get(after.id()).byId.values()) {
+                Partitions.checkFitsLake(after, partition.getKey());
+                if (!isDropped(partition) && !isForgotten(partition)) {
+                    checkNewInLakes(
+                            after.meta().hasNextLake()
+                                    ? Lakes.alone(after.meta(), after.meta().getNextLake())
+                                    : after,
+                            partition.getKey());
+                }
+            }
+        }
+    }
+
+    /** The first release took more, and its log must be replayed as it ran. */
+    private void checkNewInLakes(TableSpec table, ByteString key) {
+        if (table.hasLake() && topology.get().getProtocol() > Protocol.FIRST) {
+            LakeRules.checkNewPartition(
+                    table.meta().hasNextLake()
+                            ? Lakes.alone(table.meta(), table.meta().getNextLake())
+                            : table,
+                    key);
+            LakeRules.checkNewPartition(table, key);
         }
     }
 

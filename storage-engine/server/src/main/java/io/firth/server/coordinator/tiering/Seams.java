@@ -1,5 +1,7 @@
 package io.firth.server.coordinator.tiering;
 
+import static io.firth.ErrorCode.LAKE_CONFLICT;
+
 import com.google.common.collect.Streams;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.LeaseMeta;
@@ -7,14 +9,17 @@ import io.firth.proto.SeamReport;
 import io.firth.proto.StoredTable;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.PerTable;
+import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.server.coordinator.hold.Holds;
+import io.firth.spec.Lakes;
+import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** The last few seams that were reported for each table. */
-public final class Seams {
+public final class Seams implements TableListener {
     /** How long the log stays after it has reached the lake. */
     public static final long GRACE_MILLIS = Duration.ofMinutes(10).toMillis();
 
@@ -23,12 +28,29 @@ public final class Seams {
     /** The seams to keep, the latest last, and the oldest lake snapshot that is still needed. */
     public record Reported(long tableId, List<SeamReport> seams, long oldestSnapshot) {}
 
+    private final Catalog catalog;
     private final Holds holds;
     private final PerTable<List<SeamReport>> tables;
 
     public Seams(Catalog catalog, Holds holds, CoordinatorState saved) {
         this.holds = holds;
+        this.catalog = catalog;
         tables = new PerTable<>(catalog, saved, StoredTable::getSeamsList);
+        catalog.addListener(this);
+    }
+
+    /** A lake that the table has left no longer says how much log may go. */
+    @Override
+    public void altered(TableSpec table) {
+        tables.set(
+                table.id(),
+                tables.get(table.id()).stream()
+                        .filter(seam -> isOfPresentLake(table, seam))
+                        .toList());
+    }
+
+    private static boolean isOfPresentLake(TableSpec table, SeamReport seam) {
+        return Lakes.generationOf(seam.getSnapshotId()) == table.meta().getLakeGeneration();
     }
 
     public void saveTo(CoordinatorState.Builder state) {
@@ -45,6 +67,10 @@ public final class Seams {
     }
 
     public Reported decideReport(SeamReport report, long now) {
+        TableSpec table = catalog.table(report.getTableId());
+        if (!isOfPresentLake(table, report)) {
+            throw LAKE_CONFLICT.error("%s has left the lake that the round wrote to.", table);
+        }
         List<SeamReport> seams = new ArrayList<>(tables.get(report.getTableId()));
         int size = seams.size();
         if (size == 0 || report.getSnapshotId() > seams.get(size - 1).getSnapshotId()) {
@@ -58,11 +84,27 @@ public final class Seams {
                 seams.remove(0);
             }
         }
-        long oldestSnapshot = holds.on(report.getTableId(), now).stream()
+        return new Reported(
+                report.getTableId(),
+                List.copyOf(seams),
+                Math.min(report.getSnapshotId(), oldestHeld(report.getTableId(), now)));
+    }
+
+    /** The first of a lake that the table switches to. */
+    public Reported decideFirst(SeamReport report, long now) {
+        return new Reported(
+                report.getTableId(),
+                List.of(report.toBuilder().setReportedAt(now).build()),
+                0);
+    }
+
+    /** The oldest lake snapshot that a hold needs, or {@link Long#MAX_VALUE}. */
+    public long oldestHeld(long tableId, long now) {
+        return holds.on(tableId, now).stream()
                 .filter(LeaseMeta::hasSnapshotId)
                 .mapToLong(LeaseMeta::getSnapshotId)
-                .reduce(report.getSnapshotId(), Math::min);
-        return new Reported(report.getTableId(), List.copyOf(seams), oldestSnapshot);
+                .min()
+                .orElse(Long.MAX_VALUE);
     }
 
     public void apply(Reported reported) {

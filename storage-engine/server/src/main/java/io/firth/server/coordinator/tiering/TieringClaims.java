@@ -13,6 +13,7 @@ import io.firth.proto.TieringReport;
 import io.firth.proto.TieringStatus;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.PerTable;
+import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.spec.Claims;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
@@ -22,7 +23,7 @@ import java.util.List;
 import java.util.Set;
 
 /** Which job tiers which table, and how its rounds went. A claim only saves work: the lake itself fences a second worker. */
-public final class TieringClaims {
+public final class TieringClaims implements TableListener {
     private static final int MAX_ERROR_CHARS = 2000;
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
 
@@ -38,6 +39,15 @@ public final class TieringClaims {
     public TieringClaims(Catalog catalog, CoordinatorState saved) {
         this.catalog = catalog;
         tables = new PerTable<>(catalog, saved, StoredTable::getTiering);
+        catalog.addListener(this);
+    }
+
+    /** How the rounds of a lake went says nothing once it is turned off, and a divergence would go on stopping retention. */
+    @Override
+    public void altered(TableSpec table) {
+        if (!table.hasLake() && table.meta().getLakeGeneration() > 0) {
+            tables.set(table.id(), TieringStatus.getDefaultInstance());
+        }
     }
 
     public void saveTo(CoordinatorState.Builder state) {

@@ -10,6 +10,7 @@ import io.firth.proto.CreateTable;
 import io.firth.proto.DatabaseMeta;
 import io.firth.proto.Topology;
 import io.firth.server.metalog.IdSequence;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
 import io.firth.table.TableDefinition;
@@ -27,6 +28,8 @@ class LakeFoldersTest {
     private IdSequence ids;
     private Catalog catalog;
     private LakeFolders lakes;
+    private LakeChanges changes;
+    private long oldestHeld = Long.MAX_VALUE;
     private CatalogDecisions decisions;
 
     LakeFoldersTest() {
@@ -41,7 +44,23 @@ class LakeFoldersTest {
         ids = new IdSequence(saved);
         catalog = new Catalog(ids, saved);
         lakes = new LakeFolders(catalog, () -> topology, saved);
-        decisions = new CatalogDecisions(catalog, lakes, ids, List.of());
+        changes = new LakeChanges(catalog, lakes, new LakeChanges.Readers() {
+            @Override
+            public boolean hasSeam(long tableId) {
+                return true;
+            }
+
+            @Override
+            public boolean isOnlyCopy(TableSpec table) {
+                return false;
+            }
+
+            @Override
+            public long oldestHeld(long tableId, long now) {
+                return oldestHeld;
+            }
+        });
+        decisions = new CatalogDecisions(catalog, lakes, changes, ids, List.of());
     }
 
     /** From a checkpoint, as after an upgrade. */
@@ -69,7 +88,7 @@ class LakeFoldersTest {
 
     private void alter(TableSpec table, AlterTable change) {
         catalog.apply(
-                decisions.decideAlter(change.toBuilder().setTableId(table.id()).build()));
+                decisions.decideAlter(change.toBuilder().setTableId(table.id()).build(), 0));
     }
 
     @CanIgnoreReturnValue
@@ -161,5 +180,23 @@ class LakeFoldersTest {
         drop(outer);
         drop(alone);
         assertThat(lakes.abandoned()).containsExactly(alone.meta().getLakeLocation());
+    }
+
+    @Test
+    void aFormerLakeIsDeletedOnlyWhenItsTimeIsUpAndNoHoldNeedsIt() {
+        TableSpec table = create("t", LAKE.withOption("table.log.ttl", "0"));
+        alter(
+                table,
+                AlterTable.newBuilder()
+                        .putSet("table.datalake.enabled", "false")
+                        .build());
+        long later = table.get(TableOptions.LAKE_RETENTION).plusHours(1).toMillis();
+        assertThat(changes.withoutLapsed(1_000)).isEmpty();
+        oldestHeld = 3;
+        assertThat(changes.withoutLapsed(later)).isEmpty();
+        assertThat(lakes.abandoned()).isEmpty();
+        oldestHeld = Long.MAX_VALUE;
+        changes.withoutLapsed(later).forEach(catalog::apply);
+        assertThat(lakes.abandoned()).containsExactly(table.meta().getLakeLocation());
     }
 }

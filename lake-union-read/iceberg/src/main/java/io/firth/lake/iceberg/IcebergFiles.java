@@ -1,0 +1,185 @@
+package io.firth.lake.iceberg;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
+import com.google.common.primitives.Ints;
+import io.firth.FirthException;
+import io.firth.lake.format.Layouts;
+import io.firth.lake.parquet.DeletionVectors;
+import io.firth.lake.parquet.FileNames;
+import io.firth.lake.parquet.LakeFolder;
+import io.firth.lake.parquet.PositionDeletes;
+import io.firth.proto.DeletionVector;
+import io.firth.proto.FileDeletes;
+import io.firth.proto.LakeFile;
+import io.firth.proto.StoredField;
+import io.firth.spec.TableSpec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import org.apache.hadoop.fs.Path;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableScan;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.hadoop.HadoopOutputFile;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.puffin.Blob;
+import org.apache.iceberg.puffin.BlobMetadata;
+import org.apache.iceberg.puffin.Puffin;
+import org.apache.iceberg.puffin.PuffinWriter;
+import org.apache.iceberg.puffin.StandardBlobTypes;
+import org.apache.iceberg.util.ContentFileUtil;
+import org.apache.iceberg.util.SnapshotUtil;
+import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
+
+/** The files of an Iceberg table's snapshots as Firth's, and the files of deleted positions. Thread-safe. */
+final class IcebergFiles {
+    private record Listing(long snapshotId, Set<Integer> bounded, ImmutableMap<String, FileScanTask> byPath) {}
+
+    private final LakeFolder folder;
+    private final TableSpec table;
+    private @Nullable Listing listing;
+
+    IcebergFiles(LakeFolder folder) {
+        this.folder = folder;
+        table = folder.table();
+    }
+
+    /** An adopted snapshot may be from before its table's last change of columns, with which it was adopted. */
+    private Schema schemaOf(Table lake, Snapshot snapshot) {
+        return snapshot.sequenceNumber() <= folder.adoptedVersion() || IcebergSeams.numberOf(snapshot) < 0
+                ? lake.schema()
+                : SnapshotUtil.schemaFor(lake, snapshot.snapshotId());
+    }
+
+    /** By path. */
+    synchronized ImmutableMap<String, FileScanTask> tasks(Table lake, Snapshot snapshot, int[] bounded) {
+        if (listing == null
+                || listing.snapshotId() != snapshot.snapshotId()
+                || !listing.bounded().containsAll(Ints.asList(bounded))) {
+            TableScan scan = lake.newScan().useSnapshot(snapshot.snapshotId());
+            List<String> names = table.names(bounded).stream()
+                    .filter(name -> scan.schema().asStruct().field(name) != null)
+                    .toList();
+            try (CloseableIterable<FileScanTask> tasks =
+                    (names.isEmpty() ? scan : scan.includeColumnStats(names)).planFiles()) {
+                listing = new Listing(
+                        snapshot.snapshotId(),
+                        Set.copyOf(Ints.asList(bounded)),
+                        Maps.uniqueIndex(tasks, task -> task.file().location()));
+            } catch (IOException e) {
+                throw FirthException.of(e);
+            }
+        }
+        return listing.byPath();
+    }
+
+    List<LakeFile> describe(Table lake, Snapshot snapshot, int[] bounded) throws IOException {
+        Schema schema = schemaOf(lake, snapshot);
+        StoredField layout = IcebergSchemas.layout(table, lake, schema);
+        List<LakeFile> files = new ArrayList<>();
+        for (FileScanTask task : tasks(lake, snapshot, bounded).values()) {
+            DataFile data = task.file();
+            if (data.format() != FileFormat.PARQUET) {
+                throw folder.unreadable(data.location() + " is not Parquet");
+            }
+            LakeFile.Builder file = LakeFile.newBuilder()
+                    .setPath(data.location())
+                    .setLength(data.fileSizeInBytes())
+                    .setRows(data.recordCount())
+                    .setPartitionKey(IcebergPartitions.key(folder, schema, task))
+                    .setLayout(layout);
+            addDeletes(task.deletes(), file);
+            for (int column : bounded) {
+                if (Layouts.child(layout, column).hasId()) {
+                    file.putBounds(
+                            column,
+                            IcebergMetrics.bounds(
+                                    data,
+                                    schema.columns().get(column),
+                                    table.schema().column(column).type()));
+                }
+            }
+            files.add(file.build());
+        }
+        return files;
+    }
+
+    private void addDeletes(List<DeleteFile> deletes, LakeFile.Builder file) throws IOException {
+        if (deletes.size() == 1 && ContentFileUtil.isDV(deletes.get(0))) {
+            DeleteFile vector = deletes.get(0);
+            file.setDeletedRows(vector.recordCount())
+                    .setVector(DeletionVector.newBuilder()
+                            .setPath(vector.location())
+                            .setOffset(vector.contentOffset())
+                            .setLength(Math.toIntExact(vector.contentSizeInBytes())));
+        } else if (deletes.stream()
+                .anyMatch(one -> one.format() != FileFormat.PARQUET || one.content() != FileContent.POSITION_DELETES)) {
+            throw folder.unreadable(file.getPath() + " has equality deletes, or deletes that are not Parquet");
+        } else if (!deletes.isEmpty()) {
+            file.setDeletes(PositionDeletes.encode(
+                    deletes.stream().map(DeleteFile::location).sorted().toList()));
+            // Several may overlap, and one that another tool wrote may be about other data files too.
+            boolean counted = deletes.size() == 1
+                    && FileNames.of(deletes.get(0).location()).startsWith(FileNames.DELETES);
+            file.setDeletedRows(
+                    counted
+                            ? deletes.get(0).recordCount()
+                            : PositionDeletes.read(folder, file.build()).getLongCardinality());
+        }
+    }
+
+    /** A Puffin file of deletion vectors from format version 3 on, and before that a Parquet file for each data file. */
+    List<FileDeletes> writeDeletes(Table lake, Map<LakeFile, RoaringBitmap> positions) throws IOException {
+        List<FileDeletes> written = new ArrayList<>();
+        if (TableUtil.formatVersion(lake) < 3) {
+            for (Map.Entry<LakeFile, RoaringBitmap> file : positions.entrySet()) {
+                written.add(FileDeletes.newBuilder()
+                        .setTarget(file.getKey())
+                        .setFile(PositionDeletes.write(folder, file.getKey(), file.getValue()))
+                        .build());
+            }
+            return written;
+        }
+        Path path = new Path(folder.data(), FileNames.DELETES + UUID.randomUUID() + ".puffin");
+        try (PuffinWriter puffin = Puffin.write(HadoopOutputFile.fromPath(path, folder.hadoop()))
+                .createdBy("Firth")
+                .build()) {
+            positions.forEach((file, deleted) -> {
+                BlobMetadata blob = puffin.write(new Blob(
+                        StandardBlobTypes.DV_V1,
+                        List.of(MetadataColumns.ROW_POSITION.fieldId()),
+                        -1,
+                        -1,
+                        ByteBuffer.wrap(DeletionVectors.encode(deleted)),
+                        null,
+                        Map.of(
+                                "referenced-data-file",
+                                file.getPath(),
+                                "cardinality",
+                                Long.toString(deleted.getLongCardinality()))));
+                written.add(
+                        DeletionVectors.describe(file, deleted, path, blob.offset(), Math.toIntExact(blob.length())));
+            });
+            puffin.finish();
+            return written.stream()
+                    .map(deletes -> deletes.toBuilder()
+                            .setFile(deletes.getFile().toBuilder().setLength(puffin.fileSize()))
+                            .build())
+                    .toList();
+        }
+    }
+}

@@ -1,0 +1,116 @@
+package io.firth.lake.iceberg;
+
+import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
+import io.firth.lake.parquet.LakeFolder;
+import io.firth.row.Cells;
+import io.firth.row.RowView;
+import io.firth.spec.Partitions;
+import io.firth.spec.TableSpec;
+import io.firth.table.Field;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.PartitionData;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.UpdatePartitionSpec;
+import org.apache.iceberg.types.Types;
+
+/**
+ * A Firth table is partitioned by the columns that its Iceberg table has as they are. If that also has transforms of columns, Firth
+ * writes under a spec without those, which is not the default, so other tools' compactions put its rows where the owner wants them.
+ */
+final class IcebergPartitions {
+    private IcebergPartitions() {}
+
+    /** The columns, nested fields aside, by whose values a spec partitions. */
+    static List<String> identityColumns(PartitionSpec spec) {
+        return spec.fields().stream()
+                .filter(field -> field.transform().isIdentity())
+                .map(field -> spec.schema().asStruct().field(field.sourceId()))
+                .filter(Objects::nonNull)
+                .map(Types.NestedField::name)
+                .toList();
+    }
+
+    private static Optional<PartitionSpec> findOwnSpec(Table lake, TableSpec table) {
+        Set<String> wanted = Set.copyOf(table.names(table.partitionColumns()));
+        return Stream.concat(Stream.of(lake.spec()), lake.specs().values().stream())
+                .filter(spec -> spec.fields().size() == wanted.size()
+                        && Set.copyOf(identityColumns(spec)).equals(wanted))
+                .findFirst();
+    }
+
+    static PartitionSpec ownSpec(Table lake, TableSpec table) {
+        return findOwnSpec(lake, table).orElseThrow();
+    }
+
+    static void ensureOwnSpec(Transaction all, TableSpec table) {
+        Table lake = all.table();
+        if (findOwnSpec(lake, table).isEmpty()) {
+            List<String> wanted = table.names(table.partitionColumns());
+            UpdatePartitionSpec update = all.updateSpec().addNonDefaultSpec();
+            lake.spec().fields().stream()
+                    .filter(field -> !field.transform().isIdentity()
+                            || !wanted.contains(lake.schema().findColumnName(field.sourceId())))
+                    .forEach(field -> update.removeField(field.name()));
+            update.commit();
+        }
+    }
+
+    /** For each of the table's partition columns: its place in a spec's partitions, or -1. */
+    private static int[] positions(TableSpec table, org.apache.iceberg.Schema schema, PartitionSpec spec) {
+        return Arrays.stream(table.partitionColumns())
+                .map(column -> Iterables.indexOf(
+                        spec.fields(),
+                        field -> field != null
+                                && field.transform().isIdentity()
+                                && field.sourceId()
+                                        == schema.columns().get(column).fieldId()))
+                .toArray();
+    }
+
+    static StructLike partition(TableSpec table, PartitionSpec own, ByteString key) {
+        RowView values = Partitions.values(table, key);
+        PartitionData partition = new PartitionData(own.partitionType());
+        int[] positions = positions(table, own.schema(), own);
+        for (int i = 0; i < positions.length; i++) {
+            partition.set(
+                    positions[i],
+                    values.isNull(i)
+                            ? null
+                            : IcebergTypes.value(
+                                    table.schema()
+                                            .column(table.partitionColumns()[i])
+                                            .type(),
+                                    values,
+                                    i));
+        }
+        return partition;
+    }
+
+    static ByteString key(LakeFolder folder, org.apache.iceberg.Schema schema, FileScanTask task) {
+        TableSpec table = folder.table();
+        int[] positions = positions(table, schema, task.spec());
+        Cells values = new Cells(positions.length);
+        for (int i = 0; i < positions.length; i++) {
+            Field column = table.schema().column(table.partitionColumns()[i]);
+            if (positions[i] < 0) {
+                throw folder.unreadable("the file %s is from before it was partitioned by '%s'"
+                        .formatted(task.file().location(), column.name()));
+            }
+            Object value = task.file().partition().get(positions[i], Object.class);
+            if (value != null) {
+                values.set(i, column.type(), IcebergTypes.literal(column.type(), value));
+            }
+        }
+        return Partitions.key(table, values);
+    }
+}

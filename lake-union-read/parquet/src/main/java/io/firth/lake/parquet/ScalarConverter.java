@@ -1,0 +1,127 @@
+package io.firth.lake.parquet;
+
+import static io.firth.ErrorCode.LAKE_DIVERGED;
+
+import io.firth.row.LittleEndian;
+import io.firth.row.Shape;
+import io.firth.row.Slice;
+import io.firth.table.DataType;
+import java.math.BigInteger;
+import java.time.LocalDate;
+import org.apache.parquet.io.api.Binary;
+import org.apache.parquet.io.api.PrimitiveConverter;
+import org.apache.parquet.schema.LogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.DateLogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.TimeUnit;
+import org.apache.parquet.schema.LogicalTypeAnnotation.TimestampLogicalTypeAnnotation;
+import org.apache.parquet.schema.Type;
+
+/** Takes a value in any encoding that a lake's other writers may choose, or of a narrower type that its column once had. */
+final class ScalarConverter extends PrimitiveConverter {
+    private static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
+    private static final long MICROS_A_DAY = 86_400_000_000L;
+
+    /** From these on, the hybrid calendar and its time zones agree with today's. */
+    private static final long FIRST_COMMON_DAY = LocalDate.of(1582, 10, 15).toEpochDay();
+
+    private static final long FIRST_COMMON_MICRO = LocalDate.of(1900, 1, 1).toEpochDay() * MICROS_A_DAY;
+
+    /** {@code content} is a byte array, or anything else for a number. */
+    interface Target {
+        void set(long number, Object content);
+    }
+
+    private final DataType type;
+    private final Target target;
+    private final long earliest;
+    private final long multiplier;
+    private final long divisor;
+
+    /** What a decimal's digits are multiplied by. */
+    private final BigInteger rescaling;
+
+    ScalarConverter(DataType type, Type stored, boolean hybridCalendar, Target target) {
+        this.type = type;
+        this.target = target;
+        LogicalTypeAnnotation meaning = stored.getLogicalTypeAnnotation();
+        TimeUnit unit = meaning instanceof TimestampLogicalTypeAnnotation time ? time.getUnit() : TimeUnit.MICROS;
+        boolean wasDate = meaning instanceof DateLogicalTypeAnnotation && type.kind() == DataType.Kind.TIMESTAMP_NTZ;
+        multiplier = wasDate ? MICROS_A_DAY : unit == TimeUnit.MILLIS ? 1000 : 1;
+        divisor = unit == TimeUnit.NANOS ? 1000 : 1;
+        rescaling = BigInteger.TEN.pow(Math.max(
+                0, type.scale() - (meaning instanceof DecimalLogicalTypeAnnotation decimal ? decimal.getScale() : 0)));
+        earliest = !hybridCalendar
+                ? Long.MIN_VALUE
+                : type.kind() == DataType.Kind.DATE
+                        ? FIRST_COMMON_DAY
+                        : type.kind() == DataType.Kind.TIMESTAMP ? FIRST_COMMON_MICRO : Long.MIN_VALUE;
+    }
+
+    @Override
+    public void addLong(long value) {
+        if (type.kind() == DataType.Kind.DOUBLE) {
+            addDouble((double) value);
+        } else if (type.kind() == DataType.Kind.DECIMAL
+                && (Shape.of(type) == Shape.BYTES || !rescaling.equals(BigInteger.ONE))) {
+            addDecimal(BigInteger.valueOf(value));
+        } else {
+            addNumber(divisor == 1 ? value * multiplier : Math.floorDiv(value, divisor));
+        }
+    }
+
+    private void addNumber(long value) {
+        if (value < earliest) {
+            throw LAKE_DIVERGED.error(
+                    "A file has ancient dates in the calendar of Spark 2. Rewrite it with Spark's rebase mode CORRECTED.");
+        }
+        target.set(value, this);
+    }
+
+    private void addDecimal(BigInteger stored) {
+        BigInteger unscaled = stored.multiply(rescaling);
+        if (Shape.of(type) == Shape.BYTES) {
+            target.set(0, new Slice().setWide(unscaled).copy());
+        } else {
+            target.set(unscaled.longValueExact(), this);
+        }
+    }
+
+    @Override
+    public void addInt(int value) {
+        addLong(value);
+    }
+
+    @Override
+    public void addBoolean(boolean value) {
+        target.set(value ? 1 : 0, this);
+    }
+
+    @Override
+    public void addFloat(float value) {
+        if (type.kind() == DataType.Kind.DOUBLE) {
+            addDouble(value);
+        } else {
+            target.set(Float.floatToRawIntBits(value), this);
+        }
+    }
+
+    @Override
+    public void addDouble(double value) {
+        target.set(Double.doubleToRawLongBits(value), this);
+    }
+
+    @Override
+    public void addBinary(Binary value) {
+        byte[] bytes = value.getBytes();
+        if (type.kind() == DataType.Kind.DECIMAL) {
+            addDecimal(new BigInteger(bytes));
+        } else if (Shape.of(type) == Shape.BYTES) {
+            target.set(0, bytes);
+        } else {
+            // INT96: the nanosecond of the day, then the Julian day.
+            addNumber((LittleEndian.getInt(bytes, 8) - JULIAN_DAY_OF_EPOCH) * MICROS_A_DAY
+                    + LittleEndian.getLong(bytes, 0) / 1000);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package io.firth.lake.tiering;
+
+import static io.firth.ErrorCode.TABLE_EXISTS;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
+import io.firth.client.rpc.Cluster;
+import io.firth.client.write.StagedCommit;
+import io.firth.lake.format.ExistingLake;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeTable;
+import io.firth.proto.Change;
+import io.firth.proto.CoordinatorServiceGrpc;
+import io.firth.proto.CreateTable;
+import io.firth.proto.EnsurePartitions;
+import io.firth.proto.InstallTable;
+import io.firth.proto.PartitionMeta;
+import io.firth.proto.RestoreStep;
+import io.firth.proto.TableExtras;
+import io.firth.proto.TableId;
+import io.firth.proto.TableMeta;
+import io.firth.proto.TierResult;
+import io.firth.spec.Bucket;
+import io.firth.spec.TableOptions;
+import io.firth.spec.TableRules;
+import io.firth.spec.TableSpec;
+import io.firth.table.TablePath;
+import io.firth.wire.Threads;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import org.apache.hadoop.conf.Configuration;
+
+/**
+ * Makes a table of an existing lake, in place. Each bucket's log begins at offset 1, as if one record had expired: that record stands for
+ * the adopted rows, so that every reader knows that the log does not have them. The table has no name until its first round has put a
+ * seam on the lake's snapshot.
+ */
+public record Adopter(Cluster cluster, Configuration hadoop) {
+    private static final int THREADS = 4;
+    private static final int PARTITIONS_AT_ONCE = 500;
+
+    /** An empty key gives a log table. */
+    public TableSpec adopt(TablePath path, TableOptions.Lake format, String place, List<String> key)
+            throws IOException {
+        if (cluster.findTable(path).isPresent()) {
+            throw TABLE_EXISTS.error("Table %s exists already.", path);
+        }
+        boolean isName = format == TableOptions.Lake.ICEBERG && !place.contains("/");
+        ExistingLake existing = LakeFormat.of(format, path)
+                .inspect(isName ? place : TableOptions.LAKE_LOCATION.parse(place), key, hadoop);
+        TableSpec table = cluster.spec(cluster.changeOnce(Change.newBuilder()
+                        .setCreateTable(CreateTable.newBuilder()
+                                .setTable(definition(path, format, existing, key))
+                                .setStaged(true)))
+                .getTable());
+        TableId id = TableId.newBuilder().setId(table.id()).build();
+        // The coordinator drops a staged table after a day, unless a commit to it is open.
+        try (StagedCommit keeping = new StagedCommit(cluster)) {
+            keeping.begin(table);
+            load(table);
+            TierResult unused = cluster.askWithoutDeadline(CoordinatorServiceGrpc.getTierMethod(), id);
+            cluster.changeOnce(Change.newBuilder()
+                    .setInstallTable(InstallTable.newBuilder().setTableId(table.id())));
+            return table;
+        } catch (IOException | RuntimeException e) {
+            cluster.changeIfReachable(Change.newBuilder().setAbandonTable(id).build());
+            throw e;
+        }
+    }
+
+    private static TableMeta definition(
+            TablePath path, TableOptions.Lake format, ExistingLake existing, List<String> key) {
+        Map<String, String> options = new HashMap<>(Map.of(
+                TableOptions.LAKE_FORMAT.name(),
+                Ascii.toLowerCase(format.name()),
+                TableOptions.LAKE_LOCATION.name(),
+                existing.location()));
+        if (!key.isEmpty()) {
+            options.put(TableOptions.PRIMARY_KEY.name(), String.join(",", key));
+        }
+        options.putAll(existing.definition().options());
+        return TableRules.toMeta(path, existing.definition().withOptions(options)).toBuilder()
+                .setAdoption(existing.adoption())
+                .setRestored(true)
+                .build();
+    }
+
+    private void load(TableSpec table) throws IOException {
+        LakeTable lake = LakeFormat.openLakeOf(table, hadoop);
+        TableExtras.Builder extras = TableExtras.newBuilder().setTableId(table.id());
+        ExecutorService threads = Threads.pool("adoption", THREADS);
+        try {
+            for (List<ByteString> keys : Iterables.partition(
+                    lake.partitions(table.meta().getAdoption().getSnapshotId()), PARTITIONS_AT_ONCE)) {
+                List<PartitionMeta> made = cluster.change(Change.newBuilder()
+                                .setEnsurePartitions(EnsurePartitions.newBuilder()
+                                        .setTableId(table.id())
+                                        .addAllKeys(keys)))
+                        .getPartitionsList();
+                List<Future<PartitionMeta>> loads = made.stream()
+                        .map(partition -> threads.submit(() -> {
+                            new AdoptedPartition(cluster, table, partition)
+                                    .load(lake.adoptedRows(table, partition.getKey()));
+                            return partition;
+                        }))
+                        .toList();
+                Bucket.of(Lists.transform(loads, Threads::join))
+                        .forEach(bucket -> extras.putFloors(bucket.id(), AdoptedPartition.FIRST_OFFSET));
+            }
+        } finally {
+            Threads.stop(threads);
+        }
+        cluster.changeOnce(
+                Change.newBuilder().setRestore(RestoreStep.newBuilder().setExtras(extras)));
+    }
+}
