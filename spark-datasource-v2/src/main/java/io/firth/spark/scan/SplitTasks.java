@@ -125,7 +125,7 @@ public final class SplitTasks {
         }
 
         private static FileSequence.Part<ColumnarBatch> part(Piece piece) {
-            return new FileSequence.Part<>(piece::next, piece::close);
+            return new FileSequence.Part<>(piece::next, piece);
         }
     }
 

@@ -5,6 +5,7 @@ import com.google.common.reflect.Reflection;
 import java.io.IOException;
 import java.net.URI;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.s3a.DefaultS3ClientFactory;
@@ -33,7 +34,7 @@ public final class FaultyS3 extends DefaultS3ClientFactory {
                     answer.set(method.invoke(real, arguments));
                     return true;
                 } catch (ReflectiveOperationException e) {
-                    Throwables.throwIfUnchecked(e.getCause());
+                    Throwables.throwIfUnchecked(Objects.requireNonNullElse(e.getCause(), e));
                     throw new IOException(e);
                 }
             };

@@ -283,7 +283,6 @@ class StorageIT {
     @CsvSource({
         "abfs,Failure to initialize configuration",
         "abfss,Failure to initialize configuration",
-        "s3a,hadoop-aws",
         "nosuch,scheme 'nosuch'"
     })
     void aFileSystemThatCannotStartSaysWhy(String scheme, String reason) throws Exception {

@@ -3,8 +3,6 @@ package io.firth.lake.delta;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Iterables;
-import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.parquet.FileNames;
@@ -16,6 +14,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
@@ -59,10 +58,11 @@ record DeltaCleaner(LakeFolder folder, DeltaLog log, DeltaHistory history, Delta
     /** It reads the commits that it gives up, so it waits until a quarter of the seams can go. */
     void expire(long neededSeam, long replacedBefore) throws IOException {
         NavigableMap<Long, Long> all = seams.list();
-        long firstRecent = Iterables.getFirst(
-                Maps.filterValues(all, time -> time != null && time > replacedBefore)
-                        .keySet(),
-                Long.MAX_VALUE);
+        long firstRecent = all.entrySet().stream()
+                .filter(seam -> seam.getValue() > replacedBefore)
+                .mapToLong(Map.Entry::getKey)
+                .findFirst()
+                .orElse(Long.MAX_VALUE);
         Set<Long> expirable = all.headMap(
                         Math.min(SeamNumbers.firstOfRound(neededSeam, 0), SeamNumbers.firstOfRound(firstRecent, -1)))
                 .keySet();

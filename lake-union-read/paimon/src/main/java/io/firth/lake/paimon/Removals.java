@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -146,7 +147,8 @@ record Removals(PaimonFolder folder, Snapshot latest) {
                 -1,
                 new DataIncrement(
                         List.of(),
-                        Lists.transform(removed, file -> stored.get(FileNames.of(file.getPath()))),
+                        Lists.transform(
+                                removed, file -> Objects.requireNonNull(stored.get(FileNames.of(file.getPath())))),
                         List.of(),
                         byIsNew.get(true),
                         byIsNew.get(false)),

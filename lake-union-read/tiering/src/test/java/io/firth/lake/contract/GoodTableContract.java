@@ -192,7 +192,7 @@ public interface GoodTableContract extends LakeTesting {
         TablePath path = create(true);
         long after20 = 0;
         for (int round = 1; round <= 200; round++) {
-            writeAndTier(path, rows(2 * round, 2 * round + 3, "a"));
+            writeAndTier(path, rows(2L * round, 2L * round + 3, "a"));
             after20 = round == 20 ? bytesOf(path, false) : after20;
         }
         System.out.printf(

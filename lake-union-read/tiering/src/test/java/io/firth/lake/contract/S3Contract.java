@@ -54,7 +54,7 @@ public interface S3Contract extends LakeFormatContract, CleaningContract, OpenFo
         List<Map<StoreRequest, Long>> rounds = new ArrayList<>();
         List<Map<StoreRequest, Long>> plans = new ArrayList<>();
         for (int round = 0; round < 60; round++) {
-            CLUSTER.write(path, rows(90 * round, 90 * round + 100, "a"));
+            CLUSTER.write(path, rows(90L * round, 90L * round + 100, "a"));
             rounds.add(requestsOf(() -> tier(path)));
             plans.add(requestsOf(() -> CLUSTER.scan(path).plan().close()));
         }
