@@ -16,6 +16,7 @@ import io.firth.table.Field;
 import io.firth.table.Row;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 
 /** The procedures that take a lake over, give it back, and repair it. */
 public final class LakeProcedures implements SparkFeature {
@@ -28,7 +29,7 @@ public final class LakeProcedures implements SparkFeature {
                 Procedure.withoutResult(
                         "adopt",
                         "Makes a table of an existing Delta, Iceberg or Paimon table, in place.",
-                        List.of("table", "format", "location", "key="),
+                        List.of("table", "format", "location", "key=", "buckets="),
                         arguments -> adopt(scope, arguments)),
                 new Procedure(
                         "detach",
@@ -61,7 +62,8 @@ public final class LakeProcedures implements SparkFeature {
                             scope.path(arguments.get(0)),
                             TableOptions.LAKE_FORMAT.parse(arguments.get(1)),
                             arguments.get(2).strip(),
-                            arguments.get(3).isBlank() ? List.of() : TableOptions.PRIMARY_KEY.parse(arguments.get(3)));
+                            arguments.get(3).isBlank() ? List.of() : TableOptions.PRIMARY_KEY.parse(arguments.get(3)),
+                            Optional.of(arguments.get(4).strip()).filter(count -> !count.isEmpty()));
         } catch (IOException e) {
             throw FirthException.of(e);
         }

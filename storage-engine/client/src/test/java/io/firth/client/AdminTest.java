@@ -60,8 +60,8 @@ class AdminTest {
                 () -> admin.alterOptions(path, Map.of("bucket.num", "9", "table.log.ttl", "1d"), List.of()));
         assertRefused(
                 ErrorCode.INVALID_OPTION,
-                "table.datalake.enabled",
-                () -> admin.alterOptions(path, Map.of(), List.of("table.datalake.enabled")));
+                "nosuch",
+                () -> admin.alterOptions(path, Map.of("table.nosuch", "1"), List.of()));
         assertThat(SERVER.connection().table(path).definition().options())
                 .isEqualTo(Map.of("table.datalake.enabled", "true"));
     }

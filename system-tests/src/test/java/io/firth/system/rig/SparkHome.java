@@ -18,10 +18,11 @@ import java.util.stream.Stream;
 public record SparkHome(Path folder, String java) {
     private static final Pattern AZURE =
             Pattern.compile("(hadoop-azure|azure-|hadoop-shaded-guava|jetty-util|wildfly-openssl).*");
+    private static final Pattern S3 = Pattern.compile("/(hadoop-aws|awssdk)/");
     private static final Map<String, List<Path>> FETCHED = new HashMap<>();
 
     public static SparkHome createIn(Path parent) throws IOException {
-        return link(parent, libraries().filter(jar -> !isAzure(jar)), Checkout.java());
+        return link(parent, libraries().filter(jar -> !isAzure(jar) && !isS3(jar)), Checkout.java());
     }
 
     /** Another release, which Maven fetches. */
@@ -79,6 +80,17 @@ public record SparkHome(Path folder, String java) {
 
     private static boolean isAzure(Path jar) {
         return AZURE.matcher(jar.getFileName().toString()).matches();
+    }
+
+    private static boolean isS3(Path jar) {
+        return S3.matcher(jar.toString()).find();
+    }
+
+    /** What {@code --packages} adds for S3. It has an older SDK than {@code bin/firth}. */
+    public static List<Path> s3Jars(Path parent) throws IOException, InterruptedException {
+        return fetch(parent, "org.apache.hadoop:hadoop-aws:3.4.1").stream()
+                .filter(SparkHome::isS3)
+                .toList();
     }
 
     /** What {@code --packages} adds for Azure. It has an older Jetty than {@code bin/firth}. */

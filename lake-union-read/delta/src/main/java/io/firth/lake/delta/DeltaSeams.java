@@ -6,7 +6,6 @@ import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.SeamFiles;
 import io.firth.proto.Seam;
 import java.io.IOException;
-import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
 import org.apache.hadoop.fs.Path;
@@ -25,28 +24,22 @@ final class DeltaSeams {
     }
 
     Optional<Seam> read(long number) throws IOException {
-        // It may be moving from the second place to the first.
-        for (SeamFiles place : List.of(seams, former, seams)) {
-            Optional<Seam> seam = place.read(number);
-            if (seam.isPresent()) {
-                return seam;
-            }
-        }
-        return Optional.empty();
+        Optional<Seam> seam = seams.read(number);
+        return seam.isPresent() ? seam : former.read(number);
     }
 
     void write(long number, Seam seam) throws IOException {
         seams.write(number, seam);
+        former.writeIfInUse(number, seam);
     }
 
-    /** Moves those that the first release wrote. It can be repeated. */
-    void moveFormer() throws IOException {
+    /** Copies those that the first release wrote. It can be repeated. */
+    void copyFormer() throws IOException {
         for (long number : former.list().keySet()) {
             Optional<Seam> seam = former.read(number);
             if (seam.isPresent()) {
                 AtomicFiles.replace(seams.files(), seams.path(number), LakeSnapshot.SEAM_FILE.wrap(seam.get()));
             }
-            former.delete(number);
         }
     }
 
@@ -56,10 +49,12 @@ final class DeltaSeams {
     }
 
     void delete(long number) throws IOException {
+        former.delete(number);
         seams.delete(number);
     }
 
     void deleteAll() throws IOException {
         seams.files().delete(seams.folder(), true);
+        former.files().delete(former.folder(), true);
     }
 }

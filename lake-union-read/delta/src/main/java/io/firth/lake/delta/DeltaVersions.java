@@ -60,7 +60,7 @@ final class DeltaVersions implements TableLog {
     public boolean isExposed(long seam) throws IOException {
         boolean exposed = history.isOfFirstRelease(log.latestVersion());
         if (exposed) {
-            seams.moveFormer();
+            seams.copyFormer();
         }
         return exposed;
     }

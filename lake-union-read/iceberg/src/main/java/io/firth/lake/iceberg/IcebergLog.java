@@ -197,6 +197,7 @@ final class IcebergLog implements TableLog {
 
     @Override
     public long commit(long latest, long number, Seam seam, FileChanges changes) throws IOException {
+        seams.former().writeIfInUse(number, seam);
         AtomicLong version = new AtomicLong();
         change(lake ->
                 version.set(new IcebergCommit(folder, lake, files, latest, snapshot -> seams.write(snapshot, seam))

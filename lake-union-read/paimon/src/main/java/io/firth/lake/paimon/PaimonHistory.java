@@ -11,6 +11,7 @@ import io.firth.spec.TableOptions;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Base64;
@@ -185,6 +186,15 @@ final class PaimonHistory {
             return LakeSnapshot.SEAM_FILE.unwrap(in.readAllBytes(), Seam.parser(), file);
         } catch (FileNotFoundException e) {
             throw folder.diverged("snapshot " + snapshot.id() + " has lost its seam, the file " + file.getName());
+        }
+    }
+
+    /** A lake that the first release began keeps up its folder, since jobs of that release read it all through a rolling upgrade. */
+    void writeSeamFileIfInUse(String name, Seam seam) throws IOException {
+        if (folder.files().exists(seamFolder())) {
+            try (OutputStream out = folder.files().newOutputStream(new Path(seamFolder(), name), false)) {
+                out.write(LakeSnapshot.SEAM_FILE.wrap(seam));
+            }
         }
     }
 

@@ -203,6 +203,7 @@ final class PaimonLake implements LakeTable {
                     .orElseThrow(() -> LAKE_CONFLICT.error("Another worker has tiered %s meanwhile.", folder.table()));
         }
         String name = PaimonHistory.newSeamName(seam);
+        history.writeSeamFileIfInUse(name, seam);
         try {
             // Of the latest snapshot, since another tool may have compacted the files.
             Snapshot latest = folder.snapshots().latestSnapshot();

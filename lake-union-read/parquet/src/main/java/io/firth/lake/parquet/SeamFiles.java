@@ -29,6 +29,13 @@ public record SeamFiles(FileSystem files, Path folder) {
         }
     }
 
+    /** A lake that the first release began keeps up its folder, since jobs of that release read it all through a rolling upgrade. */
+    public void writeIfInUse(long number, Seam seam) throws IOException {
+        if (files.exists(folder)) {
+            write(number, seam);
+        }
+    }
+
     public Optional<Seam> read(long number) throws IOException {
         return AtomicFiles.read(files, path(number))
                 .map(bytes -> LakeSnapshot.SEAM_FILE.unwrap(bytes, Seam.parser(), path(number)));

@@ -1,5 +1,6 @@
 package io.firth.lake.tiering;
 
+import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.TABLE_EXISTS;
 
 import com.google.common.base.Ascii;
@@ -32,6 +33,7 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import org.apache.hadoop.conf.Configuration;
@@ -45,8 +47,9 @@ public record Adopter(Cluster cluster, Configuration hadoop) {
     private static final int THREADS = 4;
     private static final int PARTITIONS_AT_ONCE = 500;
 
-    /** An empty key gives a log table. */
-    public TableSpec adopt(TablePath path, TableOptions.Lake format, String place, List<String> key)
+    /** An empty key gives a log table. The lake may have buckets of its own, which {@code buckets} must then agree with. */
+    public TableSpec adopt(
+            TablePath path, TableOptions.Lake format, String place, List<String> key, Optional<String> buckets)
             throws IOException {
         if (cluster.findTable(path).isPresent()) {
             throw TABLE_EXISTS.error("Table %s exists already.", path);
@@ -56,7 +59,7 @@ public record Adopter(Cluster cluster, Configuration hadoop) {
                 .inspect(isName ? place : TableOptions.LAKE_LOCATION.parse(place), key, hadoop);
         TableSpec table = cluster.spec(cluster.changeOnce(Change.newBuilder()
                         .setCreateTable(CreateTable.newBuilder()
-                                .setTable(definition(path, format, existing, key))
+                                .setTable(definition(path, format, existing, key, buckets))
                                 .setStaged(true)))
                 .getTable());
         TableId id = TableId.newBuilder().setId(table.id()).build();
@@ -75,7 +78,11 @@ public record Adopter(Cluster cluster, Configuration hadoop) {
     }
 
     private static TableMeta definition(
-            TablePath path, TableOptions.Lake format, ExistingLake existing, List<String> key) {
+            TablePath path,
+            TableOptions.Lake format,
+            ExistingLake existing,
+            List<String> key,
+            Optional<String> buckets) {
         Map<String, String> options = new HashMap<>(Map.of(
                 TableOptions.LAKE_FORMAT.name(),
                 Ascii.toLowerCase(format.name()),
@@ -85,6 +92,14 @@ public record Adopter(Cluster cluster, Configuration hadoop) {
             options.put(TableOptions.PRIMARY_KEY.name(), String.join(",", key));
         }
         options.putAll(existing.definition().options());
+        if (buckets.isPresent()) {
+            String own = options.putIfAbsent(TableOptions.BUCKET_NUM.name(), buckets.get());
+            if (own != null && !own.equals(buckets.get())) {
+                throw INVALID_OPTION.error(
+                        "The table at %s has %s buckets, which it keeps. Leave out 'buckets'.",
+                        existing.location(), own);
+            }
+        }
         return TableRules.toMeta(path, existing.definition().withOptions(options)).toBuilder()
                 .setAdoption(existing.adoption())
                 .setRestored(true)

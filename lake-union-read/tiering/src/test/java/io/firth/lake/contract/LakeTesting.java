@@ -183,7 +183,7 @@ public interface LakeTesting {
 
     default TablePath adopt(String location, List<String> key) throws IOException {
         return new Adopter(CLUSTER.connection().cluster(), HADOOP.get())
-                .adopt(TestTables.freshPath(), fixture().kind(), location, key)
+                .adopt(TestTables.freshPath(), fixture().kind(), location, key, Optional.empty())
                 .path();
     }
 

@@ -10,6 +10,7 @@ import static io.firth.node.access.Need.DATABASE_ADMIN;
 import static io.firth.node.access.Need.READ;
 import static io.firth.node.access.Need.WRITE;
 
+import io.firth.ErrorCode;
 import io.firth.proto.AdminRequest;
 import io.firth.proto.AlterDatabase;
 import io.firth.proto.AlterTable;
@@ -20,6 +21,7 @@ import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.CreateSubscription;
 import io.firth.proto.CreateTable;
 import io.firth.proto.DatabaseMeta;
+import io.firth.proto.DetachTable;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.FrozenTable;
@@ -284,6 +286,17 @@ final class ChangeWays {
                         Change.KindCase.REPORT_SEAM,
                         (shop, change) ->
                                 change.setReportSeam(SeamReport.newBuilder().setTableId(shop.id()))),
+                change(
+                                ADMIN,
+                                Change.KindCase.SWITCH_LAKE,
+                                (shop, change) -> change.setSwitchLake(
+                                        SeamReport.newBuilder().setTableId(shop.id())))
+                        .endingIn(ErrorCode.LAKE_CONFLICT),
+                change(
+                        CLUSTER_ADMIN,
+                        Change.KindCase.DETACH_TABLE,
+                        (shop, change) ->
+                                change.setDetachTable(DetachTable.newBuilder().setTableId(shop.id()))),
                 change(
                         CLUSTER_ADMIN,
                         Change.KindCase.MOVE_LAKES,

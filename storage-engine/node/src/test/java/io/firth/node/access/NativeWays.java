@@ -30,6 +30,7 @@ import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.GreetingServiceGrpc;
 import io.firth.proto.KeyScanRequest;
+import io.firth.proto.LakeRequest;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListSubscriptionsRequest;
@@ -176,7 +177,22 @@ final class NativeWays {
                         .as("for another"),
                 rpc(ADMIN, CoordinatorServiceGrpc.getExpireMethod(), ChangeWays::id),
                 rpc(WRITE, CoordinatorServiceGrpc.getTierMethod(), ChangeWays::id)
-                        .endingIn(UNSUPPORTED));
+                        .endingIn(UNSUPPORTED),
+                changeLake(WRITE, LakeRequest.Kind.ROUND),
+                changeLake(ADMIN, LakeRequest.Kind.REPAIR),
+                changeLake(ADMIN, LakeRequest.Kind.DETACH));
+    }
+
+    private static Way changeLake(Need need, LakeRequest.Kind kind) {
+        return rpc(
+                        need,
+                        CoordinatorServiceGrpc.getChangeLakeMethod(),
+                        shop -> LakeRequest.newBuilder()
+                                .setTableId(shop.id())
+                                .setKind(kind)
+                                .build())
+                .as(kind.name())
+                .endingIn(UNSUPPORTED);
     }
 
     private static List<Way> storage() {

@@ -1,5 +1,6 @@
 package io.firth.server.coordinator;
 
+import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
 import io.firth.commit.Conditions;
@@ -53,6 +54,7 @@ import io.firth.proto.TableNames;
 import io.firth.proto.TieringReport;
 import io.firth.proto.Turn;
 import io.firth.proto.WorkerOutcome;
+import io.firth.spec.Lakes;
 import io.firth.spec.TableRules;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
@@ -193,11 +195,7 @@ final class RandomCommands {
                         .setTableId(tableId())
                         .setSnapshotId(random.nextInt(20))
                         .putAllEnds(offsets()));
-            case SWITCH_LAKE ->
-                change.setSwitchLake(SeamReport.newBuilder()
-                        .setTableId(tableId())
-                        .setSnapshotId(random.nextInt(20))
-                        .putAllEnds(offsets()));
+            case SWITCH_LAKE -> lakeChange(change);
             case DETACH_TABLE ->
                 oneIn(4)
                         ? change.setDetachTable(DetachTable.newBuilder().setTableId(tableId()))
@@ -259,6 +257,21 @@ final class RandomCommands {
                         .setPaused(oneIn(4)));
             default -> step.setInstall(Installation.newBuilder().addTables(tableId()));
         };
+    }
+
+    /** The next step towards another lake, for the table that is furthest along. */
+    private Change.Builder lakeChange(Change.Builder change) {
+        List<TableMeta> tables = Lists.transform(state.getTablesList(), StoredTable::getMeta);
+        TableMeta copied = any(tables.stream().filter(TableMeta::hasNextLake).toList(), table.getMeta());
+        if (!copied.hasNextLake()) {
+            return change.setAlterTable(AlterTable.newBuilder()
+                    .setTableId(tableId())
+                    .putSet("table.datalake.format", oneIn(2) ? "delta" : "iceberg"));
+        }
+        return change.setSwitchLake(SeamReport.newBuilder()
+                .setTableId(copied.getId())
+                .setSnapshotId(Lakes.snapshotId(copied.getNextLake().getGeneration(), 1))
+                .putAllEnds(offsets()));
     }
 
     private CreateTable.Builder creation() {
