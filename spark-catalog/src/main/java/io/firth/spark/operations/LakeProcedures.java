@@ -9,6 +9,7 @@ import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.Procedure;
 import io.firth.spark.table.CachedQueries;
 import io.firth.spark.table.SparkFeature;
+import io.firth.spec.Option;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
@@ -29,7 +30,7 @@ public final class LakeProcedures implements SparkFeature {
                 Procedure.withoutResult(
                         "adopt",
                         "Makes a table of an existing Delta, Iceberg or Paimon table, in place.",
-                        List.of("table", "format", "location", "key=", "buckets="),
+                        List.of("table", "format", "location", "key=", "buckets=", "force=false"),
                         arguments -> adopt(scope, arguments)),
                 new Procedure(
                         "detach",
@@ -57,7 +58,10 @@ public final class LakeProcedures implements SparkFeature {
 
     private static void adopt(CatalogScope scope, List<String> arguments) {
         try {
-            TableSpec unused = new Adopter(scope.cluster(), scope.endpoint().hadoop())
+            TableSpec unused = new Adopter(
+                            scope.cluster(),
+                            scope.endpoint().hadoop(),
+                            Option.flag("force").parse(arguments.get(5)))
                     .adopt(
                             scope.path(arguments.get(0)),
                             TableOptions.LAKE_FORMAT.parse(arguments.get(1)),

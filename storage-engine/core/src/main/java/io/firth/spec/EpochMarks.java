@@ -24,8 +24,7 @@ public record EpochMarks(String location, Lister lister, Marker marker) {
 
     /** Fails if a later epoch has the folder. Otherwise it is this one's from now on. */
     public void claim(long epoch) throws IOException {
-        // Tools that remove unknown files pass over a name that starts with an underscore.
-        String marks = location.replaceFirst("/*$", "/_firth-epochs");
+        String marks = folderIn(location);
         long latest = lister.list(marks).stream()
                 .map(Longs::tryParse)
                 .filter(Objects::nonNull)
@@ -38,5 +37,10 @@ public record EpochMarks(String location, Lister lister, Marker marker) {
         if (latest < epoch) {
             marker.create(marks + "/" + epoch);
         }
+    }
+
+    /** Tools that remove unknown files pass over a name that starts with an underscore. */
+    public static String folderIn(String location) {
+        return location.replaceFirst("/*$", "/_firth-epochs");
     }
 }

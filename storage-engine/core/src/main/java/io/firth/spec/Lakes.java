@@ -10,12 +10,14 @@ import java.util.stream.Stream;
 
 /** The lakes that a table has over its life. Each has a generation, which is also the high part of its snapshots' ids, so those always rise. */
 public final class Lakes {
-    /** The options that say which lake a table has. */
-    public static final ImmutableList<Option<?>> IDENTITY = ImmutableList.of(
+    /** The options that each lake has for itself: which one it is, and those of its format. */
+    private static final ImmutableList<Option<?>> OWN_OPTIONS = ImmutableList.of(
             TableOptions.LAKE_ENABLED,
             TableOptions.LAKE_FORMAT,
             TableOptions.LAKE_LOCATION,
-            TableOptions.ICEBERG_IDENTIFIER);
+            TableOptions.ICEBERG_IDENTIFIER,
+            TableOptions.ICEBERG_VERSION,
+            TableOptions.DELTA_VECTORS);
 
     private static final int SNAPSHOT_BITS = 36;
 
@@ -25,7 +27,7 @@ public final class Lakes {
     public static LakeMeta of(TableMeta table) {
         LakeMeta.Builder lake =
                 LakeMeta.newBuilder().setGeneration(table.getLakeGeneration()).setLocation(table.getLakeLocation());
-        IDENTITY.stream()
+        OWN_OPTIONS.stream()
                 .map(Option::name)
                 .filter(table::containsOptions)
                 .forEach(name -> lake.putOptions(name, table.getOptionsOrThrow(name)));
@@ -38,7 +40,7 @@ public final class Lakes {
                 .setLakeGeneration(lake.getGeneration())
                 .setLakeLocation(lake.getLocation())
                 .clearAdoption();
-        IDENTITY.forEach(option -> meta.removeOptions(option.name()));
+        OWN_OPTIONS.forEach(option -> meta.removeOptions(option.name()));
         return (lake.hasAdoption() ? meta.setAdoption(lake.getAdoption()) : meta).putAllOptions(lake.getOptionsMap());
     }
 

@@ -108,6 +108,7 @@ class AdoptionIT {
                 .forEach(shape -> softly.assertThatCode(() -> check(shape))
                         .as(shape.name())
                         .doesNotThrowAnyException()));
+        checkALakeOfAnotherCluster();
         assertThat(spark.log()).doesNotContain("without its lake");
     }
 
@@ -119,6 +120,8 @@ class AdoptionIT {
         settings.put("spark.sql.catalog.firth", "io.firth.spark.FirthCatalog");
         settings.put("spark.sql.catalog.firth.path", folder.resolve("data").toString());
         settings.put("spark.log.level", "WARN");
+        settings.put("spark.sql.catalog.other", "io.firth.spark.FirthCatalog");
+        settings.put("spark.sql.catalog.other.path", folder.resolve("other").toString());
         spark = new SparkProcess(folder, jars, settings, List.of());
         if (connector != LakeConnector.DELTA) {
             spark.sql("CREATE DATABASE own.db");
@@ -179,6 +182,16 @@ class AdoptionIT {
         spark.sql("INSERT INTO %s SELECT * FROM %s WHERE id = 5".formatted(theirs, twin));
         spark.sql("DELETE FROM " + theirs + " WHERE id = 5");
         assertThat(rows(theirs)).isEqualTo(rows(twin + " WHERE id != 5"));
+    }
+
+    private void checkALakeOfAnotherCluster() throws IOException {
+        spark.sql("CREATE TABLE other.default.t USING " + connector.format() + " AS SELECT 7 AS id");
+        String location = spark.sql("CALL other.sys.tier('default.t')").get(0).split("\\|")[2];
+        String adopt = "CALL firth.sys.adopt('default.taken', '%s', '%s'".formatted(connector.format(), location);
+        assertThat(spark.failure(adopt + ")")).contains("Detach that table first");
+        assertThat(spark.sql("SELECT * FROM other.default.`t$lake`")).containsExactly("7");
+        spark.sql(adopt + ", force => true)");
+        assertThat(spark.sql("SELECT * FROM firth.default.taken")).containsExactly("7");
     }
 
     private List<String> rows(String table) throws IOException {

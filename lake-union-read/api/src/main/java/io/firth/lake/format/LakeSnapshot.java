@@ -7,6 +7,7 @@ import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.read.LogMarks;
 import io.firth.client.rpc.Cluster;
+import io.firth.proto.Change;
 import io.firth.proto.LogMark;
 import io.firth.proto.Seam;
 import io.firth.proto.SeamReport;
@@ -129,7 +130,7 @@ public record LakeSnapshot(long id, Seam seam) {
         if (found.isPresent()
                 && !found.get().seam().getTableUid().equals(table.meta().getUid())) {
             throw LAKE_DIVERGED.error(
-                    "The lake at %s belongs to another table than %s. Empty that folder, or create the table with another location.",
+                    "The lake at %s belongs to another table than %s. Give one of the two another table.datalake.location.",
                     location, table);
         }
         if (view.hasSeam()
@@ -137,6 +138,19 @@ public record LakeSnapshot(long id, Seam seam) {
             throw LAKE_DIVERGED.error(
                     "The lake of %s at %s has lost its seam: snapshot %d was deleted or rolled back. Restore the folder, or try sys.repair_lake.",
                     table, location, view.getSeam().getSnapshotId());
+        }
+    }
+
+    /** Or of another copy of this cluster's data folders. Its table need not exist. */
+    public boolean isOfAnotherCluster(Cluster cluster) {
+        try {
+            cluster.change(Change.newBuilder().setCheckSeam(report()));
+            return false;
+        } catch (FirthException e) {
+            if (e.code() != LAKE_DIVERGED) {
+                throw e;
+            }
+            return true;
         }
     }
 

@@ -108,6 +108,11 @@ public interface LakeTable {
     /** Takes away what keeps other tools from cleaning the lake up, once its table is gone. */
     default void release() throws IOException {}
 
+    /** Whether any table has used the lake and not {@linkplain #release released} it. */
+    default boolean isHeld() throws IOException {
+        return false;
+    }
+
     /**
      * Deletes files from before this time that no snapshot has, and that no round can still commit. A format whose
      * {@link #keepFrom} does that has nothing to do here.

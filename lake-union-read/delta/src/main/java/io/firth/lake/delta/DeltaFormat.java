@@ -28,6 +28,8 @@ import org.apache.hadoop.conf.Configuration;
 
 /** Opens Delta lakes. */
 public final class DeltaFormat implements LakeFormat {
+    private static final String CHANGE_FEED = "delta.enableChangeDataFeed";
+
     @Override
     public TableOptions.Lake kind() {
         return TableOptions.Lake.DELTA;
@@ -53,7 +55,12 @@ public final class DeltaFormat implements LakeFormat {
         List<Field> columns = Streams.stream(metadata.columns())
                 .map(column -> DeltaTypes.column(column, location))
                 .toList();
-        Optional<String> obstacle = DeltaFeatures.obstacle(snapshot).or(() -> unclearPartition(snapshot));
+        Optional<String> obstacle = DeltaFeatures.obstacle(snapshot)
+                .or(() -> unclearPartition(snapshot))
+                .or(() -> Optional.of("it has the property '" + CHANGE_FEED
+                                + "', and Firth writes no change files. Unset it, and read Firth's change feed")
+                        .filter(reason ->
+                                !key.isEmpty() && metadata.property(CHANGE_FEED).equals("true")));
         if (obstacle.isPresent()) {
             throw ExistingLake.refusal(location, obstacle.get());
         }

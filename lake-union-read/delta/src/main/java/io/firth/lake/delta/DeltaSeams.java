@@ -48,6 +48,10 @@ final class DeltaSeams {
         return seams.list();
     }
 
+    boolean exist() throws IOException {
+        return !seams.list().isEmpty() || !former.list().isEmpty();
+    }
+
     void delete(long number) throws IOException {
         former.delete(number);
         seams.delete(number);

@@ -209,4 +209,9 @@ final class DeltaVersions implements TableLog {
         }
         seams.deleteAll();
     }
+
+    @Override
+    public boolean isHeld() throws IOException {
+        return seams.exist();
+    }
 }

@@ -73,6 +73,8 @@ final class IcebergCommit {
         transaction
                 .manageSnapshots()
                 .createTag(IcebergLog.TAG + snapshot.sequenceNumber(), snapshot.snapshotId())
+                // The table may have an age for tags that have none of their own.
+                .setMaxRefAgeMs(IcebergLog.TAG + snapshot.sequenceNumber(), Long.MAX_VALUE)
                 .commit();
         transaction.commitTransaction();
         return snapshot.sequenceNumber();

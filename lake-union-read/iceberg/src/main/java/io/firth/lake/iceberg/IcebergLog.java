@@ -19,6 +19,7 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Snapshot;
@@ -95,16 +96,8 @@ final class IcebergLog implements TableLog {
         if (own == null) {
             return new Head(latest, -1, -1, latest);
         }
-        // The snapshots in between have expired, and only the row count can still tell a compaction from a write.
-        boolean same =
-                foreign < 0 && oldest.parentId() != null && liveRows(lake, own.getKey()) == liveRows(lake, latest);
-        return new Head(latest, IcebergSeams.numberOf(own.getValue()), own.getKey(), same ? -1 : latest);
-    }
-
-    private long liveRows(Table lake, long version) throws IOException {
-        return files.describe(lake, snapshot(lake, version), new int[0]).stream()
-                .mapToLong(file -> file.getRows() - file.getDeletedRows())
-                .sum();
+        boolean hasGap = foreign < 0 && oldest.parentId() != null;
+        return new Head(latest, IcebergSeams.numberOf(own.getValue()), own.getKey(), hasGap ? -1 : latest, hasGap);
     }
 
     @Override
@@ -117,13 +110,15 @@ final class IcebergLog implements TableLog {
     /** Those that have their tags. */
     private NavigableMap<Long, Snapshot> ownVersions(Table lake) {
         NavigableMap<Long, Snapshot> versions = new TreeMap<>();
-        lake.refs().forEach((name, tag) -> {
-            Snapshot snapshot = lake.snapshot(tag.snapshotId());
-            if (name.equals(TAG + snapshot.sequenceNumber()) && isOwn(snapshot)) {
-                versions.put(snapshot.sequenceNumber(), snapshot);
-            }
-        });
+        tagged(lake).filter(this::isOwn).forEach(snapshot -> versions.put(snapshot.sequenceNumber(), snapshot));
         return versions;
+    }
+
+    /** By this table, or by an earlier one. */
+    private static Stream<Snapshot> tagged(Table lake) {
+        return lake.refs().entrySet().stream()
+                .flatMap(ref -> Stream.of(lake.snapshot(ref.getValue().snapshotId()))
+                        .filter(snapshot -> ref.getKey().equals(TAG + snapshot.sequenceNumber())));
     }
 
     private Optional<Snapshot> withSeam(long number) throws IOException {
@@ -223,7 +218,7 @@ final class IcebergLog implements TableLog {
             TableOperations operations = ((HasTableOperations) lake).operations();
             TableMetadata base = operations.current();
             TableMetadata.Builder repaired = TableMetadata.buildFrom(base);
-            if (head.foreignWrite() >= 0 || head.readable() != own.sequenceNumber()) {
+            if (head.foreignWrite() >= 0 || head.hasGap() || head.readable() != own.sequenceNumber()) {
                 repaired.setBranchSnapshot(own.snapshotId(), SnapshotRef.MAIN_BRANCH);
             }
             if (!IcebergSchemas.fits(table, lake)
@@ -254,8 +249,12 @@ final class IcebergLog implements TableLog {
 
     @Override
     public void release() throws IOException {
-        change(lake -> new IcebergCleaner(folder, lake)
-                .removeTags(List.copyOf(ownVersions(lake).values())));
+        change(lake -> new IcebergCleaner(folder, lake).removeTags(tagged(lake).toList()));
+    }
+
+    @Override
+    public boolean isHeld() throws IOException {
+        return home.loaded().stream().flatMap(IcebergLog::tagged).findAny().isPresent();
     }
 
     @Override

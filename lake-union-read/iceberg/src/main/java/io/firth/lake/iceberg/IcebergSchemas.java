@@ -123,6 +123,11 @@ final class IcebergSchemas {
         Transaction all = lake.newTransaction();
         Map<String, String> properties = new TreeMap<>(
                 Maps.filterKeys(PROPERTIES, name -> !lake.properties().containsKey(name)));
+        if (table.meta().hasAdoption()) {
+            // They would delete the owner's earlier versions.
+            properties.remove(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED);
+            properties.remove(TableProperties.METADATA_PREVIOUS_VERSIONS_MAX);
+        }
         int version = Math.max(TableUtil.formatVersion(lake), formatVersion(table));
         if (version > TableUtil.formatVersion(lake)) {
             properties.put(TableProperties.FORMAT_VERSION, Integer.toString(version));

@@ -52,10 +52,14 @@ final class IcebergFixture extends ParquetFixture {
 
     @Override
     public void compact(TableSpec table) throws IOException {
+        rewrite(table, read(table));
+    }
+
+    void rewrite(TableSpec table, List<Row> rows) throws IOException {
         Table lake = load(table);
         RewriteFiles rewrite = lake.newRewrite()
                 .validateFromSnapshot(lake.currentSnapshot().snapshotId())
-                .addFile(dataFile(table, read(table)));
+                .addFile(dataFile(table, rows));
         try (CloseableIterable<FileScanTask> tasks = lake.newScan().planFiles()) {
             tasks.forEach(task -> rewrite.deleteFile(task.file()));
         }

@@ -29,6 +29,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
@@ -44,6 +45,8 @@ import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.CloseableIterable;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("slow")
 class IcebergFormatTest implements SharedFilesContract {
@@ -232,5 +235,51 @@ class IcebergFormatTest implements SharedFilesContract {
                 file.resolveSibling("v" + (version + 1) + ".metadata.json"),
                 Files.readString(file).replaceAll("(\"(timestamp|last-updated)-ms\" *: *)\\d+", "$1" + later));
         return later;
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anUpdateIsToldFromACompactionAfterItsSnapshotHasExpired(boolean keyed) throws Exception {
+        TablePath path = create(keyed);
+        writeAndTier(path, rows(0, 10, "a"));
+        TableSpec table = CLUSTER.spec(path);
+        IcebergFixture other = new IcebergFixture();
+        other.load(table)
+                .updateProperties()
+                .set("history.expire.max-ref-age-ms", "1")
+                .commit();
+        other.compact(table);
+        other.compact(table);
+        other.expireSnapshots(table);
+        writeAndTier(path, rows(10, 20, "a"));
+
+        other.rewrite(table, rows(0, 20, "foreign"));
+        other.compact(table);
+        other.expireSnapshots(table);
+        assertRefused(ErrorCode.LAKE_DIVERGED, "has expired", () -> tier(path));
+        assertSameRows(CLUSTER.read(path), rows(0, 20, "a"));
+        repair(path);
+        assertTiered(path, rows(0, 20, "a"));
+    }
+
+    @Test
+    void adoptingDeletesNoEarlierVersionOfTheMetadata() throws Exception {
+        TablePath maker = create(false);
+        writeAndTier(maker, rows(0, 10, "a"));
+        TableSpec table = CLUSTER.spec(maker);
+        String location = detach(maker);
+        org.apache.iceberg.Table lake = new IcebergFixture().load(table);
+        lake.updateProperties()
+                .remove("write.metadata.delete-after-commit.enabled")
+                .remove("write.metadata.previous-versions-max")
+                .commit();
+        for (int version = 0; version < 8; version++) {
+            lake.updateProperties().set("n", "" + version).commit();
+        }
+        List<FileStatus> before = filesIn(location).stream()
+                .filter(file -> file.getPath().getName().endsWith(".metadata.json"))
+                .toList();
+        writeAndTier(adopt(location, false), rows(10, 20, "a"));
+        assertThat(filesIn(location)).containsAll(before);
     }
 }

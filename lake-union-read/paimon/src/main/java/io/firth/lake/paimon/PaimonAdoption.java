@@ -92,6 +92,10 @@ final class PaimonAdoption {
         if (!own.isEmpty() && !inLowerCase(own).equals(inLowerCase(key))) {
             return Optional.of("its primary key is '%s', so give that as the key".formatted(String.join(",", own)));
         }
+        if (options.consumerExpireTime() != null) {
+            return Optional.of(
+                    "its option 'consumer.expiration-time' would remove the consumer that protects Firth's snapshots");
+        }
         Map<String, Boolean> rules = new TreeMap<>(Map.of(
                 "merge-engine",
                 options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE,

@@ -212,7 +212,7 @@ final class PaimonHistory {
     }
 
     /** Not every file system replaces a file atomically, so a crash may have left half of it. That counts as none. */
-    private long keptFrom() throws IOException {
+    long keptFrom() throws IOException {
         Optional<String> text =
                 folder.files().readOverwrittenFileUtf8(new Path(folder.path(), "consumer/consumer-" + CONSUMER));
         try {

@@ -323,4 +323,9 @@ final class PaimonLake implements LakeTable {
             }
         }
     }
+
+    @Override
+    public boolean isHeld() throws IOException {
+        return history.keptFrom() > 0;
+    }
 }

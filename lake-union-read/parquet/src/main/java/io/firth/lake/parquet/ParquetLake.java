@@ -45,6 +45,7 @@ public final class ParquetLake implements LakeTable {
     private final Cache<Long, Seam> seams =
             CacheBuilder.newBuilder().maximumSize(4).build();
     private @Nullable Listing listing;
+    private volatile TableLog.Head compared = TableLog.Head.EMPTY;
 
     /** Shared by the buckets of a round. */
     private @Nullable BucketWriter writer;
@@ -167,7 +168,7 @@ public final class ParquetLake implements LakeTable {
 
     private void protectSeam() throws IOException {
         TableLog.Head head = unchangedHead();
-        if (head.seam() >= 0 && log.isExposed(head.seam())) {
+        if (head.seam() >= 0 && (log.isExposed(head.seam()) || head.hasGap())) {
             commitSeamAgain(head);
         }
     }
@@ -180,7 +181,7 @@ public final class ParquetLake implements LakeTable {
     @Override
     public void keepForeignWrites() throws IOException {
         TableLog.Head head = log.head();
-        if (head.foreignWrite() >= 0) {
+        if (head.foreignWrite() >= 0 || head.hasGap()) {
             // Both refuse what no round could go on from.
             StoredField unusedLayout = log.layout();
             Set<ByteString> unused = partitions(head.latest());
@@ -204,6 +205,12 @@ public final class ParquetLake implements LakeTable {
         if (head.foreignWrite() >= 0) {
             throw folder.overwritten("another tool wrote to the lake, or altered its schema, in snapshot "
                     + log.snapshotId(head.foreignWrite()));
+        }
+        if (head.hasGap() && !head.equals(compared)) {
+            if (!RowDigests.haveSameRows(this, table, head.readable(), head.latest())) {
+                throw folder.overwritten("another tool wrote to the lake, in a snapshot that has expired");
+            }
+            compared = head;
         }
         return head;
     }
@@ -355,5 +362,10 @@ public final class ParquetLake implements LakeTable {
     @Override
     public Optional<String> identifier() {
         return log.identifier();
+    }
+
+    @Override
+    public boolean isHeld() throws IOException {
+        return log.isHeld();
     }
 }

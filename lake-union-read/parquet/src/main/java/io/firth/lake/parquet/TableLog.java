@@ -20,9 +20,14 @@ public interface TableLog {
      * @param seam the {@linkplain SeamNumbers number} of the seam that Firth last committed, or -1
      * @param readable a version that has the rows of that seam and no others, or -1 if none is left
      * @param foreignWrite a version after that one in which another tool changed rows, or -1
+     * @param hasGap whether versions after the readable one have expired, so that only the rows can show what they did
      */
-    record Head(long latest, long seam, long readable, long foreignWrite) {
+    record Head(long latest, long seam, long readable, long foreignWrite, boolean hasGap) {
         public static final Head EMPTY = new Head(-1, -1, -1, -1);
+
+        public Head(long latest, long seam, long readable, long foreignWrite) {
+            this(latest, seam, readable, foreignWrite, false);
+        }
     }
 
     /** One of Firth's versions, with the number of its seam. */
@@ -90,4 +95,7 @@ public interface TableLog {
     default Optional<String> identifier() {
         return Optional.empty();
     }
+
+    /** As {@link io.firth.lake.format.LakeTable#isHeld}. */
+    boolean isHeld() throws IOException;
 }

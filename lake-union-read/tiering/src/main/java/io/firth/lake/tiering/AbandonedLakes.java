@@ -1,8 +1,6 @@
 package io.firth.lake.tiering;
 
 import com.google.common.base.Throwables;
-import io.firth.ErrorCode;
-import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeFormat;
@@ -84,19 +82,10 @@ final class AbandonedLakes implements AutoCloseable {
 
     /** Whether the lake has gone on in a history that this cluster does not have, and so may still be in use. */
     private boolean isAnothers(TableMeta table) throws IOException {
-        Optional<LakeSnapshot> newest = newestOf(table);
-        if (newest.isEmpty()) {
-            return false;
-        }
-        try {
-            cluster.change(Change.newBuilder().setCheckSeam(newest.get().report()));
-            return !newest.get().seam().getTableUid().equals(table.getUid());
-        } catch (FirthException e) {
-            if (e.code() != ErrorCode.LAKE_DIVERGED) {
-                throw e;
-            }
-            return true;
-        }
+        return newestOf(table)
+                .filter(newest -> newest.isOfAnotherCluster(cluster)
+                        || !newest.seam().getTableUid().equals(table.getUid()))
+                .isPresent();
     }
 
     private Optional<LakeSnapshot> newestOf(TableMeta table) throws IOException {

@@ -1,6 +1,7 @@
 package io.firth.lake.tiering;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.TABLE_EXISTS;
 
 import com.google.common.base.Ascii;
@@ -10,7 +11,9 @@ import com.google.protobuf.ByteString;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
 import io.firth.lake.format.ExistingLake;
+import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorServiceGrpc;
@@ -24,6 +27,7 @@ import io.firth.proto.TableId;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
 import io.firth.spec.Bucket;
+import io.firth.spec.EpochMarks;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
@@ -42,8 +46,10 @@ import org.apache.hadoop.conf.Configuration;
  * Makes a table of an existing lake, in place. Each bucket's log begins at offset 1, as if one record had expired: that record stands for
  * the adopted rows, so that every reader knows that the log does not have them. The table has no name until its first round has put a
  * seam on the lake's snapshot.
+ *
+ * @param force whether it takes a lake that may be in use by another Firth table
  */
-public record Adopter(Cluster cluster, Configuration hadoop) {
+public record Adopter(Cluster cluster, Configuration hadoop, boolean force) {
     private static final int THREADS = 4;
     private static final int PARTITIONS_AT_ONCE = 500;
 
@@ -66,7 +72,15 @@ public record Adopter(Cluster cluster, Configuration hadoop) {
         // The coordinator drops a staged table after a day, unless a commit to it is open.
         try (StagedCommit keeping = new StagedCommit(cluster)) {
             keeping.begin(table);
+            if (!force && mayBeInUse(table)) {
+                throw IN_USE.error(
+                        "The table at %s is the lake of another Firth table, which adopting it would break. Detach that table first. If it is gone for good, add force => true.",
+                        existing.location());
+            }
             load(table);
+            // They order the recoveries of the cluster that had the lake.
+            FileSystems.of(hadoop, existing.location())
+                    .delete(FileSystems.path(EpochMarks.folderIn(existing.location())), true);
             TierResult unused = cluster.askWithoutDeadline(CoordinatorServiceGrpc.getTierMethod(), id);
             cluster.changeOnce(Change.newBuilder()
                     .setInstallTable(InstallTable.newBuilder().setTableId(table.id())));
@@ -75,6 +89,21 @@ public record Adopter(Cluster cluster, Configuration hadoop) {
             cluster.changeIfReachable(Change.newBuilder().setAbandonTable(id).build());
             throw e;
         }
+    }
+
+    /** Only of this cluster's own tables is it known that they were dropped. */
+    private boolean mayBeInUse(TableSpec table) throws IOException {
+        if (!LakeFormat.openLakeOf(table, hadoop).isHeld()) {
+            return false;
+        }
+        Optional<LakeSnapshot> last = LakeFormat.openLakeOf(
+                        new TableSpec(table.meta().toBuilder().clearAdoption().build()), hadoop)
+                .current();
+        return last.isPresent()
+                && (last.get().isOfAnotherCluster(cluster)
+                        || cluster.tables("").getTablesList().stream()
+                                .anyMatch(other ->
+                                        other.getUid().equals(last.get().seam().getTableUid())));
     }
 
     private static TableMeta definition(

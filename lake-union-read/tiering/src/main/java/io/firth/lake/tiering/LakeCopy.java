@@ -35,9 +35,11 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
             LakeTable source = LakeFormat.openLakeOf(table, hadoop);
             Optional<LakeSnapshot> found = source.current();
             LakeSnapshot.check(table, found, view);
-            LakeSnapshot snapshot = found.orElseThrow();
+            found.orElseThrow().checkNotAhead(cluster, Cut.take(cluster, table.id()));
+            // It refuses a lake with another tool's rows, which the copy would leave behind.
+            LakeClaim.renew(cluster, table.meta().getLakeLocation(), hadoop);
+            LakeSnapshot snapshot = source.recover().orElseThrow();
             Cut cut = Cut.take(cluster, table.id());
-            snapshot.checkNotAhead(cluster, cut);
             LakeClaim.renew(cluster, next.meta().getLakeLocation(), hadoop);
             LakeTable target = LakeFormat.openLakeOf(next, hadoop);
             LakeSnapshot.check(next, target.current(), TableView.getDefaultInstance());

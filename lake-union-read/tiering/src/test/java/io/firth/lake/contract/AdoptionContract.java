@@ -5,10 +5,12 @@ import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.google.common.collect.Sets;
 import io.firth.ErrorCode;
+import io.firth.lake.format.LakeFormat;
 import io.firth.lake.plan.Version;
 import io.firth.spec.TableSpec;
 import io.firth.table.Predicate;
@@ -17,6 +19,8 @@ import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import io.firth.wire.Threads;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -141,5 +145,27 @@ public interface AdoptionContract extends LakeTesting {
         assertThat(CLUSTER.admin().listTables("default")).hasSize(tables);
         assertThat(CLUSTER.read(adopt(twice, false))).hasSize(4);
         assertRefused(ErrorCode.INVALID_OPTION, "overlaps", () -> adopt(twice, false));
+    }
+
+    @Test
+    default void aLakeIsTakenFromADroppedTableButNotFromOneThatUsesIt() throws Exception {
+        TablePath owner = create(TestTables.LOG.withOption("table.datalake.location", newLocation()));
+        writeAndTier(owner, rows(0, 10, "a"));
+        String location = locationOf(owner);
+        if (location.startsWith("/")) {
+            String link = Files.createSymbolicLink(Path.of(newLocation()), Path.of(location))
+                    .toString();
+            // Iceberg's metadata names the folder.
+            assertThatThrownBy(() -> adopt(link, false))
+                    .hasMessageMatching(".*(Detach that table first|names the files at).*");
+        }
+        writeAndTier(owner, rows(10, 20, "a"));
+        CLUSTER.admin().dropTable(owner);
+        TablePath heir = adopt(location, false);
+        assertTiered(heir, rows(0, 20, "a"));
+        TableSpec table = CLUSTER.spec(heir);
+        assertThat(LakeFormat.openLakeOf(table, HADOOP.get()).isHeld()).isTrue();
+        assertThat(detach(heir)).isEqualTo(location);
+        assertThat(LakeFormat.openLakeOf(table, HADOOP.get()).isHeld()).isFalse();
     }
 }

@@ -98,4 +98,18 @@ public interface LakeChangesContract extends LakeTesting {
         }
         assertSameRows(CLUSTER.read(path), rows(0, 20, "a"));
     }
+
+    @Test
+    default void anotherToolsRowsAreNotLeftBehindUnnoticed() throws Exception {
+        TablePath path = create(false);
+        writeAndTier(path, rows(0, 10, "a"));
+        String old = locationOf(path);
+        fixture().append(CLUSTER.spec(path), Row.of(99L, "foreign"));
+        assertRefused(
+                ErrorCode.LAKE_DIVERGED, "repair_lake", () -> set(path, "table.datalake.location", newLocation()));
+        assertThat(locationOf(path)).isEqualTo(old);
+        repair(path);
+        assertThat(locationOf(path)).isNotEqualTo(old);
+        assertTiered(path, rows(0, 10, "a"));
+    }
 }

@@ -182,7 +182,7 @@ public interface LakeTesting {
     }
 
     default TablePath adopt(String location, List<String> key) throws IOException {
-        return new Adopter(CLUSTER.connection().cluster(), HADOOP.get())
+        return new Adopter(CLUSTER.connection().cluster(), HADOOP.get(), false)
                 .adopt(TestTables.freshPath(), fixture().kind(), location, key, Optional.empty())
                 .path();
     }

@@ -53,21 +53,19 @@ public final class LakeChanges {
     /** A change builds on the lake that was last asked for. */
     TableSpec decideAlter(TableSpec table, AlterTable change, long now) {
         TableMeta before = table.meta();
-        TableSpec wanted = before.hasNextLake()
-                ? new TableSpec(Lakes.using(before, before.getNextLake()).build())
-                : table;
+        TableSpec wanted = before.hasNextLake() ? spec(Lakes.using(before, before.getNextLake())) : table;
+        if (before.hasNextLake() && givesUp(table, wanted, new TableSpec(Alterations.altered(wanted, change)))) {
+            return decideAlter(spec(before.toBuilder().clearNextLake()), change, now);
+        }
         TableSpec asked = new TableSpec(Alterations.altered(wanted, change));
         if (!table.hasLake() || isSameLake(asked, wanted)) {
             TableSpec located = folders.located(asked.meta(), change.getAddColumnsCount() > 0);
             return before.hasNextLake()
-                    ? spec(keeping(located.meta(), before).setNextLake(before.getNextLake()))
+                    ? spec(keeping(located.meta(), before).setNextLake(Lakes.of(located.meta())))
                     : located;
         }
         if (!folders.isOfLaterProtocol()) {
             throw INVALID_OPTION.error("The lake of %s cannot be changed until every server is upgraded.", table);
-        }
-        if (isSameLake(asked, table)) {
-            return spec(keeping(asked.meta(), before).clearNextLake());
         }
         if (before.getFormerLakesCount() >= MAX_FORMER) {
             throw LIMIT_EXCEEDED.error(
@@ -93,6 +91,14 @@ public final class LakeChanges {
         }
         TableSpec next = folders.located(fresh, true);
         return hasRows ? spec(keeping(fresh, before).setNextLake(Lakes.of(next.meta()))) : next;
+    }
+
+    /** Setting the format back is enough, since one statement cannot also unset the location that came with it. */
+    private static boolean givesUp(TableSpec table, TableSpec wanted, TableSpec asked) {
+        return isSameLake(asked, table)
+                || (asked.get(TableOptions.LAKE_FORMAT) == table.get(TableOptions.LAKE_FORMAT)
+                        && asked.get(TableOptions.LAKE_FORMAT) != wanted.get(TableOptions.LAKE_FORMAT)
+                        && asked.find(TableOptions.LAKE_LOCATION).equals(wanted.find(TableOptions.LAKE_LOCATION)));
     }
 
     private static TableSpec spec(TableMeta.Builder meta) {

@@ -8,6 +8,7 @@ import io.firth.proto.AlterTable;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.CreateTable;
 import io.firth.proto.DatabaseMeta;
+import io.firth.proto.TableMeta;
 import io.firth.proto.Topology;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.TableOptions;
@@ -198,5 +199,36 @@ class LakeFoldersTest {
         oldestHeld = Long.MAX_VALUE;
         changes.withoutLapsed(later).forEach(catalog::apply);
         assertThat(lakes.abandoned()).containsExactly(table.meta().getLakeLocation());
+    }
+
+    @Test
+    void eachLakeKeepsItsOwnOptionsWhileItIsCopiedAndSettingTheFormatBackGivesUp() {
+        TableSpec table = create(
+                "t",
+                LAKE.withOption("table.datalake.format", "delta")
+                        .withOption("table.datalake.delta.deletion-vectors", "false"));
+        alter(
+                table,
+                AlterTable.newBuilder()
+                        .putSet("table.datalake.format", "iceberg")
+                        .putSet("table.datalake.location", "/own/next")
+                        .build());
+        alter(
+                table,
+                AlterTable.newBuilder()
+                        .putSet("table.datalake.iceberg.format-version", "3")
+                        .build());
+        TableMeta copied = catalog.table(table.id()).meta();
+        assertThat(copied.getOptionsMap()).isEqualTo(table.meta().getOptionsMap());
+        assertThat(copied.getNextLake().getOptionsMap())
+                .containsEntry("table.datalake.iceberg.format-version", "3")
+                .doesNotContainKey("table.datalake.delta.deletion-vectors");
+        alter(
+                table,
+                AlterTable.newBuilder().putSet("table.datalake.format", "delta").build());
+        assertThat(catalog.table(table.id()).meta().toBuilder()
+                        .setRevision(table.meta().getRevision())
+                        .build())
+                .isEqualTo(table.meta());
     }
 }
