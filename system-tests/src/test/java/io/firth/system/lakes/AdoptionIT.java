@@ -144,8 +144,11 @@ class AdoptionIT {
         for (String statement : shape.history()) {
             spark.sql(statement.replace("$t", theirs));
         }
-        spark.sql("CREATE TABLE %s TBLPROPERTIES ('bucket.num' = '1'%s) AS SELECT * FROM %s"
-                .formatted(twin, shape.key().isEmpty() ? "" : ", 'primary.key' = 'id'", theirs));
+        // Delta 4.0 cannot plan a scan with deletion vectors inside a write to another catalog.
+        spark.sql("CACHE TABLE copied AS SELECT * FROM " + theirs);
+        spark.sql("CREATE TABLE %s TBLPROPERTIES ('bucket.num' = '1'%s) AS SELECT * FROM copied"
+                .formatted(twin, shape.key().isEmpty() ? "" : ", 'primary.key' = 'id'"));
+        spark.sql("DROP VIEW copied");
 
         List<Path> before = parquetFiles(location);
         String adopt = "CALL firth.sys.adopt('default.%s', '%s', '%s', '%s', buckets => "

@@ -111,7 +111,13 @@ final class DeltaSchemas {
             allFields(columns).forEach(field -> map(field, field.get("name").asText(), metadata));
         }
         if (metadata.mapsColumns()) {
-            allFields(added).forEach(field -> map(field, "col-" + UUID.randomUUID(), metadata));
+            for (ObjectNode field : allFields(added)) {
+                String name = field.get("name").asText();
+                // DuckDB reads a partition column with another physical name as null. A later column's name may be a
+                // dropped one's.
+                boolean keepsName = columns.isEmpty() && !NEEDS_MAPPING.matchesAnyOf(name);
+                map(field, keepsName ? name : "col-" + UUID.randomUUID(), metadata);
+            }
         }
         metadata.setColumns(columns.addAll(added));
     }

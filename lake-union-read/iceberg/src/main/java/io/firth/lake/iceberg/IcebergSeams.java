@@ -10,6 +10,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.Base64;
 import java.util.Optional;
 import org.apache.avro.file.DataFileStream;
 import org.apache.avro.file.DataFileWriter;
@@ -41,7 +42,8 @@ record IcebergSeams(LakeFolder folder) {
         try {
             try (DataFileStream<GenericRecord> list = open(snapshot);
                     DataFileWriter<GenericRecord> writer = AvroCopies.writerLike(list)) {
-                writer.setMeta(PROPERTY, LakeSnapshot.SEAM_FILE.wrap(seam))
+                // PyIceberg reads every value of the header as text.
+                writer.setMeta(PROPERTY, Base64.getEncoder().encode(LakeSnapshot.SEAM_FILE.wrap(seam)))
                         .create(list.getSchema(), copy)
                         .appendAllFrom(list, false);
             }
@@ -57,7 +59,8 @@ record IcebergSeams(LakeFolder folder) {
     Optional<Seam> inHeader(Snapshot snapshot) throws IOException {
         try (DataFileStream<GenericRecord> list = open(snapshot)) {
             return Optional.ofNullable(list.getMeta(PROPERTY))
-                    .map(bytes -> LakeSnapshot.SEAM_FILE.unwrap(bytes, Seam.parser(), location(snapshot)));
+                    .map(bytes -> LakeSnapshot.SEAM_FILE.unwrap(
+                            Base64.getDecoder().decode(bytes), Seam.parser(), location(snapshot)));
         } catch (FileNotFoundException expired) {
             return Optional.empty();
         }
