@@ -30,7 +30,7 @@ public final class LakeProcedures implements SparkFeature {
                 Procedure.withoutResult(
                         "adopt",
                         "Makes a table of an existing Delta, Iceberg or Paimon table, in place.",
-                        List.of("table", "format", "location", "key=", "buckets=", "force=false"),
+                        List.of("table", "format", "location", "key=", "buckets=", "force="),
                         arguments -> adopt(scope, arguments)),
                 new Procedure(
                         "detach",
@@ -61,7 +61,7 @@ public final class LakeProcedures implements SparkFeature {
             TableSpec unused = new Adopter(
                             scope.cluster(),
                             scope.endpoint().hadoop(),
-                            Option.flag("force").parse(arguments.get(5)))
+                            !arguments.get(5).isEmpty() && Option.flag("force").parse(arguments.get(5)))
                     .adopt(
                             scope.path(arguments.get(0)),
                             TableOptions.LAKE_FORMAT.parse(arguments.get(1)),

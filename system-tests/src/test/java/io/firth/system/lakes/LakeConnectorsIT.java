@@ -30,7 +30,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class LakeConnectorsIT {
     private static final String EVERY_TYPE = """
             id, concat('p', id % 2) AS part, id % 3 = 0 AS flag, tinyint(id % 100) AS tiny, smallint(-id) AS small,
-            nullif(int(id) % 7, 0) AS n, float(id / 4) AS f, id / 8 AS d, cast(id / 100 AS DECIMAL(9, 2)) AS d9,
+            nullif(int(id) % 7, 0) AS n, float(id / 4) AS f, CASE id % 900 WHEN 1 THEN -0.0D WHEN 2 THEN double('NaN') ELSE id % 5 + 1 END AS d,
+            cast(id / 100 AS DECIMAL(9, 2)) AS d9,
             cast(id / 100 AS DECIMAL(18, 4)) AS d18, cast(-id * 1e15BD AS DECIMAL(38, 10)) AS d38, concat('é😀', id) AS text,
             cast(string(id) AS BINARY) AS bytes, date_add(DATE '1500-01-01', int(id) * 50) AS day,
             timestamp_micros(id * 1000001 - 5000000) AS instant, cast(timestamp_micros(id * 999) AS TIMESTAMP_NTZ) AS wall,
@@ -186,6 +187,14 @@ class LakeConnectorsIT {
         spark.sql("CREATE OR REPLACE TEMPORARY VIEW by_path USING %s OPTIONS (path '%s')"
                 .formatted(connector.format(), connector.location(warehouse(), table)));
         assertThat(rows("by_path")).isEqualTo(expected);
+        for (String filter : List.of(" WHERE d = 0", " WHERE d = 3")) {
+            // Iceberg's and Paimon's own filters tell -0.0 from 0.0.
+            if (connector == LakeConnector.DELTA || !filter.endsWith("0")) {
+                assertThat(spark.sql("SELECT id FROM by_path" + filter))
+                        .isNotEmpty()
+                        .isEqualTo(spark.sql("SELECT id FROM firth.default.twin_" + table + filter));
+            }
+        }
     }
 
     /** As text that is the same where a format stores another type. */

@@ -84,4 +84,10 @@ class FileSystemsTest {
                 .isInstanceOf(FirthException.class)
                 .hasMessageContainingAll("'" + scheme + "'", jar, "FIRTH_CLASSPATH");
     }
+
+    @Test
+    void noJarIsRecommendedThatHasNoWasb() {
+        assertThat(FileSystems.advice("wasbs", "3.4.2")).contains("hadoop-azure:3.4.2");
+        assertThat(FileSystems.advice("wasbs", "3.5.0")).contains("Use abfs").doesNotContain("hadoop-azure");
+    }
 }

@@ -69,6 +69,10 @@ final class LanceHistory {
         return versions;
     }
 
+    void release(Dataset latest) {
+        tagged(latest).forEach(version -> latest.tags().delete(TAG + version));
+    }
+
     private static NavigableSet<Long> tagged(Dataset dataset) {
         return dataset.tags().list().stream()
                 .filter(tag -> tag.getName().equals(TAG + tag.getVersion()))

@@ -228,4 +228,11 @@ final class LanceLake implements LakeTable {
             history.keepFrom(latest, snapshotId);
         }
     }
+
+    @Override
+    public void release() {
+        try (Dataset latest = folder.open()) {
+            history.release(latest);
+        }
+    }
 }

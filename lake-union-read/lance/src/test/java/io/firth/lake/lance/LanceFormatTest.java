@@ -10,6 +10,7 @@ import io.firth.lake.contract.LakeFormatContract;
 import io.firth.lake.contract.StrainContract;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeSnapshot;
+import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -21,6 +22,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -125,5 +127,18 @@ class LanceFormatTest implements LakeFormatContract, LocalFilesContract, StrainC
 
     private static Row point(long id, long x, boolean doubles) {
         return Row.of(id, doubles ? List.of((double) x, 1d) : List.of((float) x, 1f));
+    }
+
+    @Test
+    void detachingLeavesEveryRowAndNoTag() throws Exception {
+        TablePath path = create(true);
+        writeAndTier(path, rows(0, 10, "a"));
+        CLUSTER.write(path, rows(10, 20, "a"));
+        TableSpec table = CLUSTER.spec(path);
+        assertThat(filesIn(locationOf(path)))
+                .anyMatch(file -> file.getPath().toString().contains("/tags/"));
+        assertThat(filesIn(detach(path)))
+                .noneMatch(file -> file.getPath().toString().contains("/tags/"));
+        assertThat(fixture().read(table)).containsExactlyInAnyOrderElementsOf(rows(0, 20, "a"));
     }
 }
