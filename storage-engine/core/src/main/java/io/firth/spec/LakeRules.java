@@ -1,17 +1,14 @@
 package io.firth.spec;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
-import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.INVALID_SCHEMA;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.ImmutableMap;
-import com.google.protobuf.ByteString;
 import io.firth.row.Shape;
 import io.firth.spec.TableOptions.Lake;
 import io.firth.table.DataType;
 import io.firth.table.Field;
-import io.firth.table.Row;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -101,18 +98,6 @@ public final class LakeRules {
             }
             DataType type = field.type();
             addPaths(path + ".", (type.kind() == DataType.Kind.MAP ? type.child(0) : type).children(), paths);
-        }
-    }
-
-    /** Delta stores an empty partition value as it stores null. */
-    public static void checkNewPartition(TableSpec table, ByteString key) {
-        Row values = Partitions.row(table, key);
-        for (int i = 0; i < values.size(); i++) {
-            if ("".equals(values.get(i)) && table.get(TableOptions.LAKE_FORMAT) == Lake.DELTA) {
-                throw INVALID_ROW.error(
-                        "The partition column '%s' of %s cannot be an empty string, which a Delta lake would turn into null. Use another value, or Iceberg or Paimon.",
-                        table.names(table.partitionColumns()).get(i), table);
-            }
         }
     }
 }

@@ -79,6 +79,7 @@ class LakeConnectorsIT {
             tier(table);
             assertTiered(table);
         }
+        checkAnEmptyPartitionValue();
         assertThat(spark.log()).doesNotContain("without its lake");
     }
 
@@ -106,6 +107,23 @@ class LakeConnectorsIT {
         spark.sql("CREATE TABLE " + table + " USING " + connector.format() + " AS SELECT id FROM range(10)");
         spark.sql("DELETE FROM " + table + " WHERE id < 5");
         assertThat(spark.sql("SELECT sum(id) FROM " + table)).containsExactly("35");
+    }
+
+    private void checkAnEmptyPartitionValue() throws IOException {
+        spark.sql(
+                "CREATE TABLE firth.default.blank (id INT, part STRING) USING %s PARTITIONED BY (part) TBLPROPERTIES ('table.datalake.location' = '%s')"
+                        .formatted(connector.format(), connector.location(warehouse(), "blank")));
+        for (int round = 0; round < 3; round++) {
+            spark.sql("INSERT INTO firth.default.blank VALUES (1, ''), (2, NULL)");
+            tier("blank");
+            if (round == 1) {
+                for (String statement : connector.compaction(warehouse(), "blank")) {
+                    spark.sql(statement);
+                }
+            }
+        }
+        assertThat(spark.sql("SELECT id, part, count(*) FROM firth.default.`blank$lake` GROUP BY ALL"))
+                .containsExactly("1||3", "2|null|3");
     }
 
     private void create(String table) throws IOException {

@@ -51,7 +51,7 @@ final class DeltaHistory {
                         intact ? latest : foreign - 1,
                         intact ? -1 : foreign);
             }
-            foreign = isWrite(version, actions.get()) ? version : foreign;
+            foreign = isWrite(version, actions.get()) || takesEmptyPartition(actions.get()) ? version : foreign;
         }
         return new TableLog.Head(latest, -1, -1, foreign);
     }
@@ -75,7 +75,6 @@ final class DeltaHistory {
         return actions.stream()
                 .anyMatch(action -> action.path("add").path("dataChange").asBoolean()
                         || action.path("remove").path("dataChange").asBoolean()
-                        || takesEmptyPartition(action.path("remove"))
                         || (action.has("metaData")
                                 && version > 0
                                 && altersColumns(version, new DeltaMetadata((ObjectNode) action.get("metaData")))));
@@ -87,11 +86,28 @@ final class DeltaHistory {
                 .orElseGet(() -> DeltaSchemas.fits(after, folder.table()));
     }
 
-    /** Delta's own writers turn an empty partition value, which the first release wrote, into null, even when they only compact. */
-    private boolean takesEmptyPartition(JsonNode remove) {
-        return Streams.stream(remove.path("partitionValues")).anyMatch(value -> "".equals(value.textValue()))
-                && FileNames.bucketOf(folder.table(), remove.get("path").asText())
-                        .isPresent();
+    /** Delta's own writers turn an empty partition value into null, even when they only compact. */
+    private boolean takesEmptyPartition(List<ObjectNode> actions) {
+        return actions.stream()
+                .map(action -> action.path("remove"))
+                .anyMatch(remove -> Streams.stream(remove.path("partitionValues"))
+                                .anyMatch(value -> "".equals(value.textValue()))
+                        && FileNames.bucketOf(folder.table(), remove.get("path").asText())
+                                .isPresent());
+    }
+
+    /** Whether other tools have changed rows without meaning to. */
+    boolean hasOnlyCompacted(TableLog.Head head) throws IOException {
+        if (head.seam() < 0 || head.readable() < 0) {
+            return false;
+        }
+        for (long version = head.foreignWrite(); version <= head.latest(); version++) {
+            Optional<List<ObjectNode>> actions = log.actions(version);
+            if (actions.isEmpty() || isWrite(version, actions.get())) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Whether a version has the very files and columns of an earlier one, as after a RESTORE. */

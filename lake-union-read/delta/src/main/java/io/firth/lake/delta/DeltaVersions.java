@@ -155,6 +155,11 @@ final class DeltaVersions implements TableLog {
         return finish(commit, operation);
     }
 
+    @Override
+    public boolean isMishap(Head head) throws IOException {
+        return history.hasOnlyCompacted(head);
+    }
+
     /** As Delta's RESTORE does: the other tool's versions stay in the history. */
     @Override
     public void undoForeignWrites() throws IOException {

@@ -6,6 +6,7 @@ import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.delta.kernel.internal.actions.Protocol;
 import io.firth.ErrorCode;
 import io.firth.disk.Disk;
@@ -25,7 +26,6 @@ import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -75,15 +75,21 @@ class DeltaFormatTest implements SharedFilesContract {
     }
 
     @Test
-    void anEmptyPartitionValueIsRefusedSinceDeltaWouldTurnItIntoNull() {
+    void aCompactionThatTurnsAnEmptyPartitionValueIntoNullIsUndone() throws Exception {
         TablePath path = create(TestTables.LOG.partitionedBy("v"));
-        assertRefused(ErrorCode.INVALID_ROW, "empty string", () -> CLUSTER.write(path, rows(0, 1, "")));
-        TablePath late = CLUSTER.create(TestTables.LOG.partitionedBy("v"));
-        CLUSTER.write(late, rows(0, 1, ""));
-        assertRefused(
-                ErrorCode.INVALID_ROW,
-                "empty string",
-                () -> CLUSTER.admin().alterOptions(late, Map.of("table.datalake.format", "delta"), List.of()));
+        writeAndTier(path, rows(0, 1, ""));
+        List<ObjectNode> files = DeltaFixture.latest(CLUSTER.spec(path)).files();
+        DeltaFixture.commit(
+                CLUSTER.spec(path),
+                commit -> files.forEach(file -> {
+                    ObjectNode compacted = file.deepCopy().put("path", "compacted.parquet");
+                    compacted.putObject("partitionValues").putNull("v");
+                    commit.remove(file, false);
+                    commit.add(compacted, false);
+                }));
+        assertThat(CLUSTER.read(path)).isEqualTo(rows(0, 1, ""));
+        writeAndTier(path, rows(1, 2, ""));
+        assertThat(lakeOnly(path)).containsExactlyInAnyOrderElementsOf(rows(0, 2, ""));
     }
 
     private String protocol(TablePath path) throws IOException {

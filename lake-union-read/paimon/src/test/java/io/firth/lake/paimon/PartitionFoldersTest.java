@@ -45,7 +45,8 @@ class PartitionFoldersTest implements LakeTesting {
         Path schema = Path.of(folder.path().toUri().getPath(), "schema", "schema-0");
         Files.writeString(schema, Files.readString(schema).replaceFirst("(legacy-name\"\\s*:\\s*)\"true", "$1\"false"));
         try (Place writer = new Place(zone, "en-US")) {
-            FileStorePathFactory then = folder.open(Map.of()).store().pathFactory();
+            FileStorePathFactory then =
+                    PaimonFixture.folder(folder.table()).open(Map.of()).store().pathFactory();
             for (Snapshot snapshot : folder.snapshots().safelyGetAllSnapshots()) {
                 for (ManifestEntry entry :
                         lake.store().newScan().withSnapshot(snapshot).plan().files()) {

@@ -158,12 +158,23 @@ public final class ParquetLake implements LakeTable {
 
     @Override
     public Optional<LakeSnapshot> recover() throws IOException {
-        unchangedHead();
+        checkUnchanged(undoMishap());
         relocate();
         log.ensureSchema();
         endRound();
         protectSeam();
         return current();
+    }
+
+    /** Returns the head afterwards. */
+    @CanIgnoreReturnValue
+    private TableLog.Head undoMishap() throws IOException {
+        TableLog.Head head = log.head();
+        if (head.foreignWrite() < 0 || !log.isMishap(head)) {
+            return head;
+        }
+        log.undoForeignWrites();
+        return log.head();
     }
 
     private void protectSeam() throws IOException {
@@ -180,7 +191,7 @@ public final class ParquetLake implements LakeTable {
 
     @Override
     public void keepForeignWrites() throws IOException {
-        TableLog.Head head = log.head();
+        TableLog.Head head = undoMishap();
         if (head.foreignWrite() >= 0 || head.hasGap()) {
             // Both refuse what no round could go on from.
             StoredField unusedLayout = log.layout();
@@ -199,9 +210,13 @@ public final class ParquetLake implements LakeTable {
         log.relocate();
     }
 
-    @CanIgnoreReturnValue
     private TableLog.Head unchangedHead() throws IOException {
         TableLog.Head head = log.head();
+        checkUnchanged(head);
+        return head;
+    }
+
+    private void checkUnchanged(TableLog.Head head) throws IOException {
         if (head.foreignWrite() >= 0) {
             throw folder.overwritten("another tool wrote to the lake, or altered its schema, in snapshot "
                     + log.snapshotId(head.foreignWrite()));
@@ -212,7 +227,6 @@ public final class ParquetLake implements LakeTable {
             }
             compared = head;
         }
-        return head;
     }
 
     private synchronized BucketWriter writer() throws IOException {
@@ -342,6 +356,7 @@ public final class ParquetLake implements LakeTable {
 
     @Override
     public void removeOrphans(long modifiedBefore) throws IOException {
+        undoMishap();
         protectSeam();
         long seam = unchangedHead().seam();
         if (seam >= 0) {

@@ -98,4 +98,9 @@ public interface TableLog {
 
     /** As {@link io.firth.lake.format.LakeTable#isHeld}. */
     boolean isHeld() throws IOException;
+
+    /** Whether the head's foreign write is a compaction that changed rows, which nobody wants kept. */
+    default boolean isMishap(Head head) throws IOException {
+        return false;
+    }
 }

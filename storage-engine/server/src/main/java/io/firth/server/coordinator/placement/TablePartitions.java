@@ -27,13 +27,11 @@ import io.firth.server.coordinator.catalog.TableGuard;
 import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Bucket;
-import io.firth.spec.LakeRules;
 import io.firth.spec.Lakes;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
-import io.firth.wire.Protocol;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -219,7 +217,6 @@ public final class TablePartitions implements TableListener, TableGuard {
         Map<ByteString, PartitionMeta> made = new HashMap<>();
         long id = ids.next();
         for (ByteString key : missing) {
-            checkNewInLakes(table, key);
             PartitionMeta partition = place(table, key, id);
             made.put(key, partition);
             id = lastIdOf(partition) + 1;
@@ -296,28 +293,10 @@ public final class TablePartitions implements TableListener, TableGuard {
         Set<String> known =
                 Lakes.all(before.meta()).stream().map(LakeMeta::getLocation).collect(toSet());
         if (!Lakes.all(after.meta()).stream().map(LakeMeta::getLocation).allMatch(known::contains)) {
-            for (PartitionMeta partition : tables.get(after.id()).byId.values()) {
-                Partitions.checkFitsLake(after, partition.getKey());
-                if (!isDropped(partition) && !isForgotten(partition)) {
-                    checkNewInLakes(
-                            after.meta().hasNextLake()
-                                    ? Lakes.alone(after.meta(), after.meta().getNextLake())
-                                    : after,
-                            partition.getKey());
-                }
-            }
-        }
-    }
-
-    /** The first release took more, and its log must be replayed as it ran. */
-    private void checkNewInLakes(TableSpec table, ByteString key) {
-        if (table.hasLake() && topology.get().getProtocol() > Protocol.FIRST) {
-            LakeRules.checkNewPartition(
-                    table.meta().hasNextLake()
-                            ? Lakes.alone(table.meta(), table.meta().getNextLake())
-                            : table,
-                    key);
-            LakeRules.checkNewPartition(table, key);
+            tables.get(after.id())
+                    .byId
+                    .values()
+                    .forEach(partition -> Partitions.checkFitsLake(after, partition.getKey()));
         }
     }
 
