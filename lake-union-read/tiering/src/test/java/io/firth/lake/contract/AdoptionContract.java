@@ -153,7 +153,7 @@ public interface AdoptionContract extends LakeTesting {
         writeAndTier(owner, rows(0, 10, "a"));
         String location = locationOf(owner);
         if (location.startsWith("/")) {
-            String link = Files.createSymbolicLink(Path.of(newLocation()), Path.of(location))
+            String link = Files.createSymbolicLink(Path.of(newLocation(), "link"), Path.of(location))
                     .toString();
             // Iceberg's metadata names the folder.
             assertThatThrownBy(() -> adopt(link, false))
