@@ -63,7 +63,9 @@ record EvictedRows(Cluster cluster, Supplier<org.apache.hadoop.conf.Configuratio
                         table, Partitions.name(table, bucket.partition().getKey()));
             }
             for (SplitMeta split : plan.splits()) {
-                try (SplitParts parts = new SplitParts(cluster, split, hadoop, 0, new ReadCounters());
+                // The key-value store must not stand in, since this is how it learns that the lake has its rows.
+                SplitMeta ofLake = split.toBuilder().clearStandby().build();
+                try (SplitParts parts = new SplitParts(cluster, ofLake, hadoop, 0, new ReadCounters());
                         Batches rows = parts.exactRows()) {
                     pass(table, bucket, rows, payloads);
                 }

@@ -395,10 +395,15 @@ class BackupTest {
             do {
                 original.write(path, rows(step, step + 1, "a"));
                 Backup.Result unused = backup.take(TableChoice.ALL, false, OptionalInt.empty());
+                long whole = folder.finished().last();
                 place.failAt(step++, fault);
                 Throwable failure = catchThrowable(() -> backup.take(TableChoice.ALL, true, OptionalInt.of(1)));
                 place.mend();
-                assertThat(failure == null).isEqualTo(place.sprungAt().isEmpty());
+                // A manifest whose reply was lost is found to be there.
+                boolean overcome = fault == FaultyFolder.Fault.LOST_REPLY
+                        && folder.finished().last() > whole
+                        && failure == null;
+                assertThat(failure == null).isEqualTo(place.sprungAt().isEmpty() || overcome);
                 assertThat(folder.finished())
                         .isNotEmpty()
                         .allSatisfy(number -> new Restore(folder, number, TableChoice.ALL).checkFiles());

@@ -293,10 +293,11 @@ final class ChangeWays {
                                         SeamReport.newBuilder().setTableId(shop.id())))
                         .endingIn(ErrorCode.LAKE_CONFLICT),
                 change(
-                        CLUSTER_ADMIN,
-                        Change.KindCase.DETACH_TABLE,
-                        (shop, change) ->
-                                change.setDetachTable(DetachTable.newBuilder().setTableId(shop.id()))),
+                                CLUSTER_ADMIN,
+                                Change.KindCase.DETACH_TABLE,
+                                (shop, change) -> change.setDetachTable(
+                                        DetachTable.newBuilder().setTableId(shop.id())))
+                        .endingIn(ErrorCode.IN_USE),
                 change(
                         CLUSTER_ADMIN,
                         Change.KindCase.MOVE_LAKES,
