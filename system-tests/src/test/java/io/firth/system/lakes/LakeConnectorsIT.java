@@ -72,6 +72,7 @@ class LakeConnectorsIT {
             create(table);
             changeInRounds(table);
             assertTiered(table);
+            assertNoRowIsSkipped(table);
             // The next round, and the reads before it, have to apply these to the connector's files.
             insert(table, 5990, 6050, ", 'tail'");
             maintain(table);
@@ -205,6 +206,10 @@ class LakeConnectorsIT {
         spark.sql("CREATE OR REPLACE TEMPORARY VIEW by_path USING %s OPTIONS (path '%s')"
                 .formatted(connector.format(), connector.location(warehouse(), table)));
         assertThat(rows("by_path")).isEqualTo(expected);
+    }
+
+    /** Only of Firth's files, since Delta misses -0.0 in some of its own. */
+    private void assertNoRowIsSkipped(String table) throws IOException {
         for (String filter : List.of(" WHERE d = 0", " WHERE d = 3")) {
             // Iceberg's and Paimon's own filters tell -0.0 from 0.0.
             if (connector == LakeConnector.DELTA || !filter.endsWith("0")) {

@@ -44,6 +44,10 @@ public final class SharedFileSystem extends FilterFileSystem {
         Configuration hadoop = new Configuration(given);
         hadoop.setClassLoader(SharedFileSystem.class.getClassLoader());
         hadoop.set(DIGEST, digest(given));
+        if (FileSystems.S3_SCHEMES.contains(scheme)) {
+            // Here, since a library's copy of the settings no longer tells the user's from Hadoop's defaults.
+            S3Settings.addTo(hadoop);
+        }
         for (String each : schemes) {
             hadoop.set(REAL_CLASS + each, implementation);
             hadoop.set(classKey(each), SharedFileSystem.class.getName());
@@ -77,9 +81,7 @@ public final class SharedFileSystem extends FilterFileSystem {
     private static Configuration uninstall(Configuration installed, String scheme) {
         Configuration hadoop = new Configuration(installed);
         String implementation = installed.get(REAL_CLASS + scheme, "");
-        if (FileSystems.S3_SCHEMES.contains(scheme)) {
-            S3Settings.addTo(hadoop);
-        }
+
         if (implementation.isEmpty()) {
             hadoop.unset(classKey(scheme));
         } else {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firth.ErrorCode;
 import io.firth.lake.contract.LakeFormatContract;
+import io.firth.lake.contract.LocalFilesContract;
 import io.firth.lake.contract.StrainContract;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeSnapshot;
