@@ -14,7 +14,9 @@ import io.firth.spec.EpochMarks;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
+import java.text.DecimalFormatSymbols;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.ServiceLoader;
 import org.apache.hadoop.conf.Configuration;
@@ -48,6 +50,10 @@ public final class FileSystems {
     /** Settings under which any library, in any process, reaches the location with exactly the given credentials. */
     public static Configuration configure(Configuration given, String location) {
         String scheme = path(location).toUri().getScheme();
+        if (S3_SCHEMES.contains(scheme)) {
+            // Hadoop's connector writes the range of a read with the locale's digits.
+            checkDigits(location);
+        }
         return scheme.equals("file") ? given : SharedFileSystem.install(given, scheme);
     }
 
@@ -170,5 +176,15 @@ public final class FileSystems {
         String message = "Cannot reach %s://%s. Check the location and the hadoop.* options. %s"
                 .formatted(uri.getScheme(), Objects.toString(uri.getAuthority(), ""), reason);
         return new FirthException(IO_ERROR, message, quoted.isEmpty() ? failure : null);
+    }
+
+    /** For a lake whose library writes numbers in the default locale. */
+    public static void checkDigits(String location) {
+        Locale locale = Locale.getDefault(Locale.Category.FORMAT);
+        if (DecimalFormatSymbols.getInstance(locale).getZeroDigit() != '0') {
+            throw UNSUPPORTED.error(
+                    "The lake at %s cannot be used in the locale %s, which has its own digits. Start this JVM with -Duser.language=en.",
+                    location, locale.toLanguageTag());
+        }
     }
 }

@@ -92,10 +92,8 @@ final class FolderOperations implements TableOperations {
     /** The hint is written after the commit, so it may be behind, or missing. */
     private Optional<Path> latest() throws IOException {
         Optional<Path> latest = Optional.empty();
-        int hinted = AtomicFiles.read(files, hint())
-                .map(bytes -> Ints.tryParse(new String(bytes, UTF_8).strip()))
-                .orElse(0);
-        for (Optional<Path> next = find(hinted);
+
+        for (Optional<Path> next = find(hinted());
                 next.isPresent();
                 next = find(versionOf(next.get().getName()) + 1)) {
             latest = next;
@@ -106,6 +104,17 @@ final class FolderOperations implements TableOperations {
                         .map(file -> new Path(metadata, file.getPath().getName()))
                         .filter(file -> versionOf(file.getName()) > 0)
                         .max(comparingInt(file -> versionOf(file.getName())));
+    }
+
+    private int hinted() {
+        try {
+            return AtomicFiles.read(files, hint())
+                    .map(bytes -> Ints.tryParse(new String(bytes, UTF_8).strip()))
+                    .orElse(0);
+        } catch (IOException e) {
+            // S3 fails the read of a file that is replaced meanwhile, and the listing gives the same answer.
+            return 0;
+        }
     }
 
     private Optional<Path> find(int version) throws IOException {

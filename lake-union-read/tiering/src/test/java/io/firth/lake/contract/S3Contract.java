@@ -2,6 +2,7 @@ package io.firth.lake.contract;
 
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Maps;
 import io.firth.lake.format.StoreRequest;
@@ -14,6 +15,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -78,5 +80,17 @@ public interface S3Contract extends LakeFormatContract, CleaningContract, OpenFo
 
     private static long sum(Map<StoreRequest, Long> cost) {
         return cost.values().stream().mapToLong(Long::longValue).sum();
+    }
+
+    @Test
+    @Override
+    default void isNotHarmedByALocaleWithItsOwnDigits() throws Exception {
+        TablePath path = create(true);
+        writeAndTier(path, rows(0, 5, "a"));
+        try (Place process = new Place("Africa/Cairo", "ar-EG")) {
+            assertThatThrownBy(() -> writeAndTier(path, rows(0, 9, "b"))).hasMessageContaining("-Duser.language=en");
+        }
+        tier(path);
+        assertTiered(path, rows(0, 9, "b"));
     }
 }
