@@ -1,8 +1,10 @@
 package io.firth.spark;
 
-import static io.firth.ErrorCode.UNSUPPORTED;
+import static io.firth.ErrorCode.INVALID_OPTION;
 
 import io.firth.spark.connect.SparkOptions;
+import io.firth.spark.connect.StartupPoint;
+import io.firth.spark.feed.Feed;
 import io.firth.spark.session.Endpoints;
 import io.firth.spark.session.SupportedSpark;
 import io.firth.spark.table.Tables;
@@ -39,13 +41,26 @@ public final class FirthDataSource implements TableProvider, DataSourceRegister 
 
     private static Table load(Map<String, String> given) {
         SupportedSpark.check();
-        if (SparkOptions.hasTimeTravel(given)) {
-            throw UNSUPPORTED.error(
-                    "Time travel needs the table to be read through a Firth catalog, not through format(\"firth\").");
-        }
         SortedMap<String, String> options =
                 SparkOptions.check(OPTIONS.and(SparkOptions.READ).and(SparkOptions.WRITE), given);
         options.keySet().removeIf(name -> !OPTIONS.has(name));
-        return new Tables(Endpoints.of(options), false).load(TablePath.parse(SparkOptions.TABLE.get(options)));
+        Tables tables = new Tables(Endpoints.of(options), false);
+        TablePath path = TablePath.parse(SparkOptions.TABLE.get(options));
+        CaseInsensitiveStringMap all = new CaseInsensitiveStringMap(given);
+        String version = all.get("versionAsOf");
+        String time = all.get("timestampAsOf");
+        if (version != null && time != null) {
+            throw INVALID_OPTION.error("Give only one of versionAsOf and timestampAsOf.");
+        }
+        if (version != null) {
+            return tables.loadVersion(path, version);
+        }
+        if (time != null) {
+            return tables.loadAtTime(path, StartupPoint.micros("timestampAsOf", time));
+        }
+        return tables.load(
+                SparkOptions.isOn(SparkOptions.READ_CHANGE_FEED, given)
+                        ? new TablePath(path.database(), path.name() + "$" + Feed.CHANGES.suffix())
+                        : path);
     }
 }

@@ -65,17 +65,17 @@ class ErrorClassesTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             IllegalArgumentException      FIRTH_INVALID_OPTION    42616 | CREATE TABLE errors.t (k INT) TBLPROPERTIES ('bucket.num' = '0')
-            IllegalArgumentException      FIRTH_INVALID_OPTION    42616 | CREATE TABLE errors.t TBLPROPERTIES ('nope' = '1') AS SELECT 1 k
+            IllegalArgumentException      FIRTH_INVALID_OPTION    42616 | CREATE TABLE errors.t TBLPROPERTIES ('table.nope' = '1') AS SELECT 1 k
             AnalysisException             FIRTH_INVALID_SCHEMA    42P16 | CREATE MATERIALIZED VIEW errors.v (a) AS SELECT k, v FROM errors.log
             UnsupportedOperationException FIRTH_UNSUPPORTED       0A000 | CREATE DATABASE placed LOCATION '/placed'
-            UnsupportedOperationException FIRTH_UNSUPPORTED       0A000 | ALTER TABLE errors.keyed DROP COLUMN v
+            UnsupportedOperationException FIRTH_UNSUPPORTED       0A000 | ALTER TABLE errors.keyed SET LOCATION '/placed'
             AnalysisException             SCHEMA_NOT_FOUND        42704 | ALTER TABLE errors.log RENAME TO absent.log
             IllegalArgumentException      FIRTH_INVALID_ARGUMENT  22023 | SELECT * FROM errors.`log$nope`
             IllegalArgumentException      FIRTH_INVALID_OPTION    42616 | SELECT * FROM errors.log WITH ('nope' = '1')
             IllegalArgumentException      FIRTH_INVALID_OPTION    42616 | SELECT * FROM errors.`log$changelog` WITH ('nope' = '1')
             AnalysisException             FIRTH_LEASE_NOT_FOUND   42704 | SELECT * FROM errors.log VERSION AS OF 'absent'
             IllegalArgumentException      FIRTH_INVALID_OPTION    42616 | INSERT INTO errors.log WITH ('replaceWhere' = 'k = 1') VALUES (1, 1)
-            UnsupportedOperationException FIRTH_UNSUPPORTED       0A000 | UPDATE errors.log SET v = 1
+            SparkRuntimeException FIRTH_INVALID_ROW 22000 | ALTER TABLE errors.keyed ADD CONSTRAINT low CHECK (k < 0)
             SparkRuntimeException         FIRTH_LIMIT_EXCEEDED    54000 | INSERT INTO errors.small VALUES (repeat('x', 5000))
             SparkRuntimeException         FIRTH_DUPLICATE_KEY     23505 | UPDATE errors.keyed SET k = 2 WHERE k = 1
             SparkRuntimeException         FIRTH_INVALID_ROW       22000 | SELECT sys.rbm32_cardinality(X'01')

@@ -47,12 +47,12 @@ class MistakesTest {
             CREATE TABLE t (id INT) TBLPROPERTIES ('table.log.ttl' = 'a week')                 | a week        | 7d
             CREATE TABLE t (id INT) TBLPROPERTIES ('table.datalake.format' = 'hudi')           | hudi          | iceberg
             CREATE TABLE t (id INT, d INT) PARTITIONED BY (d) TBLPROPERTIES ('primary.key' = 'id') | 'd' | must include
-            CREATE TABLE t (id INT, ts TIMESTAMP) PARTITIONED BY (days(ts))                    | days          | column
+            CREATE TABLE t (id INT, ts TIMESTAMP) PARTITIONED BY (weeks(ts)) | weeks | days
             CREATE TABLE t (id INT) TBLPROPERTIES ('table.datalake.enabled' = 'true', 'table.datalake.format' = 'lance') | lance | firth-lake-lance.jar
             SELECT * FROM mistakes.log WITH ('scan.startup.mod' = 'full')                      | startup.mod'  | 'scan.startup.mode'
-            UPDATE mistakes.log SET v = 1                                                      | log table     | primary.key
-            DELETE FROM mistakes.sums WHERE v = 1                                              | mistakes.sums | table.delete.behavior
-            ALTER TABLE mistakes.keyed DROP COLUMN v                                           | column        | ADD COLUMNS
+            RESTORE TABLE mistakes.log TO VERSION AS OF 99 | no version 99 | latest
+            UNDROP TABLE mistakes.never | mistakes.never | sys.dropped_tables
+            ALTER TABLE mistakes.keyed ALTER COLUMN v TYPE STRING | every value | new column
             INSERT INTO mistakes.`keyed$lake` VALUES (1, 1)                                    | read-only     | Write to
             CALL sys.tier('mistakes.log')                                                      | no lake       | table.datalake.enabled
             CALL sys.teir('mistakes.log')                                                      | teir          | sys.tier

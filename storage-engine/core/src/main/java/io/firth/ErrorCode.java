@@ -65,7 +65,9 @@ public enum ErrorCode {
     /** A bucket of the table was on servers that were lost for good. */
     DATA_LOST,
     /** The caller's cluster has been recovered from one of its servers, which made it a new cluster. */
-    CLUSTER_REPLACED;
+    CLUSTER_REPLACED,
+    /** The table's columns or rules have changed in a way that a running read or write cannot follow. It can be started again. */
+    COLUMNS_CHANGED;
 
     @Internal
     @FormatMethod

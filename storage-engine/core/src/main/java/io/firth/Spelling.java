@@ -42,6 +42,13 @@ public final class Spelling {
         return all.isEmpty() || all.length() > LONGEST_LIST ? "" : " Valid names: " + all + ".";
     }
 
+    /** Whether a word differs from another by no more than a slip of the fingers. */
+    public static boolean isNear(String typed, String name) {
+        return typed.length() <= LONGEST_NAME
+                && Math.abs(typed.length() - name.length()) <= 2
+                && slips(typed, name) < FAR;
+    }
+
     private static int distance(String typed, String name) {
         if (typed.length() > LONGEST_NAME) {
             return FAR;

@@ -22,7 +22,7 @@ class SpellingTest {
             PRIMARY_KEYS          | 'primary.key'
             log.ttl               | 'table.log.ttl'
             log.tll               | 'table.log.ttl'
-            ttl                   | 'table.log.ttl'
+            ttl                   | 'table.log.ttl' or 'table.row.ttl'
             table.datalake.enable | 'table.datalake.enabled'
             field.total.agg       | 'fields.<column>.agg'
             fields.a.b.ag         | 'fields.<column>.agg'

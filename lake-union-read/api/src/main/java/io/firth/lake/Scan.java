@@ -65,7 +65,7 @@ public final class Scan {
         return with(request.from(ScanRequest.Base.SALVAGE));
     }
 
-    /** Reads the table as it was at a time, with the columns that it has now. */
+    /** Reads the table as it was at a time, with the columns that it was opened with. */
     public Scan asOf(Instant time) {
         return with(request.at(new Version.AtTime(time.toEpochMilli())));
     }

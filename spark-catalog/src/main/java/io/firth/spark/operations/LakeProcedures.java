@@ -9,7 +9,6 @@ import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.Procedure;
 import io.firth.spark.table.CachedQueries;
 import io.firth.spark.table.SparkFeature;
-import io.firth.spec.Option;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
@@ -59,9 +58,7 @@ public final class LakeProcedures implements SparkFeature {
     private static void adopt(CatalogScope scope, List<String> arguments) {
         try {
             TableSpec unused = new Adopter(
-                            scope.cluster(),
-                            scope.endpoint().hadoop(),
-                            !arguments.get(5).isEmpty() && Option.flag("force").parse(arguments.get(5)))
+                            scope.cluster(), scope.endpoint().hadoop(), Procedure.isOn("force", arguments.get(5)))
                     .adopt(
                             scope.path(arguments.get(0)),
                             TableOptions.LAKE_FORMAT.parse(arguments.get(1)),

@@ -6,7 +6,6 @@ import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.Internal;
 import io.firth.Spelling;
-import io.firth.lake.plan.Version;
 import io.firth.spark.function.BitmapFunctions;
 import io.firth.spark.function.BucketFunction;
 import io.firth.spark.sys.CatalogScope;
@@ -15,8 +14,10 @@ import io.firth.spark.sys.Procedure;
 import io.firth.spark.table.Definitions;
 import io.firth.spark.table.SparkFeature;
 import io.firth.spark.table.Tables;
+import io.firth.spark.table.WritableTable;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,6 +35,7 @@ import org.apache.spark.sql.connector.catalog.ProcedureCatalog;
 import org.apache.spark.sql.connector.catalog.StagedTable;
 import org.apache.spark.sql.connector.catalog.StagingTableCatalog;
 import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCatalogCapability;
 import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
 import org.apache.spark.sql.connector.catalog.functions.UnboundFunction;
@@ -49,6 +51,14 @@ public abstract class BaseCatalog extends DatabaseCatalog
 
     private static TablePath path(Identifier name) {
         return new TablePath(databaseName(name.namespace()), name.name());
+    }
+
+    @Override
+    public Set<TableCatalogCapability> capabilities() {
+        return EnumSet.of(
+                TableCatalogCapability.SUPPORT_COLUMN_DEFAULT_VALUE,
+                TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_GENERATED_COLUMNS,
+                TableCatalogCapability.SUPPORTS_CREATE_TABLE_WITH_IDENTITY_COLUMNS);
     }
 
     @Override
@@ -76,7 +86,7 @@ public abstract class BaseCatalog extends DatabaseCatalog
         }
     }
 
-    private static <T> T creating(Identifier name, Function<TablePath, T> create)
+    private <T> T creating(Identifier name, Function<TablePath, T> create)
             throws TableAlreadyExistsException, NoSuchNamespaceException {
         try {
             return create.apply(path(name));
@@ -85,7 +95,7 @@ public abstract class BaseCatalog extends DatabaseCatalog
                 throw new TableAlreadyExistsException(name);
             }
             if (e.code() == ErrorCode.DATABASE_NOT_FOUND) {
-                throw new NoSuchNamespaceException(name.namespace());
+                throw missing(name.namespace());
             }
             throw e;
         }
@@ -93,37 +103,41 @@ public abstract class BaseCatalog extends DatabaseCatalog
 
     @Override
     public Table loadTable(Identifier name) throws NoSuchTableException {
-        return existing(name, tables()::load);
+        return named(name, existing(name, tables()::load));
     }
 
     @Override
     public Table loadTable(Identifier name, Set<TableWritePrivilege> writes) throws NoSuchTableException {
-        return existing(name, path -> tables().loadForWriting(path));
+        return named(name, existing(name, path -> tables().loadForWriting(path)));
     }
 
-    /** {@code VERSION AS OF} names a lease. */
+    /** In full, as Spark's other catalogs name their tables. */
+    private Table named(Identifier name, Table table) {
+        return table instanceof WritableTable own ? own.named(name() + "." + name) : table;
+    }
+
     @Override
-    public Table loadTable(Identifier name, String lease) throws NoSuchTableException {
-        return existing(name, path -> tables().load(path, new Version.AtLease(lease)));
+    public Table loadTable(Identifier name, String version) throws NoSuchTableException {
+        return existing(name, path -> tables().loadVersion(path, version));
     }
 
     @Override
     public Table loadTable(Identifier name, long micros) throws NoSuchTableException {
-        return existing(name, path -> tables().load(path, new Version.AtTime(Math.floorDiv(micros, 1000))));
+        return existing(name, path -> tables().loadAtTime(path, micros));
     }
 
     @Override
     public Table createTable(
             Identifier name, Column[] columns, Transform[] partitioning, Map<String, String> properties)
             throws TableAlreadyExistsException, NoSuchNamespaceException {
-        return creating(name, path -> tables().create(path, Definitions.of(columns, partitioning, properties)));
+        return creating(name, path -> tables().create(Definitions.of(path, columns, partitioning, properties)));
     }
 
     @Override
     public StagedTable stageCreate(
             Identifier name, Column[] columns, Transform[] partitioning, Map<String, String> properties)
             throws TableAlreadyExistsException, NoSuchNamespaceException {
-        return creating(name, path -> tables().stage(path, Definitions.of(columns, partitioning, properties), false));
+        return creating(name, path -> tables().stage(Definitions.of(path, columns, partitioning, properties), false));
     }
 
     @Override
@@ -150,15 +164,20 @@ public abstract class BaseCatalog extends DatabaseCatalog
         return drop(name, false);
     }
 
-    /** Its subscriptions go too. */
+    /** Its subscriptions go too, and it is not kept for UNDROP. */
     @Override
     public boolean purgeTable(Identifier name) {
         return drop(name, true);
     }
 
-    private boolean drop(Identifier name, boolean force) {
+    private boolean drop(Identifier name, boolean forGood) {
         try {
-            admin().dropTable(existing(name, tables()::toChange).path(), force);
+            TablePath path = existing(name, tables()::toChange).path();
+            if (forGood) {
+                admin().dropTableForGood(path);
+            } else {
+                admin().dropTable(path);
+            }
             return true;
         } catch (NoSuchTableException absent) {
             return false;

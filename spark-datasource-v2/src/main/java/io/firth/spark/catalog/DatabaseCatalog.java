@@ -3,6 +3,7 @@ package io.firth.spark.catalog;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ObjectArrays;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.Internal;
@@ -13,6 +14,7 @@ import io.firth.proto.Change;
 import io.firth.proto.DatabaseMeta;
 import io.firth.spark.connect.Endpoint;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.analysis.NamespaceAlreadyExistsException;
 import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
@@ -66,7 +68,11 @@ public abstract class DatabaseCatalog implements SupportsNamespaces {
         return endpoint().cluster().databases().stream()
                 .filter(database -> database.getName().equalsIgnoreCase(databaseName(namespace)))
                 .findFirst()
-                .orElseThrow(() -> new NoSuchNamespaceException(namespace));
+                .orElseThrow(() -> missing(namespace));
+    }
+
+    protected final NoSuchNamespaceException missing(String[] namespace) {
+        return new NoSuchNamespaceException(ObjectArrays.concat(name, namespace));
     }
 
     @Override
@@ -147,5 +153,16 @@ public abstract class DatabaseCatalog implements SupportsNamespaces {
             }
             throw e;
         }
+    }
+
+    /** Spark refreshes a cached query after a write only if their catalogs are equal, and each session has an instance of its own. */
+    @Override
+    public final boolean equals(@Nullable Object other) {
+        return other instanceof DatabaseCatalog that && Objects.equals(endpoint, that.endpoint);
+    }
+
+    @Override
+    public final int hashCode() {
+        return Objects.hashCode(endpoint);
     }
 }

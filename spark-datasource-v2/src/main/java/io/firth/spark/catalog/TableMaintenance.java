@@ -57,7 +57,7 @@ public final class TableMaintenance implements SparkFeature {
             Field.of("last_error_at", DataType.TIMESTAMP),
             Field.required("failures", DataType.INT),
             Field.of("next_attempt_at", DataType.TIMESTAMP));
-    private static final Instant END_OF_TIME = Instant.parse("9999-12-31T00:00:00Z");
+    static final Instant END_OF_TIME = Instant.parse("9999-12-31T00:00:00Z");
 
     @Override
     public List<Procedure> procedures(CatalogScope scope) {

@@ -94,6 +94,16 @@ public final class Endpoint implements Serializable {
         });
     }
 
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Endpoint that && key.equals(that.key) && options.equals(that.options);
+    }
+
+    @Override
+    public int hashCode() {
+        return options.hashCode();
+    }
+
     private void writeObject(ObjectOutputStream out) throws IOException {
         out.defaultWriteObject();
         out.writeUTF(String.join(",", shared().addresses));

@@ -13,7 +13,6 @@ import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -67,6 +66,28 @@ public final class SparkOptions {
     public static final Option<String> STARTUP_TIMESTAMP = Option.text("scan.startup.timestamp")
             .doc(
                     "The time at which the mode `timestamp` starts: milliseconds since the epoch, or a date and time in the session's time zone.");
+
+    public static final Option<String> STARTING_VERSION = Option.text("startingVersion")
+            .doc(
+                    "Starts a stream or a change feed with the changes of this [version](../guides/time-travel.md#list-the-versions), or with `latest` after the last one.");
+
+    public static final Option<String> STARTING_TIMESTAMP = Option.text("startingTimestamp")
+            .doc("Starts a stream or a change feed with the changes from this time on.");
+
+    public static final Option<Long> ENDING_VERSION = Option.number("endingVersion", 0, Long.MAX_VALUE)
+            .doc("Ends a batch read of a change feed with the changes of this version.");
+
+    public static final Option<String> ENDING_TIMESTAMP =
+            Option.text("endingTimestamp").doc("Ends a batch read of a change feed with the changes up to this time.");
+
+    public static final Option<Boolean> READ_CHANGE_FEED = Option.flag("readChangeFeed")
+            .byDefault("false")
+            .doc("Reads the table's changes with Delta's columns, as `t$changes` has them.");
+
+    public static final Option<Boolean> SKIP_CHANGE_COMMITS = Option.flag("skipChangeCommits")
+            .byDefault("false")
+            .doc(
+                    "Makes a stream of a table skip every commit that updated, deleted or overwrote rows, with the rows that it wrote.");
     public static final Option<Long> MAX_OFFSETS = Option.number("maxOffsetsPerTrigger", 1, Long.MAX_VALUE)
             .doc("The most records in a micro-batch. It is a soft limit, so a micro-batch may go over it.");
     public static final Option<Long> MAX_BYTES = Option.size("maxBytesPerTrigger")
@@ -98,6 +119,20 @@ public final class SparkOptions {
                     "partitionOverwriteMode", OverwriteMode.class)
             .doc(
                     "Whether an overwrite replaces every partition (`static`), or only those that get rows (`dynamic`). The default is the session's `spark.sql.sources.partitionOverwriteMode`.");
+    public static final Option<String> REPLACE_WHERE = Option.text("replaceWhere")
+            .doc(
+                    "Makes an overwrite replace only the rows that match this SQL condition. Every new row must match it.");
+
+    public static final Option<Boolean> MERGE_SCHEMA = Option.flag("mergeSchema")
+            .byDefault("false")
+            .doc(
+                    "Adds the data's new columns and fields to the table before it is written, and widens the numbers that the data has in a wider type.");
+
+    public static final Option<Boolean> OVERWRITE_SCHEMA = Option.flag("overwriteSchema")
+            .byDefault("false")
+            .doc(
+                    "Makes an overwrite by `saveAsTable` replace the table with one that has the data's columns and the same options.");
+
     public static final Option<String> TXN_APP = Option.text("txnAppId")
             .doc(
                     "A name for the application that writes. Together with `txnVersion`, it makes a batch write safe to repeat.");
@@ -114,26 +149,31 @@ public final class SparkOptions {
     public static final OptionSet READ = OptionSet.of(
                     STARTUP_MODE,
                     STARTUP_TIMESTAMP,
+                    STARTING_VERSION,
+                    STARTING_TIMESTAMP,
+                    ENDING_VERSION,
+                    ENDING_TIMESTAMP,
+                    READ_CHANGE_FEED,
                     MAX_OFFSETS,
                     MAX_BYTES,
                     IGNORE_DELETES,
+                    SKIP_CHANGE_COMMITS,
                     STREAM_LEASE,
                     INSERT_MISSING)
             .and(SCAN_DEFAULTS);
-    public static final OptionSet WRITE =
-            OptionSet.of(WRITE_COLUMNS, DISTRIBUTION, OVERWRITE_MODE, TXN_APP, TXN_VERSION);
+    public static final OptionSet WRITE = OptionSet.of(
+            WRITE_COLUMNS,
+            DISTRIBUTION,
+            OVERWRITE_MODE,
+            REPLACE_WHERE,
+            MERGE_SCHEMA,
+            OVERWRITE_SCHEMA,
+            TXN_APP,
+            TXN_VERSION);
 
     /** Spark passes these on, though they are meant for itself. */
     private static final Pattern SPARKS_OWN =
             Pattern.compile("(?i)__.*|checkpointLocation|queryName|timestampAsOf|versionAsOf");
-
-    /** Delta's options that Firth lacks, in lower case, and what to do instead. */
-    private static final Map<String, String> ALTERNATIVES = Map.of(
-            "mergeschema", "Add the columns with ALTER TABLE ADD COLUMNS first.",
-            "overwriteschema", "Replace the table with writeTo(...).createOrReplace().",
-            "replacewhere", "Use writeTo(...).overwrite(condition), with a condition on partition columns.");
-
-    private static final Pattern SCHEMA_FLAGS = Pattern.compile("(?i)(merge|overwrite)Schema");
 
     private SparkOptions() {}
 
@@ -152,22 +192,27 @@ public final class SparkOptions {
     }
 
     /** Like {@link OptionSet#check}, but leaves out those that are meant for Spark. */
-    public static SortedMap<String, String> check(OptionSet valid, Map<String, String> all) {
-        // Turning one of Delta's options off asks for what Firth does anyway.
-        Map<String, String> given = Maps.filterEntries(
-                all,
-                option -> !(SCHEMA_FLAGS.matcher(option.getKey()).matches()
-                        && option.getValue().equalsIgnoreCase("false")));
-        for (String name : given.keySet()) {
-            String alternative = TableOptions.ALL.has(name)
-                    ? "It is a table's option, so give it in TBLPROPERTIES or with writeTo(...).tableProperty."
-                    : ALTERNATIVES.get(name.toLowerCase(Locale.ROOT));
-            if (alternative != null) {
-                throw INVALID_OPTION.error("Option '%s' is not supported on a read or a write. %s", name, alternative);
-            }
-        }
+    public static SortedMap<String, String> check(OptionSet valid, Map<String, String> given) {
+        given.keySet().stream().filter(TableOptions.ALL::has).findFirst().ifPresent(name -> {
+            throw INVALID_OPTION.error(
+                    "Option '%s' is not supported on a read or a write. It is a table's option, so give it in TBLPROPERTIES or with writeTo(...).tableProperty.",
+                    name);
+        });
         return valid.check(
                 Maps.filterKeys(given, name -> !SPARKS_OWN.matcher(name).matches()));
+    }
+
+    /** For options that have not been checked yet. */
+    public static boolean isOn(Option<Boolean> flag, Map<String, String> given) {
+        return given.entrySet().stream()
+                .anyMatch(option -> option.getKey().equalsIgnoreCase(flag.name()) && flag.parse(option.getValue()));
+    }
+
+    public static void checkHasNoEnd(Map<String, String> options) {
+        if (ENDING_VERSION.find(options).isPresent()
+                || ENDING_TIMESTAMP.find(options).isPresent()) {
+            throw INVALID_OPTION.error("endingVersion and endingTimestamp are for a batch read of a change feed.");
+        }
     }
 
     /** Spark acts on these options only when it reads a table through a catalog. */
@@ -178,10 +223,13 @@ public final class SparkOptions {
 
     /** Passing over such a start would give other rows than were asked for. */
     public static void checkBatchOfTable(Map<String, String> options, TableSpec table) {
-        StartupMode mode = StartupPoint.of(options, StartupMode.FULL).mode();
-        if (mode == StartupMode.LATEST || mode == StartupMode.TIMESTAMP) {
+        checkHasNoEnd(options);
+        StartupPoint start = StartupPoint.of(options, StartupMode.FULL);
+        if (start.mode() == StartupMode.LATEST
+                || start.mode() == StartupMode.TIMESTAMP
+                || start.version().isPresent()) {
             throw INVALID_OPTION.error(
-                    "A batch read of %s gives its current rows, so this scan.startup.mode cannot apply. Read %s$changelog, or use a stream.",
+                    "A batch read of %s gives its current rows, so this scan.startup.mode, startingVersion or startingTimestamp cannot apply. Read %s$changelog, or use a stream.",
                     table, table);
         }
     }

@@ -28,6 +28,7 @@ record Condition(String name, Kind kind, String sqlState) {
             case TABLE_EXISTS -> new Condition("TABLE_OR_VIEW_ALREADY_EXISTS", ANALYSIS, "42P07");
             case PARTITION_EXISTS -> new Condition("PARTITIONS_ALREADY_EXIST", ANALYSIS, "428FT");
 
+            case COLUMNS_CHANGED -> new Condition(own, RUNTIME, "KD007");
             case INVALID_SCHEMA -> new Condition(own, ANALYSIS, "42P16");
             case LEASE_NOT_FOUND, SUBSCRIPTION_NOT_FOUND, CONNECTOR_NOT_FOUND -> new Condition(own, ANALYSIS, "42704");
             case SUBSCRIPTION_EXISTS, CONNECTOR_EXISTS -> new Condition(own, ANALYSIS, "42710");

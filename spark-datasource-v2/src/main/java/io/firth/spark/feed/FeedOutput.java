@@ -9,6 +9,7 @@ import io.firth.row.JavaRow;
 import io.firth.spark.scan.ScanOutput;
 import io.firth.spark.types.ArrowLayoutVector;
 import io.firth.spark.types.SelectedVector;
+import io.firth.spark.types.StructVector;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.DataType;
@@ -61,13 +62,18 @@ record FeedOutput(Feed feed, StructType schema, ScanOutput stored) implements Se
         int[] rows = IntStream.range(0, records.rows())
                 .filter(row -> base + row >= range.getFrom()
                         && base + row < range.getTo()
-                        && (feed == Feed.CHANGELOG || records.change(row) != ChangeType.UPDATE_BEFORE))
+                        && (feed != Feed.BINLOG || records.change(row) != ChangeType.UPDATE_BEFORE))
                 .toArray();
         return assemble(
                 stored.batch(records, range.getIndex()),
                 rows,
                 records::change,
-                ColumnData.ofLongs(DataType.BIGINT, rows.length, i -> base + rows[i]),
+                feed == Feed.CHANGES && logged.commit() == 0
+                        ? ColumnData.nulls(DataType.BIGINT, rows.length)
+                        : ColumnData.ofLongs(
+                                DataType.BIGINT,
+                                rows.length,
+                                i -> feed == Feed.CHANGES ? logged.commit() : base + rows[i]),
                 ColumnData.ofLongs(DataType.TIMESTAMP, rows.length, i -> logged.timestamp() * 1000));
     }
 
@@ -86,17 +92,17 @@ record FeedOutput(Feed feed, StructType schema, ScanOutput stored) implements Se
             ColumnarBatch source,
             int[] rows,
             IntFunction<ChangeType> change,
-            ColumnData offsets,
+            ColumnData positionsInLog,
             ColumnData timestamps) {
         ColumnVector[] vectors = new ColumnVector[schema.size()];
         for (int i = 0; i < vectors.length; i++) {
             StructField field = schema.apply(i);
             if (field.name().equals(Feed.CHANGE_TYPE.name())) {
                 vectors[i] = labels(rows, change);
-            } else if (field.name().equals(Feed.LOG_OFFSET.name())
+            } else if (field.name().equals(feed.position().name())
                     || field.name().equals(Feed.COMMIT_TIMESTAMP.name())) {
                 vectors[i] = new ArrowLayoutVector(
-                        field.dataType(), field.name().equals(Feed.LOG_OFFSET.name()) ? offsets : timestamps);
+                        field.dataType(), field.name().equals(feed.position().name()) ? positionsInLog : timestamps);
             } else if (feed == Feed.BINLOG && field.dataType() instanceof StructType type) {
                 vectors[i] = image(type, field.name().equals(Feed.BEFORE), source, rows, change);
             } else {
@@ -133,7 +139,7 @@ record FeedOutput(Feed feed, StructType schema, ScanOutput stored) implements Se
             // An update's two records are always next to each other in one batch.
             positions[i] -= before && change.apply(rows[i]) == ChangeType.UPDATE_AFTER ? 1 : 0;
         }
-        return new ImageVector(
+        return new StructVector(
                 type,
                 Arrays.stream(type.fieldNames())
                         .map(name -> new SelectedVector(column(source, name), positions, rows.length))

@@ -11,6 +11,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.lake.plan.Pruning;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.plan.Version;
+import io.firth.lake.plan.Versions;
 import io.firth.proto.BucketRange;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.TableView;
@@ -22,7 +23,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 
 /** Finds the part of each bucket's log that a batch read of a feed wants. Asking for what has expired is an error. */
-record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
+record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros, Bounds versions) {
     List<BucketRange> plan(Lease lease) {
         List<BucketRange> ranges = ranges(lease.cluster());
         LeaseMeta.Builder held = LeaseMeta.newBuilder();
@@ -38,7 +39,7 @@ record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
 
     private List<BucketRange> ranges(Cluster cluster) {
         // A feed has no time travel, so it is planned at its query's moment.
-        Cut moment = ((Version.AtMoment) scan.version()).cut();
+        Cut moment = ((Version.AtMoment) scan.version()).cut().in(scan.table());
         TableView view = moment.view();
         List<Bucket> buckets = new Pruning(scan.table(), scan.filter()).buckets(view.getPartitionsList());
         Cut cut = moment.only(buckets);
@@ -47,6 +48,11 @@ record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
                 : Map.of();
         Map<Long, Long> last = micros.hasMax()
                 ? sought(cluster, cut, Math.floorDiv(micros.max(), 1000) + 1)
+                : cut.offsets(Cut.Entry::end);
+        Map<Long, Long> ofFirstVersion =
+                versions.hasMin() ? Versions.offsetsAfter(cluster, cut, versions.min() - 1) : Map.of();
+        Map<Long, Long> ofLastVersion = versions.max() <= view.getCommit()
+                ? Versions.offsetsAfter(cluster, cut, versions.max())
                 : cut.offsets(Cut.Entry::end);
         if (buckets.isEmpty() && offsets.min() > 0 && view.getForgotten().getRecords() > 0) {
             throw OFFSET_EXPIRED.error(
@@ -64,9 +70,16 @@ record FeedPlanner(ScanRequest scan, Bounds offsets, Bounds micros) {
                         "Bucket %d of %s no longer holds offset %d, which has expired; the earliest is %d.",
                         entry.bucket().index(), scan.table(), named, entry.start());
             }
-            long from = Longs.max(entry.visibleStart(), offsets.min(), first.getOrDefault(entry.id(), 0L));
-            long to =
-                    Longs.min(entry.end(), LongMath.saturatedAdd(offsets.max(), 1), last.getOrDefault(entry.id(), 0L));
+            long from = Longs.max(
+                    entry.visibleStart(),
+                    offsets.min(),
+                    ofFirstVersion.getOrDefault(entry.id(), 0L),
+                    first.getOrDefault(entry.id(), 0L));
+            long to = Longs.min(
+                    entry.end(),
+                    ofLastVersion.getOrDefault(entry.id(), 0L),
+                    LongMath.saturatedAdd(offsets.max(), 1),
+                    last.getOrDefault(entry.id(), 0L));
             if (from < to) {
                 ranges.add(entry.bucket().range(from, to));
             }

@@ -14,6 +14,7 @@ import io.firth.spark.connect.StartupPoint;
 import io.firth.spark.scan.FreezingScan;
 import io.firth.spark.scan.ScanMetrics;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import org.apache.spark.sql.connector.metric.CustomTaskMetric;
@@ -57,6 +58,7 @@ final class FeedScan extends FreezingScan {
         if (given != null) {
             ranges = given;
         } else if (start.mode() == SparkOptions.StartupMode.FULL) {
+            SparkOptions.checkHasNoEnd(tasks.scan().options());
             currentRows = new Planner(request, lease, tasks.scan().endpoint()::hadoop)
                     .plan()
                     .splits();
@@ -64,10 +66,20 @@ final class FeedScan extends FreezingScan {
             Bounds since = start.time().isPresent()
                     ? new Bounds(LongMath.saturatedMultiply(start.time().getAsLong(), 1000), Long.MAX_VALUE)
                     : Bounds.ANY;
+            Map<String, String> options = tasks.scan().options();
+            Bounds until = SparkOptions.ENDING_TIMESTAMP
+                    .find(options)
+                    .map(time ->
+                            new Bounds(Long.MIN_VALUE, StartupPoint.micros(SparkOptions.ENDING_TIMESTAMP.name(), time)))
+                    .orElse(Bounds.ANY);
+            Bounds versions = new Bounds(
+                    start.version().orElse(Long.MIN_VALUE),
+                    SparkOptions.ENDING_VERSION.find(options).orElse(Long.MAX_VALUE));
             ranges = new FeedPlanner(
                             request,
                             Bounds.of(position, 0),
-                            Bounds.of(position, 1).and(since))
+                            Bounds.of(position, 1).and(since).and(until),
+                            versions)
                     .plan(lease);
             logLease = Optional.of(lease);
         } else {

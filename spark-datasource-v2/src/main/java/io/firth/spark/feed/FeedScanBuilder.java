@@ -77,7 +77,7 @@ public final class FeedScanBuilder implements SupportsPushDownV2Filters, Support
     public Predicate[] pushPredicates(Predicate[] predicates) {
         for (Predicate predicate : predicates) {
             Optional<Filter> onPosition = new SparkPredicates(POSITION).translate(predicate);
-            Optional<Filter> onRows = feed == Feed.CHANGELOG
+            Optional<Filter> onRows = feed != Feed.BINLOG
                     ? new SparkPredicates(table.schema()).translate(predicate)
                     : onImages(predicate);
             position = Filters.and(position, onPosition.orElse(Filters.ALL));

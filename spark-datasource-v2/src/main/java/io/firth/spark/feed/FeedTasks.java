@@ -105,4 +105,8 @@ public final class FeedTasks {
                         lease.map(Lease::duration).orElse(Duration.ZERO)))
                 .toArray(InputPartition[]::new);
     }
+
+    public Feed feed() {
+        return output.feed();
+    }
 }

@@ -7,7 +7,7 @@ import io.firth.spark.write.Statement;
 import org.apache.spark.sql.SparkSessionExtensions;
 import scala.runtime.BoxedUnit;
 
-/** Lookup joins, writes that leave columns out, and reruns of statements that lose a race. */
+/** The rules that change how Spark resolves and plans statements on Firth tables. */
 public final class StatementRules implements SparkFeature {
     @Override
     public void extend(SparkSessionExtensions extensions) {
@@ -17,11 +17,15 @@ public final class StatementRules implements SparkFeature {
             return BoxedUnit.UNIT;
         });
         extensions.injectPlannerStrategy(session -> new LookupJoinStrategy());
+        // Early, since Spark 4.3 has rewritten a MERGE before a resolution rule sees it.
+        extensions.injectHintResolutionRule(EvolvingWrites::new);
+        extensions.injectHintResolutionRule(RuledColumns::new);
+        extensions.injectHintResolutionRule(ChangeFeedReads::new);
         // Before Spark resolves a DataFrame's target, and after it has resolved an INSERT's.
         extensions.injectHintResolutionRule(OmittedColumns::new);
         extensions.injectResolutionRule(OmittedColumns::new);
-        // Early, since Spark 4.3 has rewritten a MERGE before a resolution rule sees it.
-        extensions.injectHintResolutionRule(EvolvingMerges::new);
+
+        extensions.injectPostHocResolutionRule(session -> new ShownDefinitions());
         extensions.injectPostHocResolutionRule(session -> new PaddedDeletes());
         extensions.injectPostHocResolutionRule(session -> new MergeInserts());
         extensions.injectCheckRule(session -> new Statement.Reruns());

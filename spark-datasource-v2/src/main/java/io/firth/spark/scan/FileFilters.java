@@ -8,9 +8,10 @@ import io.firth.row.Cells;
 import io.firth.row.JavaValues;
 import io.firth.row.Shape;
 import io.firth.spark.types.SparkTypes;
+import io.firth.spec.ColumnVersions;
+import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
-import io.firth.table.Schema;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BinaryOperator;
@@ -34,7 +35,7 @@ import org.apache.spark.sql.sources.StringStartsWith;
  * @param columns the ids of the columns that are read from the files
  * @param storedNames gives a column's name in the files, by its id
  */
-record FileFilters(Schema schema, int[] columns, IntFunction<String> storedNames) {
+record FileFilters(TableSpec table, int[] columns, IntFunction<String> storedNames) {
     /** Empty if nothing can be skipped. A {@link Filter} has negations only in its leaves, so any part may be taken to hold. */
     Optional<org.apache.spark.sql.sources.Filter> of(Filter filter) {
         List<org.apache.spark.sql.sources.Filter> children = filter.getChildrenList().stream()
@@ -61,15 +62,16 @@ record FileFilters(Schema schema, int[] columns, IntFunction<String> storedNames
 
     /** Parquet takes a column that is not read for null, and its statistics disagree with Spark about NaN and the two zeros. */
     private boolean canSkipBy(int column) {
-        DataType type = schema.column(column).type();
+        DataType type = table.schema().column(column).type();
         return Ints.contains(columns, column)
                 && Shape.of(type).isScalar()
+                && !ColumnVersions.wasWidened(table, column)
                 && !type.equals(DataType.FLOAT)
                 && !type.equals(DataType.DOUBLE);
     }
 
     private org.apache.spark.sql.sources.Filter leaf(Filter filter) {
-        Field column = schema.column(filter.getColumn());
+        Field column = table.schema().column(filter.getColumn());
         String name =
                 SparkTypes.reference(storedNames.apply(filter.getColumn())).describe();
         Cells cell = new Cells(1);

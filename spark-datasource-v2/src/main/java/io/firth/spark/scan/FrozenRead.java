@@ -2,6 +2,7 @@ package io.firth.spark.scan;
 
 import static java.util.Objects.requireNonNull;
 
+import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
 import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
@@ -134,11 +135,10 @@ public final class FrozenRead {
     }
 
     void plan(Optional<Moment> moment) {
+        Optional<Cut> cut = moment.map(now -> now.cut(spec.table().id()));
+        cut.ifPresent(request()::checkColumnsAt);
         leased = planning.plan(
-                moment.map(now -> request()
-                                .at(new Version.AtMoment(now.cut(spec.table().id()))))
-                        .orElse(request()),
-                requireNonNull(lease));
+                cut.map(now -> request().at(new Version.AtMoment(now))).orElse(request()), requireNonNull(lease));
         frozen = true;
     }
 

@@ -7,7 +7,6 @@ import io.firth.key.KeyEncoder;
 import io.firth.lake.read.Overlay;
 import io.firth.lake.read.SplitParts;
 import io.firth.proto.LakeFile;
-import io.firth.row.Projection;
 import io.firth.spark.types.SelectedVector;
 import io.firth.spark.types.SparkRow;
 import io.firth.spark.types.SparkTypes;
@@ -63,8 +62,7 @@ final class LakeFileReader implements ScanTask.Piece {
                 };
         sources = TableSpec.positions(output.columns(), columns);
         BatchBuilder constants = BatchBuilder.lenient(table.fields(output.columns()));
-        constants.append(new Projection(TableSpec.positions(output.columns(), table.partitionColumns()))
-                .of(Partitions.values(table, file.getPartitionKey())));
+        constants.append(Partitions.constants(table, file.getPartitionKey(), output.columns()));
         partitionValues = output.batch(constants.view(), bucket);
         parquet = reader.open(file);
     }
@@ -72,7 +70,7 @@ final class LakeFileReader implements ScanTask.Piece {
     /** What is read from a file: the output's columns less the partition's, which it may lack, and the key if a tail may mask rows. */
     static int[] columns(TableSpec table, ScanOutput output, boolean masked) {
         int[] stored = Arrays.stream(output.columns())
-                .filter(id -> !Ints.contains(table.partitionColumns(), id))
+                .filter(id -> !Ints.contains(table.constantColumns(), id))
                 .toArray();
         return masked ? TableSpec.union(stored, table.storedKey()) : stored;
     }

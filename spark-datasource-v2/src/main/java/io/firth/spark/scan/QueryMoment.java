@@ -1,6 +1,6 @@
 package io.firth.spark.scan;
 
-import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
 import io.firth.client.read.Moment;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.ClusterIdentity;
@@ -98,12 +98,16 @@ public final class QueryMoment {
     }
 
     private Moment take(Cluster cluster) {
-        ListMultimap<Long, io.firth.proto.Filter> filters = com.google.common.collect.ArrayListMultimap.create();
-        reads.stream()
+        List<Moment.Wanted> wanted = reads.stream()
                 .filter(read -> read.isOfNow() && connectionOf(read).equals(cluster))
-                .forEach(read ->
-                        filters.put(read.request().table().id(), read.request().filter()));
+                .map(read ->
+                        new Moment.Wanted(read.request().table(), read.request().filter()))
+                .toList();
         Moment moment = given.get(cluster);
-        return moment != null && moment.hasAll(filters.keySet()) ? moment : Moment.of(cluster, filters);
+        return moment != null
+                        && moment.hasAll(
+                                Lists.transform(wanted, one -> one.table().id()))
+                ? moment
+                : Moment.matching(cluster, wanted);
     }
 }

@@ -25,6 +25,7 @@ import io.firth.row.Shape;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.Sessions;
 import io.firth.spark.types.SparkTypes;
+import io.firth.spec.ColumnVersions;
 import io.firth.spec.Lakes;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
@@ -36,7 +37,6 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
@@ -97,8 +97,6 @@ public final class SplitTasks {
 
         private Piece files(SplitParts parts, SplitMeta split, Item item, ReadCounters counters) {
             int bucket = split.getFilesCount() == 0 ? -1 : Splits.bucket(split).orElse(-1);
-            Function<Batches, FileSequence.Part<ColumnarBatch>> adapter =
-                    rows -> part(Piece.of(rows, batch -> output.batch(batch, bucket)));
             int[] read = LakeFileReader.columns(parts.table(), output, true);
             Iterator<SparkParquet> readers = Iterators.forArray(item.readers());
             FileSequence<ColumnarBatch> files = new FileSequence<>(
@@ -108,9 +106,11 @@ public final class SplitTasks {
                         SparkParquet parquet = Iterators.getNext(readers, null);
                         return parquet != null && parts.isReadByName(file, read)
                                 ? part(new LakeFileReader(parts, file, output, parquet, counters))
-                                : adapter.apply(parts.liveRows(file, output.columns()));
+                                : part(
+                                        parts.liveRows(file, output.columns()),
+                                        file.hasBucket() ? file.getBucket() : -1);
                     },
-                    adapter);
+                    rows -> part(rows, bucket));
             return new Piece() {
                 @Override
                 public @Nullable ColumnarBatch next() throws IOException {
@@ -122,6 +122,10 @@ public final class SplitTasks {
                     files.close();
                 }
             };
+        }
+
+        private FileSequence.Part<ColumnarBatch> part(Batches rows, int bucket) {
+            return part(Piece.of(rows, batch -> output.batch(batch, bucket)));
         }
 
         private static FileSequence.Part<ColumnarBatch> part(Piece piece) {
@@ -209,24 +213,20 @@ public final class SplitTasks {
             SplitMeta split = rest.next();
             needed.add(split);
             // A keyed table's counts are estimates.
-            certain += scan.table().keyed() ? 0 : Splits.rows(split);
+            certain += scan.table().keyed() || !Splits.isCounted(split) ? 0 : Splits.rows(split);
         }
         return needed.isEmpty() ? new InputPartition[0] : new InputPartition[] {task(needed)};
     }
 
     private Task task(List<SplitMeta> splits) {
+        // A stream's saved split may be older than the columns that it now reads.
         Item[] items = splits.stream()
+                .map(split -> Splits.in(scan.table(), scan.output().columns(), split))
                 .map(split -> new Item(
-                        serialize(split), split.getFilesCount() == 0 ? new SparkParquet[0] : readersFor(split)))
+                        Splits.SERIALIZED.wrap(split),
+                        split.getFilesCount() == 0 ? new SparkParquet[0] : readersFor(split)))
                 .toArray(Item[]::new);
         return new Task(scan.endpoint(), scan.output(), ReadContext.OVERLAY_MEMORY.get(scan.options()), hadoop, items);
-    }
-
-    /** A stream's saved split may be older than the columns that it now reads. */
-    private byte[] serialize(SplitMeta split) {
-        return Splits.SERIALIZED.wrap(split.toBuilder()
-                .setRevision(Math.max(split.getRevision(), scan.table().meta().getRevision()))
-                .build());
     }
 
     /** A small file is mostly its footer. */
@@ -237,22 +237,28 @@ public final class SplitTasks {
     /** None for files that are read by their format, since Spark cannot read them, or not in little memory. */
     private SparkParquet[] readersFor(SplitMeta split) {
         // The scan's table may be from before its lake was chosen.
-        TableSpec planned = scan.endpoint().cluster().table(split.getTableId(), split.getRevision());
+        TableSpec planned = SplitParts.tableOf(scan.endpoint().cluster(), split);
         int generation = split.getFiles(0).getGeneration();
         List<Field> wanted = scan.table().fields(scan.output().columns());
         boolean large = wanted.stream().anyMatch(column -> Shape.of(column.type()) != Shape.NUMBER)
                 && split.getFilesList().stream().anyMatch(SplitTasks::hasLargeRows);
+        // Spark takes a struct for null if a file has none of the fields that it asks for.
+        boolean reshaped = Arrays.stream(scan.output().columns())
+                .anyMatch(column -> ColumnVersions.replacedAllFields(planned, column));
         boolean parquet = !large
+                && !reshaped
                 && plainByGeneration.computeIfAbsent(
                         generation,
                         absent -> LakeFormat.of(Lakes.atGeneration(planned, generation))
                                 .isPlainParquet(wanted));
         boolean keys = scan.table().keyed() && split.getTailsCount() > 0;
-        boolean positions = split.getFilesList().stream().anyMatch(LakeTable::hasDeletes);
+        boolean positions =
+                split.getDeletesCount() > 0 || split.getFilesList().stream().anyMatch(LakeTable::hasDeletes);
         boolean mayOpenLake = !parquet
                 || positions
                 || split.hasStandby()
-                || !split.getFiles(0).hasBucket();
+                || !split.getFiles(0).hasBucket()
+                || planned.meta().getFormerColumnsCount() > 0;
         if (mayOpenLake && hadoop == null) {
             hadoop = JavaSparkContext.fromSparkContext(SparkSession.active().sparkContext())
                     .broadcast(new SerializableConfiguration(scan.endpoint().hadoop()));
@@ -278,7 +284,7 @@ public final class SplitTasks {
                         SparkTypes.struct(scan.table().fields(columns)), Layouts.select(needs.layout(), columns)),
                 needs.positions(),
                 new FileFilters(
-                                scan.table().schema(),
+                                scan.table(),
                                 columns,
                                 id -> Layouts.child(needs.layout(), id).getName())
                         .of(scan.request().filter()),

@@ -1,5 +1,7 @@
 package io.firth.spark.scan;
 
+import static io.firth.ErrorCode.INVALID_OPTION;
+
 import io.firth.filter.Filters;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.Filter;
@@ -48,6 +50,7 @@ public final class TableScanBuilder
     public TableScanBuilder(
             Endpoint endpoint,
             ScanRequest whole,
+            List<String> hidden,
             CaseInsensitiveStringMap options,
             BiFunction<ScanSpec, String, MicroBatchStream> streams) {
         this.endpoint = endpoint;
@@ -55,8 +58,13 @@ public final class TableScanBuilder
         this.whole = whole;
         this.options = SparkOptions.ofOperation(SparkOptions.READ, options, endpoint);
         this.streams = streams;
-        // Spark prunes no columns of a stream, and takes the bucket from after the last if it wants it.
-        columns = Scala.concat(table.names(whole.columns()), List.of(ScanOutput.BUCKET));
+        // Spark prunes no columns of a stream, and takes the hidden ones from after the last if it wants them.
+        columns = Scala.concat(table.names(whole.columns()), hidden);
+        if (SparkOptions.READ_CHANGE_FEED.get(this.options)) {
+            throw INVALID_OPTION.error(
+                    "readChangeFeed needs io.firth.spark.FirthExtensions in spark.sql.extensions, and no versionAsOf or timestampAsOf. You can also read %s$changes.",
+                    table);
+        }
     }
 
     @Override
@@ -71,7 +79,7 @@ public final class TableScanBuilder
         for (Predicate predicate : predicates) {
             Optional<Filter> translated = translator.translate(predicate);
             boolean exact =
-                    translated.isPresent() && SparkPredicates.readsOnly(translated.get(), table.partitionColumns());
+                    translated.isPresent() && SparkPredicates.readsOnly(translated.get(), table.constantColumns());
             if (!exact) {
                 left.add(predicate);
             }

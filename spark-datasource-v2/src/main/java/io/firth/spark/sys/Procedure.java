@@ -2,6 +2,7 @@ package io.firth.spark.sys;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import io.firth.spec.Option;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.util.ArrayList;
@@ -73,5 +74,10 @@ public record Procedure(
         return result.isEmpty()
                 ? Collections.emptyIterator()
                 : List.of(ListedTable.scanOf(result, rows)).iterator();
+    }
+
+    /** Reads an argument that is true or false, and false by default. */
+    public static boolean isOn(String argument, String value) {
+        return !value.isEmpty() && Option.flag(argument).parse(value);
     }
 }

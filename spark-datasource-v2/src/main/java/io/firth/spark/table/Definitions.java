@@ -1,45 +1,43 @@
 package io.firth.spark.table;
 
+import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
-import com.google.common.base.Strings;
 import com.google.common.collect.Maps;
-import io.firth.FirthException;
-import io.firth.proto.AlterTable;
-import io.firth.spark.types.SparkTypes;
-import io.firth.spec.DeclaredOptions;
-import io.firth.spec.FieldMetas;
+import io.firth.proto.TableMeta;
+import io.firth.spark.connect.Sessions;
+import io.firth.spec.Option;
+import io.firth.spec.TableOptions;
+import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
-import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Schema;
 import io.firth.table.TableDefinition;
-import java.util.ArrayList;
+import io.firth.table.TablePath;
+import java.net.URI;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.catalyst.catalog.CatalogUtils;
 import org.apache.spark.sql.connector.catalog.Column;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
-import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.expressions.Transform;
-import org.apache.spark.sql.internal.SQLConf;
-import org.jspecify.annotations.Nullable;
 
-/** Reads what CREATE TABLE and ALTER TABLE say. */
+/** Reads what CREATE TABLE says. */
 public final class Definitions {
     /** Spark passes these among the options. */
-    private static final Set<String> NOT_OPTIONS =
-            Set.of(TableCatalog.PROP_OWNER, TableCatalog.PROP_PROVIDER, TableCatalog.PROP_COMMENT);
+    private static final Set<String> NOT_OPTIONS = Set.of(
+            TableCatalog.PROP_OWNER,
+            TableCatalog.PROP_PROVIDER,
+            TableCatalog.PROP_COMMENT,
+            TableCatalog.PROP_LOCATION,
+            TableCatalog.PROP_EXTERNAL);
 
     /** The properties that stand for a clause which Firth lacks, and what to say of it. */
     private static final Map<String, String> MISSING_CLAUSES = Map.ofEntries(
-            Map.entry(TableCatalog.PROP_LOCATION, "has no LOCATION. To place its lake, set table.datalake.location."),
-            Map.entry(
-                    TableCatalog.PROP_EXTERNAL,
-                    "cannot be EXTERNAL. For a lake that outlasts it, set table.datalake.location."),
             Map.entry(
                     TableCatalog.PROP_COLLATION, "has no DEFAULT COLLATION. Give each string column its own COLLATE."),
             Map.entry("hive.serde", "has no ROW FORMAT. Choose its lake's format with USING."),
@@ -57,84 +55,83 @@ public final class Definitions {
                 });
     }
 
-    public static TableDefinition of(Column[] columns, Transform[] partitioning, Map<String, String> properties) {
+    public static TableMeta of(
+            TablePath path, Column[] columns, Transform[] partitioning, Map<String, String> properties) {
         checkClauses(properties.keySet());
-        // Spark lists each entry of an OPTIONS clause twice, once with a prefix.
-        Map<String, String> options = Maps.filterKeys(
+        // Spark lists each entry of an OPTIONS clause twice, once with a prefix. Those of a ROW FORMAT have only that.
+        properties.keySet().stream()
+                .filter(name -> name.startsWith(TableCatalog.OPTION_PREFIX)
+                        && !properties.containsKey(name.substring(TableCatalog.OPTION_PREFIX.length())))
+                .findFirst()
+                .ifPresent(name -> {
+                    throw UNSUPPORTED.error("A Firth table has no ROW FORMAT, so it cannot take '%s'.", name);
+                });
+        Map<String, String> options = new HashMap<>(Maps.filterKeys(
                 properties,
                 name -> !NOT_OPTIONS.contains(name)
-                        && !(name.startsWith(TableCatalog.OPTION_PREFIX)
-                                && properties.containsKey(name.substring(TableCatalog.OPTION_PREFIX.length()))));
-        List<Field> fields = Arrays.stream(columns)
-                .map(column -> field(column.name(), column.dataType(), column.nullable(), column.comment()))
-                .toList();
-        return new TableDefinition(
-                new Schema(fields),
-                partitionColumns(partitioning),
-                Providers.withLake(options, properties),
-                properties.getOrDefault(TableCatalog.PROP_COMMENT, ""));
-    }
-
-    private static Field field(
-            String name, org.apache.spark.sql.types.DataType type, boolean nullable, @Nullable String comment) {
-        DataType stored = SparkTypes.fromSpark(
-                name, SQLConf.get().charVarcharAsString() ? CharVarcharUtils.replaceCharVarcharWithString(type) : type);
-        return new Field(name, stored, nullable, Strings.nullToEmpty(comment));
-    }
-
-    static List<String> partitionColumns(Transform[] partitioning) {
-        return Arrays.stream(partitioning).map(Definitions::partitionColumn).toList();
-    }
-
-    private static String partitionColumn(Transform transform) {
-        if (!transform.name().equals("identity") || transform.references()[0].fieldNames().length != 1) {
-            throw UNSUPPORTED.error(
-                    "Firth partitions by plain columns, not by %s. For buckets, set bucket.key and bucket.num.",
-                    transform.describe());
+                        && Constraints.named(name).isEmpty()
+                        && !name.startsWith(TableCatalog.OPTION_PREFIX)));
+        Partitioning.options(partitioning)
+                .forEach((name, value) -> imply(options, TableOptions.ALL.named(name), value));
+        if (properties.containsKey(TableCatalog.PROP_LOCATION)) {
+            String location = properties.get(TableCatalog.PROP_LOCATION);
+            imply(
+                    options,
+                    TableOptions.LAKE_LOCATION,
+                    Optional.ofNullable(options.get(TableOptions.LAKE_LOCATION.name()))
+                            .filter(given -> qualified(given).equals(qualified(location)))
+                            .orElse(location));
+            imply(options, TableOptions.LAKE_ENABLED, "true");
+        } else if (properties.containsKey(TableCatalog.PROP_EXTERNAL)) {
+            throw UNSUPPORTED.error("An EXTERNAL table needs a LOCATION, where its lake outlasts it.");
         }
-        return transform.references()[0].fieldNames()[0];
+        List<Field> fields = Arrays.stream(columns).map(Columns::field).toList();
+        TableMeta.Builder table = TableRules.toMeta(
+                path,
+                new TableDefinition(
+                        new Schema(fields),
+                        Partitioning.columns(partitioning),
+                        Providers.withLake(options, properties),
+                        properties.getOrDefault(TableCatalog.PROP_COMMENT, "")))
+                .toBuilder();
+        for (int i = 0; i < columns.length; i++) {
+            Columns.rule(columns[i], fields).ifPresent(table.getColumnsBuilder(i)::setRule);
+        }
+        return table.setBucketed(Partitioning.hasBuckets(partitioning))
+                .addAllChecks(Constraints.among(fields, properties))
+                .build();
     }
 
-    static AlterTable.Builder alteration(TableSpec table, List<TableChange> changes) {
-        Map<String, String> set = new HashMap<>();
-        List<String> unset = new ArrayList<>();
-        List<Field> added = new ArrayList<>();
-        for (TableChange change : changes) {
-            if (change instanceof TableChange.SetProperty property) {
-                set.put(property.property(), property.value());
-            } else if (change instanceof TableChange.RemoveProperty property) {
-                unset.add(property.property());
-            } else if (change instanceof TableChange.AddColumn add
-                    && add.fieldNames().length == 1
-                    && add.position() == null) {
-                added.add(addedField(table, add));
-            } else {
-                throw unsupported(table, change);
+    /** Of a table whose columns are those of a query. */
+    public static List<String> partitionColumns(Transform[] partitioning) {
+        if (!Partitioning.options(partitioning).isEmpty()) {
+            throw UNSUPPORTED.error("A materialized view chooses its own buckets. Set bucket.num for their number.");
+        }
+        return Partitioning.columns(partitioning);
+    }
+
+    /** Sets the option that a clause stands for. */
+    private static void imply(Map<String, String> options, Option<?> option, String value) {
+        options.forEach((name, given) -> {
+            if (name.strip().equalsIgnoreCase(option.name())
+                    && !option.parse(given).equals(option.parse(value))) {
+                throw INVALID_OPTION.error(
+                        "Option '%s' is '%s', but a clause of the statement makes it '%s'. Leave one out.",
+                        name, given, value);
             }
-        }
-        checkClauses(set.keySet());
-        String comment = unset.remove(TableCatalog.PROP_COMMENT) ? "" : set.remove(TableCatalog.PROP_COMMENT);
-        AlterTable.Builder alter =
-                DeclaredOptions.alteration(table, set, unset).addAllAddColumns(FieldMetas.encode(added));
-        return comment == null ? alter : alter.setComment(comment);
+        });
+        options.keySet().removeIf(name -> name.strip().equalsIgnoreCase(option.name()));
+        options.put(option.name(), value);
     }
 
-    private static Field addedField(TableSpec table, TableChange.AddColumn add) {
-        String name = add.fieldNames()[0];
-        // Spark checks that the catalog has defaults in CREATE TABLE, but not here.
-        if (add.defaultValue() != null) {
-            throw UNSUPPORTED.error(
-                    "Column '%s' cannot be added to %s with a DEFAULT, because Firth has no default values. Add it without one, and give the value in each write.",
-                    name, table);
-        }
-        return field(name, add.dataType(), add.isNullable(), add.comment());
+    /** Whether the user has put the table's lake at this location. */
+    static boolean isAt(TableSpec table, String location) {
+        return table.find(TableOptions.LAKE_LOCATION)
+                .filter(own -> qualified(own).equals(qualified(location)))
+                .isPresent();
     }
 
-    private static FirthException unsupported(TableSpec table, TableChange change) {
-        String column =
-                change instanceof TableChange.ColumnChange of ? " of '" + String.join(".", of.fieldNames()) + "'" : "";
-        return UNSUPPORTED.error(
-                "%s does not support %s%s. The one change to columns is ADD COLUMNS, at the top level and at the end. For any other, create a new table from a query.",
-                table, change.getClass().getSimpleName(), column);
+    private static URI qualified(String location) {
+        return CatalogUtils.makeQualifiedPath(new org.apache.hadoop.fs.Path(location).toUri(), Sessions.hadoop());
     }
 }

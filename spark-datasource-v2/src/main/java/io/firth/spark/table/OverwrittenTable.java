@@ -17,6 +17,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.apache.spark.sql.connector.catalog.Column;
 import org.apache.spark.sql.connector.catalog.StagedTable;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.connector.metric.CustomTaskMetric;
 
@@ -39,17 +40,25 @@ final class OverwrittenTable extends WritableTable implements StagedTable {
         int[] ids = Arrays.stream(columns).mapToInt(column -> id(table, column)).toArray();
         for (int id : table.allColumns()) {
             Field column = table.schema().column(id);
-            if (!Ints.contains(ids, id) && (!column.nullable() || Ints.contains(table.partitionColumns(), id))) {
+            if (!Ints.contains(ids, id)
+                    && !table.meta().getColumns(id).hasRule()
+                    && (!column.nullable() || Ints.contains(table.partitionColumns(), id))) {
                 throw differs(table, "the data lacks its column '%s'".formatted(column.name()));
             }
         }
-        List<String> partitionBy = Definitions.partitionColumns(partitioning);
-        if (!partitionBy.isEmpty()
-                && !Arrays.equals(
-                        partitionBy.stream().mapToInt(table.schema()::find).toArray(), table.partitionColumns())) {
-            throw differs(
-                    table,
-                    "it is partitioned by %s, not by %s".formatted(table.names(table.partitionColumns()), partitionBy));
+        List<String> own = table.definition().partitionColumns();
+        List<String> partitionBy = Partitioning.columns(partitioning);
+        if (!partitionBy.isEmpty() && !partitionBy.toString().equalsIgnoreCase(own.toString())) {
+            throw differs(table, "it is partitioned by %s, not by %s".formatted(own, partitionBy));
+        }
+        Partitioning.options(partitioning).forEach((name, value) -> {
+            if (!value.equalsIgnoreCase(table.meta().getOptionsOrDefault(name, ""))) {
+                throw differs(table, "its %s is not %s".formatted(name, value));
+            }
+        });
+        if (properties.containsKey(TableCatalog.PROP_LOCATION)
+                && !Definitions.isAt(table, properties.get(TableCatalog.PROP_LOCATION))) {
+            throw differs(table, "its lake is not at that path");
         }
         Definitions.checkClauses(properties.keySet());
         Providers.chosenLake(properties).ifPresent(lake -> {
@@ -81,7 +90,7 @@ final class OverwrittenTable extends WritableTable implements StagedTable {
 
     private static FirthException differs(TableSpec table, String difference) {
         return INVALID_SCHEMA.error(
-                "saveAsTable overwrites the rows of %s and keeps its definition, but %s. Make the two agree, or replace the table with writeTo(...).createOrReplace().",
+                "saveAsTable overwrites the rows of %s and keeps its definition, but %s. Make the two agree, or set the option mergeSchema or overwriteSchema.",
                 table, difference);
     }
 

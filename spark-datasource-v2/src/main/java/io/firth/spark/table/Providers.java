@@ -3,9 +3,12 @@ package io.firth.spark.table;
 import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
+import com.google.common.collect.Maps;
 import io.firth.spark.connect.CallingApi;
+import io.firth.spark.write.SaveAsTable;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableOptions.Lake;
+import io.firth.spec.UserProperties;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Locale;
@@ -24,7 +27,8 @@ final class Providers {
     static Map<String, String> withLake(Map<String, String> options, Map<String, String> properties) {
         Map<String, String> all = new HashMap<>(options);
         lake(properties).ifPresent(lake -> {
-            Map<String, String> checked = TableOptions.ALL.check(options);
+            Map<String, String> checked =
+                    TableOptions.ALL.check(Maps.filterKeys(options, name -> !UserProperties.isOne(name)));
             String format = lake.name().toLowerCase(Locale.ROOT);
             String given = checked.get(TableOptions.LAKE_FORMAT.name());
             if (given == null) {

@@ -12,12 +12,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.spark.sql.connector.catalog.Column;
 import org.apache.spark.sql.connector.catalog.MetadataColumn;
 import org.apache.spark.sql.connector.catalog.SupportsMetadataColumns;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
-import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.connector.read.ScanBuilder;
 import org.apache.spark.sql.types.DataTypes;
@@ -26,38 +26,49 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import org.jspecify.annotations.Nullable;
 
 /** A table's rows for reading: now, at another moment, or those of its lake alone. */
-class ReadableTable implements SupportsRead, SupportsMetadataColumns {
-    /** The hidden column {@code _bucket}. */
-    static final MetadataColumn BUCKET = new MetadataColumn() {
-        @Override
-        public String name() {
-            return ScanOutput.BUCKET;
-        }
+public class ReadableTable implements SupportsRead, SupportsMetadataColumns {
+    /** A column that {@code SELECT *} leaves out. */
+    record Hidden(String name, org.apache.spark.sql.types.DataType dataType, boolean isNullable, String comment)
+            implements MetadataColumn {}
 
-        @Override
-        public org.apache.spark.sql.types.DataType dataType() {
-            return DataTypes.IntegerType;
-        }
-
-        @Override
-        public String comment() {
-            return "The row's bucket. Null for a log table's lake files that another tool rewrote.";
-        }
-    };
+    static final MetadataColumn BUCKET = new Hidden(
+            ScanOutput.BUCKET,
+            DataTypes.IntegerType,
+            true,
+            "The row's bucket. Null for a log table's lake files that another tool rewrote.");
 
     final Endpoint endpoint;
     final TableSpec table;
+    private final String name;
     private final ScanRequest rows;
 
     ReadableTable(Endpoint endpoint, ScanRequest rows) {
+        this(endpoint, rows, rows.table() + (rows.lakeOnly() ? "$lake" : rows.salvages() ? "$salvage" : ""));
+    }
+
+    ReadableTable(Endpoint endpoint, ScanRequest rows, String name) {
+        this.name = name;
         this.endpoint = endpoint;
         this.table = rows.table();
         this.rows = rows;
     }
 
+    public TableSpec spec() {
+        return table;
+    }
+
+    public Endpoint endpoint() {
+        return endpoint;
+    }
+
+    @Override
+    public Column[] columns() {
+        return Columns.of(table, rows.columns());
+    }
+
     @Override
     public String name() {
-        return table + (rows.lakeOnly() ? "$lake" : rows.salvages() ? "$salvage" : "");
+        return name;
     }
 
     @Override
@@ -73,15 +84,17 @@ class ReadableTable implements SupportsRead, SupportsMetadataColumns {
 
     @Override
     public Transform[] partitioning() {
-        return table.names(table.partitionColumns()).stream()
-                .map(name -> Expressions.identity(SparkTypes.quoted(name)))
-                .toArray(Transform[]::new);
+        return Partitioning.of(table);
     }
 
     @Override
     public Map<String, String> properties() {
         Map<String, String> properties = DeclaredOptions.of(table);
+        properties.putAll(Constraints.asProperties(table));
         properties.put(TableCatalog.PROP_PROVIDER, Providers.FIRTH);
+        table.find(TableOptions.LAKE_LOCATION)
+                .filter(any -> table.hasLake())
+                .ifPresent(location -> properties.put(TableCatalog.PROP_LOCATION, location));
         if (table.isView()) {
             properties.keySet().removeAll(List.of(TableOptions.PRIMARY_KEY.name(), TableOptions.BUCKET_KEY.name()));
         }
@@ -89,6 +102,27 @@ class ReadableTable implements SupportsRead, SupportsMetadataColumns {
             properties.put(TableCatalog.PROP_COMMENT, table.meta().getComment());
         }
         return properties;
+    }
+
+    /** For a new table that takes after this one: its properties, less those that the given ones say otherwise. */
+    public Map<String, String> propertiesUnder(Map<String, String> given) {
+        Map<String, String> all = properties();
+        if (Providers.chosenLake(given)
+                .filter(lake -> !table.hasLake() || lake != table.get(TableOptions.LAKE_FORMAT))
+                .isPresent()) {
+            all.keySet().removeIf(name -> name.matches("table[.]datalake[.](format|enabled|iceberg[.].*|delta[.].*)"));
+        }
+        // These name this table's own lake.
+        all.keySet()
+                .removeIf(name -> name.equals(TableCatalog.PROP_LOCATION)
+                        || name.equals(TableOptions.LAKE_LOCATION.name())
+                        || name.equals(TableOptions.ICEBERG_IDENTIFIER.name())
+                        || given.keySet().stream().anyMatch(name::equalsIgnoreCase));
+        all.putAll(given);
+        if (Providers.chosenLake(given).isEmpty()) {
+            all.put(TableCatalog.PROP_PROVIDER, Providers.FIRTH);
+        }
+        return all;
     }
 
     @Override
@@ -101,6 +135,7 @@ class ReadableTable implements SupportsRead, SupportsMetadataColumns {
         return new TableScanBuilder(
                 endpoint,
                 rows,
+                Arrays.stream(metadataColumns()).map(MetadataColumn::name).toList(),
                 options,
                 (scan, checkpoint) -> Streaming.PROVIDED.get().read(scan, checkpoint));
     }
@@ -112,6 +147,8 @@ class ReadableTable implements SupportsRead, SupportsMetadataColumns {
                 && rows.base() == that.rows.base()
                 && rows.version().equals(that.rows.version())
                 && table.meta().getUid().equals(that.table.meta().getUid())
+                && table.hasVersion(that.table.schemaId())
+                && that.table.hasVersion(table.schemaId())
                 && Arrays.equals(rows.columns(), that.rows.columns());
     }
 

@@ -5,6 +5,7 @@ import io.firth.spark.connect.Endpoint;
 import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.ListedTable;
 import io.firth.spark.sys.Procedure;
+import io.firth.spark.sys.Syntax;
 import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Optional;
@@ -37,4 +38,17 @@ public interface SparkFeature {
 
     /** Called only for a session that has Firth's extensions. */
     default void extend(SparkSessionExtensions extensions) {}
+
+    /** Statements that Spark lacks, for a session that has Firth's extensions. */
+    default List<Syntax> statements() {
+        return List.of();
+    }
+
+    static void extendAll(SparkSessionExtensions extensions) {
+        List<Syntax> statements = ALL.get().stream()
+                .flatMap(feature -> feature.statements().stream())
+                .toList();
+        extensions.injectParser((session, spark) -> Syntax.around(session, spark, statements));
+        ALL.get().forEach(feature -> feature.extend(extensions));
+    }
 }

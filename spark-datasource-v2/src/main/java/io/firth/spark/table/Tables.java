@@ -6,25 +6,29 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 
 import io.firth.Spelling;
 import io.firth.client.rpc.Cluster;
-import io.firth.client.write.TableCommands;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.lake.plan.Version;
+import io.firth.lake.plan.Versions;
 import io.firth.proto.AlterTable;
 import io.firth.proto.BucketRange;
 import io.firth.proto.Change;
 import io.firth.proto.CreateTable;
 import io.firth.proto.TableMeta;
 import io.firth.spark.connect.Endpoint;
+import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.feed.Feed;
 import io.firth.spark.sys.ListedTable;
+import io.firth.spark.types.Catalyst;
+import io.firth.spark.types.SparkTypes;
+import io.firth.spark.write.SaveAsTable;
 import io.firth.spark.write.WriteTarget;
+import io.firth.spec.SavedQueries;
 import io.firth.spec.TableOptions;
-import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
 import io.firth.spec.ViewColumns;
-import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,7 +41,8 @@ import org.apache.spark.sql.connector.expressions.Transform;
 
 /** Loads and creates the tables of one cluster. */
 public final class Tables {
-    private static final List<String> SUFFIXES = List.of("lake", "buckets", "changelog", "binlog", "salvage");
+    private static final List<String> SUFFIXES =
+            List.of("lake", "buckets", "changelog", "binlog", "changes", "history", "salvage");
 
     private final Endpoint endpoint;
 
@@ -49,18 +54,35 @@ public final class Tables {
         this.inCatalog = inCatalog;
     }
 
-    private Table writable(TableSpec table) {
+    WritableTable writable(TableSpec table) {
         return new WritableTable(
                 endpoint, ScanRequest.everything(table), inCatalog ? WriteTarget.CATALOG : WriteTarget.FORMAT);
     }
 
-    public Table load(TablePath path, Version version) {
+    /** As it is now, whatever the session reads in its place. */
+    public Table stored(TableSpec table) {
+        return at(ScanRequest.everything(table));
+    }
+
+    public Table at(ScanRequest version) {
+        return new ReadableTable(endpoint, version);
+    }
+
+    /** {@code version} is the name of a lease, or the number of a commit. */
+    public Table loadVersion(TablePath path, String version) {
+        return at(Versions.named(endpoint.cluster(), withVersions(path), version));
+    }
+
+    public Table loadAtTime(TablePath path, long micros) {
+        return at(Versions.atTime(withVersions(path), Math.floorDiv(micros, 1000)));
+    }
+
+    private TableSpec withVersions(TablePath path) {
         if (path.name().contains("$")) {
             throw UNSUPPORTED.error(
                     "%s is a virtual table, which has no versions. Use time travel on its table.", path);
         }
-        return new ReadableTable(
-                endpoint, ScanRequest.everything(endpoint.cluster().table(path)).at(version));
+        return endpoint.cluster().table(path);
     }
 
     /** The name may end in a suffix such as {@code $lake}. */
@@ -72,7 +94,11 @@ public final class Tables {
                     .orElseThrow(() -> TABLE_NOT_FOUND.error("There is no table sys.%s.", path.name()));
         }
         String[] parts = path.name().split("\\$", 2);
-        TableSpec table = endpoint.cluster().table(new TablePath(path.database(), parts[0]));
+        TableSpec table = endpoint.cluster().tableOrView(new TablePath(path.database(), parts[0]));
+        if (parts.length == 1 && table.meta().hasSavedQuery()) {
+            return new PlainView(endpoint, table);
+        }
+        SavedQueries.checkHasRows(table);
         if (parts.length == 1) {
             return SparkFeature.ALL.get().stream()
                     .flatMap(feature -> feature.standIn(endpoint, table).stream())
@@ -86,6 +112,8 @@ public final class Tables {
                 new ReadableTable(endpoint, ScanRequest.everything(table).from(ScanRequest.Base.SALVAGE));
             case "changelog" -> new FeedTable(endpoint, table, Feed.CHANGELOG);
             case "binlog" -> new FeedTable(endpoint, table, Feed.BINLOG);
+            case "changes" -> new FeedTable(endpoint, table, Feed.CHANGES);
+            case "history" -> HistoryTable.of(endpoint.cluster(), table);
             case "buckets" -> BucketsTable.of(endpoint.cluster(), table);
             default ->
                 throw INVALID_ARGUMENT.error(
@@ -98,12 +126,12 @@ public final class Tables {
         return SparkFeature.ALL.get().stream().flatMap(feature -> feature.systemTables(endpoint).stream());
     }
 
-    /** The stored table that a change is meant for. */
+    /** The stored table or view that a change is meant for. */
     public TableSpec toChange(TablePath path) {
         if (path.name().contains("$") || path.database().equals(ListedTable.SYSTEM_DATABASE)) {
             throw UNSUPPORTED.error("%s is a virtual table, which is read-only. Write to an ordinary table.", path);
         }
-        return endpoint.cluster().table(path);
+        return endpoint.cluster().tableOrView(path);
     }
 
     public Table loadForWriting(TablePath path) {
@@ -113,7 +141,8 @@ public final class Tables {
         return writable(table);
     }
 
-    private static TableSpec checkWritable(TableSpec table) {
+    public static TableSpec checkWritable(TableSpec table) {
+        SavedQueries.checkHasRows(table);
         if (table.isView()) {
             throw ViewColumns.notWritable(table);
         }
@@ -132,12 +161,12 @@ public final class Tables {
         return new FeedTable(endpoint, table, Feed.CHANGELOG, Feed.CHANGELOG.schema(table), ranges);
     }
 
-    public Table create(TablePath path, TableDefinition definition) {
-        return writable(create(path, definition, false));
+    public Table create(TableMeta table) {
+        return writable(create(table, false));
     }
 
-    public StagedTable stage(TablePath path, TableDefinition definition, boolean replaces) {
-        return new UnnamedTable(endpoint, create(path, definition, true), replaces);
+    public StagedTable stage(TableMeta table, boolean replaces) {
+        return new UnnamedTable(endpoint, create(table, true), replaces);
     }
 
     /** What CREATE OR REPLACE fills. Spark asks the same for an overwrite by {@code saveAsTable}, which keeps the table. */
@@ -145,12 +174,27 @@ public final class Tables {
             TablePath path, Column[] columns, Transform[] partitioning, Map<String, String> properties) {
         boolean saving = SaveAsTable.isRunning();
         Optional<TableSpec> kept = saving ? endpoint.cluster().findTable(path) : Optional.empty();
-        return kept.map(table -> OverwrittenTable.of(endpoint, checkWritable(table), columns, partitioning, properties))
-                .orElseGet(() -> stage(path, Definitions.of(columns, partitioning, properties), !saving));
-    }
-
-    private TableSpec create(TablePath path, TableDefinition definition, boolean staged) {
-        return create(TableRules.toMeta(path, definition), staged);
+        if (kept.isEmpty()) {
+            return stage(Definitions.of(path, columns, partitioning, properties), !saving);
+        }
+        TableSpec table = checkWritable(kept.get());
+        if (SparkOptions.isOn(SparkOptions.OVERWRITE_SCHEMA, SaveAsTable.options())) {
+            if (table.has(TableOptions.LAKE_LOCATION) || table.has(TableOptions.ICEBERG_IDENTIFIER)) {
+                throw UNSUPPORTED.error(
+                        "overwriteSchema makes a new table, which cannot have the lake that you named for %s. Change its columns with ALTER TABLE, then overwrite its rows.",
+                        table);
+            }
+            return stage(
+                    Definitions.of(path, columns, partitioning, writable(table).propertiesUnder(properties)), true);
+        }
+        if (SparkOptions.isOn(SparkOptions.MERGE_SCHEMA, SaveAsTable.options())) {
+            table = SchemaEvolution.merge(
+                    endpoint,
+                    table,
+                    SparkTypes.declared(
+                            Arrays.stream(columns).map(Columns::field).toList()));
+        }
+        return OverwrittenTable.of(endpoint, table, columns, partitioning, properties);
     }
 
     public TableSpec create(TableMeta table, boolean staged) {
@@ -163,14 +207,23 @@ public final class Tables {
 
     public Table alter(TablePath path, List<TableChange> changes) {
         TableSpec table = toChange(path);
-        AlterTable.Builder alteration = Definitions.alteration(table, changes);
+        Alteration read = new Alteration(table, changes);
+        AlterTable.Builder alteration = read.toRequest();
+        read.addedWithDefault()
+                .filter(any ->
+                        !Catalyst.dataset(Catalyst.relation(stored(table))).isEmpty())
+                .ifPresent(column -> {
+                    throw UNSUPPORTED.error(
+                            "Column '%s' cannot be added to %s with a DEFAULT, because the rows so far would not have it. Add it without one, then run ALTER COLUMN ... SET DEFAULT for new rows.",
+                            column, table);
+                });
         Map<String, String> options = TableOptions.ALL.check(table.meta().getOptionsMap());
         options.putAll(TableOptions.ALL.check(alteration.getSetMap()));
         alteration.getUnsetList().forEach(options::remove);
         if (!table.hasLake() || TableOptions.LAKE_FORMAT.get(options) != table.get(TableOptions.LAKE_FORMAT)) {
             checkLakeJar(path, options);
         }
-        return writable(TableCommands.alter(endpoint.cluster(), alteration));
+        return writable(Constraints.alter(endpoint, table, alteration));
     }
 
     /** This session must not give a table a lake that it could not read. */

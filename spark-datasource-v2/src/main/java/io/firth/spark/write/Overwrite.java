@@ -1,7 +1,6 @@
 package io.firth.spark.write;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
-import static io.firth.ErrorCode.UNSUPPORTED;
 
 import io.firth.filter.Filters;
 import io.firth.proto.Filter;
@@ -15,28 +14,26 @@ import java.util.Set;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 
 /**
- * The partitions that a write empties first.
+ * What a write takes away first.
  *
- * @param matching those with certain values
- * @param written whether those that get rows are emptied
- * @param byCondition whether {@code matching} is more than a {@code PARTITION} clause can say
+ * @param matching the partitions with certain values
+ * @param written whether the partitions that get rows are emptied
+ * @param byCondition whether it is more than a {@code PARTITION} clause can say. Without {@code matching}, the rows are deleted one by one
  */
 record Overwrite(Optional<Filter> matching, boolean written, boolean byCondition) {
     static final Overwrite NOTHING = new Overwrite(Optional.empty(), false, false);
-
-    private static final Overwrite EVERYTHING = new Overwrite(Optional.of(Filters.ALL), false, false);
+    static final Overwrite EVERYTHING = new Overwrite(Optional.of(Filters.ALL), false, false);
+    static final Overwrite ROWS = new Overwrite(Optional.empty(), false, true);
     private static final Set<String> OF_PARTITION_CLAUSE = Set.of("ALWAYS_TRUE", "<=>", "IS_NULL");
 
+    /** A keyed table's changelog shows the rows of an emptied partition, and a log table's would not. */
     static Overwrite where(TableSpec table, Predicate[] predicates) {
-        Filter filter = new SparkPredicates(table.schema())
-                .translateAll(predicates, table.partitionColumns())
-                .orElseThrow(() -> UNSUPPORTED.error(
-                        "Only whole partitions of %s can be overwritten, but %s is not a plain condition on its partition columns %s.",
-                        table, Arrays.toString(predicates), table.names(table.partitionColumns())));
-        return new Overwrite(
-                Optional.of(filter),
-                false,
-                !Arrays.stream(predicates).map(Predicate::name).allMatch(OF_PARTITION_CLAUSE::contains));
+        boolean byCondition = !Arrays.stream(predicates).map(Predicate::name).allMatch(OF_PARTITION_CLAUSE::contains);
+        return new SparkPredicates(table.schema())
+                .translateAll(predicates, table.constantColumns())
+                .filter(filter -> table.keyed() || !byCondition)
+                .map(filter -> new Overwrite(Optional.of(filter), false, byCondition))
+                .orElse(ROWS);
     }
 
     /** As in Spark's own tables, one without partitions is replaced even by no rows. */
@@ -46,12 +43,12 @@ record Overwrite(Optional<Filter> matching, boolean written, boolean byCondition
 
     /** This overwrite, which Spark planned without knowing of the mode, in that mode. */
     Overwrite in(OverwriteMode mode, TableSpec table) {
+        if (mode == OverwriteMode.DYNAMIC && byCondition) {
+            throw INVALID_OPTION.error(
+                    "An overwrite of %s cannot have both a condition and partitionOverwriteMode=dynamic. Leave one out.",
+                    table);
+        }
         if (mode == OverwriteMode.DYNAMIC && matching.isPresent()) {
-            if (byCondition) {
-                throw INVALID_OPTION.error(
-                        "An overwrite of %s cannot have both a condition and partitionOverwriteMode = dynamic. Leave one out.",
-                        table);
-            }
             return dynamic(table);
         }
         if (mode == OverwriteMode.STATIC && written) {

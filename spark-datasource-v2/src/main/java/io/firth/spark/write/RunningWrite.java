@@ -7,10 +7,14 @@ import io.firth.spark.connect.Sessions;
 import io.firth.spark.errors.SparkErrors;
 import io.firth.spark.scan.FirthScan;
 import io.firth.spark.scan.FrozenRead;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.OverwriteByExpression;
 import org.apache.spark.sql.catalyst.plans.logical.RowLevelWrite;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
@@ -51,12 +55,15 @@ final class RunningWrite {
 
     /** The scans that its rows come from, those behind Spark's cache too. */
     List<FrozenRead> reads() {
-        return reads(query.optimizedPlan());
+        return reads(nodes());
     }
 
-    private List<FrozenRead> reads(LogicalPlan plan) {
-        return nodes(plan)
-                .flatMap(node ->
+    static List<FrozenRead> readsOf(QueryExecution query) {
+        return reads(nodes(query.optimizedPlan(), any -> true));
+    }
+
+    private static List<FrozenRead> reads(Stream<LogicalPlan> nodes) {
+        return nodes.flatMap(node ->
                         node instanceof DataSourceV2ScanRelation relation && relation.scan() instanceof FirthScan scan
                                 ? Stream.of(scan.read())
                                 : Stream.empty())
@@ -64,14 +71,31 @@ final class RunningWrite {
                 .toList();
     }
 
-    private Stream<LogicalPlan> nodes(LogicalPlan plan) {
-        if (position >= 0 && plan instanceof V2WriteCommand && plan != writes.get(position)) {
+    private Stream<LogicalPlan> nodes() {
+        return nodes(query.optimizedPlan(), write -> position < 0 || write == writes.get(position));
+    }
+
+    /** Whether it may treat equal rows differently. The number by which a MERGE counts a row's matches does not. */
+    boolean isUneven() {
+        return nodes().flatMap(node -> Scala.<Expression>list(node.expressions()).stream())
+                .anyMatch(value -> !value.deterministic()
+                        && !(value instanceof Alias number && number.name().equals("__row_id")));
+    }
+
+    /** That of an overwrite, for any plan with the table's columns. */
+    Expression condition() {
+        return Catalyst.byName(
+                ((OverwriteByExpression) writesOf(query.analyzed()).get(position)).deleteExpr());
+    }
+
+    private static Stream<LogicalPlan> nodes(LogicalPlan plan, java.util.function.Predicate<LogicalPlan> isOwnWrite) {
+        if (plan instanceof V2WriteCommand && !isOwnWrite.test(plan)) {
             return Stream.empty();
         }
         Stream<LogicalPlan> below = plan instanceof InMemoryRelation cached
                 ? logical(cached.cachedPlan())
                 : Scala.concat(Scala.list(plan.children()), Scala.list(plan.subqueries())).stream();
-        return Stream.concat(below.flatMap(this::nodes), Stream.of(plan));
+        return Stream.concat(below.flatMap(child -> nodes(child, isOwnWrite)), Stream.of(plan));
     }
 
     private static Stream<LogicalPlan> logical(SparkPlan plan) {
@@ -88,7 +112,9 @@ final class RunningWrite {
         if (position >= 0 && writes.get(position) instanceof RowLevelWrite rows) {
             return rows.operation().command().name();
         }
-        return write.overwrite().isPresent() || write.overwritesWritten() ? "INSERT OVERWRITE" : "INSERT";
+        return write.overwritesRows() || write.overwrite().isPresent() || write.overwritesWritten()
+                ? "INSERT OVERWRITE"
+                : "INSERT";
     }
 
     /** It takes the extensions, since a query's functions may have effects that its author does not expect twice. */
@@ -100,8 +126,8 @@ final class RunningWrite {
 
     /** After a conflict, since a cached query would give the same stale rows to whoever runs the write again. */
     void refreshCaches() {
-        nodes(query.optimizedPlan())
-                .filter(node -> node instanceof InMemoryRelation && !reads(node).isEmpty())
+        nodes().filter(node -> node instanceof InMemoryRelation
+                        && !reads(nodes(node, any -> true)).isEmpty())
                 .forEach(cached -> query.sparkSession()
                         .sharedState()
                         .cacheManager()

@@ -9,9 +9,12 @@ import io.firth.proto.Clearing;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.Property;
 import io.firth.spark.connect.SparkOptions;
+import io.firth.spark.scan.FrozenRead;
+import io.firth.spark.types.Catalyst;
 import io.firth.spec.TableSpec;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.apache.spark.sql.connector.write.DeltaBatchWrite;
 import org.apache.spark.sql.connector.write.DeltaWriterFactory;
@@ -36,11 +39,26 @@ public final class SparkBatchWrite implements DeltaBatchWrite {
                 .find(write.options())
                 .map(names -> given.only(table, table.resolve(SparkOptions.WRITE_COLUMNS.name(), names)))
                 .orElse(given);
+        keys = write.info()
+                .rowIdSchema()
+                .map(ids -> WriteColumns.ofRowIds(table, ids))
+                .orElseGet(() -> WriteColumns.match(table, new StructType()));
         // A DELETE has no rows, only keys.
         if (rows.ids().length > 0) {
-            RowChecks.checkColumns(table, rows.ids());
+            RowChecks.checkColumns(
+                    table, rules(origin()).map(RowRules::columns).orElse(rows).ids());
         }
-        keys = WriteColumns.match(write.table(), write.info().rowIdSchema().orElse(new StructType()));
+    }
+
+    private RowRules.Origin origin() {
+        return SparkOptions.WRITE_COLUMNS.find(write.options()).isPresent()
+                ? RowRules.Origin.PARTIAL
+                : RowRules.Origin.NEW;
+    }
+
+    /** Anew for each run, so that a default such as the time moves on. */
+    private Optional<RowRules> rules(RowRules.Origin origin) {
+        return RowRules.of(write.table(), rows, origin, SparkOptions.REPLACE_WHERE.find(write.options()));
     }
 
     /** Opens the commit. */
@@ -49,7 +67,14 @@ public final class SparkBatchWrite implements DeltaBatchWrite {
         TableSpec table = write.table();
         commit = new StagedCommit(write.endpoint().cluster());
         return new TaskWriters(
-                write.endpoint(), table.id(), table.meta().getRevision(), commit.begin(table), rows, keys);
+                write.endpoint(),
+                table.id(),
+                table.meta().getRevision(),
+                commit.begin(table),
+                rows,
+                keys,
+                rules(origin()).orElse(null),
+                keys.ids().length == 0 ? null : rules(RowRules.Origin.UPDATED).orElse(null));
     }
 
     /** Any number of attempts may finish, since only those that the driver names are published. */
@@ -65,7 +90,18 @@ public final class SparkBatchWrite implements DeltaBatchWrite {
                 .find(write.options())
                 .ifPresent(app -> terms.addProperties(Conditions.epoch(
                         write.table().id(), "app:" + app, SparkOptions.TXN_VERSION.get(write.options()))));
-        new Statement(write).commit(staged(messages), terms);
+        RunningWrite running = new RunningWrite(write);
+        // Before the new rows are accepted, so that they are published after the deletes.
+        List<FrozenRead> overwritten = !write.overwritesRows()
+                ? List.of()
+                : RowDeletes.stage(
+                        write,
+                        requireNonNull(commit),
+                        SparkOptions.REPLACE_WHERE
+                                .find(write.options())
+                                .map(Catalyst::parse)
+                                .orElseGet(running::condition));
+        new Statement(write, running, overwritten).commit(staged(messages), terms);
     }
 
     /**

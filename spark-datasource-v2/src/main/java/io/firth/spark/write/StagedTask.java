@@ -1,6 +1,8 @@
 package io.firth.spark.write;
 
 import com.google.common.primitives.Longs;
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.firth.FirthException;
 import io.firth.client.write.StagedCommit;
 import io.firth.proto.StagedAttempt;
 import io.firth.spec.TableSpec;
@@ -31,13 +33,13 @@ final class StagedTask implements WriterCommitMessage {
         }
     }
 
-    private final long attempt;
-    private final Map<Part, Long> batches;
+    /** Each is a {@link StagedAttempt}. */
+    private final HashMap<Part, byte[]> attempts;
+
     private final long[] partitions;
 
-    StagedTask(long attempt, Map<Part, Long> batches, long[] partitions) {
-        this.attempt = attempt;
-        this.batches = new HashMap<>(batches);
+    StagedTask(Map<Part, byte[]> attempts, long[] partitions) {
+        this.attempts = new HashMap<>(attempts);
         this.partitions = partitions;
     }
 
@@ -49,15 +51,13 @@ final class StagedTask implements WriterCommitMessage {
     static void acceptAll(List<StagedTask> tasks, StagedCommit commit, TableSpec table) {
         for (Part part : Part.values()) {
             for (StagedTask task : tasks) {
-                long batches = task.batches.getOrDefault(part, 0L);
-                if (batches > 0) {
-                    commit.accept(
-                            table,
-                            StagedAttempt.newBuilder()
-                                    .setAttempt(part.stagedAs(task.attempt))
-                                    .setBatches(batches)
-                                    .setMoved(part == Part.MOVED),
-                            task.partitions());
+                byte[] attempt = task.attempts.get(part);
+                if (attempt != null) {
+                    try {
+                        commit.accept(table, StagedAttempt.newBuilder().mergeFrom(attempt), task.partitions());
+                    } catch (InvalidProtocolBufferException e) {
+                        throw FirthException.of(e);
+                    }
                 }
             }
         }

@@ -58,14 +58,15 @@ public final class Statement {
 
     private final boolean readsElsewhere;
 
-    Statement(WriteSpec write) {
+    /** {@code alsoRead} are the scans of other queries that ran for it. */
+    Statement(WriteSpec write, RunningWrite running, List<FrozenRead> alsoRead) {
         cluster = write.endpoint().cluster();
         table = write.table();
-        running = new RunningWrite(write);
+        this.running = running;
         operation = running.operation(write);
         replaces = write.target() == WriteTarget.REPLACEMENT;
         // A lookup that inserts its missing keys reads its own writes, and gives the same whenever it runs.
-        List<FrozenRead> all = running.reads().stream()
+        List<FrozenRead> all = Scala.concat(running.reads(), alsoRead).stream()
                 .filter(read -> read.moment().isPresent()
                         && !SparkOptions.INSERT_MISSING.get(read.spec().options()))
                 .toList();
@@ -87,7 +88,7 @@ public final class Statement {
     }
 
     void commit(StagedCommit commit, CommitRequest.Builder request) {
-        request.setOperation(operation);
+        request.setOperation(operation).setUneven(!table.keyed() && running.isUneven());
         Optional<FrozenRead> own = reads.stream().filter(this::isOwn).findFirst();
         if (replaces && own.isPresent()) {
             commitInPlaceOf(own.get().spec().table(), commit, request);
@@ -155,13 +156,16 @@ public final class Statement {
     /** One for each table and moment. */
     private List<Read> asChecked() {
         Map<List<Object>, List<FrozenRead>> byCut = reads.stream()
-                .collect(Collectors.groupingBy(
-                        read -> List.of(read.moment(), read.spec().table().id())));
+                .collect(Collectors.groupingBy(read -> List.of(
+                        read.moment(),
+                        read.spec().table().id(),
+                        read.spec().table().schemaId())));
         List<Read> checked = byCut.values().stream()
                 .map(same -> same.get(0)
                         .moment()
                         .orElseThrow()
                         .cut(same.get(0).spec().table().id())
+                        .in(same.get(0).spec().table())
                         .read(bounded(same.stream()
                                 .flatMap(read -> read.selections().stream())
                                 .distinct()

@@ -8,6 +8,7 @@ import io.firth.spec.TableSpec;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.function.Function;
+import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.connector.write.DeltaWrite;
 import org.apache.spark.sql.connector.write.DeltaWriteBuilder;
@@ -18,26 +19,34 @@ import org.apache.spark.sql.connector.write.WriteBuilder;
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** Plans appends, overwrites and row-level writes, for batch jobs and streams. */
 public final class TableWriteBuilder
         implements DeltaWriteBuilder, SupportsOverwriteV2, SupportsDynamicOverwrite, SupportsStreamingUpdateAsAppend {
     private final Endpoint endpoint;
     private final TableSpec table;
+    private final Table stored;
+    private final CaseInsensitiveStringMap given;
     private final LogicalWriteInfo info;
     private final WriteTarget target;
     private final Function<WriteSpec, StreamingWrite> sinks;
     private Overwrite planned = Overwrite.NOTHING;
 
+    /** {@code stored} reads the table. {@code given} are those of the options that are for the write. */
     public TableWriteBuilder(
             Endpoint endpoint,
             TableSpec table,
+            Table stored,
             LogicalWriteInfo info,
+            CaseInsensitiveStringMap given,
             WriteTarget target,
             Function<WriteSpec, StreamingWrite> sinks) {
         this.endpoint = endpoint;
         this.table = table;
         this.info = info;
+        this.stored = stored;
+        this.given = given;
         this.target = target;
         this.sinks = sinks;
     }
@@ -56,8 +65,11 @@ public final class TableWriteBuilder
 
     @Override
     public DeltaWrite build() {
-        SortedMap<String, String> options = SparkOptions.ofOperation(SparkOptions.WRITE, info.options(), endpoint);
+        SortedMap<String, String> options = SparkOptions.ofOperation(SparkOptions.WRITE, given, endpoint);
         check(options);
+        if (SparkOptions.REPLACE_WHERE.find(options).isPresent()) {
+            planned = Overwrite.ROWS;
+        }
         Overwrite ofBatch = SparkOptions.OVERWRITE_MODE
                 .find(options)
                 .or(this::unappliedSetting)
@@ -78,6 +90,19 @@ public final class TableWriteBuilder
         if (SparkOptions.hasTimeTravel(info.options())) {
             throw INVALID_OPTION.error(
                     "timestampAsOf and versionAsOf are for reads. A write changes %s as it is now.", table);
+        }
+        if (SparkOptions.REPLACE_WHERE.find(options).isPresent()
+                && (target == WriteTarget.REPLACEMENT || !planned.equals(Overwrite.EVERYTHING))) {
+            throw INVALID_OPTION.error(
+                    "replaceWhere is for the save mode overwrite, with no other condition, and without overwriteSchema. It replaces some rows of %s.",
+                    table);
+        }
+        if (SparkOptions.OVERWRITE_SCHEMA.get(options)
+                && target != WriteTarget.REPLACEMENT
+                && !SaveAsTable.isRunning()) {
+            throw INVALID_OPTION.error(
+                    "overwriteSchema is for saveAsTable. You can also replace %s with writeTo(...).createOrReplace().",
+                    table);
         }
         if (target == WriteTarget.REPLACEMENT && (idempotent || isDynamic(options))) {
             throw INVALID_OPTION.error(
@@ -100,15 +125,24 @@ public final class TableWriteBuilder
 
     /** The output mode {@code complete} replaces every row, whatever the session's setting for batch overwrites. */
     private StreamingWrite sink(SortedMap<String, String> options) {
-        if (isDynamic(options)) {
+        if (isDynamic(options) || planned.byCondition()) {
             throw INVALID_OPTION.error(
-                    "A dynamic partitionOverwriteMode is for batch writes. In a stream, write to %s with foreachBatch.",
+                    "A dynamic partitionOverwriteMode and replaceWhere are for batch writes. In a stream, write to %s with foreachBatch.",
                     table);
         }
         return sinks.apply(spec(options, planned));
     }
 
     private WriteSpec spec(SortedMap<String, String> options, Overwrite overwrite) {
-        return new WriteSpec(endpoint, table, target, info, options, overwrite.matching(), overwrite.written());
+        return new WriteSpec(
+                endpoint,
+                table,
+                stored,
+                target,
+                info,
+                options,
+                overwrite.matching(),
+                overwrite.written(),
+                overwrite.equals(Overwrite.ROWS));
     }
 }

@@ -53,6 +53,13 @@ record WriteColumns(StructType input, int[] ids, int[] positions, boolean plainS
         return new WriteColumns(input, ids, IntStream.range(0, ids.length).toArray(), plainStrings);
     }
 
+    /** What names a row to delete: its key in these rows, or in a log table all of its columns. */
+    static WriteColumns ofRowIds(TableSpec table, StructType input) {
+        return table.keyed()
+                ? match(table, input).only(table, table.primaryKey())
+                : match(table, SparkTypes.struct(table.schema().columns()));
+    }
+
     /** A value without its padding would be another key or partition than the one that other sessions write. */
     private static void checkNoCharInKey(TableSpec table) {
         for (StructField column :

@@ -15,7 +15,7 @@ public final class WriteMetrics {
 
     public static final class RowsDeleted extends ScanMetrics.Sum {
         public RowsDeleted() {
-            super("rowsDeleted", "keys deleted");
+            super("rowsDeleted", "rows deleted");
         }
     }
 

@@ -47,10 +47,7 @@ class CatalogTest {
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             ALTER TABLE {t} SET TBLPROPERTIES ('bucket.num' = '9') | bucket.num
             ALTER TABLE {t} SET TBLPROPERTIES ('table.log.tll' = '1d') | Did you mean 'table.log.ttl'
-            ALTER TABLE {t} DROP COLUMN v | DeleteColumn of 'v'
-            ALTER TABLE {t} RENAME COLUMN v TO w | RenameColumn of 'v'
-            ALTER TABLE {t} ALTER COLUMN v TYPE BIGINT | UpdateColumnType of 'v'
-            ALTER TABLE {t} ADD COLUMNS (w INT FIRST) | at the end
+            ALTER TABLE {t} ALTER COLUMN v TYPE STRING | does not hold every value
             ALTER TABLE {t} ADD COLUMNS (w INT NOT NULL) | 'w' cannot be added
             ALTER TABLE {t} ADD COLUMNS (w INTERVAL DAY) | Column 'w' has the type INTERVAL DAY
             INSERT INTO {t$changelog} SELECT * FROM {t$changelog} | read-only
@@ -60,12 +57,9 @@ class CatalogTest {
             SELECT * FROM {t$changlog} | Did you mean $changelog
             SELECT * FROM {t} WITH ('scan.startup.mod' = 'full') | Did you mean 'scan.startup.mode'
             SELECT * FROM {t} WITH ('scan.startup.mode' = 'latest') | use a stream
-            UPDATE {t} SET v = 1 | needs a table with a primary.key
-            DELETE FROM {t} WHERE v = 1 | needs a table with a primary.key
             CALL sys.teir('x') | Did you mean firth.sys.tier
             CALL sys.tier('default.nothing') | no table default.nothing
-            CREATE TABLE other (k INT) PARTITIONED BY (bucket(4, k)) | bucket.key
-            CREATE TABLE other (k INT) LOCATION '/elsewhere' | table.datalake.location
+            CREATE TABLE other (k INT) PARTITIONED BY (truncate(4, k)) | cannot partition by truncate
             CREATE TABLE other (k DOUBLE) TBLPROPERTIES ('primary.key' = 'k') | Column 'k' is DOUBLE
             """)
     void aMistakeIsRefusedByName(String statement, String named) {

@@ -9,7 +9,7 @@ import scala.runtime.BoxedUnit;
 public final class TestExtensions implements SparkSessionExtensionsProvider {
     @Override
     public BoxedUnit apply(SparkSessionExtensions extensions) {
-        SparkFeature.ALL.get().forEach(feature -> feature.extend(extensions));
+        SparkFeature.extendAll(extensions);
         return BoxedUnit.UNIT;
     }
 }

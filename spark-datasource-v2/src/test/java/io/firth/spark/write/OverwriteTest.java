@@ -72,11 +72,11 @@ class OverwriteTest {
                         "SELECT 9 AS k",
                         "lacks its column 'p'")
                 .forEach((query, cause) ->
-                        assertFails(() -> overwriting(query).saveAsTable(t.name()), cause, "createOrReplace"));
+                        assertFails(() -> overwriting(query).saveAsTable(t.name()), cause, "overwriteSchema"));
         assertFails(() -> overwriting(NEW_ROW).partitionBy("k").saveAsTable(t.name()), "partitioned by [p]");
-        assertFails(() -> overwriting(NEW_ROW).bucketBy(2, "k").saveAsTable(t.name()), "bucket.key");
+        assertFails(() -> overwriting(NEW_ROW).bucketBy(2, "k").saveAsTable(t.name()), "its bucket.");
         assertFails(() -> overwriting(NEW_ROW).format("csv").saveAsTable(t.name()), "USING csv");
-        assertFails(() -> overwriting(NEW_ROW).option("path", "/other").saveAsTable(t.name()), "LOCATION");
+        assertFails(() -> overwriting(NEW_ROW).option("path", "/other").saveAsTable(t.name()), "not at that path");
         assertFails(() -> overwriting("SELECT 5000000000 AS k, 'b' AS p").saveAsTable(t.name()), "OVERFLOW");
         assertThat(t.rows()).containsExactly("1|null|a");
     }
@@ -136,9 +136,8 @@ class OverwriteTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             partitionOverwriteMode | dinamic | static, dynamic
-            mergeSchema            | true    | ADD COLUMNS
             overwriteSchema        | true    | createOrReplace
-            replaceWhere           | p = 'b' | overwrite(condition)
+            replaceWhere | p = 'other' | replaceWhere
             primary.key            | k       | tableProperty
             versionAsOf            | 1       | for reads
             path                   | /other  | Unknown option 'path'

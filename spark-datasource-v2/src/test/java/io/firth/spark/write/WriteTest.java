@@ -105,6 +105,10 @@ class WriteTest {
         t.insert("VALUES (1, 4), (1, 6)");
         t.sql("UPDATE {t} SET n = n + 1");
         assertThat(t.rows()).containsExactly("1|11");
+        t.sql("DELETE FROM {t} WHERE k = 1");
+        t.insert("VALUES (1, 2)");
+        assertThat(t.rows()).containsExactly("1|2");
+        t.sql("ALTER TABLE {t} SET TBLPROPERTIES ('table.delete.behavior' = 'disable')");
         assertFails(() -> t.sql("DELETE FROM {t} WHERE k = 99"), "table.delete.behavior");
         assertFails(() -> t.sql("DELETE FROM {t}"), "table.delete.behavior");
         assertFails(() -> t.sql("UPDATE {t} SET k = 2"), "table.delete.behavior");
@@ -132,7 +136,7 @@ class WriteTest {
                 Map.of("spark.sql.sources.partitionOverwriteMode", "dynamic"),
                 () -> t.sql("INSERT OVERWRITE {t} VALUES (20, 'b')"));
         assertThat(t.rows()).containsExactly("11|a", "20|b", "3|c");
-        assertFails(() -> t.sql("INSERT INTO {t} REPLACE WHERE k = 3 VALUES (3, 'c')"), "whole partitions");
+        t.sql("INSERT INTO {t} REPLACE WHERE k = 3 VALUES (3, 'c')");
         t.tier();
         assertThat(t.sql("SELECT * FROM {t$lake}")).containsExactly("11|a", "20|b", "3|c");
         t.sql("INSERT OVERWRITE {t} VALUES (4, 'd')");

@@ -3,6 +3,7 @@ package io.firth.spark.view;
 import static java.util.Objects.requireNonNull;
 
 import io.firth.spark.connect.SparkReleases;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -86,7 +87,7 @@ final class Deltas {
     private static LogicalPlan ofEachRow(LogicalPlan node, LogicalPlan changes) {
         Attribute weight = weight(changes);
         if (node instanceof Project project) {
-            return Plans.project(Scala.concat(Scala.list(project.projectList()), List.of(weight)), changes);
+            return Catalyst.project(Scala.concat(Scala.list(project.projectList()), List.of(weight)), changes);
         }
         if (node instanceof Expand expand) {
             List<Object> projections = Scala.list(expand.projections()).stream()
@@ -102,7 +103,7 @@ final class Deltas {
                             "child",
                             changes));
         }
-        return Plans.project(withWeight(node, weight), Plans.withChild(node, changes));
+        return Catalyst.project(withWeight(node, weight), Plans.withChild(node, changes));
     }
 
     private static List<Attribute> withWeight(LogicalPlan node, Attribute weight) {
@@ -110,13 +111,13 @@ final class Deltas {
     }
 
     private static Attribute newWeight() {
-        return Plans.alias(Plans.number(1), "weight").toAttribute();
+        return Catalyst.alias(Plans.number(1), "weight").toAttribute();
     }
 
     /** Each part has the node's columns, in their order, and a weight. */
     private static Optional<LogicalPlan> all(LogicalPlan node, List<LogicalPlan> parts) {
         List<LogicalPlan> apart = parts.stream()
-                .map(part -> Plans.project(Plans.numbered("c", Plans.output(part)), part))
+                .map(part -> Catalyst.project(Plans.numbered("c", Plans.output(part)), part))
                 .toList();
         return parts.isEmpty()
                 ? Optional.empty()
@@ -124,7 +125,7 @@ final class Deltas {
     }
 
     static LogicalPlan weighted(LogicalPlan plan, List<Attribute> columns, Expression weight) {
-        return Plans.project(Scala.concat(columns, List.of(Plans.alias(weight, "weight"))), plan);
+        return Catalyst.project(Scala.concat(columns, List.of(Catalyst.alias(weight, "weight"))), plan);
     }
 
     /** What is there now, less what was there before. */
@@ -142,7 +143,7 @@ final class Deltas {
             ComputedRows changed = keys.isEmpty()
                     ? changes
                     : evaluator.hold(evaluator.dataset(
-                            Plans.project(Plans.numbered("k", keys), changes.as(Plans.output(child)))));
+                            Catalyst.project(Plans.numbered("k", keys), changes.as(Plans.output(child)))));
             return difference(
                     node,
                     Plans.withChild(node, Restrictions.toKeys(cuts.now(child), keys, changed)),
@@ -156,14 +157,14 @@ final class Deltas {
 
     private Optional<LogicalPlan> ofJoin(Join join) {
         if (join.joinType().equals(RightOuter$.MODULE$)) {
-            return of(Plans.project(
+            return of(Catalyst.project(
                     Plans.output(join), Plans.join(join.right(), join.left(), LeftOuter$.MODULE$, condition(join))));
         }
         if (join.joinType().equals(FullOuter$.MODULE$)) {
             List<Alias> nulls = Plans.output(join.left()).stream()
-                    .map(column -> Plans.alias(new Literal(null, column.dataType()), column.name()))
+                    .map(column -> Catalyst.alias(new Literal(null, column.dataType()), column.name()))
                     .toList();
-            LogicalPlan unmatched = Plans.project(
+            LogicalPlan unmatched = Catalyst.project(
                     Scala.<NamedExpression>concat(nulls, Plans.output(join.right())),
                     Plans.join(join.right(), join.left(), LeftAnti$.MODULE$, condition(join)));
             LogicalPlan kept = Plans.join(join.left(), join.right(), LeftOuter$.MODULE$, condition(join));

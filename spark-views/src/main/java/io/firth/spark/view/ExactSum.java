@@ -3,6 +3,7 @@ package io.firth.spark.view;
 import static java.util.stream.Collectors.joining;
 
 import io.firth.spark.connect.SparkReleases;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import java.math.BigDecimal;
 import java.util.Arrays;
@@ -62,7 +63,7 @@ record ExactSum() implements AggregateFunction<BigDecimal[], UTF8String> {
                 plan,
                 node -> !(node instanceof Aggregate)
                         ? node
-                        : node.mapExpressions(expression -> Plans.replace(
+                        : node.mapExpressions(expression -> Catalyst.replace(
                                 expression,
                                 part -> part instanceof AggregateExpression call && rounds(call)
                                         ? Optional.of(exact(call))

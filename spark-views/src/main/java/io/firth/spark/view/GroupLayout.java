@@ -8,6 +8,8 @@ import static java.util.stream.Collectors.joining;
 import static org.apache.spark.sql.functions.expr;
 
 import com.google.common.hash.Hashing;
+import io.firth.spark.function.Packing;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -106,8 +108,8 @@ final class GroupLayout implements Layout {
     private Dataset<Row> states(Evaluator evaluator, LogicalPlan rows, Expression weight, boolean changes) {
         List<Alias> columns = Scala.concat(
                 Scala.concat(Plans.numbered("k", keys), Plans.numbered("x", state.inputs())),
-                List.of(Plans.alias(weight, "weight")));
-        return grouped(evaluator.dataset(Plans.project(columns, rows)), keyNames, state.ofRows(changes));
+                List.of(Catalyst.alias(weight, "weight")));
+        return grouped(evaluator.dataset(Catalyst.project(columns, rows)), keyNames, state.ofRows(changes));
     }
 
     @Override
@@ -140,7 +142,7 @@ final class GroupLayout implements Layout {
         List<Attribute> keyColumns = Plans.output(groups).subList(0, keys.size());
         List<NamedExpression> results = new ArrayList<>();
         for (NamedExpression column : Scala.list(aggregate.aggregateExpressions())) {
-            Expression value = Plans.replace(
+            Expression value = Catalyst.replace(
                     column instanceof Alias alias ? alias.child() : (Expression) column,
                     part -> part instanceof AggregateExpression call
                             ? Optional.of(values.get(calls.indexOf(call)))
@@ -148,17 +150,17 @@ final class GroupLayout implements Layout {
                                     .filter(i -> keys.get(i).semanticEquals(part))
                                     .<Expression>mapToObj(keyColumns::get)
                                     .findFirst());
-            results.add(Plans.alias(value, column.name(), column.exprId()));
+            results.add(Catalyst.alias(value, column.name(), column.exprId()));
         }
         List<Alias> hidden = List.of(
-                Plans.alias(digest(keyColumns), KEY),
-                Plans.alias(new Literal(0L, DataTypes.LongType), COPY),
-                Plans.alias(packed, STATE));
+                Catalyst.alias(digest(keyColumns), KEY),
+                Catalyst.alias(new Literal(0L, DataTypes.LongType), COPY),
+                Catalyst.alias(packed, STATE));
         List<Attribute> carried = hidden.stream().map(Alias::toAttribute).toList();
-        LogicalPlan plan = Plans.project(Scala.concat(results, hidden), groups);
+        LogicalPlan plan = Catalyst.project(Scala.concat(results, hidden), groups);
         for (LogicalPlan node : later) {
             plan = node instanceof Project project
-                    ? Plans.project(Scala.concat(Scala.list(project.projectList()), carried), plan)
+                    ? Catalyst.project(Scala.concat(Scala.list(project.projectList()), carried), plan)
                     : Plans.withChild(node, plan);
         }
         return evaluator
@@ -184,8 +186,8 @@ final class GroupLayout implements Layout {
     private Dataset<Row> keyed(Evaluator evaluator, Dataset<Row> states) {
         LogicalPlan plan = states.queryExecution().analyzed();
         List<Attribute> columns = Plans.output(plan);
-        return evaluator.dataset(Plans.project(
-                Scala.concat(List.of(Plans.alias(digest(columns.subList(0, keys.size())), KEY)), columns), plan));
+        return evaluator.dataset(Catalyst.project(
+                Scala.concat(List.of(Catalyst.alias(digest(columns.subList(0, keys.size())), KEY)), columns), plan));
     }
 
     private Dataset<Row> apply(ComputedRows changed, SourceCuts cuts, Evaluator evaluator, StoredRows stored) {
@@ -218,10 +220,10 @@ final class GroupLayout implements Layout {
         List<Expression> examples = List.copyOf(Plans.output(changed.leaf())
                 .subList(1 + keys.size(), 1 + keys.size() + state.names().size()));
         Dataset<Row> states = evaluator
-                .dataset(Plans.project(
+                .dataset(Catalyst.project(
                         List.<NamedExpression>of(
                                 columns.get(columns.size() - 3),
-                                Plans.alias(Packing.unpack(columns.get(columns.size() - 1), examples), "state")),
+                                Catalyst.alias(Packing.unpack(columns.get(columns.size() - 1), examples), "state")),
                         rows))
                 .selectExpr(KEY, "state.*", "true AS stored");
         List<String> aggregates = new ArrayList<>(state.merging());

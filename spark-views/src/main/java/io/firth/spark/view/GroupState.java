@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.spark.function.Packing;
 import io.firth.spark.types.Scala;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

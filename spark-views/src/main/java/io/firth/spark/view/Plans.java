@@ -1,17 +1,19 @@
 package io.firth.spark.view;
 
+import static io.firth.spark.types.Catalyst.alias;
+import static io.firth.spark.types.Catalyst.project;
+import static io.firth.spark.types.Catalyst.replace;
+
 import io.firth.spark.connect.SparkReleases;
 import io.firth.spark.types.Scala;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
@@ -22,7 +24,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.types.DataTypes;
 
@@ -32,14 +33,6 @@ final class Plans {
 
     static List<Attribute> output(LogicalPlan plan) {
         return Scala.list(plan.output());
-    }
-
-    static Alias alias(Expression value, String name) {
-        return alias(value, name, NamedExpression.newExprId());
-    }
-
-    static Alias alias(Expression value, String name, ExprId id) {
-        return new Alias(value, name, id, Scala.seq(List.of()), scala.Option.empty(), Scala.seq(List.of()));
     }
 
     /** Named by a prefix and their positions. */
@@ -55,10 +48,6 @@ final class Plans {
 
     static Literal number(int value) {
         return new Literal(value, DataTypes.IntegerType);
-    }
-
-    static LogicalPlan project(List<? extends NamedExpression> columns, LogicalPlan child) {
-        return new Project(Scala.<NamedExpression>seq(columns), child);
     }
 
     /** The plan's leading columns under other attributes' names and ids. */
@@ -97,11 +86,6 @@ final class Plans {
 
     static LogicalPlan withChild(LogicalPlan node, LogicalPlan child) {
         return node.withNewChildren(Scala.seq(List.of(child)));
-    }
-
-    /** From the top down. What is put in is not looked into. */
-    static Expression replace(Expression expression, Function<Expression, Optional<Expression>> rule) {
-        return rule.apply(expression).orElseGet(() -> expression.mapChildren(child -> replace(child, rule)));
     }
 
     /** Puts the values in place of the attributes at the same positions. */

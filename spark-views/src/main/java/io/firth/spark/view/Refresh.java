@@ -132,7 +132,8 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
                 Evaluator evaluator = new Evaluator(session)) {
             // A restore or a recovery takes the layout away, since the view may no longer match its sources.
             boolean recovered = last.getLayout().isEmpty();
-            if (!inFull && !recovered && last.getRefresh() > 0 && !query.external() && !cuts.haveChanged()) {
+            boolean purged = last.getCutsCount() < query.sources().size();
+            if (!inFull && !recovered && !purged && last.getRefresh() > 0 && !query.external() && !cuts.haveChanged()) {
                 if (!last.getError().isEmpty()) {
                     mark("");
                 }
@@ -147,6 +148,7 @@ record Refresh(SparkSession user, String catalog, Endpoint endpoint, long viewId
                     .or(() -> because(inFull, "it was asked for"))
                     .or(() -> because(last.getRefresh() == 0, "it was the first"))
                     .or(() -> because(recovered, "it was restored from a backup, or its cluster was recovered"))
+                    .or(() -> because(purged, "one of its sources was purged"))
                     .or(() -> because(
                             !last.getLayout().equals(layout.name()),
                             "this release of Spark or Firth plans the query differently"))

@@ -3,6 +3,7 @@ package io.firth.spark.view;
 import static java.util.Objects.requireNonNull;
 
 import io.firth.spark.connect.SparkReleases;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,13 +41,13 @@ final class Rewrites {
     static LogicalPlan beforeOptimizing(LogicalPlan plan) {
         return Plans.rewrite(
                 plan,
-                node -> node.mapExpressions(expression -> Plans.replace(expression, part -> {
+                node -> node.mapExpressions(expression -> Catalyst.replace(expression, part -> {
                     if (!(part instanceof Exists exists) || exists.children().nonEmpty()) {
                         return Optional.empty();
                     }
                     LogicalPlan any = Plans.aggregate(
                             List.of(),
-                            List.of(Plans.alias(new Max(Plans.number(1)).toAggregateExpression(), "any")),
+                            List.of(Catalyst.alias(new Max(Plans.number(1)).toAggregateExpression(), "any")),
                             exists.plan());
                     return Optional.of(new IsNotNull(SparkReleases.create(ScalarSubquery.class, any)));
                 })));
@@ -67,13 +68,13 @@ final class Rewrites {
 
     private static LogicalPlan joinSubqueries(LogicalPlan node) {
         List<LogicalPlan> joined = new ArrayList<>();
-        LogicalPlan replaced = node.mapExpressions(expression -> Plans.replace(expression, part -> {
+        LogicalPlan replaced = node.mapExpressions(expression -> Catalyst.replace(expression, part -> {
             if (!(part instanceof ScalarSubquery query)
                     || !query.plan().maxRows().exists(rows -> (Long) rows <= 1)) {
                 return Optional.empty();
             }
-            Alias value = Plans.alias(query.plan().output().head(), "value");
-            joined.add(Plans.project(List.of(value), query.plan()));
+            Alias value = Catalyst.alias(query.plan().output().head(), "value");
+            joined.add(Catalyst.project(List.of(value), query.plan()));
             return Optional.of(value.toAttribute().withNullability(true));
         }));
         if (joined.isEmpty()) {
@@ -83,7 +84,7 @@ final class Rewrites {
                 .reduce(
                         node.children().head(),
                         (left, right) -> Plans.join(left, right, LeftOuter$.MODULE$, Optional.empty()));
-        return Plans.project(Plans.output(node), Plans.withChild(replaced, child));
+        return Catalyst.project(Plans.output(node), Plans.withChild(replaced, child));
     }
 
     /** Otherwise a second look at the same rows could number them differently. Ranks must keep their ties, and stay in a window of their own. */
@@ -105,7 +106,7 @@ final class Rewrites {
         LogicalPlan below = others.isEmpty()
                 ? window.child()
                 : SparkReleases.copy(window, Map.of("windowExpressions", Scala.seq(others)));
-        return Plans.project(
+        return Catalyst.project(
                 Plans.output(window),
                 SparkReleases.copy(
                         window,

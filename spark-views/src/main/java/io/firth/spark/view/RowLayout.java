@@ -6,6 +6,7 @@ import static io.firth.spec.ViewColumns.STATE;
 import static org.apache.spark.sql.functions.expr;
 
 import com.google.common.collect.Lists;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import java.util.Arrays;
 import java.util.List;
@@ -36,7 +37,7 @@ record RowLayout(LogicalPlan plan) implements Layout {
 
     private Dataset<Row> keyed(Evaluator evaluator, LogicalPlan rows) {
         return evaluator
-                .dataset(Plans.project(Plans.numbered("c", Plans.output(rows)), rows))
+                .dataset(Catalyst.project(Plans.numbered("c", Plans.output(rows)), rows))
                 .withColumn(KEY, expr("firth_digest(" + String.join(", ", names()) + ")"));
     }
 

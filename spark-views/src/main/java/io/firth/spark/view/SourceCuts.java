@@ -18,6 +18,7 @@ import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.SparkReleases;
 import io.firth.spark.feed.Feed;
 import io.firth.spark.table.Tables;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;
@@ -68,7 +69,6 @@ final class SourceCuts implements AutoCloseable {
             for (SourceTable source : sources) {
                 long id = source.table().id();
                 freeze(
-                        source.table(),
                         moment.cut(id),
                         requireNonNull(leases.get(id)),
                         byTable.getOrDefault(id, LeaseMeta.getDefaultInstance()).getFrozen());
@@ -79,7 +79,8 @@ final class SourceCuts implements AutoCloseable {
         }
     }
 
-    private void freeze(TableSpec table, Cut cut, Lease lease, FrozenTable before) {
+    private void freeze(Cut cut, Lease lease, FrozenTable before) {
+        TableSpec table = cut.table();
         FrozenPlan plan = new Planner(
                         ScanRequest.everything(table).at(new Version.AtMoment(cut)), lease, endpoint::hadoop)
                 .planHoldingAll();
@@ -155,7 +156,7 @@ final class SourceCuts implements AutoCloseable {
         if (ranges.isEmpty()) {
             return Optional.empty();
         }
-        Attribute change = Plans.alias(
+        Attribute change = Catalyst.alias(
                         new org.apache.spark.sql.catalyst.expressions.Literal(
                                 UTF8String.EMPTY_UTF8, DataTypes.StringType),
                         Feed.CHANGE_TYPE.name())
@@ -163,8 +164,9 @@ final class SourceCuts implements AutoCloseable {
         Expression added = Restrictions.among(
                 change, Set.of(UTF8String.fromString("insert"), UTF8String.fromString("update_after")));
         List<NamedExpression> columns = Scala.concat(
-                Plans.output(leaf), List.of(Plans.alias(new If(added, Plans.number(1), Plans.number(-1)), "weight")));
-        return Optional.of(Plans.project(
+                Plans.output(leaf),
+                List.of(Catalyst.alias(new If(added, Plans.number(1), Plans.number(-1)), "weight")));
+        return Optional.of(Catalyst.project(
                 columns,
                 reading(
                         leaf,

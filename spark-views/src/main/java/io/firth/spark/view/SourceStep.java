@@ -25,7 +25,7 @@ public record SourceStep(FrozenTable before, Cut cut) {
         return StreamPlans.ranges(cut, reached(), cut.offsets(Cut.Entry::end));
     }
 
-    /** A log table has no records for the rows that leave it. */
+    /** A log table has no records for the rows that leave it with their partition, or by retention. */
     Optional<String> obstacle() {
         Map<Long, BucketOffsets> earlier = earlier();
         for (Cut.Entry entry : cut.table().keyed() ? List.<Cut.Entry>of() : cut.buckets()) {

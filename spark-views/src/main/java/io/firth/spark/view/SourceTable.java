@@ -1,9 +1,11 @@
 package io.firth.spark.view;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
@@ -21,7 +23,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * @param width how many of the table's columns the query sees
  */
 record SourceTable(Endpoint endpoint, TableSpec table, int width) implements SupportsRead {
-    /** Set in the session of a view alone, as {@code UID=WIDTH,...}. */
+    /** Set in the session of a view alone, as {@code UID=WIDTH:SCHEMA_ID,...}. */
     static final String WIDTHS = "spark.firth.view.sources";
 
     static Optional<Table> inViewSession(Endpoint endpoint, TableSpec table) {
@@ -31,8 +33,11 @@ record SourceTable(Endpoint endpoint, TableSpec table, int width) implements Sup
                     .withKeyValueSeparator('=')
                     .split(widths)
                     .get(table.meta().getUid());
-            return new SourceTable(
-                    endpoint, table, width == null ? table.visibleColumns().size() : Integer.parseInt(width));
+            if (width == null) {
+                return new SourceTable(endpoint, table, table.visibleColumns().size());
+            }
+            List<Integer> numbers = Lists.transform(Splitter.on(':').splitToList(width), Integer::parseInt);
+            return new SourceTable(endpoint, table.at(numbers.get(1)), numbers.get(0));
         });
     }
 

@@ -6,6 +6,7 @@ import static io.firth.spec.ViewColumns.STATE;
 
 import io.firth.spark.types.Scala;
 import io.firth.spec.TableSpec;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -43,8 +44,14 @@ record StoredRows(TableSpec view, SourceCuts cuts, Evaluator evaluator) {
     /** The writes that turn some stored rows into others. A row that stays as it is, with its state, is not written. */
     Dataset<Row> difference(Dataset<Row> wanted, Dataset<Row> stored) {
         String digest = "firth_digest(" + String.join(", ", columns()) + ")";
+        List<String> key =
+                Arrays.stream(view.primaryKey()).mapToObj(columns()::get).toList();
         return wanted.selectExpr("*", digest + " AS wanted")
-                .join(stored.selectExpr(KEY, COPY, digest + " AS stored"), new String[] {KEY, COPY}, "full")
+                .join(
+                        stored.selectExpr(Scala.concat(key, List.of(digest + " AS stored"))
+                                .toArray(String[]::new)),
+                        key.toArray(String[]::new),
+                        "full")
                 .where("NOT (wanted <=> stored)")
                 .selectExpr(Scala.concat(columns(), List.of("wanted IS NULL")).toArray(String[]::new));
     }

@@ -3,9 +3,12 @@ package io.firth.spark.view;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Multimap;
+import com.google.common.collect.TreeMultimap;
 import io.firth.proto.ViewMeta;
 import io.firth.proto.ViewSource;
 import io.firth.spark.connect.Endpoint;
+import io.firth.spark.types.Scala;
 import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Map;
@@ -14,8 +17,11 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.plans.logical.CTERelationRef;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
 
@@ -31,12 +37,7 @@ record ViewQuery(LogicalPlan plan, List<SourceTable> sources, boolean external, 
 
     /** Inside the view's session. */
     static ViewQuery of(SparkSession session, Endpoint endpoint, String query) {
-        LogicalPlan analyzed = Evaluator.dataset(
-                        session,
-                        ViewParser.parse(
-                                () -> session.sessionState().sqlParser().parseQuery(query)))
-                .queryExecution()
-                .analyzed();
+        LogicalPlan analyzed = ViewSession.analyze(session, query);
         Determinism.check(query, analyzed);
         Map<Long, SourceTable> sources = new TreeMap<>();
         Optional<String> foreign = Optional.empty();
@@ -46,7 +47,7 @@ record ViewQuery(LogicalPlan plan, List<SourceTable> sources, boolean external, 
             source.ifPresent(table -> sources.put(table.table().id(), table));
             if (Stream.concat(Stream.of(node), Plans.expressions(node))
                     .anyMatch(part -> REDEFINABLE.matcher(part.nodeName()).matches())) {
-                foreign = Optional.of("it uses a view or a function of another catalog, whose definition may change");
+                foreign = Optional.of("it uses a plain view or a function of a catalog, whose definition may change");
             }
             if (source.isEmpty()
                     && node.children().isEmpty()
@@ -94,11 +95,36 @@ record ViewQuery(LogicalPlan plan, List<SourceTable> sources, boolean external, 
         }
     }
 
-    ViewMeta describe(ViewMeta.Builder view) {
+    /** Inside the view's session. */
+    ViewMeta describe(SparkSession session, ViewMeta.Builder view) {
+        Multimap<Long, Integer> used = TreeMultimap.create();
+        addUsed(
+                Evaluator.resolved(session, ViewSession.analyze(session, view.getQuery()))
+                        .queryExecution()
+                        .optimizedPlan(),
+                Optional.empty(),
+                used);
         sources.forEach(source -> view.addSourcesBuilder()
                 .setTableId(source.table().id())
                 .setUid(source.table().meta().getUid())
-                .setColumns(source.width()));
+                .setColumns(source.width())
+                .setSchemaId(source.table().schemaId())
+                .addAllUsedColumns(used.get(source.table().id())));
         return view.setExternal(external).setFullReason(fullReason.orElse("")).build();
+    }
+
+    /** The optimizer has put a projection above each source of which only some columns are needed. Without {@code needed}, all are. */
+    private static void addUsed(LogicalPlan node, Optional<AttributeSet> needed, Multimap<Long, Integer> used) {
+        source(node)
+                .ifPresent(source -> Plans.output(node).stream()
+                        .filter(column ->
+                                needed.map(some -> some.contains(column)).orElse(true))
+                        .forEach(column -> used.put(
+                                source.table().id(), source.table().schema().indexOf(column.name()))));
+        Optional<AttributeSet> below = node instanceof Project
+                ? Optional.of(node.references())
+                : needed.filter(any -> node instanceof Filter).map(node.references()::$plus$plus);
+        Scala.list(node.children()).forEach(child -> addUsed(child, below, used));
+        Scala.<LogicalPlan>list(node.subqueries()).forEach(query -> addUsed(query, Optional.empty(), used));
     }
 }

@@ -1,11 +1,14 @@
 package io.firth.spark.view;
 
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Maps;
 import io.firth.proto.ViewMeta;
+import io.firth.spark.function.Packing;
+import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.Scala;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
@@ -16,6 +19,7 @@ import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.internal.SQLConf;
 import scala.jdk.javaapi.CollectionConverters;
 
@@ -63,18 +67,25 @@ final class ViewSession {
     }
 
     static SparkSession of(SparkSession user, String catalog, TableSpec view) {
+        ViewMeta meta = view.isView() ? view.meta().getView() : view.meta().getSavedQuery();
+        Supplier<SparkSession> opening =
+                () -> view.isView() ? open(user, catalog, meta) : openPlain(user, catalog, meta);
         // A session remembers the files and functions of other catalogs.
-        if (view.meta().getView().getExternal()) {
-            return open(user, catalog, view.meta().getView());
-        }
-        return RECENT.asMap()
-                .computeIfAbsent(
-                        List.of(user, catalog, view.meta().getUid()),
-                        absent -> open(user, catalog, view.meta().getView()));
+        return meta.getExternal()
+                ? opening.get()
+                : RECENT.asMap()
+                        .computeIfAbsent(List.of(user, catalog, view.meta().getUid()), absent -> opening.get());
     }
 
     /** {@code catalog} is what the user's session calls the view's catalog. */
     static SparkSession open(SparkSession user, String catalog, ViewMeta view) {
+        SparkSession session = openPlain(user, catalog, view);
+        prepareRefreshes(session, view);
+        return session;
+    }
+
+    /** For a view whose query is only resolved there. */
+    static SparkSession openPlain(SparkSession user, String catalog, ViewMeta view) {
         SparkSession session = user.newSession();
         SQLConf conf = session.sessionState().conf();
         String own = "spark.sql.catalog." + catalog;
@@ -91,15 +102,7 @@ final class ViewSession {
         // Whoever may make a view must not get to set anything else in the session of whoever refreshes it.
         Maps.filterKeys(view.getSettingsMap(), MEANINGFUL.asMatchPredicate()::test)
                 .forEach(conf::setConfString);
-        OWN.forEach(conf::setConfString);
-        conf.setConfString(
-                SourceTable.WIDTHS,
-                view.getSourcesList().stream()
-                        .map(source -> source.getUid() + "=" + source.getColumns())
-                        .collect(joining(",")));
-        register(session, "firth_digest", Packing::digest);
 
-        register(session, "firth_exact_sum", arguments -> ExactSum.of(arguments).toAggregateExpression());
         // Spark looks for a catalog in the settings of the active session.
         return within(session, () -> {
             session.catalog().setCurrentCatalog(view.getCurrentCatalog());
@@ -108,6 +111,19 @@ final class ViewSession {
             }
             return session;
         });
+    }
+
+    private static void prepareRefreshes(SparkSession session, ViewMeta view) {
+        SQLConf conf = session.sessionState().conf();
+        OWN.forEach(conf::setConfString);
+        conf.setConfString(
+                SourceTable.WIDTHS,
+                view.getSourcesList().stream()
+                        .map(source -> source.getUid() + "=" + source.getColumns() + ":" + source.getSchemaId())
+                        .collect(joining(",")));
+        register(session, "firth_digest", Packing::digest);
+
+        register(session, "firth_exact_sum", arguments -> ExactSum.of(arguments).toAggregateExpression());
     }
 
     private static boolean isUnder(String prefix, String name) {
@@ -130,5 +146,28 @@ final class ViewSession {
         } finally {
             SparkSession.setActiveSession(before);
         }
+    }
+
+    /** For the first look at a new view's query. */
+    static <T> T defining(SparkSession session, Supplier<T> analysis) {
+        try {
+            return within(session, analysis);
+        } catch (Exception e) {
+            if (String.valueOf(e.getMessage()).matches("(?s)\\[(TABLE_OR_VIEW_NOT_FOUND|UNRESOLVED_ROUTINE).*")) {
+                throw INVALID_ARGUMENT.causedBy(
+                        e,
+                        "A view in a catalog outlasts its session, so it cannot use temporary views or functions. %s",
+                        Refresh.describe(e));
+            }
+            throw e;
+        }
+    }
+
+    static LogicalPlan analyze(SparkSession session, String query) {
+        return Evaluator.dataset(
+                        session,
+                        Catalyst.parsed(() -> session.sessionState().sqlParser().parseQuery(query)))
+                .queryExecution()
+                .analyzed();
     }
 }

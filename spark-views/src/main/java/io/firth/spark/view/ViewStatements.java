@@ -2,11 +2,11 @@ package io.firth.spark.view;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.INVALID_OPTION;
-import static io.firth.ErrorCode.INVALID_SCHEMA;
 import static io.firth.ErrorCode.TABLE_EXISTS;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
+import com.google.common.collect.Maps;
 import io.firth.client.Connection;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.Change;
@@ -19,24 +19,23 @@ import io.firth.spark.catalog.DatabaseCatalog;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.SparkReleases;
 import io.firth.spark.table.CachedQueries;
+import io.firth.spark.table.Definitions;
 import io.firth.spark.table.Tables;
 import io.firth.spark.types.Scala;
-import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
+import io.firth.spec.UserProperties;
 import io.firth.spec.ViewColumns;
-import io.firth.table.Field;
 import io.firth.table.Schema;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.plans.logical.CreateView;
 import scala.jdk.javaapi.CollectionConverters;
 
@@ -57,20 +56,21 @@ public record ViewStatements(SparkSession user, String catalog, Endpoint endpoin
 
     /** Takes the whole statement, which has the parts of Spark's CREATE VIEW. The view gets its name once it is filled. */
     public void create(TablePath path, String statement) {
-        CreateView given = ViewParser.definition(user.sessionState().sqlParser(), statement);
+        ViewSyntax.Definition definition = ViewSyntax.definition(statement);
+        CreateView given = definition.view();
         Optional<TableSpec> existing = find(path);
         if (existing.isPresent() && given.allowExisting()) {
             return;
         }
         if (existing.isPresent() && !(given.replace() && existing.get().isView())) {
             throw TABLE_EXISTS.error(
-                    "%s exists already%s.", path, existing.get().isView() ? "" : ", as a table");
+                    "%s exists already%s.", path, existing.get().isView() ? "" : ", and is no materialized view");
         }
         ViewMeta.Builder view =
                 ViewSession.capture(user, catalog, given.originalText().get());
         ViewQuery query = analyze(view.build());
-        TableMeta meta = TableRules.toMeta(path, definition(given, Plans.output(query.plan()))).toBuilder()
-                .setView(query.describe(view))
+        TableMeta meta = TableRules.toMeta(path, stored(definition, query)).toBuilder()
+                .setView(describe(view, query))
                 .build();
         Cluster cluster = endpoint.cluster();
         long id = new Tables(endpoint, true).create(meta, true).id();
@@ -89,35 +89,18 @@ public record ViewStatements(SparkSession user, String catalog, Endpoint endpoin
 
     private ViewQuery analyze(ViewMeta view) {
         SparkSession session = ViewSession.open(user, catalog, view);
-        try {
-            return ViewSession.within(session, () -> ViewQuery.of(session, endpoint, view.getQuery()));
-        } catch (Exception e) {
-            if (String.valueOf(e.getMessage()).matches("(?s)\\[(TABLE_OR_VIEW_NOT_FOUND|UNRESOLVED_ROUTINE).*")) {
-                throw INVALID_ARGUMENT.causedBy(
-                        e,
-                        "A materialized view outlasts its session, so it cannot use temporary views or functions. %s",
-                        Refresh.describe(e));
-            }
-            throw e;
-        }
+        return ViewSession.defining(session, () -> ViewQuery.of(session, endpoint, view.getQuery()));
     }
 
-    private static TableDefinition definition(CreateView given, List<Attribute> output) {
-        List<scala.Tuple2<String, scala.Option<String>>> listed = Scala.list(given.userSpecifiedColumns());
-        if (!listed.isEmpty() && listed.size() != output.size()) {
-            throw INVALID_SCHEMA.error(
-                    "The view names %d columns, but its query has %d.", listed.size(), output.size());
-        }
-        List<Field> columns = new ArrayList<>();
-        for (int i = 0; i < output.size(); i++) {
-            String name =
-                    listed.isEmpty() ? output.get(i).name() : listed.get(i)._1();
-            String comment = listed.isEmpty() ? "" : listed.get(i)._2().getOrElse(() -> "");
-            columns.add(new Field(
-                    name, SparkTypes.fromSpark(name, output.get(i).dataType().asNullable()), true, comment));
-        }
-        Map<String, String> options = TableOptions.ALL.check(CollectionConverters.asJava(given.properties()));
-        options.keySet().stream()
+    private ViewMeta describe(ViewMeta.Builder view, ViewQuery query) {
+        SparkSession session = ViewSession.open(user, catalog, view.build());
+        return ViewSession.within(session, () -> query.describe(session, view));
+    }
+
+    private static TableDefinition stored(ViewSyntax.Definition given, ViewQuery query) {
+        Map<String, String> properties =
+                CollectionConverters.asJava(given.view().properties());
+        TableOptions.ALL.check(Maps.filterKeys(properties, name -> !UserProperties.isOne(name))).keySet().stream()
                 .filter(name -> !FREE_OPTIONS.matcher(name).matches())
                 .findFirst()
                 .ifPresent(name -> {
@@ -125,12 +108,15 @@ public record ViewStatements(SparkSession user, String catalog, Endpoint endpoin
                             "Option '%s' is not for a materialized view, which takes bucket.num, table.log.* and table.datalake.*.",
                             name);
                 });
+        Stream<String> partitions = Arrays.stream(given.partitioning())
+                .map(transform -> transform.references()[0].fieldNames()[0]);
         return new TableDefinition(
-                        new Schema(Scala.concat(columns, ViewColumns.ALL)),
-                        List.of(),
-                        options,
-                        given.comment().getOrElse(() -> ""))
-                .withPrimaryKey(ViewColumns.KEY, ViewColumns.COPY)
+                        new Schema(Scala.concat(given.columns(Plans.output(query.plan())), ViewColumns.ALL)),
+                        Definitions.partitionColumns(given.partitioning()),
+                        properties,
+                        given.comment())
+                .withPrimaryKey(Stream.concat(Stream.of(ViewColumns.KEY, ViewColumns.COPY), partitions)
+                        .toArray(String[]::new))
                 .withOption(TableOptions.BUCKET_KEY.name(), ViewColumns.KEY);
     }
 
@@ -180,11 +166,7 @@ public record ViewStatements(SparkSession user, String catalog, Endpoint endpoin
 
     String explainStatement(String statement) {
         return explain(ViewSession.capture(
-                        user,
-                        catalog,
-                        ViewParser.definition(user.sessionState().sqlParser(), statement)
-                                .originalText()
-                                .get())
+                        user, catalog, ViewSyntax.definition(statement).query())
                 .build());
     }
 

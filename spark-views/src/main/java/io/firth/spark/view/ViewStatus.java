@@ -96,7 +96,8 @@ public record ViewStatus(TableSpec view, ViewState state, List<SourceStep> sourc
     }
 
     boolean isBehind() {
-        return sources.stream().anyMatch(SourceStep::hasChanged);
+        return state.getCutsCount() < view.meta().getView().getSourcesCount()
+                || sources.stream().anyMatch(SourceStep::hasChanged);
     }
 
     private Row row(Cluster cluster, boolean behind) {

@@ -5,6 +5,7 @@ import io.firth.spark.connect.Endpoint;
 import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.ListedTable;
 import io.firth.spark.sys.Procedure;
+import io.firth.spark.sys.Syntax;
 import io.firth.spark.table.SparkFeature;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
@@ -19,7 +20,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.connector.catalog.Table;
 
-/** The way into this module: a parser for the statements about views, and the procedures behind them, which need no extension. */
+/** The way into this module: the statements about views, and the procedures behind them, which need no extension. */
 public final class ViewsFeature implements SparkFeature {
     private static final List<String> VIEW = List.of("view");
     private static final List<Field> OUTCOME = List.of(
@@ -30,7 +31,12 @@ public final class ViewsFeature implements SparkFeature {
 
     @Override
     public void extend(SparkSessionExtensions extensions) {
-        extensions.injectParser(ViewParser::around);
+        extensions.injectResolutionRule(ViewExpansion::new);
+    }
+
+    @Override
+    public List<Syntax> statements() {
+        return ViewSyntax.all();
     }
 
     @Override
@@ -47,6 +53,7 @@ public final class ViewsFeature implements SparkFeature {
     public List<Procedure> procedures(CatalogScope scope) {
         Supplier<ViewStatements> views =
                 () -> new ViewStatements(SparkSession.active(), scope.name(), scope.endpoint());
+        Supplier<PlainViews> plain = () -> new PlainViews(SparkSession.active(), scope.name(), scope.endpoint());
         Function<List<String>, TablePath> view = given -> scope.path(given.get(0));
         return List.of(
                 Procedure.withoutResult(
@@ -110,7 +117,28 @@ public final class ViewsFeature implements SparkFeature {
                         "stop_views",
                         "Ends what start_views began.",
                         List.of(),
-                        given -> ViewRunner.stop(scope.name())));
+                        given -> ViewRunner.stop(scope.name())),
+                Procedure.withoutResult(
+                        "create_plain_view",
+                        "Runs a CREATE VIEW statement under this name.",
+                        List.of("view", "statement"),
+                        given -> plain.get().create(view.apply(given), given.get(1))),
+                Procedure.withoutResult(
+                        "alter_plain_view",
+                        "Gives a plain view another query.",
+                        List.of("view", "query"),
+                        given -> plain.get().alter(view.apply(given), given.get(1))),
+                Procedure.withoutResult(
+                        "drop_plain_view",
+                        "Drops a plain view.",
+                        List.of("view", "if_exists="),
+                        given -> plain.get().drop(view.apply(given), Procedure.isOn("if_exists", given.get(1)))),
+                new Procedure(
+                        "list_plain_views",
+                        "Lists a database's plain views.",
+                        List.of("database", "pattern="),
+                        PlainViews.FIELDS,
+                        given -> plain.get().list(given.get(0), given.get(1))));
     }
 
     private static List<Row> rows(Refresh.Outcome outcome) {

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 @Tag("slow")
 class ViewTest {
@@ -190,7 +191,8 @@ class ViewTest {
         assertThat(view.sql("EXPLAIN CREATE MATERIALIZED VIEW {t} AS " + least).get(0))
                 .contains("incremental");
         assertFails(() -> view.sql("CREATE MATERIALIZED VIEW {t} AS " + least), "exists already");
-        assertFails(() -> orders.sql("CREATE OR REPLACE MATERIALIZED VIEW {t} AS SELECT 1 AS v"), "as a table");
+        assertFails(
+                () -> orders.sql("CREATE OR REPLACE MATERIALIZED VIEW {t} AS SELECT 1 AS v"), "no materialized view");
         view.sql("CREATE MATERIALIZED VIEW IF NOT EXISTS {t} AS " + least);
         assertThat(view.rows()).containsExactly("8");
         view.sql("CREATE OR REPLACE MATERIALIZED VIEW {t} AS " + least);
@@ -236,6 +238,66 @@ class ViewTest {
         source.sql("TRUNCATE TABLE {t}");
         refresh(total);
         assertThat(total.rows()).containsExactly("0|null");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLogTablesDeletesAndRenamesKeepItsViewIncremental(Storage storage) {
+        TestTable source = TestTable.create(storage, "g STRING, v INT, other INT");
+        source.insert("VALUES ('a', 1, 0), ('a', 1, 0), ('a', 2, 0), ('b', 4, 0)");
+        source.tier();
+        TestTable sums = view(source, "SELECT g, sum(v) AS total, max(v) AS most FROM {t} GROUP BY g");
+        source.sql("DELETE FROM {t} WHERE v = 2");
+        source.sql("ALTER TABLE {t} DROP COLUMN other");
+        source.sql("ALTER TABLE {t} RENAME COLUMN v TO other");
+        source.sql("ALTER TABLE {t} ADD COLUMN v INT FIRST");
+        source.sql("UPDATE {t} SET other = 8, v = 100 WHERE g = 'b'");
+        source.tier();
+        assertThat(refresh(sums).getString(0)).isEqualTo("incremental");
+        assertThat(sums.rows()).containsExactly("a|2|1", "b|8|8");
+        assertFails(() -> source.sql("ALTER TABLE {t} ALTER COLUMN other TYPE BIGINT"), sums.name());
+    }
+
+    @Test
+    void aPartitionedViewMovesItsRowsAndShowsItsStatement() {
+        TestTable orders = orders(Storage.NO_LAKE);
+        TestTable sums = view(
+                orders,
+                "COMMENT 'as PARTITIONED BY (g)' PARTITIONED BY (large)",
+                "SELECT g, sum(v) > 3 AS large FROM {t} GROUP BY g");
+        orders.insert("VALUES (5, 'a', 1)");
+        assertThat(refresh(sums).getString(0)).isEqualTo("incremental");
+        assertThat(sums.sql("SELECT g FROM {t} WHERE large")).containsExactly("a", "b", "null");
+        assertThat(sums.rows()).hasSize(3);
+        String statement = sums.sql("SHOW CREATE TABLE {t}").get(0);
+        sums.sql("DROP MATERIALIZED VIEW {t}");
+        sql(statement);
+        assertThat(sums.sql("SHOW CREATE TABLE {t}")).containsExactly(statement);
+        assertThat(sums.sql("SHOW PARTITIONS {t}")).containsExactly("large=true");
+    }
+
+    @Test
+    void aViewIsRefreshedInFullAfterItsSourceIsPurged() {
+        TestTable orders = orders(Storage.NO_LAKE);
+        TestTable keys = view(orders, "SELECT k FROM {t}");
+        orders.sql("DELETE FROM {t} WHERE k > 1");
+        assertFails(() -> orders.call("purge"), keys.name());
+        refresh(keys);
+        orders.call("purge");
+        orders.insert("VALUES (7, 'a', 1)");
+        refresh(keys);
+        assertThat(keys.rows()).containsExactly("1", "7");
+    }
+
+    @Test
+    void aViewOfAPlainViewFollowsItsDefinition() {
+        TestTable orders = orders(Storage.NO_LAKE);
+        TestTable plain = TestTable.unused();
+        plain.sql("CREATE VIEW {t} AS SELECT k FROM " + orders.name() + " WHERE k < 2");
+        TestTable kept = view(plain, "TABLE {t}");
+        plain.sql("ALTER VIEW {t} AS SELECT k FROM " + orders.name() + " WHERE k > 3");
+        assertThat(refresh(kept).mkString()).contains("full", "plain view");
+        assertThat(kept.rows()).containsExactly("4");
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.firth.client;
 
+import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.Comparator.comparing;
 
@@ -13,8 +14,10 @@ import io.firth.proto.Change;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.DatabaseMeta;
 import io.firth.proto.DropDatabase;
+import io.firth.proto.LakeRequest;
 import io.firth.proto.RenameTable;
 import io.firth.proto.TableId;
+import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
 import io.firth.row.JavaRow;
 import io.firth.spec.DeclaredOptions;
@@ -28,7 +31,9 @@ import io.firth.table.TablePath;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 /** Manages databases, tables and partitions. Thread-safe. */
 public final class Admin {
@@ -94,12 +99,12 @@ public final class Admin {
     public void renameTable(TablePath from, TablePath to) {
         cluster.changeOnce(Change.newBuilder()
                 .setRenameTable(RenameTable.newBuilder()
-                        .setTableId(cluster.table(from).id())
+                        .setTableId(cluster.tableOrView(from).id())
                         .setDatabase(to.database())
                         .setName(to.name())));
     }
 
-    /** Deletes the table's lake too, unless {@code table.datalake.location} named it. */
+    /** The table is kept for {@code drop.retention}. Its lake is then deleted too, unless {@code table.datalake.location} named it. */
     public void dropTable(TablePath path) {
         dropTable(path, false);
     }
@@ -109,11 +114,51 @@ public final class Admin {
         cluster.changeOnce(Change.newBuilder().setDropTable(id(path)).setForce(force));
     }
 
-    /** The values of each partition, in the order of the partition columns. */
+    /** Drops a table with its subscriptions, and keeps nothing of it. */
+    public void dropTableForGood(TablePath path) {
+        cluster.changeOnce(
+                Change.newBuilder().setDropTable(id(path)).setForce(true).setPurge(true));
+    }
+
+    /** Brings back the last table that was dropped or replaced under one name, with the same name or another. */
+    public void undropTable(TablePath dropped, TablePath name) {
+        TableMeta last = keptAs(dropped).stream()
+                .findFirst()
+                .orElseThrow(() -> TABLE_NOT_FOUND.error(
+                        "No dropped table %s is kept. sys.dropped_tables lists those that are.", dropped));
+        cluster.changeOnce(Change.newBuilder()
+                .setUndropTable(RenameTable.newBuilder()
+                        .setTableId(last.getId())
+                        .setDatabase(name.database())
+                        .setName(name.name())));
+    }
+
+    private List<TableMeta> keptAs(TablePath path) {
+        return cluster.droppedTables().stream()
+                .filter(table -> new TablePath(table.getDatabase(), table.getName()).equals(path))
+                .toList();
+    }
+
+    /** Forgets a table's history, and the dropped tables of its name. When it returns, no file has a value that was deleted or overwritten before the call. */
+    public void purge(TablePath path) {
+        List<TableMeta> dropped = keptAs(path);
+        Optional<TableSpec> named = dropped.isEmpty() ? Optional.of(cluster.table(path)) : cluster.findTable(path);
+        // The table first, since a hold may refuse it.
+        Stream.concat(named.stream().map(TableSpec::meta), dropped.stream()).forEach(table -> {
+            TierResult unused = cluster.askWithoutDeadline(
+                    CoordinatorServiceGrpc.getChangeLakeMethod(),
+                    LakeRequest.newBuilder()
+                            .setTableId(table.getId())
+                            .setKind(LakeRequest.Kind.PURGE)
+                            .build());
+        });
+    }
+
+    /** The values of each partition, in the order of the partition columns. A period is text, such as {@code 2026-01-31}. */
     public List<Row> listPartitions(TablePath path) {
         TableSpec table = partitioned(path);
         return PartitionCommands.list(cluster, table).stream()
-                .map(partition -> Partitions.row(table, partition.getKey()))
+                .map(partition -> Partitions.shown(table, partition.getKey()))
                 .toList();
     }
 
@@ -159,7 +204,7 @@ public final class Admin {
     }
 
     private TableId id(TablePath path) {
-        return TableId.newBuilder().setId(cluster.table(path).id()).build();
+        return TableId.newBuilder().setId(cluster.tableOrView(path).id()).build();
     }
 
     private TableSpec partitioned(TablePath path) {
@@ -171,6 +216,6 @@ public final class Admin {
     }
 
     private static ByteString key(TableSpec table, Row values) {
-        return Partitions.key(table, new JavaRow(table.fields(table.partitionColumns())).of(values));
+        return Partitions.keyOfShown(table, new JavaRow(Partitions.shownFields(table)).of(values));
     }
 }

@@ -50,7 +50,7 @@ public final class KeyLookup {
     public List<Optional<Row>> getAll(List<Row> keys) {
         List<Field> columns = table.schema().columns();
         PackedRow packed = new PackedRow(columns);
-        return locator.read(keys, locations -> KeyFetcher.fetch(cluster, table.id(), locations)).stream()
+        return locator.read(keys, locations -> KeyFetcher.fetch(cluster, table, locations)).stream()
                 .map(row -> row.isEmpty()
                         ? Optional.<Row>empty()
                         : Optional.of(JavaValues.toRow(columns, packed.pointTo(row.toByteArray()))))

@@ -152,7 +152,7 @@ public final class LogScanner implements AutoCloseable {
 
     private CompletableFuture<Answer> fetch(int group) {
         FetchRequest.Builder request = FetchRequest.newBuilder()
-                .setRoute(cluster.route(table.id(), group))
+                .setRoute(cluster.route(table, group))
                 .addAllColumns(Ints.asList(readColumns))
                 .setFilter(filter)
                 .setMaxBytes(FETCH_BYTES)

@@ -25,8 +25,7 @@ public final class PrefixLookup {
 
     PrefixLookup(Cluster cluster, TableSpec table, int[] columns) {
         int[] prefix = KeyLocator.prefixOf(table, columns);
-        if (!KeyLocator.canLocate(table, columns)
-                || columns.length != prefix.length + table.partitionColumns().length) {
+        if (!KeyLocator.canLocate(table, columns) || columns.length != prefix.length + table.constantColumns().length) {
             throw INVALID_ARGUMENT.error(
                     "A prefix of %s needs the partition columns %s and the bucket.key %s, and may go on in the order %s, but has %s.",
                     table,

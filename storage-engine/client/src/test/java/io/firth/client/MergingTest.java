@@ -75,14 +75,24 @@ class MergingTest {
     }
 
     @Test
-    void deletesAreRefusedUnderAMergeEngineButTruncationIsNot() {
+    void aDeleteUnderAMergeEngineStartsTheKeyAnew() {
         Table table = SERVER.create(SUMS);
+        try (UpsertWriter writer = table.newUpsertWriter()) {
+            writer.upsert(Row.of(1L, 5L, "a"));
+            writer.delete(Row.of(1L));
+            writer.upsert(Row.of(1L, 2L, "b"));
+        }
+        assertThat(stored(table)).isEqualTo(Row.of(1L, 2L, "b"));
+    }
+
+    @Test
+    void deletesCanBeRefusedButTruncationIsNot() {
+        Table table = SERVER.create(SUMS.withOption("table.delete.behavior", "disable"));
         try (UpsertWriter writer = table.newUpsertWriter()) {
             assertRefused(ErrorCode.UNSUPPORTED, "table.delete.behavior", () -> writer.delete(Row.of(1L)));
             writer.upsert(Row.of(1L, 5L, "a"));
         }
         assertThat(stored(table)).isEqualTo(Row.of(1L, 5L, "a"));
-
         StagedCommit.clearNow(
                 SERVER.connection().cluster(),
                 SERVER.spec(table),

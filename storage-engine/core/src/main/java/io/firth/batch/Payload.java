@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntUnaryOperator;
 
 /**
  * An encoded batch: a header that lists the blocks with their checksums and statistics, then one block for each column.
@@ -33,6 +34,9 @@ public final class Payload {
     static final int CHANGES = -1;
     /** The id of a compacted payload's one block of rows. Its columns' blocks are empty, and only carry statistics. */
     static final int ROWS = -2;
+
+    /** The id of the block that has a changelog's before-images as they were stored, where that was under former columns. */
+    public static final int FORMER = -3;
 
     /** A block, with its position from the start of the payload. */
     public record Block(int id, int position, int length, int checksum, ColumnStats stats) {}
@@ -161,6 +165,39 @@ public final class Payload {
         if (block.length() > available || Checksums.of(bytes, at, block.length()) != block.checksum()) {
             throw CORRUPT_DATA.error("The block of column %d fails its checksum.", block.id());
         }
+    }
+
+    /** Empty unless it has that {@linkplain #FORMER block}. */
+    public Optional<ColumnData> formerRows() {
+        return Optional.ofNullable(blocks.get(FORMER))
+                .map(block -> new ColumnBlocks(new Buffers(codec, Limits.MAX_DECODED_BYTES))
+                        .read(DataType.BINARY, rows, open(block)));
+    }
+
+    public boolean hasFormerRows() {
+        return blocks.containsKey(FORMER);
+    }
+
+    public boolean isCompacted() {
+        return kind == KIND_COMPACTED;
+    }
+
+    /** The same columns' blocks under the positions that another version has for them. It must have no other blocks of columns. */
+    public byte[] moved(int otherSchemaId, IntUnaryOperator positions) {
+        List<Block> renamed = blocks.values().stream()
+                .map(block -> block.id() < 0
+                        ? block
+                        : new Block(
+                                positions.applyAsInt(block.id()),
+                                block.position(),
+                                block.length(),
+                                block.checksum(),
+                                block.stats()))
+                .toList();
+        ByteSink moved = PayloadWriter.header(kind, codec, otherSchemaId, rows, renamed);
+        int header = headerLength(bytes, start, size);
+        moved.put(bytes, start + header, length - header);
+        return moved.copy();
     }
 
     /** Decodes some columns. One that the batch does not set comes back as nulls. */

@@ -6,6 +6,7 @@ import io.firth.table.Schema;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Encodes batches as {@link Payload}s. Not thread-safe. */
 public final class PayloadWriter {
@@ -49,12 +50,22 @@ public final class PayloadWriter {
     }
 
     public byte[] encode(RowBatch batch) {
+        return encode(batch, null);
+    }
+
+    /** With a {@linkplain Payload#FORMER block of former rows}, unless that is null. */
+    public byte[] encode(RowBatch batch, @Nullable ColumnData former) {
         Buffers writer = new Buffers(codec, 0);
         List<Payload.Block> blocks = new ArrayList<>();
         body.resize(0);
         if (batch.changes().length > 0) {
             writer.write(batch.changes(), batch.rows(), body);
             blocks.add(finish(Payload.CHANGES, 0, NO_STATS));
+        }
+        if (former != null) {
+            int start = body.size();
+            new ColumnBlocks(writer).write(former, body);
+            blocks.add(finish(Payload.FORMER, start, NO_STATS));
         }
         if (compacted) {
             int start = body.size();

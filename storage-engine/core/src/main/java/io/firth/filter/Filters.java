@@ -183,4 +183,40 @@ public final class Filters {
             default -> Optional.empty();
         };
     }
+
+    /** Matches just the rows that a filter does not, those in which it is null too. */
+    public static Filter complement(Filter filter) {
+        Filter.Op opposite = switch (filter.getOp()) {
+            case ALL -> Filter.Op.NONE;
+            case NONE -> Filter.Op.ALL;
+            case AND -> Filter.Op.OR;
+            case OR -> Filter.Op.AND;
+            case IS_NULL -> Filter.Op.NOT_NULL;
+            case NOT_NULL -> Filter.Op.IS_NULL;
+            case IN -> Filter.Op.NOT_IN;
+            case NOT_IN -> Filter.Op.IN;
+            case LT -> Filter.Op.GE;
+            case GE -> Filter.Op.LT;
+            case LE -> Filter.Op.GT;
+            case GT -> Filter.Op.LE;
+            case STARTS_WITH -> Filter.Op.NOT_STARTS_WITH;
+            case NOT_STARTS_WITH -> Filter.Op.STARTS_WITH;
+            case UNRECOGNIZED -> throw new IllegalArgumentException("An unknown test: " + filter);
+        };
+        Filter negated = filter.toBuilder()
+                .setOp(opposite)
+                .clearChildren()
+                .addAllChildren(filter.getChildrenList().stream()
+                        .map(Filters::complement)
+                        .toList())
+                .build();
+        return filter.getValuesCount() == 0
+                ? negated
+                : Filter.newBuilder()
+                        .setOp(Filter.Op.OR)
+                        .addChildren(negated)
+                        .addChildren(
+                                Filter.newBuilder().setOp(Filter.Op.IS_NULL).setColumn(filter.getColumn()))
+                        .build();
+    }
 }

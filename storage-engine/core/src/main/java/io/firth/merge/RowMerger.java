@@ -6,6 +6,7 @@ import io.firth.row.RowView;
 import io.firth.spec.MergeSpec;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import io.firth.spec.ValueRules;
 import io.firth.table.ChangeType;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -24,6 +25,8 @@ public final class RowMerger {
     private final List<ColumnMerger> aggregates = new ArrayList<>();
     private final LongSupplier ids;
     private final Cells merged;
+    private final int[] defaulted;
+    private final RowView defaults;
 
     /** The writes set these columns; the others keep their values. {@code ids} numbers new keys. */
     public RowMerger(TableSpec table, int[] setColumns, LongSupplier ids) {
@@ -35,6 +38,8 @@ public final class RowMerger {
         allColumns = table.allColumns();
         versionType = table.schema().column(Math.max(0, rules.versionColumn())).type();
         merged = new Cells(allColumns.length);
+        defaulted = ValueRules.defaulted(table, setColumns);
+        defaults = defaulted.length == 0 ? merged : ValueRules.defaults(table);
         for (int id : this.setColumns) {
             Field column = table.schema().column(id);
             rules.aggregate(id)
@@ -55,7 +60,7 @@ public final class RowMerger {
             return rules.deletes() == TableOptions.DeleteBehavior.ALLOW ? null : stored;
         }
         if (stored == null) {
-            return rules.autoIncrement() < 0 ? written : numbered(written);
+            return rules.autoIncrement() < 0 && defaulted.length == 0 ? written : completed(written);
         }
         boolean merging = change == ChangeType.INSERT;
         if (merging && loses(stored, written)) {
@@ -106,9 +111,16 @@ public final class RowMerger {
                 && (written.isNull(version) || Ordering.compare(versionType, written, stored, version) < 0);
     }
 
-    private RowView numbered(RowView written) {
+    /** The row of a new key, with its defaults and its id. */
+    private RowView completed(RowView written) {
         for (int id : allColumns) {
             merged.refer(id, written);
+        }
+        for (int id : defaulted) {
+            merged.refer(id, defaults);
+        }
+        if (rules.autoIncrement() < 0) {
+            return merged;
         }
         long number = ids.getAsLong();
         // Leaders refuse writes once the ids are used up, but a commit that is decided must still be published.

@@ -12,20 +12,27 @@ import org.jspecify.annotations.Nullable;
 public final class RowPacker {
     private final DataType[] types;
     private final boolean list;
+    private final boolean oneNan;
     private final @Nullable RowPacker[] nested;
     private final ByteSink scratch = new ByteSink();
 
     public RowPacker(List<Field> fields) {
-        this(fields, false);
+        this(fields, false, false);
     }
 
-    private RowPacker(List<Field> fields, boolean list) {
+    /** Packs all NaNs alike, since Parquet's writers may change one into another. */
+    public static RowPacker forComparing(List<Field> fields) {
+        return new RowPacker(fields, false, true);
+    }
+
+    private RowPacker(List<Field> fields, boolean list, boolean oneNan) {
+        this.oneNan = oneNan;
         this.list = list;
         types = fields.stream().map(Field::type).toArray(DataType[]::new);
         nested = new RowPacker[types.length];
         for (int i = 0; i < types.length; i++) {
             Shape shape = Shape.of(types[i]);
-            nested[i] = shape.isScalar() ? null : new RowPacker(types[i].children(), shape == Shape.LIST);
+            nested[i] = shape.isScalar() ? null : new RowPacker(types[i].children(), shape == Shape.LIST, oneNan);
         }
     }
 
@@ -69,7 +76,14 @@ public final class RowPacker {
             out.putVarint(bytes.length());
             out.put(bytes);
         } else if (type.kind() == DataType.Kind.FLOAT || type.kind() == DataType.Kind.DOUBLE) {
-            out.putNumber(row.getLong(index), Shape.width(type));
+            long bits = row.getLong(index);
+            out.putNumber(
+                    !oneNan
+                            ? bits
+                            : type.kind() == DataType.Kind.FLOAT
+                                    ? Float.floatToIntBits(Float.intBitsToFloat((int) bits))
+                                    : Double.doubleToLongBits(Double.longBitsToDouble(bits)),
+                    Shape.width(type));
         } else {
             long value = row.getLong(index);
             out.putVarint((value << 1) ^ (value >> 63));

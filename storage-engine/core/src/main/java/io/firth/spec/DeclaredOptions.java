@@ -7,6 +7,7 @@ import static io.firth.spec.TableOptions.LAKE_RETENTION;
 import static io.firth.spec.TableOptions.LOG_TTL;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import io.firth.proto.AlterTable;
 import java.time.Duration;
 import java.util.Collection;
@@ -21,7 +22,8 @@ import java.util.TreeMap;
  * out before it is sent, so a stored table never changes its meaning.
  */
 public final class DeclaredOptions {
-    private static final List<Option<Duration>> DURATIONS = List.of(LOG_TTL, LAKE_FRESHNESS, LAKE_RETENTION);
+    private static final List<Option<Duration>> DURATIONS =
+            List.of(LOG_TTL, LAKE_FRESHNESS, LAKE_RETENTION, TableOptions.ROW_TTL);
 
     private DeclaredOptions() {}
 
@@ -37,6 +39,18 @@ public final class DeclaredOptions {
 
     /** The change that sets some options and returns others to their defaults. */
     public static AlterTable.Builder alteration(TableSpec table, Map<String, String> set, Collection<String> unset) {
+        return ofOptions(
+                        table,
+                        Maps.filterKeys(set, name -> !UserProperties.isOne(name)),
+                        unset.stream()
+                                .filter(name -> !UserProperties.isOne(name))
+                                .toList())
+                .putAllSetProperties(Maps.filterKeys(set, UserProperties::isOne))
+                .addAllUnsetProperties(
+                        unset.stream().filter(UserProperties::isOne).toList());
+    }
+
+    private static AlterTable.Builder ofOptions(TableSpec table, Map<String, String> set, Collection<String> unset) {
         checkDurations(set);
         AlterTable.Builder change =
                 AlterTable.newBuilder().setTableId(table.id()).putAllSet(set);
@@ -56,6 +70,7 @@ public final class DeclaredOptions {
     /** What would make the table again, with each retention that applies to it by default. */
     public static SortedMap<String, String> of(TableSpec table) {
         SortedMap<String, String> options = new TreeMap<>(table.meta().getOptionsMap());
+        options.putAll(table.meta().getPropertiesMap());
         if (table.logRetention().isPresent()) {
             options.put(LOG_TTL.name(), table.logTtl());
         }

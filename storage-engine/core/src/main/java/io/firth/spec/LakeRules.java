@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.INVALID_SCHEMA;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Lists;
 import io.firth.row.Shape;
 import io.firth.spec.TableOptions.Lake;
 import io.firth.table.DataType;
@@ -55,8 +56,11 @@ public final class LakeRules {
             }
         }
         if (format == Lake.DELTA
-                && table.partitionColumns().length == table.schema().size()) {
+                && table.constantColumns().length == table.schema().size()) {
             throw INVALID_SCHEMA.error("A table with a Delta lake needs a column that is not a partition column.");
+        }
+        if (format == Lake.LANCE && table.meta().getPartitionTransformsCount() > 0) {
+            throw INVALID_OPTION.error("A table with a Lance lake can only be partitioned by plain columns.");
         }
         if (format == Lake.LANCE) {
             LanceRules.check(table);
@@ -64,7 +68,7 @@ public final class LakeRules {
     }
 
     private static void checkSorting(TableSpec table, Lake format) {
-        for (Field column : table.fields(table.columns(TableOptions.LAKE_SORT))) {
+        for (Field column : Lists.transform(SortFields.of(table), SortFields.Path::field)) {
             if (format == Lake.LANCE || (format == Lake.PAIMON && table.keyed())) {
                 throw INVALID_OPTION.error(
                         "Option '%s' cannot be honoured, since %s. Use Delta or Iceberg.",
@@ -75,7 +79,7 @@ public final class LakeRules {
             }
             if (!Shape.of(column.type()).isScalar() || column.type().collated()) {
                 throw INVALID_OPTION.error(
-                        "Option '%s' names '%s', which is nested or has a collation.",
+                        "Option '%s' names '%s', which is a struct, an array or a map, or has a collation.",
                         TableOptions.LAKE_SORT.name(), column.name());
             }
         }

@@ -28,7 +28,7 @@ final class MergeRules {
         MergeSpec merging = table.merging();
         for (Option<?> option :
                 List.of(TableOptions.MERGE_ENGINE, TableOptions.DELETE_BEHAVIOR, TableOptions.AUTO_INCREMENT)) {
-            if (!table.keyed() && table.find(option).isPresent()) {
+            if (!table.keyed() && table.has(option)) {
                 throw INVALID_OPTION.error("Option '%s' needs a primary.key.", option.name());
             }
         }

@@ -49,11 +49,7 @@ public record MergeSpec(
                 single(table, TableOptions.VERSION_COLUMN),
                 autoIncrement,
                 narrow ? Integer.MAX_VALUE : Long.MAX_VALUE,
-                table.find(TableOptions.DELETE_BEHAVIOR)
-                        .orElse(
-                                engine == null
-                                        ? TableOptions.DeleteBehavior.ALLOW
-                                        : TableOptions.DeleteBehavior.DISABLE),
+                table.get(TableOptions.DELETE_BEHAVIOR),
                 aggregates);
     }
 
@@ -74,7 +70,7 @@ public record MergeSpec(
     public boolean checkDeletes(TableSpec table) {
         if (deletes == TableOptions.DeleteBehavior.DISABLE) {
             throw UNSUPPORTED.error(
-                    "%s refuses deletes, because its table.delete.behavior is 'disable', the default under a merge engine. Create it with 'allow' or 'ignore'.",
+                    "%s refuses deletes, because its table.delete.behavior is 'disable'. Set that to 'allow' or 'ignore'.",
                     table);
         }
         return deletes == TableOptions.DeleteBehavior.ALLOW;

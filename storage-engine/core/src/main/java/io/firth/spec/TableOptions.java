@@ -75,6 +75,14 @@ public final class TableOptions {
             .doc(
                     "How long records stay in the [log](../concepts/glossary.md#log). `0` keeps them for ever. By default, a log table without a lake keeps its rows for ever, and any other table keeps `"
                             + HISTORY_TTL + "` of history.");
+    public static final Option<Duration> ROW_TTL = Option.storedDuration("table.row.ttl", "1ms")
+            .canBeAltered()
+            .doc(
+                    "Makes the rows of a keyed table [expire](../guides/retention.md#expire-the-rows-of-a-keyed-table). Firth deletes a row once its `table.row.ttl.column` is this old.");
+    public static final Option<List<String>> ROW_TIME = Option.list("table.row.ttl.column")
+            .canBeAltered()
+            .doc(
+                    "The date or timestamp column that `table.row.ttl` counts from. A row in which it is null never expires.");
     public static final Option<LogFormat> LOG_FORMAT = Option.choice("table.log.format", LogFormat.class)
             .byDefault("arrow")
             .doc(
@@ -135,11 +143,11 @@ public final class TableOptions {
             .byDefault("true")
             .canBeAltered()
             .doc(
-                    "Whether a keyed table's Delta lake marks replaced rows in deletion vectors. With `false`, a round rewrites every file that has a changed key, and older readers can open the lake.");
+                    "Whether a Delta lake marks deleted and replaced rows in deletion vectors. With `false`, a round rewrites every file that has such a row, and older readers can open the lake.");
     public static final Option<List<String>> LAKE_SORT = Option.list("table.datalake.sort-by")
             .canBeAltered()
             .doc(
-                    "The columns by which the rows of each new lake file are [sorted](../guides/lake.md#sort-the-files), so that filters on them skip more.");
+                    "The columns, or fields of structs, by which the rows of each new lake file are [sorted](../guides/lake.md#sort-the-files), so that filters on them skip more.");
     public static final Option<Long> VECTOR_SIZE = Option.number("<column>.arrow.fixed-size-list.size", 1, 65_536)
             .doc(
                     "Makes an `ARRAY<FLOAT>` or `ARRAY<DOUBLE>` column a vector of this many elements. An array of another size is refused. Set it when you create the column.");
@@ -160,8 +168,9 @@ public final class TableOptions {
             .doc("The text that `listagg` puts between values. Spaces in it are kept.");
     public static final Option<DeleteBehavior> DELETE_BEHAVIOR = Option.choice(
                     "table.delete.behavior", DeleteBehavior.class)
-            .doc(
-                    "What happens to deletes: `allow` applies them, `ignore` drops them, and `disable` refuses them. The default is `allow`, or `disable` if the table has a merge engine.");
+            .byDefault("allow")
+            .canBeAltered()
+            .doc("What happens to deletes: `allow` applies them, `ignore` drops them, and `disable` refuses them.");
     public static final Option<List<String>> AUTO_INCREMENT = Option.list("auto-increment.fields")
             .doc(
                     "A column that Firth fills with 1, 2, 3 and so on, as new keys are inserted. It must be one INT or BIGINT column that is not in the primary key.");
@@ -201,6 +210,8 @@ public final class TableOptions {
             BUCKET_NUM,
             BUCKET_KEY,
             LOG_TTL,
+            ROW_TTL,
+            ROW_TIME,
             LOG_FORMAT,
             COMPRESSION,
             MAX_RECORD_SIZE,

@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.INVALID_OPTION;
 import static io.firth.ErrorCode.INVALID_SCHEMA;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import io.firth.proto.TableMeta;
@@ -21,8 +22,8 @@ import java.util.regex.Pattern;
 /** What a table's definition must satisfy. Stored tables are never checked again, so the rules can tighten. */
 public final class TableRules {
     private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N}_-]{1,128}");
-    private static final Pattern RESERVED =
-            Pattern.compile("(?i)_bucket|_change_type|_log_offset|_commit_timestamp|_tmp_metadata_row_index");
+    private static final Pattern RESERVED = Pattern.compile(
+            "(?i)_bucket|_change_type|_log_offset|_commit_timestamp|_firth_row|_tmp_metadata_row_index");
     private static final Set<DataType.Kind> PARTITION_KINDS = EnumSet.of(
             DataType.Kind.BOOLEAN,
             DataType.Kind.TINYINT,
@@ -52,15 +53,17 @@ public final class TableRules {
     }
 
     public static TableMeta toMeta(TablePath path, TableDefinition definition) {
-        return TableMeta.newBuilder()
+        TableMeta.Builder meta = TableMeta.newBuilder()
                 .setDatabase(path.database())
                 .setName(path.name())
                 .setUid(UUID.randomUUID().toString())
                 .addAllColumns(FieldMetas.encode(definition.schema().columns()))
-                .addAllPartitionColumns(definition.partitionColumns())
-                .putAllOptions(DeclaredOptions.toStore(definition.options()))
-                .setComment(definition.comment())
-                .build();
+                .putAllOptions(DeclaredOptions.toStore(
+                        Maps.filterKeys(definition.options(), name -> !UserProperties.isOne(name))))
+                .putAllProperties(Maps.filterKeys(definition.options(), UserProperties::isOne))
+                .setComment(definition.comment());
+        Partitions.declare(definition, meta);
+        return meta.build();
     }
 
     /** Checks a definition, and returns it with option names as declared and key columns not nullable. */
@@ -81,6 +84,10 @@ public final class TableRules {
         checkKinds(table, table.bucketKey(), KEY_KINDS, "in bucket.key");
         checkKinds(table, table.partitionColumns(), PARTITION_KINDS, "a partition column");
         checkKeys(table);
+        Periods.check(table);
+        UserProperties.check(table);
+        ValueRules.check(table);
+        RowExpiries.check(table);
         LakeRules.check(table);
         MergeRules.check(table);
         Schemaless.check(table);
@@ -119,7 +126,7 @@ public final class TableRules {
     private static void checkKeys(TableSpec table) {
         for (int id : table.bucketKey()) {
             String name = table.schema().column(id).name();
-            if (Ints.contains(table.partitionColumns(), id)) {
+            if (Ints.contains(table.constantColumns(), id)) {
                 throw INVALID_OPTION.error("bucket.key cannot include the partition column '%s'.", name);
             }
             if (table.keyed() && !Ints.contains(table.primaryKey(), id)) {

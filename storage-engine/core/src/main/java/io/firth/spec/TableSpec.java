@@ -7,6 +7,7 @@ import com.google.common.primitives.Ints;
 import io.firth.Spelling;
 import io.firth.batch.Codec;
 import io.firth.batch.PayloadWriter;
+import io.firth.proto.PartitionTransform;
 import io.firth.proto.TableMeta;
 import io.firth.table.Field;
 import io.firth.table.Schema;
@@ -14,16 +15,19 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
- * A table's metadata, read and resolved. Immutable; callers must not change the arrays of column ids that it returns.
- * A column's id is its position in the schema.
+ * A table's metadata, read and resolved. Immutable; callers must not change the arrays of columns that it returns. A
+ * column is named by its position in this {@linkplain ColumnVersions version} of the schema.
  */
 public final class TableSpec implements PayloadWriter.Format {
     private final TableMeta meta;
@@ -32,6 +36,10 @@ public final class TableSpec implements PayloadWriter.Format {
     private final int[] allColumns;
     private final int[] primaryKey;
     private final int[] partitionColumns;
+    private final int[] constantColumns;
+    private final int version;
+    private final Map<Integer, TableSpec> versions = new ConcurrentHashMap<>();
+    private final Map<Integer, Conversion> conversions = new ConcurrentHashMap<>();
     private final int[] bucketKey;
     private final int[] storedKey;
     private final Codec codec;
@@ -45,8 +53,13 @@ public final class TableSpec implements PayloadWriter.Format {
         allColumns = IntStream.range(0, schema.size()).toArray();
         primaryKey = columns(TableOptions.PRIMARY_KEY);
         partitionColumns = resolve("PARTITIONED BY", meta.getPartitionColumnsList());
+        constantColumns = IntStream.range(0, partitionColumns.length)
+                .filter(i -> transform(i).getUnit() == PartitionTransform.Unit.IDENTITY)
+                .map(i -> partitionColumns[i])
+                .toArray();
+        version = ColumnVersions.versionOf(meta, meta.getSchemaId());
         int[] localKey = Arrays.stream(primaryKey)
-                .filter(id -> !Ints.contains(partitionColumns, id))
+                .filter(id -> !Ints.contains(constantColumns, id))
                 .toArray();
         bucketKey = options.containsKey(TableOptions.BUCKET_KEY.name()) ? columns(TableOptions.BUCKET_KEY) : localKey;
         storedKey = keyed() ? union(bucketKey, localKey) : new int[0];
@@ -109,8 +122,29 @@ public final class TableSpec implements PayloadWriter.Format {
         return meta.getSchemaId();
     }
 
+    /** Whether each column has the same position and type under that schema id as here. */
+    public boolean hasVersion(int schemaId) {
+        return ColumnVersions.versionOf(meta, schemaId) == version;
+    }
+
+    /** The table with the columns that a schema id stands for. */
+    public TableSpec at(int schemaId) {
+        return hasVersion(schemaId)
+                ? this
+                : versions.computeIfAbsent(
+                        ColumnVersions.versionOf(meta, schemaId),
+                        other -> new TableSpec(ColumnVersions.at(meta, other)));
+    }
+
+    public Conversion conversionFrom(int schemaId) {
+        return conversions.computeIfAbsent(
+                ColumnVersions.versionOf(meta, schemaId), other -> Conversion.between(at(schemaId), this));
+    }
+
     public TableDefinition definition() {
-        return new TableDefinition(schema, meta.getPartitionColumnsList(), options, meta.getComment());
+        Map<String, String> all = new HashMap<>(meta.getPropertiesMap());
+        all.putAll(options);
+        return new TableDefinition(schema, Partitions.declared(this), all, meta.getComment());
     }
 
     public <T> T get(Option<T> option) {
@@ -186,6 +220,18 @@ public final class TableSpec implements PayloadWriter.Format {
 
     public int[] partitionColumns() {
         return partitionColumns;
+    }
+
+    /** The partition columns that have one value in a partition. The others have a {@linkplain Periods period}. */
+    public int[] constantColumns() {
+        return constantColumns;
+    }
+
+    /** Of the partition column at this place among them. */
+    public PartitionTransform transform(int place) {
+        return place < meta.getPartitionTransformsCount()
+                ? meta.getPartitionTransforms(place)
+                : PartitionTransform.getDefaultInstance();
     }
 
     public int[] bucketKey() {

@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.INVALID_OPTION;
 import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.firth.proto.PartitionMeta;
+import io.firth.proto.PartitionTransform;
 import io.firth.row.JavaRow;
 import io.firth.row.Shape;
 import io.firth.spec.TableOptions.PartitionUnit;
@@ -15,6 +16,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.time.format.DateTimeParseException;
@@ -45,6 +47,18 @@ public final class TimePartitions {
         if (position < 0) {
             throw INVALID_OPTION.error(
                     "table.auto-partition.enabled needs one partition column, or table.auto-partition.key to name one of several.");
+        }
+        PartitionTransform.Unit period = table.transform(position).getUnit();
+        if (period != PartitionTransform.Unit.IDENTITY
+                && !(period.name()
+                                .equals(table.get(TableOptions.AUTO_PARTITION_UNIT)
+                                        .name())
+                        && table.get(TableOptions.AUTO_PARTITION_ZONE)
+                                .normalized()
+                                .equals(ZoneOffset.UTC))) {
+            throw INVALID_OPTION.error(
+                    "The partitions of %s are each one %s in UTC, and table.auto-partition must say the same.",
+                    table, period.name().toLowerCase(Locale.ROOT));
         }
         Field column = table.schema().column(partitionColumns[position]);
         type = column.type();

@@ -11,28 +11,57 @@ import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.google.common.primitives.Ints;
 import io.firth.FirthException;
 import io.firth.disk.TextInput;
+import io.firth.proto.ValueRule;
+import io.firth.row.JavaValues;
 import io.firth.spec.JsonText;
 import io.firth.spec.Schemaless;
 import io.firth.spec.TableSpec;
+import io.firth.spec.ValueRules;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.CharacterCodingException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Reads rows that have some of a table's columns. What the taker refuses is reported with the row's number too. */
 public final class JsonRows {
     private final List<Field> fields;
+    private final IntFunction<@Nullable Object> absent;
     private final int jsonField;
     private final Consumer<Row> taker;
     private long rows;
 
     public JsonRows(TableSpec table, int[] columns, Consumer<Row> taker) {
         fields = table.fields(columns);
+        // A key alone names a row that exists.
+        boolean isKey = Arrays.equals(columns, table.primaryKey())
+                && columns.length < table.schema().size();
+        absent = isKey
+                        || Arrays.stream(columns)
+                                .noneMatch(
+                                        column -> ValueRules.of(table, column).hasDefaultSql())
+                ? position -> null
+                : defaults(table, columns);
         jsonField = Ints.indexOf(columns, Schemaless.jsonColumn(table));
         this.taker = taker;
+    }
+
+    private static IntFunction<@Nullable Object> defaults(TableSpec table, int[] columns) {
+        Row constants = JavaValues.toRow(table.schema().columns(), ValueRules.defaults(table));
+        return position -> {
+            ValueRule rule = ValueRules.of(table, columns[position]);
+            if (rule.hasDefaultSql() && rule.getConstant().isEmpty()) {
+                throw INVALID_ROW.error(
+                        "It must have '%s', since only Spark can work out that column's default, %s.",
+                        table.schema().column(columns[position]).name(), rule.getDefaultSql());
+            }
+            return constants.get(columns[position]);
+        };
     }
 
     /** One array of objects, or objects one after another as in JSON Lines, in any encoding of {@link TextInput}. */
@@ -54,7 +83,7 @@ public final class JsonRows {
         for (token = array ? parser.nextToken() : token;
                 token != null && token != JsonToken.END_ARRAY;
                 token = parser.nextToken()) {
-            take(values.row(fields, jsonField));
+            take(values.row(fields, jsonField, absent));
         }
         if (array && parser.nextToken() != null) {
             throw INVALID_ROW.error("More follows the array. Give one array, or one object on each line.");
@@ -68,7 +97,7 @@ public final class JsonRows {
                 if (parser.nextToken() == null) {
                     throw INVALID_ROW.error("It is empty.");
                 }
-                Row row = new ValueReader(parser).row(fields, jsonField);
+                Row row = new ValueReader(parser).row(fields, jsonField, absent);
                 if (parser.nextToken() != null) {
                     throw INVALID_ROW.error("More follows its object.");
                 }

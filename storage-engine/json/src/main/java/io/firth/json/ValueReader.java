@@ -30,6 +30,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -51,16 +52,17 @@ public final class ValueReader {
         this.parser = parser;
     }
 
-    /** The parser stands on the row's first token. A field that is left out is null. {@code jsonField} takes any JSON as its text. */
-    Row row(List<Field> fields, int jsonField) throws IOException {
+    /** The parser stands on the row's first token. {@code absent} gives a field that is left out, by its position. {@code jsonField} takes any JSON as its text. */
+    Row row(List<Field> fields, int jsonField, IntFunction<@Nullable Object> absent) throws IOException {
         budget = ROW_BUDGET;
         if (parser.currentToken() != JsonToken.START_OBJECT) {
             throw INVALID_ROW.error("A row must be a JSON object, not %s.", shown());
         }
-        return struct(fields, "", jsonField);
+        return struct(fields, "", jsonField, absent);
     }
 
-    private Row struct(List<Field> fields, String prefix, int jsonField) throws IOException {
+    private Row struct(List<Field> fields, String prefix, int jsonField, IntFunction<@Nullable Object> absent)
+            throws IOException {
         @Nullable Object[] values = new Object[fields.size()];
         boolean[] given = new boolean[values.length];
         spend(prefix, values.length / 2);
@@ -75,6 +77,9 @@ public final class ValueReader {
             parser.nextToken();
             values[index] =
                     index == jsonField ? text(path) : value(fields.get(index).type(), path);
+        }
+        for (int i = 0; i < values.length; i++) {
+            values[i] = given[i] ? values[i] : absent.apply(i);
         }
         return Row.of(values);
     }
@@ -107,7 +112,7 @@ public final class ValueReader {
             case MAP -> map(type, path);
             case STRUCT -> {
                 require(token == JsonToken.START_OBJECT, type, path);
-                yield struct(type.children(), path + ".", -1);
+                yield struct(type.children(), path + ".", -1, position -> null);
             }
             default -> scalar(type, path);
         };

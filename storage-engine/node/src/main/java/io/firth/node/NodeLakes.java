@@ -10,6 +10,7 @@ import io.firth.client.rpc.Cluster;
 import io.firth.lake.format.LakeLocations;
 import io.firth.lake.tiering.Detachment;
 import io.firth.lake.tiering.LakeRepair;
+import io.firth.lake.tiering.Purge;
 import io.firth.lake.tiering.TieringWorker;
 import io.firth.proto.LakeMeta;
 import io.firth.proto.LakeRequest;
@@ -75,6 +76,10 @@ final class NodeLakes implements LakeOperations, AutoCloseable {
         try {
             return switch (request.getKind()) {
                 case DETACH -> new Detachment(cluster, table, hadoop.get(), round).run();
+                case PURGE -> {
+                    new Purge(cluster, table, hadoop.get(), round).run();
+                    yield TierResult.getDefaultInstance();
+                }
                 case REPAIR -> {
                     LakeRepair.undoForeignWrites(cluster, table, hadoop.get());
                     yield round.get();

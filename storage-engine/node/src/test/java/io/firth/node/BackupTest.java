@@ -17,13 +17,22 @@ import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Operations;
 import io.firth.client.write.StagedCommit;
+import io.firth.client.write.TableCommands;
 import io.firth.commit.Conditions;
 import io.firth.disk.Disk;
 import io.firth.node.backup.Backup;
 import io.firth.node.backup.BackupFolder;
 import io.firth.node.backup.Restore;
 import io.firth.node.backup.TableChoice;
+import io.firth.proto.AlterTable;
+import io.firth.proto.Change;
+import io.firth.proto.ColumnChange;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.CreateTable;
+import io.firth.proto.Nothing;
+import io.firth.proto.ViewMeta;
+import io.firth.row.JavaRow;
+import io.firth.spec.TableRules;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -513,5 +522,53 @@ class BackupTest {
         backups.take();
         assertThat(Files.getPosixFilePermissions(backups.root.resolve("backup-000001")))
                 .isEqualTo(PosixFilePermissions.fromString("rwx------"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aTableComesBackWithItsFormerColumnsAndItsDeletes(boolean purged) throws IOException {
+        TablePath path =
+                original.create(TestTables.LOG.withOption("bucket.num", "1").withOption("team", "a"));
+        Cluster cluster = original.connection().cluster();
+        original.write(path, List.of(Row.of(1L, "a"), Row.of(2L, "b"), Row.of(3L, "c")));
+        backups.take(path);
+        try (StagedCommit commit = new StagedCommit(cluster)) {
+            commit.writer(original.spec(path))
+                    .delete(new JavaRow(TestTables.LOG.schema().columns()).of(Row.of(2L, "b")), 0);
+            commit.commit(CommitRequest.newBuilder());
+        }
+        TableCommands.alter(
+                cluster,
+                AlterTable.newBuilder()
+                        .setTableId(original.spec(path).id())
+                        .addColumnChanges(
+                                ColumnChange.newBuilder().addPath("id").setDrop(Nothing.getDefaultInstance())));
+        original.write(path, List.of(Row.of("b")));
+        if (purged) {
+            original.admin().purge(path);
+        }
+        backups.take(path);
+        assertSameRows(backups.restoreElsewhere(path).read(path), List.of(Row.of("a"), Row.of("b"), Row.of("c")));
+        assertThat(other.spec(path).meta().getPropertiesMap()).containsEntry("team", "a");
+    }
+
+    @Test
+    void aPlainViewComesBack() throws IOException {
+        TablePath path = TestTables.freshPath();
+        ViewMeta query = ViewMeta.newBuilder().setQuery("SELECT 1").build();
+        original.connection()
+                .cluster()
+                .change(Change.newBuilder()
+                        .setCreateTable(CreateTable.newBuilder()
+                                .setTable(TableRules.toMeta(path, TestTables.LOG).toBuilder()
+                                        .setSavedQuery(query))));
+        backups.take(path);
+        assertThat(backups.restoreElsewhere(path)
+                        .connection()
+                        .cluster()
+                        .tableOrView(path)
+                        .meta()
+                        .getSavedQuery())
+                .isEqualTo(query);
     }
 }

@@ -146,7 +146,7 @@ class RemoteLogTest {
             assertSameRows(nodes.read(path), bulky(0, 4000));
             assertThat(nodes.status().getProblemsList()).isEmpty();
 
-            nodes.connection().admin().dropTable(path);
+            nodes.connection().admin().dropTableForGood(path);
             eventually().ignoreExceptions().until(() -> remoteFiles().isEmpty());
         }
     }

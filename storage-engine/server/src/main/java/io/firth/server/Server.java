@@ -20,6 +20,7 @@ import io.firth.server.coordinator.LakeOperations;
 import io.firth.server.coordinator.placement.TopologyController;
 import io.firth.server.group.LakeRows;
 import io.firth.server.host.DiskReserve;
+import io.firth.server.host.FileEraser;
 import io.firth.server.host.FileScrubber;
 import io.firth.server.host.Health;
 import io.firth.server.host.PlanReconciler;
@@ -72,6 +73,7 @@ public final class Server implements Closeable {
     private final Peers peers;
     private final Replicas replicas;
     private final ReplicaSupervisor supervisor;
+    private final FileEraser eraser;
     private final Budgets budgets;
     private final Ports ports;
     private final Health health;
@@ -105,7 +107,9 @@ public final class Server implements Closeable {
                 new RaftNode(data.raft(), identity.get(), raftSettings(), option(ServerOptions.COPY_RATE)));
         DiskReserve disk = new DiskReserve(data.root(), option(ServerOptions.DISK_RESERVE));
         replicas = new Replicas(peers, disk, raft.offers());
-        supervisor = parts.register(new ReplicaSupervisor(replicas, factory(raft, data, memory, remote), peers, disk));
+        RemoteCache cache = new RemoteCache(data.root().resolve("cache"), remote, option(ServerOptions.REMOTE_CACHE));
+        eraser = new FileEraser(replicas, peers, cache);
+        supervisor = parts.register(new ReplicaSupervisor(replicas, factory(raft, data, memory, cache), peers, disk));
         peers.start(supervisor::report);
         raft.electAtOnce(alone);
         supervisor.openAll();
@@ -126,6 +130,7 @@ public final class Server implements Closeable {
                         supervisor,
                         peers,
                         new AttachedLakes(),
+                        eraser,
                         option(ServerOptions.REQUEST_MEMORY),
                         budgets,
                         config.clock(),
@@ -174,7 +179,7 @@ public final class Server implements Closeable {
                 security.tls().map(tls -> new RaftSettings.Tls(tls.keys(), tls.servers())));
     }
 
-    private ReplicaFactory factory(RaftNode raft, DataFolder data, KvMemory memory, RemoteFiles remote)
+    private ReplicaFactory factory(RaftNode raft, DataFolder data, KvMemory memory, RemoteCache cache)
             throws IOException {
         Optional<String> warehouse = ServerOptions.WAREHOUSE.find(config.options());
         return new ReplicaFactory(
@@ -183,7 +188,7 @@ public final class Server implements Closeable {
                 memory,
                 option(ServerOptions.SEGMENT_SIZE),
                 option(ServerOptions.CHECKPOINT_SIZE),
-                new RemoteCache(data.root().resolve("cache"), remote, option(ServerOptions.REMOTE_CACHE)),
+                cache,
                 new CoordinatorSettings(
                         new TopologyController.Settings(
                                 warehouse.orElse(
@@ -191,7 +196,8 @@ public final class Server implements Closeable {
                                 warehouse.isPresent(),
                                 option(ServerOptions.LOST_AFTER)),
                         option(ServerOptions.HOUSEKEEPING),
-                        option(ServerOptions.LONGEST_TURN)),
+                        option(ServerOptions.LONGEST_TURN),
+                        option(ServerOptions.DROP_RETENTION)),
                 config.clock());
     }
 
@@ -206,6 +212,7 @@ public final class Server implements Closeable {
                     option(ServerOptions.REMOTE_AFTER),
                     option(ServerOptions.HOUSEKEEPING));
             parts.register(uploader::close);
+            eraser.useRemoteLog(uploader);
         });
         if (SecurityOptions.PASSWORDS.find(config.options()).isPresent()) {
             ScheduledExecutorService timer = Threads.timer("passwords");

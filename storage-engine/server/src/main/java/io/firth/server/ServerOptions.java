@@ -37,6 +37,11 @@ public final class ServerOptions {
             .doc(
                     "How long a statement that is run again after a conflict may keep other writers waiting. After that it goes on without its [turn](../concepts/glossary.md#turn).");
 
+    public static final Option<Duration> DROP_RETENTION = Option.duration("drop.retention")
+            .byDefault("7d")
+            .doc(
+                    "How long a dropped or replaced table is kept, with its rows and its lake, so that `UNDROP TABLE` can bring it back. `0` keeps none.");
+
     public static final Option<Long> REQUEST_MEMORY = Option.size("request.memory")
             .byDefault("96mb")
             .doc(
@@ -85,6 +90,7 @@ public final class ServerOptions {
                     DISK_RESERVE,
                     HOUSEKEEPING,
                     LONGEST_TURN,
+                    DROP_RETENTION,
                     REQUEST_MEMORY,
                     SCRUB,
                     REMOTE_LOG,

@@ -3,6 +3,7 @@ package io.firth.spark.stream;
 import io.firth.proto.BucketRange;
 import io.firth.proto.SplitMeta;
 import io.firth.spark.connect.SparkOptions;
+import io.firth.spark.feed.Feed;
 import io.firth.spark.feed.FeedTasks;
 import java.util.List;
 import java.util.Optional;
@@ -12,7 +13,7 @@ import org.apache.spark.sql.connector.read.InputPartition;
 public record FeedContent(FeedTasks tasks) implements StreamContent {
     @Override
     public SparkOptions.StartupMode defaultMode() {
-        return SparkOptions.StartupMode.EARLIEST;
+        return tasks.feed() == Feed.CHANGES ? SparkOptions.StartupMode.FULL : SparkOptions.StartupMode.EARLIEST;
     }
 
     @Override
@@ -25,7 +26,7 @@ public record FeedContent(FeedTasks tasks) implements StreamContent {
         return tasks.changes(ranges, Optional.empty());
     }
 
-    /** A log table's feed has only ever inserts, and goes on with them. */
+    /** A log table's feed has no records of that, and goes on with the new rows. */
     @Override
     public void checkOverwrite() {}
 }

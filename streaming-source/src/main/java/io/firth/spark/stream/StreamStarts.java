@@ -13,6 +13,7 @@ import io.firth.lake.follow.StreamPlans;
 import io.firth.lake.plan.FrozenPlan;
 import io.firth.lake.plan.Planner;
 import io.firth.lake.plan.ScanRequest;
+import io.firth.lake.plan.Versions;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.StreamStart;
 import io.firth.spark.connect.Sessions;
@@ -37,6 +38,7 @@ final class StreamStarts {
     private final Cluster cluster;
     private final SparkOptions.StartupMode mode;
     private final OptionalLong time;
+    private final OptionalLong version;
 
     StreamStarts(ScanSpec scan, SparkOptions.StartupMode byDefault) {
         this.scan = scan;
@@ -44,6 +46,8 @@ final class StreamStarts {
         StartupPoint point = StartupPoint.of(scan.options(), byDefault);
         mode = point.mode();
         time = point.time();
+        version = point.version();
+        SparkOptions.checkHasNoEnd(scan.options());
     }
 
     /** A checkpoint wins over the options. */
@@ -85,7 +89,9 @@ final class StreamStarts {
                 .setLease(lease.name());
         try {
             Cut cut = mode == SparkOptions.StartupMode.FULL ? planCurrentRows(lease, start) : findOffsets(lease, start);
-            start.setCleared(StreamPlans.cleared(cut)).putAllMarks(LogMarks.of(cut));
+            // An overwrite in the versions that it will read is still ahead of it.
+            start.setCleared(Math.min(StreamPlans.cleared(cut), Math.max(0, version.orElse(Long.MAX_VALUE) - 1)))
+                    .putAllMarks(LogMarks.of(cut));
             lease.put(needs(start.build(), first(start.build())));
             return start.build();
         } catch (RuntimeException e) {
@@ -107,7 +113,10 @@ final class StreamStarts {
                 switch (mode) {
                     case LATEST -> cut.offsets(Cut.Entry::end);
                     case TIMESTAMP -> cut.sought(time.getAsLong());
-                    default -> cut.offsets(Cut.Entry::visibleStart);
+                    default ->
+                        version.isPresent()
+                                ? Versions.offsetsAfter(cluster, cut, version.getAsLong() - 1)
+                                : cut.offsets(Cut.Entry::visibleStart);
                 }));
         return cut;
     }

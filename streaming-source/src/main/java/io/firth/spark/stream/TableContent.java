@@ -11,6 +11,7 @@ import io.firth.client.read.ReadCounters;
 import io.firth.filter.Filters;
 import io.firth.lake.format.Batches;
 import io.firth.proto.BucketRange;
+import io.firth.proto.CommitRecord;
 import io.firth.proto.SplitMeta;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.connect.SparkOptions;
@@ -32,6 +33,7 @@ public final class TableContent implements StreamContent {
             int revision,
             ScanOutput output,
             boolean ignoresDeletes,
+            long[] skippedCommits,
             BucketRange[] ranges)
             implements ScanTask {
         @Override
@@ -51,7 +53,9 @@ public final class TableContent implements StreamContent {
                 if (batch == null) {
                     return null;
                 }
-                RowBatch records = batch.rows();
+                RowBatch records = Arrays.binarySearch(skippedCommits, batch.commit()) >= 0
+                        ? batch.rows().filter(row -> false)
+                        : batch.rows();
                 if (!ignoresDeletes && Bytes.contains(records.changes(), ChangeType.DELETE.code())) {
                     throw deleted(table);
                 }
@@ -71,12 +75,13 @@ public final class TableContent implements StreamContent {
     public TableContent(ScanSpec scan) {
         this.scan = scan;
         splits = new SplitTasks(scan);
-        ignoresDeletes = SparkOptions.IGNORE_DELETES.get(scan.options());
+        ignoresDeletes =
+                SparkOptions.IGNORE_DELETES.get(scan.options()) || SparkOptions.SKIP_CHANGE_COMMITS.get(scan.options());
     }
 
     private static FirthException deleted(TableSpec table) {
         return ROWS_DELETED.error(
-                "Rows of %s were deleted or overwritten, which a stream of the table cannot show. Read %s$changelog instead, or set scan.ignore-deletes to true.",
+                "Rows of %s were deleted or overwritten, which a stream of the table cannot show. Read %s$changelog instead, or set scan.ignore-deletes or skipChangeCommits to true.",
                 table, table);
     }
 
@@ -92,6 +97,12 @@ public final class TableContent implements StreamContent {
 
     @Override
     public InputPartition[] changes(List<BucketRange> ranges) {
+        long[] skipped = !SparkOptions.SKIP_CHANGE_COMMITS.get(scan.options())
+                ? new long[0]
+                : scan.endpoint().cluster().commits(scan.table().id(), 1, Long.MAX_VALUE).stream()
+                        .filter(commit -> commit.getRewrote() || commit.getCleared())
+                        .mapToLong(CommitRecord::getNumber)
+                        .toArray();
         return SplitTasks.groupRanges(ranges).stream()
                 .map(group -> new Task(
                         scan.endpoint(),
@@ -99,6 +110,7 @@ public final class TableContent implements StreamContent {
                         scan.table().meta().getRevision(),
                         scan.output(),
                         ignoresDeletes,
+                        skipped,
                         group.toArray(BucketRange[]::new)))
                 .toArray(InputPartition[]::new);
     }

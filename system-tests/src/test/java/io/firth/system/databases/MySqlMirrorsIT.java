@@ -8,6 +8,7 @@ import com.google.common.base.Ascii;
 import io.firth.system.databases.DatabaseServer.Kind;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -77,6 +78,40 @@ class MySqlMirrorsIT {
             create(database, 9, "kept");
             rig.connectors().resume(name, false);
             rig.awaitMirrored(database, name, "kept");
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"MYSQL", "MARIADB"})
+    void aMirrorFollowsColumnChangesWithoutACopy(Kind kind) throws Exception {
+        String name = "columns_" + Ascii.toLowerCase(kind.name());
+        try (DatabaseServer database = new DatabaseServer(kind)) {
+            database.sql(
+                    "CREATE TABLE t (id int PRIMARY KEY, a int, gone int, n int NOT NULL DEFAULT 0)",
+                    "INSERT INTO t VALUES (1, 1, 1, 1)");
+            rig.start(source(name, database, "t"));
+            // A copy would find it.
+            database.execute("root", "shop", "SET sql_log_bin = 0", "INSERT INTO t VALUES (99, 0, 0, 0)");
+            List<String> changes =
+                    List.of("RENAME COLUMN a TO b", "DROP COLUMN gone", "CHANGE n wide BIGINT NOT NULL DEFAULT 0");
+            for (int i = 0; i < changes.size(); i++) {
+                int rows = 3 + 2 * i;
+                database.sql(
+                        "INSERT INTO t (id) VALUES (" + (rows - 1) + ")",
+                        "ALTER TABLE t " + changes.get(i),
+                        "INSERT INTO t (id, b) VALUES (" + rows + ", 7)");
+                rig.eventually(() -> assertThat(rig.rows(name + ".t")).hasSize(rows));
+                // The connector's position passes the change.
+                database.sql("UPDATE t SET b = " + rows + " WHERE id = 1");
+                rig.eventually(() -> assertThat(rig.rows(name + ".t").get(0)).startsWith("1|" + rows));
+            }
+            database.sql("UPDATE t SET wide = 5000000000 WHERE id = 1");
+            rig.eventually(
+                    () -> assertThat(rig.rows(name + ".t")).isEqualTo(database.rows("SELECT * FROM t WHERE id < 99")));
+            assertThat(rig.schema(name + ".t")).isEqualTo("id INT, b INT, wide BIGINT");
+            // The catalog shows this as a rename.
+            database.sql("ALTER TABLE t DROP COLUMN wide, ADD COLUMN other BIGINT");
+            rig.awaitMirrored(database, name, "t");
         }
     }
 

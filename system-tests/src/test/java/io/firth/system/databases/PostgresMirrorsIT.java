@@ -138,6 +138,57 @@ class PostgresMirrorsIT {
     }
 
     @Test
+    void aMirrorFollowsColumnChangesWithoutACopy() throws Exception {
+        try (DatabaseServer database = new DatabaseServer(Kind.POSTGRESQL)) {
+            database.sql(
+                    "CREATE TABLE people (id int PRIMARY KEY, a text, b text, gone int, price numeric(5, 2), n int)",
+                    "INSERT INTO people SELECT g, 'a', 'b', g, 1.5, g FROM generate_series(1, 100) g");
+            rig.start(source("columns", database, "people"));
+            String scans = "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 'people'";
+            rig.eventually(() -> assertThat(database.rows(scans)).containsExactly("100"));
+            // Rows on both sides of the change, which the connector finds only afterwards.
+            rig.pause("columns");
+            database.sql(
+                    "INSERT INTO people VALUES (101, 'early a', 'early b', 1, 1, 1)",
+                    "BEGIN; ALTER TABLE people RENAME a TO c; ALTER TABLE people RENAME b TO a; ALTER TABLE people RENAME c TO b; ALTER TABLE people DROP gone; COMMIT",
+                    "INSERT INTO people VALUES (102, 'late b', 'late a', 1, 1)");
+            rig.connectors().resume("columns", false);
+            rig.eventually(() -> assertThat(rig.rows("columns.people"))
+                    .hasSize(102)
+                    .contains("101|early a|early b|1.00|1", "102|late b|late a|1.00|1"));
+            database.sql(
+                    "ALTER TABLE people ALTER price TYPE numeric(12, 2)",
+                    "INSERT INTO people VALUES (103, 'x', 'y', 1000000, 1)");
+            rig.eventually(() -> assertThat(rig.rows("columns.people")).contains("103|x|y|1000000.00|1"));
+            assertThat(rig.schema("columns.people"))
+                    .isEqualTo("id INT, b STRING, a STRING, price DECIMAL(12,2), n INT");
+            assertThat(database.rows(scans)).as("no second read").containsExactly("100");
+            // PostgreSQL rewrites the table for the one, and the other is in the key.
+            database.sql(
+                    "ALTER TABLE people ALTER n TYPE bigint",
+                    "ALTER TABLE people RENAME id TO person",
+                    "INSERT INTO people VALUES (104, 'x', 'y', 1, 5000000000)");
+            rig.awaitMirrored(database, "columns", "people");
+            assertThat(rig.schema("columns.people")).startsWith("person INT").endsWith("n BIGINT");
+            assertThat(rig.records("columns.people")).as("only the inserts").isEqualTo(104);
+            aSinkFollowsToo(database);
+        }
+    }
+
+    private static void aSinkFollowsToo(DatabaseServer database) throws Exception {
+        rig.start(ConnectorRig.sink("onward", database, "columns.people").setInto("back"));
+        database.sql(
+                "ALTER TABLE people DROP b",
+                "ALTER TABLE people RENAME a TO name",
+                "ALTER TABLE people ALTER price TYPE numeric(20, 2)",
+                "INSERT INTO people VALUES (105, 'z', 100000000000000, 1)");
+        rig.eventually(() -> assertThat(database.rows("SELECT * FROM back.people"))
+                .isEqualTo(database.rows("SELECT * FROM people")));
+        assertThat(database.rows("SELECT name FROM back.people WHERE person = 1"))
+                .containsExactly("b");
+    }
+
+    @Test
     void theApplicationComesFirst() throws Exception {
         try (DatabaseServer database = new DatabaseServer(Kind.POSTGRESQL)) {
             database.sql(

@@ -72,6 +72,7 @@ public final class Following implements Closeable {
         return FollowPosition.newBuilder()
                 .setScan(SplitMeta.newBuilder()
                         .setTableId(request.table().id())
+                        .setSchemaId(request.table().schemaId())
                         .addAllColumns(Ints.asList(request.columns()))
                         .setFilter(request.filter())
                         .setLeaseDuration(lease.duration().toMillis()))
@@ -92,7 +93,7 @@ public final class Following implements Closeable {
                 .build();
         marks = from.getLeft().getMarksMap();
         view = cluster.describe(scan.getTableId());
-        table = cluster.spec(view.getTable());
+        table = cluster.spec(view.getTable()).at(scan.getSchemaId());
         if (!table.meta().getUid().equals(origin.getTableUid())) {
             throw INVALID_ARGUMENT.error(
                     "The position is of another cluster's table, not of %s. Follow the table anew.", table);

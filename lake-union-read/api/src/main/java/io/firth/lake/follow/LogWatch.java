@@ -64,7 +64,7 @@ public final class LogWatch {
         }
         Multimaps.index(cut.buckets(), entry -> entry.bucket().group()).asMap().forEach((group, hosted) -> {
             FetchRequest.Builder request = FetchRequest.newBuilder()
-                    .setRoute(cluster.route(cut.table().id(), group))
+                    .setRoute(cluster.route(cut.table(), group))
                     .setMaxBytes(1)
                     .setWaitMillis(POLL_MILLIS);
             hosted.forEach(

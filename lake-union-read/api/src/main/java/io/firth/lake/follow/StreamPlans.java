@@ -39,8 +39,8 @@ public final class StreamPlans {
             if (split.hasKeys()) {
                 start.addAllParts(Splits.divideKeys(
                         plan.lease().cluster(), table, split, Math.max(partRows, total / MAX_KEY_RANGES)));
-            } else if (table.keyed()) {
-                start.addAllParts(Splits.divide(split, true, partRows));
+            } else if (table.keyed() || split.getDeletesCount() > 0) {
+                start.addAllParts(Splits.divide(split, table.keyed(), partRows));
             } else {
                 // A log table's tail is simply the log, from the seam on.
                 split.getTailsList().forEach(tail -> start.putOffsets(tail.getBucket(), tail.getFrom()));

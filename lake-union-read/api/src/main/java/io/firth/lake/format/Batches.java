@@ -8,8 +8,10 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
 
 /** A stream of batches. Each is valid until the next is asked for. Not thread-safe. */
 public interface Batches extends Closeable {
@@ -53,6 +55,17 @@ public interface Batches extends Closeable {
                 source.close();
             }
         };
+    }
+
+    /** Less the rows at these positions from its start. */
+    default Batches without(RoaringBitmap positions) {
+        AtomicInteger next = new AtomicInteger();
+        return positions.isEmpty()
+                ? this
+                : map(batch -> {
+                    int first = next.getAndAdd(batch.rows());
+                    return batch.filter(row -> !positions.contains(first + row));
+                });
     }
 
     static Batches concat(List<Source> sources) {

@@ -11,7 +11,7 @@ import io.firth.row.Ordering;
 import io.firth.row.RowView;
 import io.firth.row.Shape;
 import io.firth.row.Slice;
-import io.firth.spec.TableOptions;
+import io.firth.spec.SortFields;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Schema;
@@ -28,8 +28,7 @@ public final class Bounds {
     public static int[] columnsOf(TableSpec table) {
         int[] first = Arrays.copyOf(
                 table.allColumns(), Math.min(COLUMNS, table.schema().size()));
-        return Arrays.stream(TableSpec.union(
-                        first, TableSpec.union(table.storedKey(), table.columns(TableOptions.LAKE_SORT))))
+        return Arrays.stream(TableSpec.union(first, TableSpec.union(table.storedKey(), SortFields.columns(table))))
                 .filter(id -> Shape.of(table.schema().column(id).type()).isScalar())
                 .toArray();
     }

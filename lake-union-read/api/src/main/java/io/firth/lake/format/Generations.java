@@ -116,8 +116,30 @@ final class Generations implements LakeTable {
     }
 
     @Override
-    public byte[] write(Bucket bucket, Batches changes) throws IOException {
-        return lake(present).write(bucket, changes);
+    public byte[] write(Bucket bucket, Batches changes, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
+        return lake(present).write(bucket, changes, deleted);
+    }
+
+    @Override
+    public List<LakeFile> latestFiles(ByteString partition, int[] bounded) throws IOException {
+        return lake(present).latestFiles(partition, bounded).stream()
+                .map(file -> file.toBuilder().setGeneration(present).build())
+                .toList();
+    }
+
+    @Override
+    public byte[] rewrite(Bucket bucket, boolean all) throws IOException {
+        return lake(present).rewrite(bucket, all);
+    }
+
+    @Override
+    public void compactMetadata() throws IOException {
+        lake(present).compactMetadata();
+    }
+
+    @Override
+    public void eraseBefore(long snapshotId) throws IOException {
+        lake(present).eraseBefore(inPresent(snapshotId));
     }
 
     @Override

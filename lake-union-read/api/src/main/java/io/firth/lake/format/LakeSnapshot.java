@@ -59,6 +59,12 @@ public record LakeSnapshot(long id, Seam seam) {
      */
     public static Optional<LakeSnapshot> upTo(TableSpec table, LakeTable lake, TableView view, Cut cut)
             throws IOException {
+        return upTo(table, lake, view, cut, false);
+    }
+
+    /** With {@code keepsColumns}, only one that has no later version of the columns than the table. */
+    public static Optional<LakeSnapshot> upTo(
+            TableSpec table, LakeTable lake, TableView view, Cut cut, boolean keepsColumns) throws IOException {
         Optional<LakeSnapshot> current = lake.current();
         check(table, current, view);
         Optional<LakeSnapshot> own = current.filter(snapshot -> snapshot.isBefore(cut, view.getSeam()));
@@ -72,11 +78,14 @@ public record LakeSnapshot(long id, Seam seam) {
                 throw ahead(table);
             }
         }
-        if (own.isEmpty() || isWithin(own.get().seam(), cut)) {
+        // The newest may have later columns than its seam says, if a round has only just begun.
+        if (own.isEmpty() || (isWithin(own.get().seam(), cut) && !keepsColumns)) {
             return own;
         }
         long round = own.get().seam().getRound();
-        return lake.newest(seam -> seam.getRound() < round && isWithin(seam, cut));
+        return lake.newest(seam -> seam.getRound() <= round
+                && isWithin(seam, cut)
+                && (!keepsColumns || seam.getSchemaId() <= table.schemaId()));
     }
 
     /** Whether its marks show that it is of the same log as a cut, without asking the servers. */

@@ -9,9 +9,9 @@ import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.roaringbitmap.RoaringBitmap;
 
 /** One table's lake: always merged, with the user's columns only. Thread-safe. */
@@ -42,11 +42,7 @@ public interface LakeTable {
     /** The rows of a file that are not deleted, in order. */
     default Batches liveRows(LakeFile file, int[] columns) throws IOException {
         RoaringBitmap deleted = hasDeletes(file) ? deletedPositions(file) : new RoaringBitmap();
-        AtomicInteger position = new AtomicInteger();
-        return read(file, columns).map(batch -> {
-            int first = position.getAndAdd(batch.rows());
-            return deleted.isEmpty() ? batch : batch.filter(row -> !deleted.contains(first + row));
-        });
+        return read(file, columns).without(deleted);
     }
 
     static boolean hasDeletes(LakeFile file) {
@@ -75,7 +71,27 @@ public interface LakeTable {
      * Writes one bucket's changes to files that no snapshot has yet, and describes them for {@link #commit}. Rows have
      * all columns and come in log order; in a keyed table a delete removes its key and any other row replaces it.
      */
-    byte[] write(Bucket bucket, Batches changes) throws IOException;
+    default byte[] write(Bucket bucket, Batches changes) throws IOException {
+        return write(bucket, changes, Map.of());
+    }
+
+    /** The same, for a log table that also loses rows: those at these positions in some of the {@link #latestFiles}, which no other bucket changes. */
+    byte[] write(Bucket bucket, Batches changes, Map<LakeFile, RoaringBitmap> deleted) throws IOException;
+
+    /** A partition's files that a round builds on, which other tools may have compacted since the last. */
+    List<LakeFile> latestFiles(ByteString partition, int[] bounded) throws IOException;
+
+    /** Like {@link #write}, for new files with the live rows of those that have deleted ones, or of all. The first bucket takes the shared files too. */
+    default byte[] rewrite(Bucket bucket, boolean all) throws IOException {
+        throw UNSUPPORTED.error(
+                "This lake cannot be purged. Change its table.datalake.format to delta, iceberg or paimon first.");
+    }
+
+    /** Commits metadata without the entries of removed files, whose statistics quote values. */
+    default void compactMetadata() throws IOException {}
+
+    /** Deletes every snapshot before one of Firth's, and all that only they have, whoever wrote it. */
+    default void eraseBefore(long snapshotId) throws IOException {}
 
     /**
      * Commits files together with their seam, or fails with {@code LAKE_CONFLICT} if {@code base} is no longer current.

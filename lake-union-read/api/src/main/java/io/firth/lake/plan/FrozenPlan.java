@@ -1,6 +1,7 @@
 package io.firth.lake.plan;
 
 import com.google.common.collect.HashMultimap;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.SetMultimap;
 import com.google.protobuf.ByteString;
@@ -24,7 +25,7 @@ public record FrozenPlan(Lease lease, Cut cut, Optional<LakeSnapshot> snapshot, 
     public static LeaseMeta.Builder needs(List<SplitMeta> splits, Optional<Long> snapshotId) {
         LeaseMeta.Builder held = LeaseMeta.newBuilder();
         for (SplitMeta split : splits) {
-            split.getTailsList()
+            Iterables.concat(split.getTailsList(), split.getDeletesList())
                     .forEach(tail -> held.putPins(
                             tail.getBucket(),
                             Math.min(tail.getFrom(), held.getPinsOrDefault(tail.getBucket(), Long.MAX_VALUE))));

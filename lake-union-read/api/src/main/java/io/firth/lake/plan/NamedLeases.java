@@ -35,6 +35,7 @@ public final class NamedLeases {
     public static LeaseMeta.Builder holding(FrozenPlan plan) {
         LeaseMeta.Builder held = plan.needs()
                 .setFrozen(FrozenTable.newBuilder()
+                        .setSchemaId(plan.cut().view().getTable().getSchemaId())
                         .addAllBuckets(Lists.transform(
                                 plan.cut().buckets(),
                                 entry -> entry.offsets().toBuilder()

@@ -22,6 +22,7 @@ import io.firth.proto.FrozenTable;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.TableView;
 import io.firth.spec.Lakes;
+import io.firth.spec.Purges;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.time.Instant;
@@ -89,7 +90,18 @@ public final class Planner {
             return new Salvage(cluster, pruning, splits, hadoop).plan(table.id());
         }
         if (request.version() instanceof Version.AtTime time) {
-            return atTime(cluster.describe(table.id()), time.millis());
+            TableView view = cluster.describe(table.id());
+            if (time.millis() < view.getTable().getPurgedAt()) {
+                throw Purges.forgotten(cluster.spec(view.getTable()));
+            }
+            return atTime(view, time.millis());
+        }
+        if (request.version() instanceof Version.AtCommit commit) {
+            TableView view = cluster.describe(table.id());
+            if (commit.number() < view.getTable().getPurgedCommit()) {
+                throw Purges.forgotten(cluster.spec(view.getTable()));
+            }
+            return atTime(view.toBuilder().setCommit(commit.number()).build(), commit.decidedAt());
         }
         if (request.version() instanceof Version.AtCut held) {
             return atCut(cluster.describe(table.id()), held.cut(), "a view");
@@ -99,8 +111,9 @@ public final class Planner {
         }
         Cut cut = request.version() instanceof Version.AtMoment shared
                 ? shared.cut()
-                : Moment.cutOf(cluster, table.id(), request.filter());
-        return atMoment(cut.only(pruning.buckets(cut.view().getPartitionsList())));
+                : Moment.cutOf(cluster, table, request.filter());
+        request.checkColumnsAt(cut);
+        return atMoment(cut.in(table).only(pruning.buckets(cut.view().getPartitionsList())));
     }
 
     private boolean usesLake(TableView view) {
@@ -111,7 +124,12 @@ public final class Planner {
     }
 
     private LakeTable lake(TableView view) {
-        return LakeFormat.openLakeOf(cluster.spec(view.getTable()), hadoop.get());
+        return LakeFormat.openLakeOf(tableIn(view), hadoop.get());
+    }
+
+    /** With the view's lake, and the request's version of the columns. */
+    private TableSpec tableIn(TableView view) {
+        return cluster.spec(view.getTable()).at(table.schemaId());
     }
 
     /** The buckets of a log table that have rows which are no longer in the log. */
@@ -176,8 +194,10 @@ public final class Planner {
         if (time < view.getForgotten().getEmptySince()) {
             throw expired(time);
         }
-        Cut cut = Cut.asOf(cluster, view, pruning.buckets(view.getPartitionsList()), time);
-        if (cut.buckets().stream().anyMatch(entry -> entry.offsets().getNextIsAhead())) {
+        Cut cut = Cut.asOf(cluster, view, pruning.buckets(view.getPartitionsList()), time)
+                .in(table);
+        if (request.version() instanceof Version.AtTime
+                && cut.buckets().stream().anyMatch(entry -> entry.offsets().getNextIsAhead())) {
             throw INVALID_ARGUMENT.error(
                     "%s has writes whose timestamps are in the future, because a server's clock was ahead, so it is unknown which of them it had at %s. Read it without a time, or as of the latest _commit_timestamp of its change feed.",
                     table, Instant.ofEpochMilli(time));
@@ -188,7 +208,12 @@ public final class Planner {
         }
         if (view.hasSeam()) {
             LakeTable lake = lake(view);
-            Optional<LakeSnapshot> found = LakeSnapshot.upTo(table, lake, view, cut);
+            Optional<LakeSnapshot> found = LakeSnapshot.upTo(
+                    table,
+                    lake,
+                    view,
+                    cut,
+                    !tableIn(view).hasVersion(view.getTable().getSchemaId()));
             if (found.isPresent()
                     && found.get().seam().getExpiredAt() <= time
                     && found.get().id() >= view.getForgotten().getSnapshotId()) {
@@ -229,8 +254,8 @@ public final class Planner {
         if (round == 0 || !usesLake(view)) {
             return splits.withoutLake(cut);
         }
-        LakeTable lake = LakeFormat.openLakeOf(
-                Lakes.atGeneration(cluster.spec(view.getTable()), frozen.getLakeGeneration()), hadoop.get());
+        LakeTable lake =
+                LakeFormat.openLakeOf(Lakes.atGeneration(tableIn(view), frozen.getLakeGeneration()), hadoop.get());
         return splits.onLake(
                 cut,
                 lake,

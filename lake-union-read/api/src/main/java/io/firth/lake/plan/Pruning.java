@@ -67,13 +67,14 @@ public final class Pruning {
     }
 
     /** A snapshot's files in some partitions, less those whose bounds rule out every row. */
-    List<LakeFile> files(LakeTable lake, long snapshotId, Set<ByteString> partitions) throws IOException {
+    List<LakeFile> files(LakeTable lake, long snapshotId, Set<ByteString> partitions, int[] alsoBounded)
+            throws IOException {
         int[] bounded = Arrays.stream(Filters.columns(filter))
-                .filter(id -> !Ints.contains(table.partitionColumns(), id)
+                .filter(id -> !Ints.contains(table.constantColumns(), id)
                         && Shape.of(table.schema().column(id).type()).isScalar())
                 .toArray();
         RowFilter test = new RowFilter(filter, table.schema(), bounded);
-        return lake.files(snapshotId, partitions, bounded).stream()
+        return lake.files(snapshotId, partitions, TableSpec.union(bounded, alsoBounded)).stream()
                 .filter(file -> Bounds.mayMatch(test, table.schema(), file))
                 .toList();
     }

@@ -32,7 +32,8 @@ import org.apache.hadoop.conf.Configuration;
  */
 record Salvage(Cluster cluster, Pruning pruning, SplitBuilder splits, Supplier<Configuration> hadoop) {
     FrozenPlan plan(long tableId) throws IOException {
-        TableSpec table = cluster.spec(cluster.describe(tableId).getTable());
+        TableSpec table = cluster.spec(cluster.describe(tableId).getTable())
+                .at(splits.request().table().schemaId());
         if (table.hasLake()) {
             LakeTable lake = LakeFormat.openLakeOf(table, hadoop.get());
             // Before the cut, which is then not behind it unless writes were lost.

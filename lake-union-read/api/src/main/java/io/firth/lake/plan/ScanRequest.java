@@ -1,5 +1,6 @@
 package io.firth.lake.plan;
 
+import io.firth.client.read.Cut;
 import io.firth.filter.Filters;
 import io.firth.proto.Filter;
 import io.firth.spec.Option;
@@ -32,6 +33,21 @@ public record ScanRequest(TableSpec table, int[] columns, Filter filter, Base ba
                 Filters.ALL,
                 Base.ANY,
                 Version.NOW);
+    }
+
+    /** With those of the filter. */
+    public int[] readColumns() {
+        return TableSpec.union(columns, Filters.columns(filter));
+    }
+
+    /** For a read of the present, whose table may have been opened before its columns changed. */
+    public void checkColumnsAt(Cut cut) {
+        if (!cut.table().hasVersion(table.schemaId())) {
+            cut.table()
+                    .at(table.schemaId())
+                    .conversionFrom(cut.table().schemaId())
+                    .checkLosesNone(readColumns());
+        }
     }
 
     public boolean lakeOnly() {

@@ -1,6 +1,11 @@
 package io.firth.lake.plan;
 
+import static io.firth.ErrorCode.OFFSET_EXPIRED;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
@@ -9,16 +14,21 @@ import io.firth.client.read.Cut;
 import io.firth.client.read.Lease;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.Layouts;
+import io.firth.lake.read.DeletedRows;
 import io.firth.proto.BucketRange;
+import io.firth.proto.Deletions;
 import io.firth.proto.KeyRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.Standby;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -31,8 +41,8 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
             if (request.table().keyed() && entry.end() > 0) {
                 splits.add(split(cut).setKeys(keysOf(entry)).build());
             } else if (entry.visibleStart() < entry.end()) {
-                splits.add(
-                        union(cut, List.of(), List.of(entry.bucket().range(entry.visibleStart(), entry.end())), true));
+                List<BucketRange> tail = List.of(entry.bucket().range(entry.visibleStart(), entry.end()));
+                splits.add(union(cut, List.of(), tail, true, Deletes.in(entry, request.table(), tail)));
             }
         }
         return new FrozenPlan(lease, cut, Optional.empty(), splits);
@@ -56,8 +66,15 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
         Set<ByteString> inLake = request.lakeOnly()
                 ? partitions.keySet()
                 : Sets.difference(partitions.keySet(), snapshot.superseded(cut));
-        ListMultimap<ByteString, LakeFile> files =
-                Multimaps.index(pruning.files(lake, snapshot.id(), inLake), LakeFile::getPartitionKey);
+        boolean hasDeletes = cut.buckets().stream()
+                .anyMatch(entry -> entry.deletesFrom(snapshot.end(entry.id())).isPresent());
+        ListMultimap<ByteString, LakeFile> files = Multimaps.index(
+                pruning.files(
+                        lake,
+                        snapshot.id(),
+                        inLake,
+                        hasDeletes ? DeletedRows.boundedColumns(request.table()) : new int[0]),
+                LakeFile::getPartitionKey);
         List<SplitMeta> splits = new ArrayList<>();
         partitions.asMap().forEach((key, buckets) -> addPartition(cut, snapshot, buckets, files.get(key), splits));
         return new FrozenPlan(lease, cut, Optional.of(snapshot), splits);
@@ -90,27 +107,73 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
             List<SplitMeta> splits) {
         ListMultimap<Integer, LakeFile> byBucket =
                 Multimaps.index(files, file -> file.hasBucket() ? file.getBucket() : -1);
-        List<BucketRange> allTails = new ArrayList<>();
-        int first = splits.size();
-        for (Cut.Entry entry : buckets) {
+        Map<Cut.Entry, List<BucketRange>> tails = Maps.toMap(buckets, entry -> {
             long from = Math.max(snapshot.end(entry.id()), entry.offsets().getVisibleStart());
-            List<BucketRange> tail = request.lakeOnly() || from >= entry.end()
+            return request.lakeOnly() || from >= entry.end()
                     ? List.of()
                     : List.of(entry.bucket().range(from, entry.end()));
-            allTails.addAll(tail);
+        });
+        List<BucketRange> allTails =
+                tails.values().stream().flatMap(List::stream).toList();
+        Cut partition = new Cut(request.table(), cut.view(), List.copyOf(buckets));
+        if (byBucket.containsKey(-1)) {
+            Deletes all = Deletes.in(partition, allTails);
+            if (all.uneven()) {
+                // Which rows the shared files lose depends on what every bucket has of its own.
+                splits.add(union(
+                        cut,
+                        files.stream().sorted(comparing(LakeFile::hasBucket)).toList(),
+                        allTails,
+                        true,
+                        all));
+                return;
+            }
+            // Such a file may hold any row of the partition, so every tail masks it.
+            splits.add(withStandby(
+                    union(cut, byBucket.get(-1), request.table().keyed() ? allTails : List.of(), false, all),
+                    snapshot,
+                    buckets));
+        }
+        tails.forEach((entry, tail) -> {
             if (!tail.isEmpty() || byBucket.containsKey(entry.bucket().index())) {
                 splits.add(withStandby(
-                        union(cut, byBucket.get(entry.bucket().index()), tail, true), snapshot, List.of(entry)));
+                        union(
+                                cut,
+                                byBucket.get(entry.bucket().index()),
+                                tail,
+                                true,
+                                Deletes.in(entry, request.table(), tail)),
+                        snapshot,
+                        List.of(entry)));
             }
+        });
+    }
+
+    /** What some tails of a log table have besides rows. {@code uneven} is whether their deletes may leave equal rows. */
+    private record Deletes(List<BucketRange> ranges, boolean uneven, boolean gaps) {
+        static Deletes in(Cut cut, List<BucketRange> tails) {
+            Map<Long, Cut.Entry> byId = Maps.uniqueIndex(cut.buckets(), Cut.Entry::id);
+            List<Deletes> each = tails.stream()
+                    .map(tail -> in(requireNonNull(byId.get(tail.getBucket())), cut.table(), List.of(tail)))
+                    .toList();
+            return new Deletes(
+                    each.stream().flatMap(one -> one.ranges().stream()).toList(),
+                    each.stream().anyMatch(Deletes::uneven),
+                    each.stream().anyMatch(Deletes::gaps));
         }
-        // Such a file may hold any key of the partition, so every tail masks it.
-        if (byBucket.containsKey(-1)) {
-            splits.add(
-                    first,
-                    withStandby(
-                            union(cut, byBucket.get(-1), request.table().keyed() ? allTails : List.of(), false),
-                            snapshot,
-                            buckets));
+
+        static Deletes in(Cut.Entry entry, TableSpec table, List<BucketRange> tail) {
+            Deletions all = entry.offsets().getDeletions();
+            List<BucketRange> ranges = tail.stream()
+                    .flatMap(range -> entry.deletesFrom(range.getFrom()).stream())
+                    .toList();
+            // Rows that differed when they were deleted may be equal in other columns.
+            return new Deletes(
+                    ranges,
+                    ranges.stream()
+                            .anyMatch(range ->
+                                    range.getFrom() < all.getUnevenTo() || all.getSchemaId() != table.schemaId()),
+                    tail.stream().anyMatch(range -> range.getFrom() < all.getGapsTo()));
         }
     }
 
@@ -133,19 +196,36 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
         return SplitMeta.newBuilder()
                 .setTableId(request.table().id())
                 .setRevision(cut.view().getTable().getRevision())
+                .setSchemaId(request.table().schemaId())
                 .addAllColumns(Ints.asList(request.columns()))
                 .setFilter(request.filter())
                 .setLease(lease.name())
                 .setLeaseDuration(lease.duration().toMillis());
     }
 
-    private SplitMeta union(Cut cut, List<LakeFile> files, List<BucketRange> tails, boolean emitsTails) {
-        SplitMeta.Builder split = split(cut).addAllTails(tails).setEmitsTails(emitsTails);
+    private SplitMeta union(
+            Cut cut, List<LakeFile> files, List<BucketRange> tails, boolean emitsTails, Deletes deletes) {
+        SplitMeta.Builder split = split(cut)
+                .addAllTails(tails)
+                .setEmitsTails(emitsTails)
+                .addAllDeletes(deletes.ranges())
+                .setIndivisible(deletes.uneven())
+                .setHasGaps(deletes.gaps());
+        int[] read = request.readColumns();
         for (LakeFile file : files) {
+            for (int column : read) {
+                if (Layouts.child(file.getLayout(), column).getLost()) {
+                    throw OFFSET_EXPIRED.error(
+                            "The lake of %s no longer has a snapshot with its column '%s' as it was then.",
+                            request.table(),
+                            request.table().schema().column(column).name());
+                }
+            }
             if (file.hasLayout() && !split.hasLayout()) {
                 split.setLayout(file.getLayout());
             }
-            LakeFile.Builder listed = file.toBuilder().clearBounds();
+            LakeFile.Builder listed =
+                    deletes.ranges().isEmpty() ? file.toBuilder().clearBounds() : file.toBuilder();
             split.addFiles(file.getLayout().equals(split.getLayout()) ? listed.clearLayout() : listed);
         }
         return split.build();

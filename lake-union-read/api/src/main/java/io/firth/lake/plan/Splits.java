@@ -5,6 +5,8 @@ import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.firth.batch.Payload;
 import io.firth.client.rpc.Cluster;
+import io.firth.lake.format.LakeColumns;
+import io.firth.lake.format.Layouts;
 import io.firth.lake.read.KeyRangeReader;
 import io.firth.proto.BucketRange;
 import io.firth.proto.KeyRange;
@@ -12,12 +14,16 @@ import io.firth.proto.KeyScanReply;
 import io.firth.proto.KeyScanRequest;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
+import io.firth.proto.StoredField;
+import io.firth.spec.Conversion;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
 import io.firth.wire.Threads;
 import java.math.RoundingMode;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.ToLongFunction;
 import java.util.stream.LongStream;
@@ -27,6 +33,33 @@ public final class Splits {
     public static final Framing SERIALIZED = new Framing("FSPL", 2);
 
     private Splits() {}
+
+    /** The same rows for a reader with another version of the columns, of which it reads these. */
+    public static SplitMeta in(TableSpec table, int[] columns, SplitMeta split) {
+        SplitMeta.Builder moved = split.toBuilder()
+                .setRevision(Math.max(split.getRevision(), table.meta().getRevision()))
+                .clearColumns()
+                .addAllColumns(Ints.asList(columns));
+        if (table.hasVersion(split.getSchemaId())) {
+            return moved.build();
+        }
+        Conversion conversion = table.conversionFrom(split.getSchemaId());
+        Map<StoredField, StoredField> layouts = new HashMap<>();
+        return moved.setSchemaId(table.schemaId())
+                .setFilter(conversion.filter(split.getFilter()))
+                .clearLayout()
+                .clearFiles()
+                .addAllFiles(split.getFilesList().stream()
+                        .map(file -> LakeColumns.converted(
+                                Layouts.complete(file, split, conversion.from()), conversion, layouts))
+                        .toList())
+                .build();
+    }
+
+    /** Whether {@link #rows} is exact for a log table. */
+    public static boolean isCounted(SplitMeta split) {
+        return split.getDeletesCount() == 0 && !split.getHasGaps();
+    }
 
     /** An upper estimate: the tail's updates and deletes count as rows, and the filter is left out. */
     public static long rows(SplitMeta split) {
@@ -49,7 +82,7 @@ public final class Splits {
      * tail: parts with files load only the tail's keys, and the last part emits its rows.
      */
     public static List<SplitMeta> divide(SplitMeta split, boolean keyed, long targetRows) {
-        if (split.hasKeys() || rows(split) <= targetRows) {
+        if (split.hasKeys() || split.getIndivisible() || rows(split) <= targetRows) {
             return List.of(split);
         }
         List<SplitMeta> parts = new ArrayList<>();

@@ -16,6 +16,9 @@ public sealed interface Version {
     /** Commits count from their decision, and direct writes from their arrival. */
     record AtTime(long millis) implements Version {}
 
+    /** Right after a commit, or after none for number 0. Direct writes count up to its decision. */
+    record AtCommit(long number, long decidedAt) implements Version {}
+
     /** When a named lease was taken. */
     record AtLease(String name) implements Version {}
 

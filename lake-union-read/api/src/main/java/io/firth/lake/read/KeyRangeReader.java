@@ -71,7 +71,7 @@ public final class KeyRangeReader implements Batches {
         return cluster.send(
                 range.getGroup(),
                 StorageServiceGrpc.getScanKeysMethod(),
-                page.setRoute(cluster.route(table.id(), range.getGroup()))
+                page.setRoute(cluster.route(table, range.getGroup()))
                         .setBucket(range.getBucket())
                         .setMinOffset(range.getOffset())
                         .setToKey(range.getToKey())

@@ -105,7 +105,8 @@ public final class Overlay implements Closeable {
     Batches rows(BucketRange range, int[] columns, Filter filter) {
         int[] withKey = TableSpec.union(columns, context.table().storedKey());
         KeyEncoder encoder = KeyEncoder.of(context.table(), withKey);
-        RangeReader reader = context.log(range, withKey, filter);
+        RangeReader reader =
+                context.log(range, ReadContext.fetching(withKey, filter).setRewinds(direction == Direction.BACKWARD));
         return () -> {
             LoggedBatch batch = reader.next();
             if (batch == null) {

@@ -21,6 +21,7 @@ import io.firth.proto.BucketRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.StoredField;
+import io.firth.spec.Purges;
 import io.firth.spec.TableSpec;
 import java.io.Closeable;
 import java.io.IOException;
@@ -49,6 +50,7 @@ public final class SplitParts implements Closeable {
     private final Supplier<LakeTable> lake;
     private final Renewals.Hold lease;
     private @Nullable Overlay overlay;
+    private DeletedRows.@Nullable Found deleted;
 
     public SplitParts(
             Cluster cluster,
@@ -56,7 +58,8 @@ public final class SplitParts implements Closeable {
             Supplier<Configuration> hadoop,
             long overlayBytes,
             ReadCounters counters) {
-        TableSpec table = cluster.table(split.getTableId(), split.getRevision());
+        TableSpec table = SplitParts.tableOf(cluster, split);
+        Purges.checkPlannedAfter(table, split.getRevision());
         this.context = new ReadContext(cluster, table, overlayBytes, counters);
         this.split = split;
         lake = Suppliers.memoize(() -> LakeFormat.openLakeOf(table, hadoop.get()));
@@ -85,8 +88,20 @@ public final class SplitParts implements Closeable {
         return overlay;
     }
 
+    /** What a log table's deletes take of the split's rows. */
+    public DeletedRows.Found deleted() throws IOException {
+        if (deleted == null) {
+            deleted = DeletedRows.in(
+                    context, split.toBuilder().clearFiles().addAllFiles(files()).build(), lake);
+        }
+        return deleted;
+    }
+
+    /** Those that the lake has deleted, and those that a log table's tail does. */
     public RoaringBitmap deletedPositions(LakeFile file) throws IOException {
-        return LakeTable.hasDeletes(file) ? lake.get().deletedPositions(file) : new RoaringBitmap();
+        return RoaringBitmap.or(
+                LakeTable.hasDeletes(file) ? lake.get().deletedPositions(file) : new RoaringBitmap(),
+                deleted().positions().getOrDefault(file.getPath(), new RoaringBitmap()));
     }
 
     /** The split's files, each with its layout. */
@@ -96,9 +111,12 @@ public final class SplitParts implements Closeable {
                 .toList();
     }
 
-    /** As {@link LakeTable#isReadByName}. Firth's own files always are. */
+    /** As {@link LakeTable#isReadByName}. Firth's own files are, until the table's columns change. */
     public boolean isReadByName(LakeFile file, int[] columns) throws IOException {
-        return file.hasBucket()
+        if (Layouts.select(file.getLayout(), columns).getChildrenList().stream().anyMatch(StoredField::getLost)) {
+            return false;
+        }
+        return (file.hasBucket() && table().meta().getFormerColumnsCount() == 0)
                 || file.getLayout().getChildrenList().stream().noneMatch(StoredField::getById)
                 || lake.get().isReadByName(file, columns);
     }
@@ -144,12 +162,14 @@ public final class SplitParts implements Closeable {
         return parts;
     }
 
-    private Batches appended(BucketRange tail, int[] columns) {
+    private Batches appended(BucketRange tail, int[] columns) throws IOException {
+        DeletedRows.Found taken = deleted();
         RangeReader reader = context.log(tail, columns, split.getFilter());
         return () -> {
             LoggedBatch batch = reader.next();
-            context.counters().logRows += batch == null ? 0 : batch.rows().rows();
-            return batch == null ? null : batch.rows();
+            RowBatch rows = batch == null ? null : taken.left(tail.getBucket(), batch);
+            context.counters().logRows += rows == null ? 0 : rows.rows();
+            return rows;
         };
     }
 
@@ -191,11 +211,15 @@ public final class SplitParts implements Closeable {
     public Batches liveRows(LakeFile file, int[] columns) throws IOException {
         Overlay changed = overlay();
         int[] read = changed.isEmpty() ? columns : TableSpec.union(columns, table().storedKey());
-        return lake.get().liveRows(Layouts.complete(file, split, table()), read).map(batch -> {
-            RowBatch live = changed.mask(batch, read, columns.length);
-            context.counters().lakeRows += live.rows();
-            return live;
-        });
+        RoaringBitmap gone = deletedPositions(file);
+        return lake.get()
+                .read(Layouts.complete(file, split, table()), read)
+                .without(gone)
+                .map(batch -> {
+                    RowBatch live = changed.mask(batch, read, columns.length);
+                    context.counters().lakeRows += live.rows();
+                    return live;
+                });
     }
 
     @Override
@@ -204,5 +228,10 @@ public final class SplitParts implements Closeable {
         if (overlay != null) {
             overlay.close();
         }
+    }
+
+    /** With the columns in the split's version. */
+    public static TableSpec tableOf(Cluster cluster, SplitMeta split) {
+        return cluster.table(split.getTableId(), split.getRevision()).at(split.getSchemaId());
     }
 }

@@ -37,7 +37,7 @@ record DeltaCheckpoints(LakeFolder folder, DeltaLog log) {
     }
 
     /** Kernel's have the columns of every newer feature, which the oldest readers of the basic protocol have never seen. */
-    private void write(DeltaSnapshot snapshot) throws IOException {
+    void write(DeltaSnapshot snapshot) throws IOException {
         if (!snapshot.protocol().equals(DeltaFeatures.BASIC)) {
             snapshot.writeCheckpoint();
             return;

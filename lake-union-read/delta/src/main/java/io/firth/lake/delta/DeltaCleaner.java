@@ -1,7 +1,9 @@
 package io.firth.lake.delta;
 
+import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Sets;
 import io.firth.lake.format.FileSystems;
@@ -20,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 
@@ -131,6 +134,40 @@ record DeltaCleaner(LakeFolder folder, DeltaLog log, DeltaHistory history, Delta
                 .collect(toSet());
         folder.deleteIn(folder.data(), before, name -> FileNames.isOwn(name) && !used.contains(name));
         trimLog(first);
+    }
+
+    /** The log goes last, so that a second attempt still knows the files. Its old commits and checkpoints quote values in their statistics. */
+    void eraseBefore(TableLog.Own kept) throws IOException {
+        new DeltaCheckpoints(folder, log).write(log.at(kept.version()));
+        NavigableMap<Long, Long> written = seams.list();
+        for (long number :
+                written.headMap(SeamNumbers.firstOfRound(kept.seam(), 0)).keySet()) {
+            seams.delete(number);
+        }
+        Set<String> used =
+                Sets.union(locationsAt(kept.version()), locationsIn("add", kept.version() + 1, log.latestVersion()));
+        List<FileStatus> earlier = FileSystems.list(folder.files(), log.folder()).stream()
+                .filter(file -> version(file) < kept.version())
+                .sorted(comparingLong(DeltaCleaner::version))
+                .toList();
+        for (long version :
+                earlier.stream().mapToLong(DeltaCleaner::version).distinct().toArray()) {
+            for (ObjectNode action : log.actions(version).orElse(List.of())) {
+                for (String location : Stream.of("remove", "cdc")
+                        .filter(action::has)
+                        .flatMap(kind -> new DeltaFiles(folder).locations(action.get(kind)))
+                        .toList()) {
+                    // A shallow clone names the files of another table.
+                    if (!used.contains(location) && location.startsWith(folder.path() + "/")) {
+                        folder.files().delete(new Path(location), false);
+                    }
+                }
+            }
+        }
+        folder.eraseUnused(used.stream().map(FileNames::of).collect(toSet()), written.getOrDefault(kept.seam(), 0L));
+        for (FileStatus file : earlier) {
+            folder.files().delete(file.getPath(), false);
+        }
     }
 
     /** As Delta would, but never past a version that is still needed. */

@@ -84,6 +84,10 @@ final class DeltaFeatures {
                     ? with(protocol, TableFeatures.COLUMN_MAPPING_RW_FEATURE)
                     : new Protocol(2, Math.max(5, protocol.getMinWriterVersion()));
         }
+        if (metadata.property(DeltaEvolution.TYPE_WIDENING).equals("true")
+                && !protocol.supportsFeature(TableFeatures.TYPE_WIDENING_RW_PREVIEW_FEATURE)) {
+            protocol = with(protocol, TableFeatures.TYPE_WIDENING_RW_FEATURE);
+        }
         if (DeltaSchemas.hasWallClock(metadata)) {
             protocol = with(protocol, TableFeatures.TIMESTAMP_NTZ_RW_FEATURE);
         }

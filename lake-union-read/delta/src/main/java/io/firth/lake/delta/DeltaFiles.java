@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.protobuf.ByteString;
 import io.delta.kernel.internal.deletionvectors.Base85Codec;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.parquet.DeletionVectors;
 import io.firth.lake.parquet.FileNames;
 import io.firth.lake.parquet.LakeFolder;
@@ -11,6 +12,7 @@ import io.firth.lake.parquet.ParquetRows;
 import io.firth.proto.DeletionVector;
 import io.firth.proto.FileDeletes;
 import io.firth.proto.LakeFile;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
@@ -47,7 +49,12 @@ record DeltaFiles(LakeFolder folder) {
     }
 
     List<LakeFile> describe(DeltaSnapshot snapshot, int[] bounded) throws IOException {
-        DeltaValues values = new DeltaValues(folder.table(), DeltaSchemas.layout(snapshot.metadata(), folder.table()));
+        TableSpec stored = DeltaSchemas.versionOf(snapshot.metadata(), folder.table());
+        return LakeColumns.files(folder.table(), stored, bounded, columns -> describe(snapshot, stored, columns));
+    }
+
+    private List<LakeFile> describe(DeltaSnapshot snapshot, TableSpec stored, int[] bounded) throws IOException {
+        DeltaValues values = new DeltaValues(stored, DeltaSchemas.layout(snapshot.metadata(), stored));
         List<LakeFile> files = new ArrayList<>();
         for (ObjectNode add : snapshot.files()) {
             boolean own = FileNames.bucketOf(folder.table(), location(add)).isPresent();

@@ -1,12 +1,11 @@
 package io.firth.lake.delta;
 
-import static io.firth.ErrorCode.UNSUPPORTED;
-
 import com.google.common.collect.Streams;
 import io.firth.lake.format.ExistingLake;
 import io.firth.lake.format.FileSystems;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.PeriodColumns;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.ParquetLake;
 import io.firth.proto.Adoption;
@@ -17,11 +16,9 @@ import io.firth.table.Field;
 import io.firth.table.Schema;
 import io.firth.table.TableDefinition;
 import java.io.IOException;
-import java.text.DecimalFormatSymbols;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
@@ -37,14 +34,15 @@ public final class DeltaFormat implements LakeFormat {
 
     @Override
     public LakeTable open(TableSpec table, Configuration hadoop) {
-        checkDigits(table.meta().getLakeLocation());
-        LakeFolder folder = new LakeFolder(table, hadoop);
+        // Delta's library numbers the files of its log with the locale's digits.
+        FileSystems.checkDigits(table.meta().getLakeLocation());
+        LakeFolder folder = new LakeFolder(PeriodColumns.added(table), hadoop);
         return new ParquetLake(folder, new DeltaVersions(folder));
     }
 
     @Override
     public ExistingLake inspect(String location, List<String> key, Configuration hadoop) throws IOException {
-        checkDigits(location);
+        FileSystems.checkDigits(location);
         DeltaLog log = new DeltaLog(FileSystems.of(hadoop, location), FileSystems.path(location));
         long version = log.latestVersion();
         if (version < 0) {
@@ -107,15 +105,5 @@ public final class DeltaFormat implements LakeFormat {
         return columns.stream()
                 .allMatch(column -> column.type().kind() != DataType.Kind.VARIANT
                         && isPlainParquet(column.type().children()));
-    }
-
-    /** Delta's library numbers the files of its log with the digits of the default locale. */
-    private static void checkDigits(String location) {
-        Locale locale = Locale.getDefault(Locale.Category.FORMAT);
-        if (DecimalFormatSymbols.getInstance(locale).getZeroDigit() != '0') {
-            throw UNSUPPORTED.error(
-                    "The Delta lake at %s cannot be used in the locale %s, which has its own digits. Start this JVM with -Duser.language=en.",
-                    location, locale.toLanguageTag());
-        }
     }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.Streams;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.parquet.FileNames;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.TableLog;
@@ -80,9 +81,13 @@ final class DeltaHistory {
                                 && altersColumns(version, new DeltaMetadata((ObjectNode) action.get("metaData")))));
     }
 
+    /** Firth's own changes name the new version of the columns. */
     private boolean altersColumns(long version, DeltaMetadata after) {
         return !log.find(version - 1)
-                .map(before -> DeltaSchemas.continues(before.metadata(), after))
+                .map(before -> DeltaSchemas.continues(before.metadata(), after)
+                        || !before.metadata()
+                                .property(LakeColumns.PROPERTY)
+                                .equals(after.property(LakeColumns.PROPERTY)))
                 .orElseGet(() -> DeltaSchemas.fits(after, folder.table()));
     }
 

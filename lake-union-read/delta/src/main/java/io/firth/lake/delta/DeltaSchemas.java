@@ -3,8 +3,8 @@ package io.firth.lake.delta;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.google.common.base.CharMatcher;
 import com.google.common.collect.Streams;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.format.Layouts;
 import io.firth.proto.StoredField;
 import io.firth.spec.TableSpec;
@@ -12,7 +12,7 @@ import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** Keeps a Delta table's columns those of its Firth table, and says how its files have them. */
@@ -20,9 +20,6 @@ final class DeltaSchemas {
     private static final String ID = "delta.columnMapping.id";
     private static final String PHYSICAL_NAME = "delta.columnMapping.physicalName";
     private static final String LAST_ID = "delta.columnMapping.maxColumnId";
-
-    /** Delta's writers take a name with one of these only if columns are mapped. */
-    private static final CharMatcher NEEDS_MAPPING = CharMatcher.anyOf(" ,;{}()\n\t=");
 
     private DeltaSchemas() {}
 
@@ -53,8 +50,15 @@ final class DeltaSchemas {
                 || DeltaTypes.parts(type).stream().anyMatch(DeltaSchemas::hasWallClock);
     }
 
+    /** The table with the columns that the lake has. */
+    static TableSpec versionOf(DeltaMetadata metadata, TableSpec table) {
+        return LakeColumns.of(
+                table, metadata.properties().path(LakeColumns.PROPERTY).textValue());
+    }
+
     /** Whether the lake has the table's partitioning, and its first columns and no others. */
-    static boolean fits(DeltaMetadata metadata, TableSpec table) {
+    static boolean fits(DeltaMetadata metadata, TableSpec present) {
+        TableSpec table = versionOf(metadata, present);
         ArrayNode stored = metadata.columns();
         List<String> partitioning = table.names(table.partitionColumns());
         return stored.size() <= table.schema().size()
@@ -92,37 +96,17 @@ final class DeltaSchemas {
         return (metadata.mapsColumns() ? field.path("metadata").path(PHYSICAL_NAME) : field.get("name")).asText();
     }
 
-    /** Adds the columns that the lake lacks, and maps its columns if one of those needs that. */
-    static void extend(DeltaMetadata metadata, TableSpec table) {
-        ArrayNode columns = metadata.columns();
-        List<JsonNode> added = table.schema().columns().stream()
-                .skip(columns.size())
-                .<JsonNode>map(DeltaTypes::field)
-                .toList();
-        if (added.isEmpty()) {
-            return;
-        }
-        if (!metadata.mapsColumns()
-                && allFields(added).stream()
-                        .anyMatch(field ->
-                                NEEDS_MAPPING.matchesAnyOf(field.get("name").asText()))) {
+    /** Maps the lake's columns, unless they are. The files that there are have them under their names. */
+    static void mapColumns(DeltaMetadata metadata) {
+        if (!metadata.mapsColumns()) {
             metadata.properties().put(DeltaMetadata.COLUMN_MAPPING, "name");
-            // The files that there are have the columns under their names.
+            ArrayNode columns = metadata.columns();
             allFields(columns).forEach(field -> map(field, field.get("name").asText(), metadata));
+            metadata.setColumns(columns);
         }
-        if (metadata.mapsColumns()) {
-            for (ObjectNode field : allFields(added)) {
-                String name = field.get("name").asText();
-                // DuckDB reads a partition column with another physical name as null. A later column's name may be a
-                // dropped one's.
-                boolean keepsName = columns.isEmpty() && !NEEDS_MAPPING.matchesAnyOf(name);
-                map(field, keepsName ? name : "col-" + UUID.randomUUID(), metadata);
-            }
-        }
-        metadata.setColumns(columns.addAll(added));
     }
 
-    private static void map(ObjectNode field, String physicalName, DeltaMetadata metadata) {
+    static void map(ObjectNode field, String physicalName, DeltaMetadata metadata) {
         int id = metadata.properties().path(LAST_ID).asInt() + 1;
         metadata.properties().put(LAST_ID, Integer.toString(id));
         field.withObjectProperty("metadata").put(ID, id).put(PHYSICAL_NAME, physicalName);
@@ -139,6 +123,9 @@ final class DeltaSchemas {
         }
         metadata.setColumns(columns);
         metadata.json().set("partitionColumns", earlier.json().get("partitionColumns"));
+        metadata.properties().remove(LakeColumns.PROPERTY);
+        Optional.ofNullable(earlier.properties().get(LakeColumns.PROPERTY))
+                .ifPresent(version -> metadata.properties().set(LakeColumns.PROPERTY, version));
     }
 
     /** Firth does not keep nulls out of what is nested in an adopted column. */

@@ -22,6 +22,7 @@ import java.util.stream.IntStream;
 /** Firth's types as Delta's, and back. */
 final class DeltaTypes {
     static final String WALL_CLOCK = "timestamp_ntz";
+    static final String TEXT_TYPE = "__CHAR_VARCHAR_TYPE_STRING";
 
     private static final Pattern DECIMAL = Pattern.compile("decimal\\((\\d+), *(\\d+)\\)");
     private static final ImmutableBiMap<String, DataType> PLAIN = ImmutableBiMap.<String, DataType>builder()
@@ -54,7 +55,7 @@ final class DeltaTypes {
     }
 
     /** A variant is a struct, which every reader takes. */
-    private static JsonNode type(DataType type) {
+    static JsonNode type(DataType type) {
         ObjectNode json = Json.object();
         switch (type.kind()) {
             case ARRAY -> json.put("type", "array").put("containsNull", true).set("elementType", type(type.child(0)));
@@ -122,8 +123,7 @@ final class DeltaTypes {
         DataType type = toFirth(stored.get("type"), stored.get("name").asText(), location);
         JsonNode notes = stored.path("metadata");
         if (type.equals(DataType.STRING)) {
-            type = new DataType(
-                    type.kind(), 0, 0, notes.path("__CHAR_VARCHAR_TYPE_STRING").asText(), List.of());
+            type = new DataType(type.kind(), 0, 0, notes.path(TEXT_TYPE).asText(), List.of());
         }
         return new Field(
                 stored.get("name").asText(),

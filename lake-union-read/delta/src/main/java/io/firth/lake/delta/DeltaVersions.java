@@ -87,6 +87,15 @@ final class DeltaVersions implements TableLog {
         return metadata;
     }
 
+    /** For a round, whose files have the table's own version of the columns. */
+    private DeltaMetadata current(DeltaSnapshot snapshot) {
+        DeltaMetadata metadata = checked(snapshot);
+        if (!table.hasVersion(DeltaSchemas.versionOf(metadata, table).schemaId())) {
+            throw folder.conflict();
+        }
+        return metadata;
+    }
+
     @Override
     public void ensureSchema() throws IOException {
         Head head = head();
@@ -101,9 +110,11 @@ final class DeltaVersions implements TableLog {
             cleaner.takeOverLog(commit.metadata());
             DeltaSchemas.allowNestedNulls(commit.metadata());
         }
-        DeltaSchemas.extend(commit.metadata(), table);
+        DeltaEvolution.apply(commit.metadata(), table);
         if (commit.changesMetadata()) {
-            finish(commit, head.latest() < 0 ? "CREATE TABLE" : head.seam() < 0 ? "SET TBLPROPERTIES" : "ADD COLUMNS");
+            finish(
+                    commit,
+                    head.latest() < 0 ? "CREATE TABLE" : head.seam() < 0 ? "SET TBLPROPERTIES" : "UPDATE SCHEMA");
         }
     }
 
@@ -116,7 +127,7 @@ final class DeltaVersions implements TableLog {
 
     @Override
     public StoredField layout() throws IOException {
-        return DeltaSchemas.layout(checked(log.at(log.latestVersion())), table);
+        return DeltaSchemas.layout(current(log.at(log.latestVersion())), table);
     }
 
     @Override
@@ -149,7 +160,7 @@ final class DeltaVersions implements TableLog {
     private long commit(long latest, long seam, FileChanges changes, boolean changesRows, String operation)
             throws IOException {
         DeltaCommit commit = new DeltaCommit(folder, log, latest);
-        commit.setMetadata(checked(log.at(latest)));
+        commit.setMetadata(current(log.at(latest)));
         commit.apply(changes, changesRows);
         commit.setSeam(seam);
         return finish(commit, operation);
@@ -203,6 +214,11 @@ final class DeltaVersions implements TableLog {
     @Override
     public void removeOrphans(long modifiedBefore, long seam) throws IOException {
         cleaner.removeOrphans(modifiedBefore, seam);
+    }
+
+    @Override
+    public void eraseBefore(Own kept) throws IOException {
+        cleaner.eraseBefore(kept);
     }
 
     @Override

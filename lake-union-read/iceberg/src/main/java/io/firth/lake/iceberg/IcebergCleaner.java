@@ -1,9 +1,11 @@
 package io.firth.lake.iceberg;
 
+import static io.firth.ErrorCode.IN_USE;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Sets;
+import com.google.common.collect.Streams;
 import io.firth.lake.parquet.FileNames;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.SeamFiles;
@@ -113,6 +115,38 @@ record IcebergCleaner(LakeFolder folder, Table lake) {
                     before,
                     name -> name.endsWith(".avro") && !used.contains(name));
         }
+    }
+
+    /** {@code tagged} are Firth's earlier snapshots. */
+    void eraseBefore(Snapshot kept, List<Snapshot> tagged) throws IOException {
+        if (!mayDelete()) {
+            throw IN_USE.error(
+                    "The lake of %s cannot be purged, because its %s is false.",
+                    folder.table(), TableProperties.GC_ENABLED);
+        }
+        removeTags(tagged);
+        lake.refs().forEach((name, ref) -> {
+            if (lake.snapshot(ref.snapshotId()).sequenceNumber() < kept.sequenceNumber()) {
+                throw IN_USE.error(
+                        "The lake of %s keeps its past under the tag or branch '%s'. Drop that with Iceberg's own tools, and purge again.",
+                        folder.table(), name);
+            }
+        });
+        ExpireSnapshots expiry = lake.expireSnapshots().expireOlderThan(0);
+        Streams.stream(lake.snapshots())
+                .filter(snapshot -> snapshot.sequenceNumber() < kept.sequenceNumber())
+                .forEach(snapshot -> expiry.expireSnapshotId(snapshot.snapshotId()));
+        expiry.commit();
+        long before = folder.files()
+                .getFileStatus(new Path(kept.manifestListLocation()))
+                .getModificationTime();
+        Set<String> used = usedFiles();
+        folder.eraseUnused(used, before);
+        // A commit that began earlier has to write its manifest list again, but may keep its manifests.
+        folder.deleteIn(
+                new Path(folder.path(), "metadata"),
+                Math.min(before, System.currentTimeMillis() - Duration.ofDays(1).toMillis()),
+                name -> name.endsWith(".avro") && !used.contains(name));
     }
 
     /** The names of every snapshot's manifests and of the files in them. */

@@ -3,6 +3,7 @@ package io.firth.lake.iceberg;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.proto.FileChanges;
 import io.firth.proto.FileDeletes;
@@ -10,6 +11,7 @@ import io.firth.proto.LakeFile;
 import io.firth.spec.TableSpec;
 import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.iceberg.AppendFiles;
@@ -48,6 +50,9 @@ final class IcebergCommit {
         table = folder.table();
         this.lake = lake;
         IcebergSchemas.check(folder, lake);
+        if (!table.hasVersion(IcebergSchemas.versionOf(table, lake.properties()).schemaId())) {
+            throw folder.conflict();
+        }
         spec = IcebergPartitions.ownSpec(lake, table);
         int schemaId = lake.schema().schemaId();
         Consumer<TableMetadata> unchanged = base -> {
@@ -60,7 +65,7 @@ final class IcebergCommit {
         unchanged.accept(operations.current());
         transaction = new BaseTable(operations, lake.name()).newTransaction();
         Snapshot base = operations.current().currentSnapshot();
-        stored = file -> requireNonNull(files.tasks(lake, base, new int[0]).get(file.getPath()));
+        stored = file -> requireNonNull(files.tasks(lake, base, Set.of()).get(file.getPath()));
     }
 
     /** Commits a round with the number of its seam, and its tag. */
@@ -68,6 +73,7 @@ final class IcebergCommit {
         SnapshotUpdate<?> update =
                 changes.getRemovedCount() + changes.getDeletesCount() == 0 ? append(changes) : rowDelta(changes);
         update.set(IcebergSeams.PROPERTY, Long.toString(seam));
+        IcebergSchemas.versionProperty(table).forEach(update::set);
         update.commit();
         Snapshot snapshot = transaction.table().currentSnapshot();
         transaction
@@ -84,8 +90,10 @@ final class IcebergCommit {
         RewriteFiles rewrite = transaction
                 .newRewrite()
                 .validateFromSnapshot(transaction.table().currentSnapshot().snapshotId());
-        changes.getRemovedList()
-                .forEach(file -> rewrite.deleteFile(stored.apply(file).file()));
+        for (FileScanTask removed : Lists.transform(changes.getRemovedList(), stored::apply)) {
+            rewrite.deleteFile(removed.file());
+            removed.deletes().stream().filter(ContentFileUtil::isFileScoped).forEach(rewrite::deleteFile);
+        }
         changes.getAddedList().forEach(file -> rewrite.addFile(dataFile(file)));
         rewrite.commit();
         long version = transaction.table().currentSnapshot().sequenceNumber();
@@ -146,7 +154,7 @@ final class IcebergCommit {
                 .withFormat(FileFormat.PARQUET)
                 .withFileSizeInBytes(file.getLength())
                 .withMetrics(IcebergMetrics.of(file, table, lake.schema()))
-                .withPartition(IcebergPartitions.partition(table, spec, file.getPartitionKey()))
+                .withPartition(IcebergPartitions.partition(table, lake.schema(), spec, file.getPartitionKey()))
                 .build();
     }
 }

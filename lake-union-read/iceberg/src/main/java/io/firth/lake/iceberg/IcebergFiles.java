@@ -1,9 +1,11 @@
 package io.firth.lake.iceberg;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
-import com.google.common.primitives.Ints;
 import io.firth.FirthException;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.format.Layouts;
 import io.firth.lake.parquet.DeletionVectors;
 import io.firth.lake.parquet.FileNames;
@@ -17,8 +19,10 @@ import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import org.apache.hadoop.fs.Path;
@@ -59,26 +63,25 @@ final class IcebergFiles {
     }
 
     /** An adopted snapshot may be from before its table's last change of columns, with which it was adopted. */
-    private Schema schemaOf(Table lake, Snapshot snapshot) {
-        return snapshot.sequenceNumber() <= folder.adoptedVersion() || IcebergSeams.numberOf(snapshot) < 0
-                ? lake.schema()
-                : SnapshotUtil.schemaFor(lake, snapshot.snapshotId());
+    private boolean hasOwnSchema(Snapshot snapshot) {
+        return snapshot.sequenceNumber() > folder.adoptedVersion() && IcebergSeams.numberOf(snapshot) >= 0;
     }
 
     /** By path. */
-    synchronized ImmutableMap<String, FileScanTask> tasks(Table lake, Snapshot snapshot, int[] bounded) {
+    synchronized ImmutableMap<String, FileScanTask> tasks(Table lake, Snapshot snapshot, Set<Integer> fieldIds) {
         if (listing == null
                 || listing.snapshotId() != snapshot.snapshotId()
-                || !listing.bounded().containsAll(Ints.asList(bounded))) {
+                || !listing.bounded().containsAll(fieldIds)) {
             TableScan scan = lake.newScan().useSnapshot(snapshot.snapshotId());
-            List<String> names = table.names(bounded).stream()
-                    .filter(name -> scan.schema().asStruct().field(name) != null)
+            List<String> names = fieldIds.stream()
+                    .map(scan.schema()::findColumnName)
+                    .filter(Objects::nonNull)
                     .toList();
             try (CloseableIterable<FileScanTask> tasks =
                     (names.isEmpty() ? scan : scan.includeColumnStats(names)).planFiles()) {
                 listing = new Listing(
                         snapshot.snapshotId(),
-                        Set.copyOf(Ints.asList(bounded)),
+                        fieldIds,
                         Maps.uniqueIndex(tasks, task -> task.file().location()));
             } catch (IOException e) {
                 throw FirthException.of(e);
@@ -88,10 +91,24 @@ final class IcebergFiles {
     }
 
     List<LakeFile> describe(Table lake, Snapshot snapshot, int[] bounded) throws IOException {
-        Schema schema = schemaOf(lake, snapshot);
-        StoredField layout = IcebergSchemas.layout(table, lake, schema);
+        boolean own = hasOwnSchema(snapshot);
+        Schema schema = own ? SnapshotUtil.schemaFor(lake, snapshot.snapshotId()) : lake.schema();
+        TableSpec stored = IcebergSchemas.versionOf(table, own ? snapshot.summary() : lake.properties());
+        return LakeColumns.files(table, stored, bounded, columns -> describe(lake, snapshot, stored, schema, columns));
+    }
+
+    private List<LakeFile> describe(Table lake, Snapshot snapshot, TableSpec stored, Schema schema, int[] bounded)
+            throws IOException {
+        StoredField layout = IcebergSchemas.layout(stored, lake, schema);
         List<LakeFile> files = new ArrayList<>();
-        for (FileScanTask task : tasks(lake, snapshot, bounded).values()) {
+        for (FileScanTask task : tasks(
+                        lake,
+                        snapshot,
+                        Arrays.stream(bounded)
+                                .mapToObj(
+                                        column -> Layouts.child(layout, column).getId())
+                                .collect(toSet()))
+                .values()) {
             DataFile data = task.file();
             if (data.format() != FileFormat.PARQUET) {
                 throw folder.unreadable(data.location() + " is not Parquet");
@@ -100,7 +117,7 @@ final class IcebergFiles {
                     .setPath(data.location())
                     .setLength(data.fileSizeInBytes())
                     .setRows(data.recordCount())
-                    .setPartitionKey(IcebergPartitions.key(folder, schema, task))
+                    .setPartitionKey(IcebergPartitions.key(folder, stored, schema, task))
                     .setLayout(layout);
             addDeletes(task.deletes(), file);
             for (int column : bounded) {
@@ -110,7 +127,7 @@ final class IcebergFiles {
                             IcebergMetrics.bounds(
                                     data,
                                     schema.columns().get(column),
-                                    table.schema().column(column).type()));
+                                    stored.schema().column(column).type()));
                 }
             }
             files.add(file.build());

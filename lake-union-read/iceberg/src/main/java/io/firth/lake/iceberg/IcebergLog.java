@@ -3,7 +3,9 @@ package io.firth.lake.iceberg;
 import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import static java.util.Comparator.comparing;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.TableLog;
 import io.firth.proto.FileChanges;
@@ -17,11 +19,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.Table;
@@ -223,9 +227,13 @@ final class IcebergLog implements TableLog {
             }
             if (!IcebergSchemas.fits(table, lake)
                     || !IcebergSchemas.continues(SnapshotUtil.schemaFor(lake, own.snapshotId()), lake.schema())) {
-                repaired.setCurrentSchema(own.schemaId());
-                if (!IcebergPartitions.identityColumns(lake.spec())
-                        .containsAll(table.names(table.partitionColumns()))) {
+                repaired.setCurrentSchema(own.schemaId())
+                        .removeProperties(Set.of(LakeColumns.PROPERTY))
+                        .setProperties(Maps.filterKeys(own.summary(), LakeColumns.PROPERTY::equals));
+                if (!IcebergPartitions.keepsApart(
+                        IcebergSchemas.versionOf(table, own.summary()),
+                        SnapshotUtil.schemaFor(lake, own.snapshotId()),
+                        lake.spec())) {
                     own.dataManifests(lake.io()).stream()
                             .findFirst()
                             .ifPresent(newest -> repaired.setDefaultPartitionSpec(newest.partitionSpecId()));
@@ -245,6 +253,28 @@ final class IcebergLog implements TableLog {
     public void removeOrphans(long modifiedBefore, long seam) throws IOException {
         new IcebergCleaner(folder, home.existing())
                 .removeOrphans(modifiedBefore, withSeam(seam).orElseThrow());
+    }
+
+    @Override
+    public void compactMetadata() throws IOException {
+        change(lake -> {
+            if (lake.currentSnapshot().dataManifests(lake.io()).stream().anyMatch(ManifestFile::hasDeletedFiles)) {
+                lake.rewriteManifests()
+                        .clusterBy(file -> 0)
+                        .rewriteIf(ManifestFile::hasDeletedFiles)
+                        .commit();
+            }
+        });
+    }
+
+    @Override
+    public void eraseBefore(Own kept) throws IOException {
+        change(lake -> new IcebergCleaner(folder, lake)
+                .eraseBefore(
+                        snapshot(lake, kept.version()),
+                        tagged(lake)
+                                .filter(own -> own.sequenceNumber() < kept.version())
+                                .toList()));
     }
 
     @Override

@@ -1,18 +1,21 @@
 package io.firth.lake.iceberg;
 
 import com.google.common.collect.Iterables;
+import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.firth.lake.parquet.LakeFolder;
+import io.firth.proto.PartitionTransform;
 import io.firth.row.Cells;
 import io.firth.row.RowView;
 import io.firth.spec.Partitions;
+import io.firth.spec.Periods;
 import io.firth.spec.TableSpec;
+import io.firth.table.DataType;
 import io.firth.table.Field;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.PartitionData;
@@ -41,11 +44,15 @@ final class IcebergPartitions {
     }
 
     private static Optional<PartitionSpec> findOwnSpec(Table lake, TableSpec table) {
-        Set<String> wanted = Set.copyOf(table.names(table.partitionColumns()));
         return Stream.concat(Stream.of(lake.spec()), lake.specs().values().stream())
-                .filter(spec -> spec.fields().size() == wanted.size()
-                        && Set.copyOf(identityColumns(spec)).equals(wanted))
+                .filter(spec -> spec.fields().size() == table.partitionColumns().length
+                        && keepsApart(table, lake.schema(), spec))
                 .findFirst();
+    }
+
+    /** Whether no partition of the spec has rows of two of the table's. The table has the schema's version of the columns. */
+    static boolean keepsApart(TableSpec table, org.apache.iceberg.Schema schema, PartitionSpec spec) {
+        return !Ints.contains(positions(table, schema, spec), -1);
     }
 
     static PartitionSpec ownSpec(Table lake, TableSpec table) {
@@ -67,37 +74,42 @@ final class IcebergPartitions {
 
     /** For each of the table's partition columns: its place in a spec's partitions, or -1. */
     private static int[] positions(TableSpec table, org.apache.iceberg.Schema schema, PartitionSpec spec) {
-        return Arrays.stream(table.partitionColumns())
-                .map(column -> Iterables.indexOf(
+        return IntStream.range(0, table.partitionColumns().length)
+                .map(place -> Iterables.indexOf(
                         spec.fields(),
                         field -> field != null
-                                && field.transform().isIdentity()
+                                && field.transform()
+                                        .toString()
+                                        .equalsIgnoreCase(
+                                                table.transform(place).getUnit().name())
+                                && table.partitionColumns()[place]
+                                        < schema.columns().size()
                                 && field.sourceId()
-                                        == schema.columns().get(column).fieldId()))
+                                        == schema.columns()
+                                                .get(table.partitionColumns()[place])
+                                                .fieldId()))
                 .toArray();
     }
 
-    static StructLike partition(TableSpec table, PartitionSpec own, ByteString key) {
+    static StructLike partition(TableSpec table, org.apache.iceberg.Schema schema, PartitionSpec own, ByteString key) {
         RowView values = Partitions.values(table, key);
         PartitionData partition = new PartitionData(own.partitionType());
-        int[] positions = positions(table, own.schema(), own);
+        int[] positions = positions(table, schema, own);
         for (int i = 0; i < positions.length; i++) {
-            partition.set(
-                    positions[i],
-                    values.isNull(i)
-                            ? null
-                            : IcebergTypes.value(
-                                    table.schema()
-                                            .column(table.partitionColumns()[i])
-                                            .type(),
-                                    values,
-                                    i));
+            DataType type = table.schema().column(table.partitionColumns()[i]).type();
+            PartitionTransform.Unit unit = table.transform(i).getUnit();
+            if (!values.isNull(i)) {
+                partition.set(
+                        positions[i],
+                        unit == PartitionTransform.Unit.IDENTITY
+                                ? IcebergTypes.value(type, values, i)
+                                : Integer.valueOf((int) Periods.ordinal(unit, type, values.getLong(i))));
+            }
         }
         return partition;
     }
 
-    static ByteString key(LakeFolder folder, org.apache.iceberg.Schema schema, FileScanTask task) {
-        TableSpec table = folder.table();
+    static ByteString key(LakeFolder folder, TableSpec table, org.apache.iceberg.Schema schema, FileScanTask task) {
         int[] positions = positions(table, schema, task.spec());
         Cells values = new Cells(positions.length);
         for (int i = 0; i < positions.length; i++) {
@@ -107,7 +119,9 @@ final class IcebergPartitions {
                         .formatted(task.file().location(), column.name()));
             }
             Object value = task.file().partition().get(positions[i], Object.class);
-            if (value != null) {
+            if (value instanceof Integer ordinal && table.transform(i).getUnit() != PartitionTransform.Unit.IDENTITY) {
+                values.setLong(i, Periods.start(table.transform(i).getUnit(), column.type(), ordinal));
+            } else if (value != null) {
                 values.set(i, column.type(), IcebergTypes.literal(column.type(), value));
             }
         }

@@ -4,10 +4,13 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.format.Layouts;
 import io.firth.lake.parquet.LakeFolder;
+import io.firth.proto.PartitionTransform;
 import io.firth.proto.StoredField;
 import io.firth.spec.LakeRules;
+import io.firth.spec.SortFields;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
@@ -17,6 +20,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -62,16 +66,28 @@ final class IcebergSchemas {
         Schema schema = new Schema(IcebergTypes.fields(table.schema().columns(), formatVersion(table)));
         PartitionSpec.Builder partitioning = PartitionSpec.builderFor(schema);
         Set<String> taken = new HashSet<>();
-        for (String name : table.names(table.partitionColumns())) {
+        for (int place = 0; place < table.partitionColumns().length; place++) {
+            String source =
+                    table.schema().column(table.partitionColumns()[place]).name();
+            PartitionTransform period = table.transform(place);
+            String name = period.getName().isEmpty() ? source : period.getName();
             // The manifests have them under the names that Avro takes.
             String unique = uniqueName(name, taken);
-            partitioning.identity(name, unique.equals(AvroSchemaUtil.makeCompatibleName(name)) ? name : unique);
+            String field = unique.equals(AvroSchemaUtil.makeCompatibleName(name)) ? name : unique;
+            switch (period.getUnit()) {
+                case YEAR -> partitioning.year(source, field);
+                case MONTH -> partitioning.month(source, field);
+                case DAY -> partitioning.day(source, field);
+                case HOUR -> partitioning.hour(source, field);
+                default -> partitioning.identity(source, field);
+            }
         }
         home.create(
                 schema,
                 partitioning.build(),
                 ImmutableMap.<String, String>builder()
                         .putAll(PROPERTIES)
+                        .putAll(versionProperty(table))
                         .put(TableProperties.FORMAT_VERSION, Integer.toString(formatVersion(table)))
                         .buildOrThrow());
     }
@@ -85,8 +101,20 @@ final class IcebergSchemas {
         return unique;
     }
 
+    static Map<String, String> versionProperty(TableSpec table) {
+        return LakeColumns.property(table)
+                .map(version -> Map.of(LakeColumns.PROPERTY, version))
+                .orElse(Map.of());
+    }
+
+    /** The table with the columns that the lake has, or a snapshot of Firth's had. */
+    static TableSpec versionOf(TableSpec table, Map<String, String> properties) {
+        return LakeColumns.of(table, properties.get(LakeColumns.PROPERTY));
+    }
+
     /** Whether the lake has the table's first columns and no others, and its default partitioning keeps the table's partitions apart. */
-    static boolean fits(TableSpec table, Table lake) {
+    static boolean fits(TableSpec present, Table lake) {
+        TableSpec table = versionOf(present, lake.properties());
         List<Types.NestedField> found = lake.schema().columns();
         return found.size() <= table.schema().size()
                 && IntStream.range(0, found.size())
@@ -94,7 +122,7 @@ final class IcebergSchemas {
                                         found.get(i), table.schema().column(i))
                                 && (found.get(i).isOptional()
                                         || !table.schema().column(i).nullable()))
-                && IcebergPartitions.identityColumns(lake.spec()).containsAll(table.names(table.partitionColumns()));
+                && IcebergPartitions.keepsApart(table, lake.schema(), lake.spec());
     }
 
     /** Whether a later schema has all the fields of an earlier one, and not others that took their names. */
@@ -110,7 +138,11 @@ final class IcebergSchemas {
                                 && snapshot.sequenceNumber() > folder.adoptedVersion())
                 .orNull();
         if (!fits(folder.table(), lake)
-                || (last != null && !continues(SnapshotUtil.schemaFor(lake, last.snapshotId()), lake.schema()))) {
+                || (last != null
+                        && Objects.equals(
+                                last.summary().get(LakeColumns.PROPERTY),
+                                lake.properties().get(LakeColumns.PROPERTY))
+                        && !continues(SnapshotUtil.schemaFor(lake, last.snapshotId()), lake.schema()))) {
             throw folder.overwritten("another tool has altered the lake's schema or partitioning to "
                     + lake.schema().asStruct() + " by " + lake.spec().fields());
         }
@@ -120,6 +152,7 @@ final class IcebergSchemas {
     static void evolve(LakeFolder folder, Table lake) {
         check(folder, lake);
         TableSpec table = folder.table();
+        IcebergEvolution.reshape(table, lake);
         Transaction all = lake.newTransaction();
         Map<String, String> properties = new TreeMap<>(
                 Maps.filterKeys(PROPERTIES, name -> !lake.properties().containsKey(name)));
@@ -139,7 +172,7 @@ final class IcebergSchemas {
         }
         addColumns(all, table, version);
         IcebergPartitions.ensureOwnSpec(all, table);
-        declareOrder(all, table.names(table.columns(TableOptions.LAKE_SORT)));
+        declareOrder(all, Lists.transform(SortFields.of(table), path -> String.join(".", path.names())));
         all.commitTransaction();
     }
 
@@ -152,8 +185,16 @@ final class IcebergSchemas {
         IntStream.range(0, stored.columns().size())
                 .forEach(i -> findRequired(
                         stored, stored.columns().get(i), table.schema().column(i), relaxed));
-        if (!added.isEmpty() || !relaxed.isEmpty()) {
+        int[] commented = IntStream.range(0, stored.columns().size())
+                .filter(i -> !table.schema().column(i).comment().isEmpty()
+                        && !table.schema()
+                                .column(i)
+                                .comment()
+                                .equals(stored.columns().get(i).doc()))
+                .toArray();
+        if (!added.isEmpty() || !relaxed.isEmpty() || commented.length > 0) {
             UpdateSchema update = all.updateSchema();
+            table.fields(commented).forEach(column -> update.updateColumnDoc(column.name(), column.comment()));
             IcebergTypes.fields(added, version)
                     .forEach(column -> update.addColumn(null, column.name(), column.type(), column.doc()));
             relaxed.forEach(update::makeColumnOptional);

@@ -47,7 +47,7 @@ final class IcebergTypes {
         return fields(fields, formatVersion, new AtomicInteger(1));
     }
 
-    private static List<Types.NestedField> fields(List<Field> fields, int version, AtomicInteger ids) {
+    static List<Types.NestedField> fields(List<Field> fields, int version, AtomicInteger ids) {
         return fields.stream()
                 .map(field -> Types.NestedField.builder()
                         .withId(ids.getAndIncrement())
@@ -59,7 +59,7 @@ final class IcebergTypes {
                 .toList();
     }
 
-    private static Type type(DataType type, int version, AtomicInteger ids) {
+    static Type type(DataType type, int version, AtomicInteger ids) {
         return switch (type.kind()) {
             case TINYINT, SMALLINT -> Types.IntegerType.get();
             case DECIMAL -> Types.DecimalType.of(type.precision(), type.scale());

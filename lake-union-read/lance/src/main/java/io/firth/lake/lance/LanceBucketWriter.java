@@ -1,12 +1,15 @@
 package io.firth.lake.lance;
 
 import io.firth.lake.format.Batches;
+import io.firth.lake.parquet.FileNames;
 import io.firth.lake.parquet.SortedRows;
 import io.firth.proto.LakeFile;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.lance.Dataset;
@@ -31,7 +34,10 @@ final class LanceBucketWriter {
         this.existing = existing;
     }
 
-    BucketChange write(Batches changes, FragmentWriter writer) throws IOException {
+    BucketChange write(Batches changes, Map<LakeFile, RoaringBitmap> deleted, FragmentWriter writer)
+            throws IOException {
+        Map<String, RoaringBitmap> byName = new HashMap<>();
+        deleted.forEach((file, positions) -> byName.put(FileNames.of(file.getPath()), positions));
         try (SortedRows changed = new SortedRows(table)) {
             if (table.keyed()) {
                 changes.forEachRow(changed::put);
@@ -43,7 +49,14 @@ final class LanceBucketWriter {
             List<ListedFragment> earlier = new ArrayList<>();
             for (List<ListedFragment> group : Compaction.groups(existing)) {
                 for (ListedFragment fragment : group) {
-                    carryOver(fragment, outdated(fragment, changed), group.size() > 1, writer)
+                    carryOver(
+                                    fragment,
+                                    RoaringBitmap.or(
+                                            outdated(fragment, changed),
+                                            byName.getOrDefault(
+                                                    FileNames.of(fragment.file().getPath()), new RoaringBitmap())),
+                                    group.size() > 1,
+                                    writer)
                             .ifPresent(earlier::add);
                 }
                 earlier.addAll(writer.cut());

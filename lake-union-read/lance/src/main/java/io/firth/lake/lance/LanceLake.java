@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -152,7 +153,13 @@ final class LanceLake implements LakeTable {
     }
 
     @Override
-    public byte[] write(Bucket bucket, Batches changes) throws IOException {
+    public List<LakeFile> latestFiles(ByteString partition, int[] bounded) throws IOException {
+        Optional<LakeSnapshot> current = current();
+        return current.isEmpty() ? List.of() : files(current.get().id(), Set.of(partition));
+    }
+
+    @Override
+    public byte[] write(Bucket bucket, Batches changes, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
         LakeFile place = Listing.place(bucket);
         try (Dataset latest = folder.open()) {
             Optional<OwnVersion> own = history.newestOwn(latest);
@@ -164,7 +171,7 @@ final class LanceLake implements LakeTable {
                             latest.checkoutVersion(own.map(OwnVersion::version).orElse(latest.version()));
                     FragmentWriter writer = new FragmentWriter(folder, latest, place)) {
                 return new LanceBucketWriter(folder, base, place, existing)
-                        .write(changes, writer)
+                        .write(changes, deleted, writer)
                         .toBytes();
             }
         }

@@ -2,6 +2,7 @@ package io.firth.lake.paimon;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import io.firth.batch.Limits;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.LakeTable;
 import io.firth.lake.format.SmallFiles;
@@ -30,6 +31,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.source.DataSplit;
+import org.roaringbitmap.RoaringBitmap;
 
 /**
  * Writes a bucket of a Paimon append table, which itself knows neither buckets nor order. A log table's small files are merged in their
@@ -84,12 +86,59 @@ final class AppendBucket {
         }
     }
 
-    /** Empty unless a log table's bucket has enough small files. */
-    Optional<CommitMessage> compact() throws IOException {
+    /** Takes rows out of a log table's files. The commit joins the masks with the deletion vectors that there are. */
+    List<CommitMessage> thin(LakeTable lake, Map<LakeFile, RoaringBitmap> deleted, FileChanges.Builder masks)
+            throws IOException {
+        List<CommitMessage> written = new ArrayList<>();
+        for (Map.Entry<LakeFile, RoaringBitmap> entry : deleted.entrySet()) {
+            LakeFile file = entry.getKey();
+            RoaringBitmap gone = RoaringBitmap.or(
+                    entry.getValue(), LakeTable.hasDeletes(file) ? lake.deletedPositions(file) : new RoaringBitmap());
+            // A file with a deletion vector is never joined with others, so a small one gets none.
+            if (KeyedMerge.isWasteful(file, gone) || file.getLength() < Limits.BATCH_BYTES) {
+                written.add(rewrite(lake, file, gone, masks));
+            } else {
+                masks.addMasks(KeyedMerge.mask(file, entry.getValue()));
+            }
+        }
+        return written;
+    }
+
+    /** As {@link LakeTable#rewrite}. */
+    List<CommitMessage> rewrite(LakeTable lake, boolean all, FileChanges.Builder removed) throws IOException {
+        List<CommitMessage> written = new ArrayList<>();
+        for (LakeFile file : lake.files(latest, Set.of(partitionKey))) {
+            if (file.getBucket() == bucket.index() && (all || LakeTable.hasDeletes(file))) {
+                written.add(rewrite(
+                        lake,
+                        file,
+                        LakeTable.hasDeletes(file) ? lake.deletedPositions(file) : new RoaringBitmap(),
+                        removed));
+            }
+        }
+        return written;
+    }
+
+    private CommitMessage rewrite(LakeTable lake, LakeFile file, RoaringBitmap gone, FileChanges.Builder removed)
+            throws IOException {
+        PartitionFiles files = Origin.of(table, FileNames.of(file.getPath()))
+                .map(this::filesOf)
+                .orElseGet(() -> new PartitionFiles(folder, folder.open(Map.of()), partitionKey, 0));
+        try (DataFileWriter writer = open(files);
+                Batches rows = lake.read(file, table.allColumns())) {
+            writer.write(rows.without(gone));
+            removed.addRemoved(file);
+            return appended(files, writer);
+        }
+    }
+
+    /** Empty unless a log table's bucket has enough small files besides those that lose rows. */
+    Optional<CommitMessage> compact(Set<String> thinned) throws IOException {
         List<Own> small = SmallFiles.toMerge(
                 new PaimonFiles(folder)
                         .splits(latest, Set.of(partitionKey)).stream()
                                 .flatMap(AppendBucket::withoutDeletes)
+                                .filter(file -> !thinned.contains(file.fileName()))
                                 .flatMap(file ->
                                         Origin.of(table, file.fileName()).map(origin -> new Own(origin, file)).stream())
                                 .filter(own -> own.origin().bucket() == bucket.index())
@@ -117,7 +166,6 @@ final class AppendBucket {
         }
     }
 
-    /** Another tool may have deleted rows, and the table's owner have kept that. */
     private static Stream<DataFileMeta> withoutDeletes(DataSplit split) {
         return IntStream.range(0, split.dataFiles().size())
                 .filter(i -> split.deletionFiles().map(all -> all.get(i)).isEmpty())

@@ -39,6 +39,9 @@ import org.apache.paimon.table.sink.CommitMessageImpl;
  * group of every run that it merges. Not thread-safe.
  */
 final class KeyedBucket {
+    /** It tells a purge which unused files cannot be another tool's that are about to be committed. */
+    static final String FILE_PREFIX = "data-firth-";
+
     /** Six, unless an adopted table has more. With the new run, it is the most that are merged at once. */
     private final int levels;
 
@@ -58,7 +61,7 @@ final class KeyedBucket {
     KeyedBucket(PaimonFolder folder, ByteString partitionKey, int bucket) {
         this.table = folder.table();
         this.bucket = bucket;
-        FileStoreTable lake = folder.open(Map.of());
+        FileStoreTable lake = folder.open(Map.of("data-file.prefix", FILE_PREFIX));
         files = new PartitionFiles(folder, lake, partitionKey, bucket);
         key = lake.schema().trimmedPrimaryKeys().stream()
                 .mapToInt(table.schema()::indexOf)
@@ -114,6 +117,13 @@ final class KeyedBucket {
             mask(sorted.replaced(), visible());
         }
         written.accept(lift(run));
+    }
+
+    /** As {@link LakeTable#rewrite}. Each file keeps its level. */
+    CommitMessage rewriteFiles(boolean all) throws IOException {
+        RunMerge merge = new RunMerge(table, files, key, masks, sequence);
+        merge.rewrite(visible(), all);
+        return message(DataIncrement.emptyIncrement(), merge.finish(visible()));
     }
 
     /** The compaction of a round that ended after its append. */

@@ -69,6 +69,15 @@ final class PaimonCommits {
         }
     }
 
+    /** Under another user's name, since the snapshot copies the properties of the one before. */
+    void compactManifests() throws IOException {
+        try (TableCommitImpl commit = folder.open(OPTIONS).newCommit("manifests-" + UUID.randomUUID())) {
+            commit.compactManifests();
+        } catch (Exception e) {
+            throw FirthException.of(e);
+        }
+    }
+
     private FirthException compacted(@Nullable Throwable cause) {
         return new FirthException(
                 LAKE_CONFLICT,

@@ -8,6 +8,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.batch.RowBatch;
 import io.firth.lake.format.Batches;
+import io.firth.lake.format.LakeColumns;
 import io.firth.lake.format.Layouts;
 import io.firth.proto.LakeFile;
 import io.firth.proto.StoredField;
@@ -102,6 +103,18 @@ final class PaimonFiles {
     }
 
     List<LakeFile> list(long snapshotId, Set<ByteString> partitions, int[] bounded) throws IOException {
+        if (partitions.isEmpty()) {
+            return List.of();
+        }
+        TableSchema schema = schemaOf(snapshotId);
+        TableSpec stored = PaimonSchemas.versionOf(table, schema);
+        return LakeColumns.files(
+                table, stored, bounded, columns -> list(snapshotId, partitions, stored, schema, columns));
+    }
+
+    private List<LakeFile> list(
+            long snapshotId, Set<ByteString> partitions, TableSpec stored, TableSchema schema, int[] bounded)
+            throws IOException {
         record Listed(long after, long sequence, LakeFile file) {}
         List<Listed> files = new ArrayList<>();
         PaimonView partition = new PaimonView(table.fields(table.partitionColumns()));
@@ -109,7 +122,7 @@ final class PaimonFiles {
         // Before the paths are worked out, since a round may switch the naming meanwhile.
         boolean zoned = folders.areZoned();
         List<DataSplit> splits = splits(snapshotId, partitions);
-        TableSchema schema = splits.isEmpty() ? folder.schema() : schemaOf(snapshotId);
+
         Map<Long, StoredField> layouts = new HashMap<>();
         for (DataSplit split : splits) {
             List<RawFile> raw = split.convertToRawFiles()
@@ -135,7 +148,7 @@ final class PaimonFiles {
                                     meta,
                                     folder.schema(meta.schemaId()),
                                     Layouts.child(file.getLayout(), column).getName(),
-                                    table.schema().column(column)));
+                                    stored.schema().column(column)));
                 }
                 Optional<Origin> origin = folder.hasPrimaryKey()
                         ? Optional.of(new Origin(split.bucket(), 0))

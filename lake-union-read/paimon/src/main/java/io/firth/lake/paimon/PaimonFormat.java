@@ -3,6 +3,7 @@ package io.firth.lake.paimon;
 import io.firth.lake.format.ExistingLake;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.PeriodColumns;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.util.List;
@@ -17,7 +18,7 @@ public final class PaimonFormat implements LakeFormat {
 
     @Override
     public LakeTable open(TableSpec table, Configuration hadoop) {
-        return new PaimonLake(new PaimonFolder(table, hadoop));
+        return new PaimonLake(new PaimonFolder(PeriodColumns.added(table), hadoop));
     }
 
     @Override

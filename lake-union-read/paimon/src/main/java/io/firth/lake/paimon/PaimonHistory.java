@@ -1,5 +1,6 @@
 package io.firth.lake.paimon;
 
+import static io.firth.ErrorCode.IN_USE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
@@ -14,6 +15,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +30,7 @@ import org.apache.paimon.fs.FileStatus;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.options.ExpireConfig;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.SnapshotManager;
 import org.jspecify.annotations.Nullable;
 
@@ -242,6 +245,31 @@ final class PaimonHistory {
                         .build();
         if (folder.open(Map.of()).newExpireSnapshots().config(rules).expire() > 0) {
             deleteExpiredSeams();
+        }
+    }
+
+    void eraseBefore(long snapshotId) throws IOException {
+        keepFrom(snapshotId);
+        FileStoreTable lake = folder.open(Map.of());
+        lake.newExpireSnapshots()
+                .config(ExpireConfig.builder()
+                        .snapshotRetainMin(1)
+                        .snapshotRetainMax(1)
+                        .snapshotMaxDeletes(Integer.MAX_VALUE)
+                        .snapshotTimeRetain(Duration.ZERO)
+                        .build())
+                .expire();
+        List<String> holders = new ArrayList<>(lake.branchManager().branches());
+        lake.tagManager()
+                .tags()
+                .forEach((snapshot, names) -> holders.addAll(snapshot.id() < snapshotId ? names : List.of()));
+        lake.consumerManager()
+                .consumers()
+                .forEach((name, next) -> holders.addAll(next < snapshotId ? List.of(name) : List.of()));
+        if (!holders.isEmpty()) {
+            throw IN_USE.error(
+                    "The lake of %s keeps its past for the tags, branches or consumers %s. Drop those with Paimon's own tools, and purge again.",
+                    folder.table(), holders);
         }
     }
 

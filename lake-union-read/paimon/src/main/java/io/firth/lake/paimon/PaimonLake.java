@@ -2,6 +2,7 @@ package io.firth.lake.paimon;
 
 import static io.firth.ErrorCode.LAKE_CONFLICT;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
@@ -10,6 +11,8 @@ import io.firth.FirthException;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.PeriodColumns;
+import io.firth.lake.parquet.FileNames;
 import io.firth.proto.FileChanges;
 import io.firth.proto.LakeFile;
 import io.firth.proto.Seam;
@@ -17,6 +20,7 @@ import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +28,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.fs.Path;
@@ -165,7 +170,41 @@ final class PaimonLake implements LakeTable {
     }
 
     @Override
-    public byte[] write(Bucket bucket, Batches changes) throws IOException {
+    public List<LakeFile> latestFiles(ByteString partition, int[] bounded) throws IOException {
+        return files(Objects.requireNonNullElse(folder.snapshots().latestSnapshotId(), 0L), Set.of(partition), bounded);
+    }
+
+    @Override
+    public byte[] rewrite(Bucket bucket, boolean all) throws IOException {
+        WrittenFiles written = WrittenFiles.none();
+        written.messages()
+                .addAll(
+                        folder.hasPrimaryKey()
+                                ? List.of(new KeyedBucket(
+                                                folder, bucket.partition().getKey(), bucket.index())
+                                        .rewriteFiles(all))
+                                : new AppendBucket(folder, bucket).rewrite(this, all, written.masks()));
+        return written.serialize();
+    }
+
+    @Override
+    public void compactMetadata() throws IOException {
+        commits.compactManifests();
+    }
+
+    @Override
+    public void eraseBefore(long snapshotId) throws IOException {
+        history.eraseBefore(snapshotId);
+        new PartitionFolders(folder).removeOldPaths();
+        long others = System.currentTimeMillis() - Duration.ofDays(1).toMillis();
+        deleteOrphans(
+                folder.snapshots().snapshot(snapshotId).timeMillis(),
+                (name, modifiedAt) -> name.contains("firth") || modifiedAt < others);
+    }
+
+    @Override
+    public byte[] write(Bucket bucket, Batches given, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
+        Batches changes = PeriodColumns.filled(folder.table(), bucket, given);
         WrittenFiles written = WrittenFiles.none();
         List<CommitMessage> messages = written.messages();
         try {
@@ -181,7 +220,11 @@ final class PaimonLake implements LakeTable {
             } else {
                 AppendBucket log = new AppendBucket(folder, bucket);
                 messages.add(log.append(changes));
-                log.compact().ifPresent(messages::add);
+                messages.addAll(log.thin(this, deleted, written.masks()));
+                log.compact(deleted.keySet().stream()
+                                .map(file -> FileNames.of(file.getPath()))
+                                .collect(toSet()))
+                        .ifPresent(messages::add);
             }
         } catch (IOException | RuntimeException e) {
             written.delete(folder);
@@ -207,6 +250,9 @@ final class PaimonLake implements LakeTable {
         try {
             // Of the latest snapshot, since another tool may have compacted the files.
             Snapshot latest = folder.snapshots().latestSnapshot();
+            if (all.masks().getMasksCount() > 0) {
+                PaimonSchemas.enableDeletionVectors(folder);
+            }
             if (latest != null) {
                 Removals removals = new Removals(folder, latest);
                 changes.addAll(
@@ -300,27 +346,32 @@ final class PaimonLake implements LakeTable {
         Optional<LakeSnapshot> current = current();
         if (current.isPresent()) {
             new PartitionFolders(folder).removeOldPaths();
-            long committedAt = folder.snapshots().snapshot(current.get().id()).timeMillis();
-            try {
-                // It only names them, since it would also take those that an adopted table had.
-                for (Path orphan : new LocalOrphanFilesClean(
-                                folder.open(Map.of("file-operation.thread-num", "2")),
-                                Math.min(modifiedBefore, committedAt),
-                                true)
-                        .clean()
-                        .getDeletedFilesPath()) {
-                    if (folder.files().exists(orphan)
-                            && folder.parquet()
-                                    .isOfTable(
-                                            folder.files().getFileStatus(orphan).getModificationTime())) {
-                        folder.files().deleteQuietly(orphan);
-                    }
+            deleteOrphans(
+                    Math.min(
+                            modifiedBefore,
+                            folder.snapshots().snapshot(current.get().id()).timeMillis()),
+                    (name, modifiedAt) -> folder.parquet().isOfTable(modifiedAt));
+        }
+    }
+
+    /** Paimon only names them here, since it would take every one. */
+    private void deleteOrphans(long modifiedBefore, BiPredicate<String, Long> mayGo) throws IOException {
+        try {
+            for (Path orphan : new LocalOrphanFilesClean(
+                            folder.open(Map.of("file-operation.thread-num", "2")), modifiedBefore, true)
+                    .clean()
+                    .getDeletedFilesPath()) {
+                if (folder.files().exists(orphan)
+                        && mayGo.test(
+                                orphan.getName(),
+                                folder.files().getFileStatus(orphan).getModificationTime())) {
+                    folder.files().deleteQuietly(orphan);
                 }
-            } catch (ExecutionException e) {
-                throw FirthException.of(e);
-            } catch (InterruptedException e) {
-                throw FirthException.interrupted(e);
             }
+        } catch (ExecutionException e) {
+            throw FirthException.of(e);
+        } catch (InterruptedException e) {
+            throw FirthException.interrupted(e);
         }
     }
 

@@ -16,9 +16,10 @@ import org.apache.paimon.types.RowType;
 final class PaimonLayouts {
     private PaimonLayouts() {}
 
-    /** {@code current} is a schema whose first fields are the table's columns, and {@code written} the file's. */
+    /** {@code current} is a schema whose first fields are the columns of its version of the table, and {@code written} the file's. */
     static StoredField forReading(PaimonFolder folder, TableSchema current, TableSchema written) {
-        List<Field> columns = folder.table().schema().columns();
+        List<Field> columns =
+                PaimonSchemas.versionOf(folder.table(), current).schema().columns();
         StoredField.Builder layout = StoredField.newBuilder();
         for (int i = 0; i < Math.min(columns.size(), current.fields().size()); i++) {
             DataField field = current.fields().get(i);

@@ -4,20 +4,22 @@ import static io.firth.ErrorCode.LAKE_CONFLICT;
 
 import com.google.common.base.Strings;
 import io.firth.FirthException;
+import io.firth.lake.format.LakeColumns;
 import io.firth.spec.TableSpec;
-import io.firth.table.Field;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.types.DataField;
 
 /** The Paimon schema that a table's lake has. */
 final class PaimonSchemas {
+    private static final String VECTORS = "deletion-vectors.enabled";
+
     private PaimonSchemas() {}
 
     /** The options that the lake's rows depend on. */
@@ -28,7 +30,7 @@ final class PaimonSchemas {
             options.put("bucket-key", String.join(",", table.names(table.bucketKey())));
         }
         if (table.keyed()) {
-            options.put("deletion-vectors.enabled", "true");
+            options.put(VECTORS, "true");
         }
         return options;
     }
@@ -46,6 +48,48 @@ final class PaimonSchemas {
         }
     }
 
+    /** The table with the columns that a schema has. */
+    static TableSpec versionOf(TableSpec table, TableSchema schema) {
+        return LakeColumns.of(table, schema.options().get(LakeColumns.PROPERTY));
+    }
+
+    /** A log table's lake gets them when its first row is deleted. Its readers would pass over them otherwise. */
+    static void enableDeletionVectors(PaimonFolder folder) {
+        if (!Boolean.parseBoolean(folder.schema().options().get(VECTORS))) {
+            Map<String, String> options = new TreeMap<>(folder.schema().options());
+            options.put(VECTORS, "true");
+            replace(folder, folder.schema(), options);
+        }
+    }
+
+    /** It sets the whole schema, since Paimon's own changes cannot swap two names, or change the fields of a key. */
+    private static void evolve(PaimonFolder folder) {
+        TableSpec table = folder.table();
+        TableSchema found = folder.schema();
+        AtomicInteger nextId = new AtomicInteger(found.highestFieldId() + 1);
+        TableSpec stored = versionOf(table, found);
+        List<DataField> fields = PaimonTypes.evolved(
+                found.fields(), table.conversionFrom(stored.schemaId()).columns(), nextId);
+        Map<String, String> options = new TreeMap<>(found.options());
+        if (!table.hasVersion(stored.schemaId())) {
+            options.putAll(options(table, folder.hasPrimaryKey()));
+            options.put(LakeColumns.PROPERTY, LakeColumns.property(table).orElseThrow());
+        }
+        if (!fields.equals(found.fields()) || !options.equals(found.options())) {
+            replace(
+                    folder,
+                    new TableSchema(
+                            0,
+                            fields,
+                            nextId.get() - 1,
+                            found.partitionKeys(),
+                            folder.hasPrimaryKey() ? table.names(table.primaryKey()) : List.of(),
+                            options,
+                            found.comment()),
+                    options);
+        }
+    }
+
     /** Commits a schema as the next one. */
     static void replace(PaimonFolder folder, TableSchema schema, Map<String, String> options) {
         TableSchema latest = folder.schema();
@@ -54,7 +98,7 @@ final class PaimonSchemas {
                     .commit(new TableSchema(
                             latest.id() + 1,
                             schema.fields(),
-                            latest.highestFieldId(),
+                            Math.max(latest.highestFieldId(), schema.highestFieldId()),
                             schema.partitionKeys(),
                             schema.primaryKeys(),
                             options,
@@ -79,18 +123,7 @@ final class PaimonSchemas {
                 if (difference.isPresent()) {
                     throw folder.parquet().overwritten("another tool has altered the lake's " + difference.get());
                 }
-                List<Field> added = table.schema()
-                        .columns()
-                        .subList(existing.get().fields().size(), table.schema().size());
-                if (!added.isEmpty()) {
-                    folder.schemas()
-                            .commitChanges(added.stream()
-                                    .map(column -> SchemaChange.addColumn(
-                                            column.name(),
-                                            PaimonTypes.of(column),
-                                            Strings.emptyToNull(column.comment())))
-                                    .toList());
-                }
+                evolve(folder);
             }
         } catch (FirthException e) {
             throw e;
@@ -111,6 +144,9 @@ final class PaimonSchemas {
         return schema.primaryKey(table.names(table.primaryKey()))
                 .partitionKeys(table.names(table.partitionColumns()))
                 .options(options(table, table.keyed()))
+                .options(LakeColumns.property(table)
+                        .map(version -> Map.of(LakeColumns.PROPERTY, version))
+                        .orElse(Map.of()))
                 .option(PartitionFolders.LEGACY_NAMING, Boolean.toString(PartitionFolders.needLegacyNaming(table)))
                 .comment(Strings.emptyToNull(table.meta().getComment()))
                 .build();
@@ -118,10 +154,13 @@ final class PaimonSchemas {
 
     /** Empty if the latest schema is one that rounds can go on with. */
     static Optional<String> difference(PaimonFolder folder, Optional<TableSchema> ofLastRound) {
-        TableSpec table = folder.table();
         TableSchema found = folder.schema();
+        TableSpec table = versionOf(folder.table(), found);
         List<DataField> fields = found.fields();
-        List<DataField> earlier = ofLastRound.map(TableSchema::fields).orElse(List.of());
+        List<DataField> earlier = ofLastRound
+                .filter(schema -> table.hasVersion(versionOf(table, schema).schemaId()))
+                .map(TableSchema::fields)
+                .orElse(List.of());
         boolean same = fields.size() <= table.schema().size()
                 && earlier.size() <= fields.size()
                 && IntStream.range(0, fields.size())

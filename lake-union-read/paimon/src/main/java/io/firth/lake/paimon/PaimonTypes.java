@@ -1,6 +1,8 @@
 package io.firth.lake.paimon;
 
+import com.google.common.base.Strings;
 import com.google.common.collect.Streams;
+import io.firth.spec.FieldOrigin;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.util.List;
@@ -50,6 +52,42 @@ final class PaimonTypes {
                         .map(field -> new DataField(ids.getAndIncrement(), field.name(), of(field.type(), ids)))
                         .toList());
         };
+    }
+
+    /** The fields of a later version. Each keeps its id, and a new one takes the next. The lake may lack the last columns of its own version. */
+    static List<DataField> evolved(List<DataField> stored, List<FieldOrigin> fields, AtomicInteger nextId) {
+        return fields.stream()
+                .map(field -> {
+                    Field wanted = field.target();
+                    String comment = Strings.emptyToNull(wanted.comment());
+                    if (!field.exists() || field.position() >= stored.size()) {
+                        return new DataField(
+                                nextId.getAndIncrement(), wanted.name(), of(wanted.type(), nextId), comment);
+                    }
+                    DataField before = stored.get(field.position());
+                    return before.newName(wanted.name())
+                            .newType(evolved(before.type(), field, nextId))
+                            .newDescription(
+                                    comment == null && field.source().comment().isEmpty()
+                                            ? before.description()
+                                            : comment);
+                })
+                .toList();
+    }
+
+    private static org.apache.paimon.types.DataType evolved(
+            org.apache.paimon.types.DataType stored, FieldOrigin field, AtomicInteger nextId) {
+        org.apache.paimon.types.DataType type =
+                field.isRetyped() ? of(field.target().type(), nextId) : stored;
+        if (stored instanceof RowType row) {
+            type = new RowType(evolved(row.getFields(), field.parts(), nextId));
+        } else if (stored instanceof ArrayType array) {
+            type = DataTypes.ARRAY(evolved(array.getElementType(), field.parts().get(0), nextId));
+        } else if (stored instanceof MapType map) {
+            type = DataTypes.MAP(
+                    map.getKeyType(), evolved(map.getValueType(), field.parts().get(1), nextId));
+        }
+        return type.copy(stored.isNullable() || field.target().nullable());
     }
 
     /** The types of an array's element, a map's key and value, or a row's fields. */

@@ -116,6 +116,19 @@ final class RunMerge {
         }
     }
 
+    /** Writes the files that have masked rows anew, or all. */
+    void rewrite(List<DataFileMeta> stored, boolean all) throws IOException {
+        for (DataFileMeta file : stored) {
+            if (all || !maskOf(file).isEmpty()) {
+                try (RunWriter writer = new RunWriter(table, files, key, sequence, FileSource.COMPACT)) {
+                    merge(List.of(SortedRun.fromSingle(file)), writer);
+                    remove(file);
+                    writer.finish().forEach(written -> after.add(written.upgrade(file.level())));
+                }
+            }
+        }
+    }
+
     /** Readers of the upper levels expect no deletes. */
     private boolean hasWaste(DataFileMeta file) {
         return file.deleteRowCount().orElse(1L) > 0 || maskOf(file).getCardinality() > file.rowCount() / 2;

@@ -1,9 +1,13 @@
 package io.firth.lake.parquet;
 
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Multimaps;
 import com.google.protobuf.ByteString;
 import io.firth.batch.Limits;
 import io.firth.lake.format.Batches;
+import io.firth.lake.format.LakeTable;
 import io.firth.lake.format.SmallFiles;
 import io.firth.proto.FileChanges;
 import io.firth.proto.FileDeletes;
@@ -14,6 +18,8 @@ import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +33,7 @@ record BucketWriter(ParquetLake lake, TableLog log, long latest, StoredField lay
         return lake.folder().table();
     }
 
-    FileChanges write(Bucket bucket, Batches changelog) throws IOException {
+    FileChanges write(Bucket bucket, Batches changelog, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
         ByteString partition = bucket.partition().getKey();
         List<LakeFile> files = lake.files(latest, Set.of(partition), KeyedMerge.boundedColumns(table())).stream()
                 .filter(file -> file.hasBucket() ? file.getBucket() == bucket.index() : table().keyed())
@@ -43,7 +49,7 @@ record BucketWriter(ParquetLake lake, TableLog log, long latest, StoredField lay
                 }
             } else {
                 writer.write(changelog);
-                changes.setCompaction(compact(SmallFiles.toMerge(files, LakeFile::getLength)));
+                thin(files, deleted, changes);
             }
             return changes.addAllAdded(writer.finish()).build();
         }
@@ -62,21 +68,67 @@ record BucketWriter(ParquetLake lake, TableLog log, long latest, StoredField lay
                 number -> new Path(lake.folder().data(), FileNames.name(table(), prefix, number)));
     }
 
-    private FileChanges compact(List<LakeFile> small) throws IOException {
-        if (small.isEmpty()) {
+    /** Takes rows out of a log table's files, and joins the bucket's small ones. */
+    private void thin(List<LakeFile> own, Map<LakeFile, RoaringBitmap> deleted, FileChanges.Builder changes)
+            throws IOException {
+        List<LakeFile> small = SmallFiles.toMerge(own, LakeFile::getLength);
+        Set<String> joined = small.stream().map(LakeFile::getPath).collect(toSet());
+        Map<String, RoaringBitmap> byPath = new HashMap<>();
+        deleted.forEach((file, positions) -> byPath.put(file.getPath(), positions));
+        Map<LakeFile, RoaringBitmap> masked = new LinkedHashMap<>();
+        for (LakeFile file : Iterables.filter(deleted.keySet(), one -> !joined.contains(one.getPath()))) {
+            RoaringBitmap gone = gone(file, byPath);
+            if (log.deletesByPosition() && !KeyedMerge.isWasteful(file, gone)) {
+                masked.put(file, gone);
+            } else {
+                changes.mergeFrom(join(List.of(file), byPath));
+            }
+        }
+        changes.addAllDeletes(writeDeletes(masked));
+        // Only a change that keeps every row may be passed over by the format's own streams.
+        if (Collections.disjoint(joined, byPath.keySet())) {
+            changes.setCompaction(join(small, byPath));
+        } else {
+            changes.mergeFrom(join(small, byPath));
+        }
+    }
+
+    private RoaringBitmap gone(LakeFile file, Map<String, RoaringBitmap> deleted) throws IOException {
+        return RoaringBitmap.or(
+                LakeTable.hasDeletes(file) ? lake.deletedPositions(file) : new RoaringBitmap(),
+                deleted.getOrDefault(file.getPath(), new RoaringBitmap()));
+    }
+
+    /** New files with the rows that are left of some, in the place of the first. */
+    private FileChanges join(List<LakeFile> files, Map<String, RoaringBitmap> deleted) throws IOException {
+        if (files.isEmpty()) {
             return FileChanges.getDefaultInstance();
         }
-        try (DataFileWriter writer = open(small.get(0).getPartitionKey(), FileNames.prefixInPlaceOf(small.get(0)))) {
-            for (LakeFile file : small) {
-                try (Batches rows = lake.liveRows(file, table().allColumns())) {
-                    writer.write(rows);
+        try (DataFileWriter writer = open(
+                files.get(0).getPartitionKey(),
+                files.get(0).hasBucket() ? FileNames.prefixInPlaceOf(files.get(0)) : FileNames.SHARED)) {
+            for (LakeFile file : files) {
+                RoaringBitmap gone = gone(file, deleted);
+                try (Batches rows = lake.read(file, table().allColumns())) {
+                    writer.write(rows.without(gone));
                 }
             }
             return FileChanges.newBuilder()
-                    .addAllRemoved(small)
+                    .addAllRemoved(files)
                     .addAllAdded(writer.finish())
                     .build();
         }
+    }
+
+    /** As {@link LakeTable#rewrite}. */
+    FileChanges rewrite(Bucket bucket, boolean all) throws IOException {
+        FileChanges.Builder changes = FileChanges.newBuilder();
+        for (LakeFile file : lake.files(latest, Set.of(bucket.partition().getKey()))) {
+            if (file.getBucket() == bucket.index() && (all || LakeTable.hasDeletes(file))) {
+                changes.getCompactionBuilder().mergeFrom(join(List.of(file), Map.of()));
+            }
+        }
+        return changes.build();
     }
 
     /** Turns what the buckets delete from the files that they share into deletes, or into new files. */

@@ -8,7 +8,7 @@ import io.firth.lake.format.Bounds;
 import io.firth.proto.LakeFile;
 import io.firth.proto.StoredField;
 import io.firth.row.RowView;
-import io.firth.spec.TableOptions;
+import io.firth.spec.SortFields;
 import io.firth.table.Field;
 import java.io.Closeable;
 import java.io.IOException;
@@ -44,8 +44,8 @@ public final class DataFileWriter implements Closeable {
         this.layout = layout;
         this.partitionKey = partitionKey;
         this.paths = paths;
-        int[] order = folder.table().columns(TableOptions.LAKE_SORT);
-        sorter = order.length == 0 ? null : new RowSorter(columns, order);
+        List<SortFields.Path> order = SortFields.of(folder.table());
+        sorter = order.isEmpty() ? null : new RowSorter(columns, order);
     }
 
     void write(RowView row) throws IOException {

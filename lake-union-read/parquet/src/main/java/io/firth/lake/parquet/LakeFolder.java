@@ -10,15 +10,18 @@ import io.firth.lake.format.LakeLocations;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.Layouts;
 import io.firth.proto.LakeFile;
-import io.firth.row.Projection;
 import io.firth.row.RowView;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocatedFileStatus;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RemoteIterator;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.parquet.io.InputFile;
 
@@ -90,8 +93,7 @@ public final class LakeFolder {
 
     /** Some of a table's columns in one of its files. Delta's own tools leave partition columns out of theirs. */
     public ParquetRows read(LakeFile file, int[] columns) throws IOException {
-        RowView constants = new Projection(TableSpec.positions(columns, table.partitionColumns()))
-                .of(Partitions.values(table, file.getPartitionKey()));
+        RowView constants = Partitions.constants(table, file.getPartitionKey(), columns);
         return new ParquetRows(this, file, table.fields(columns), Layouts.select(file.getLayout(), columns), constants);
     }
 
@@ -108,6 +110,22 @@ public final class LakeFolder {
                     && file.getModificationTime() < modifiedBefore
                     && isOfTable(file.getModificationTime())
                     && unused.test(file.getPath().getName())) {
+                files.delete(file.getPath(), false);
+            }
+        }
+    }
+
+    /** Deletes the data files anywhere in the lake that no version has, but for those that another tool may be about to commit. */
+    public void eraseUnused(Set<String> usedNames, long ownBefore) throws IOException {
+        long othersBefore = System.currentTimeMillis() - Duration.ofDays(1).toMillis();
+        for (RemoteIterator<LocatedFileStatus> all = files.listFiles(path, true); all.hasNext(); ) {
+            FileStatus file = all.next();
+            String name = file.getPath().getName();
+            if (name.endsWith(".parquet")
+                    && !usedNames.contains(name)
+                    && !file.getPath().toString().contains("/_delta_log/")
+                    && file.getModificationTime()
+                            < (FileNames.isOwn(name) ? ownBefore : Math.min(ownBefore, othersBefore))) {
                 files.delete(file.getPath(), false);
             }
         }

@@ -17,6 +17,7 @@ import io.firth.FirthException;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
+import io.firth.lake.format.PeriodColumns;
 import io.firth.proto.FileChanges;
 import io.firth.proto.FileDeletes;
 import io.firth.proto.FileMask;
@@ -28,6 +29,7 @@ import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -241,8 +243,29 @@ public final class ParquetLake implements LakeTable {
     }
 
     @Override
-    public byte[] write(Bucket bucket, Batches changelog) throws IOException {
-        return writer().write(bucket, changelog).toByteArray();
+    public byte[] write(Bucket bucket, Batches changelog, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
+        return writer().write(bucket, PeriodColumns.filled(table, bucket, changelog), deleted)
+                .toByteArray();
+    }
+
+    @Override
+    public List<LakeFile> latestFiles(ByteString partition, int[] bounded) throws IOException {
+        return files(writer().latest(), Set.of(partition), bounded);
+    }
+
+    @Override
+    public byte[] rewrite(Bucket bucket, boolean all) throws IOException {
+        return writer().rewrite(bucket, all).toByteArray();
+    }
+
+    @Override
+    public void compactMetadata() throws IOException {
+        log.compactMetadata();
+    }
+
+    @Override
+    public void eraseBefore(long snapshotId) throws IOException {
+        log.eraseBefore(log.ownUpTo(snapshotId).orElseThrow(folder::conflict));
     }
 
     @Override

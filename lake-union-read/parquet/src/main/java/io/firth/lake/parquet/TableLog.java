@@ -80,6 +80,12 @@ public interface TableLog {
     /** Deletes the files that no version has, if they are from before a time and before the last round. */
     void removeOrphans(long modifiedBefore, long seam) throws IOException;
 
+    /** As {@link LakeTable#compactMetadata}. */
+    default void compactMetadata() throws IOException {}
+
+    /** As {@link LakeTable#eraseBefore}. */
+    void eraseBefore(Own kept) throws IOException;
+
     /** As {@link LakeTable#release}. */
     void release() throws IOException;
 

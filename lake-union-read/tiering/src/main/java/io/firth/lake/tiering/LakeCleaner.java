@@ -39,7 +39,7 @@ public final class LakeCleaner {
     }
 
     /** Tells the coordinator of a snapshot, and returns the oldest that it or a lease needs. */
-    private static long report(Cluster cluster, LakeSnapshot snapshot) {
+    static long report(Cluster cluster, LakeSnapshot snapshot) {
         return cluster.change(Change.newBuilder().setReportSeam(snapshot.report()))
                 .getOldestSnapshot();
     }

@@ -47,7 +47,7 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
             List<byte[]> written = new ArrayList<>();
             try {
                 for (Cut.Entry entry : cut.buckets()) {
-                    copy(source, snapshot, cut.table(), entry.bucket(), target).ifPresent(written::add);
+                    copy(source, snapshot, table, entry.bucket(), target).ifPresent(written::add);
                 }
                 LakeClaim.renew(cluster, next.meta().getLakeLocation(), hadoop);
             } catch (IOException | RuntimeException e) {
@@ -61,7 +61,10 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
             cluster.change(Change.newBuilder()
                     .setSwitchLake(target.commit(
                                     base,
-                                    snapshot.seam().toBuilder().setRound(round).build(),
+                                    snapshot.seam().toBuilder()
+                                            .setSchemaId(table.schemaId())
+                                            .setRound(round)
+                                            .build(),
                                     written,
                                     Set.of())
                             .report()));

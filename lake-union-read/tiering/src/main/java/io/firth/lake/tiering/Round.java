@@ -16,6 +16,7 @@ import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
 import io.firth.proto.Seam;
+import io.firth.proto.SplitMeta;
 import io.firth.proto.TableView;
 import io.firth.proto.TierResult;
 import io.firth.spec.TableSpec;
@@ -24,7 +25,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -123,6 +126,7 @@ public final class Round {
         Set<ByteString> replaced =
                 base.map(snapshot -> snapshot.superseded(cut)).orElse(Set.of());
         List<BucketWork> work = new ArrayList<>();
+        Map<ByteString, SplitMeta.Builder> deletes = new HashMap<>();
         for (Cut.Entry entry : cut.buckets()) {
             // An adopted lake has the rows from before the log.
             boolean wholeState = base.isEmpty()
@@ -136,14 +140,39 @@ public final class Round {
                             .orElse(entry.visibleStart());
             if (from < entry.end()) {
                 work.add(new BucketWork(entry.bucket(), from, entry.end(), wholeState));
+                entry.deletesFrom(from)
+                        .ifPresent(range -> deletes.computeIfAbsent(
+                                        entry.bucket().partition().getKey(), key -> SplitMeta.newBuilder())
+                                .addTails(entry.bucket().range(from, entry.end()))
+                                .addDeletes(range));
             }
         }
-        if (base.isPresent() && work.isEmpty() && replaced.isEmpty()) {
+        work.replaceAll(plain -> {
+            ByteString partition = plain.bucket().partition().getKey();
+            SplitMeta all =
+                    deletes.getOrDefault(partition, SplitMeta.newBuilder()).build();
+            return all.getTailsList().stream()
+                            .noneMatch(
+                                    tail -> tail.getBucket() == plain.bucket().id())
+                    ? plain
+                    : new BucketWork(
+                            plain.bucket(),
+                            plain.from(),
+                            plain.to(),
+                            false,
+                            all,
+                            base.isPresent() && !replaced.contains(partition));
+        });
+        if (base.isPresent()
+                && work.isEmpty()
+                && replaced.isEmpty()
+                && table.hasVersion(base.get().seam().getSchemaId())) {
             return base.get();
         }
         Seam seam = Seam.newBuilder()
                 .setTableId(tableId)
                 .setTableUid(table.meta().getUid())
+                .setSchemaId(table.schemaId())
                 .setRound(base.map(snapshot -> snapshot.seam().getRound()).orElse(0L) + 1)
                 .setExpiredAt(
                         base.map(snapshot -> snapshot.seam().getExpiredAt()).orElseGet(() -> expiredAt(cut)))

@@ -7,6 +7,8 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.BucketOffsets;
+import io.firth.proto.BucketRange;
+import io.firth.proto.Deletions;
 import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
@@ -24,6 +26,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
@@ -52,6 +55,13 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
         /** Where the rows of a log table begin that are in the log and not overwritten. */
         public long visibleStart() {
             return Math.max(start(), offsets.getVisibleStart());
+        }
+
+        /** Of a log table: the part of the log from an offset on that may have deletes. */
+        public Optional<BucketRange> deletesFrom(long from) {
+            Deletions all = offsets.getDeletions();
+            return Optional.of(bucket.range(Math.max(from, all.getFrom()), Math.min(end(), all.getTo())))
+                    .filter(range -> range.getFrom() < range.getTo());
         }
     }
 
@@ -159,6 +169,11 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
                         .toList());
     }
 
+    /** For a reader that has another version of the columns. */
+    public Cut in(TableSpec version) {
+        return new Cut(table.at(version.schemaId()), view, buckets);
+    }
+
     public Cut only(List<Bucket> wanted) {
         Set<Bucket> kept = Set.copyOf(wanted);
         return where(entry -> kept.contains(entry.bucket()));
@@ -173,6 +188,7 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
         return Read.newBuilder()
                 .setTableId(table.id())
                 .setTableUid(table.meta().getUid())
+                .setSchemaId(table.schemaId())
                 .setCommit(view.getCommit())
                 .setStatementReads(view.getStatementReads())
                 .setLastSpent(view.getForgotten().getLastSpent())

@@ -11,6 +11,7 @@ import io.firth.proto.LookupReply;
 import io.firth.proto.LookupRequest;
 import io.firth.proto.Route;
 import io.firth.proto.StorageServiceGrpc;
+import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -31,7 +32,7 @@ public final class KeyFetcher {
     private KeyFetcher() {}
 
     /** Returns a packed row for each key, in order, and no bytes for an absent key or a null location. */
-    public static List<ByteString> fetch(Cluster cluster, long tableId, List<KeyLocator.@Nullable Location> keys) {
+    public static List<ByteString> fetch(Cluster cluster, TableSpec table, List<KeyLocator.@Nullable Location> keys) {
         record Wanted(int position, KeyLocator.Location location) {}
         Map<Integer, Deque<Wanted>> byGroup = new HashMap<>();
         IntStream.range(0, keys.size())
@@ -49,7 +50,7 @@ public final class KeyFetcher {
                     cluster.send(
                             group,
                             StorageServiceGrpc.getLookupMethod(),
-                            request(cluster.route(tableId, group), Iterables.transform(queue, Wanted::location)))));
+                            request(cluster.route(table, group), Iterables.transform(queue, Wanted::location)))));
             replies.forEach((queue, reply) -> Threads.join(reply)
                     .getRowsList()
                     .forEach(row -> rows.set(queue.remove().position(), row)));

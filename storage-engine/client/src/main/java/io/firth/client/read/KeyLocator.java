@@ -14,10 +14,10 @@ import io.firth.key.BucketHasher;
 import io.firth.key.KeyEncoder;
 import io.firth.proto.PartitionMeta;
 import io.firth.row.JavaRow;
-import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.Bucket;
+import io.firth.spec.PartitionValues;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -42,7 +42,7 @@ public final class KeyLocator {
     private final List<Field> fields;
     private final BucketHasher hasher;
     private final KeyEncoder encoder;
-    private final Projection partitionValues;
+    private final PartitionValues partitionValues;
     private final RowPacker partitionPacker;
     private Map<ByteString, PartitionMeta> partitions = Map.of();
     private boolean mayRefresh = true;
@@ -55,7 +55,7 @@ public final class KeyLocator {
         hasher = new BucketHasher(table, columns);
         int[] prefix = prefixOf(table, columns);
         encoder = new KeyEncoder(table.fields(prefix), TableSpec.positions(prefix, columns));
-        partitionValues = new Projection(TableSpec.positions(table.partitionColumns(), columns));
+        partitionValues = new PartitionValues(table, columns);
         partitionPacker = new RowPacker(table.fields(table.partitionColumns()));
     }
 

@@ -5,8 +5,8 @@ import io.firth.batch.RowBatch;
 import io.firth.proto.LogBatch;
 import io.firth.table.Schema;
 
-/** Consecutive records of a bucket's log, all with one timestamp. */
-public record LoggedBatch(long baseOffset, long timestamp, RowBatch rows) {
+/** Consecutive records of a bucket's log, all with one timestamp. {@code commit} is 0 for a direct write. */
+public record LoggedBatch(long baseOffset, long timestamp, long commit, RowBatch rows) {
     /** Decodes the records in [from, to) of a fetched batch. */
     public static LoggedBatch decode(LogBatch batch, Schema schema, int[] columns, long from, long to) {
         RowBatch rows = Payload.of(batch.getPayload()).decode(schema, columns);
@@ -14,6 +14,6 @@ public record LoggedBatch(long baseOffset, long timestamp, RowBatch rows) {
         if (base < from || base + rows.rows() > to) {
             rows = rows.filter(row -> base + row >= from && base + row < to);
         }
-        return new LoggedBatch(Math.max(base, from), batch.getTimestamp(), rows);
+        return new LoggedBatch(Math.max(base, from), batch.getTimestamp(), batch.getCommit(), rows);
     }
 }

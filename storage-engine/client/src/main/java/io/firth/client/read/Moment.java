@@ -2,9 +2,7 @@ package io.firth.client.read;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.ArrayListMultimap;
-import com.google.common.collect.ImmutableListMultimap;
-import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Multimaps;
 import io.firth.client.rpc.Cluster;
 import io.firth.filter.Filters;
 import io.firth.proto.CatalogExport;
@@ -14,9 +12,11 @@ import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
 import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
+import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -40,26 +40,37 @@ public final class Moment {
 
     /** Of the whole tables. */
     public static Moment of(Cluster cluster, Collection<Long> tableIds) {
-        ListMultimap<Long, Filter> wanted = ArrayListMultimap.create();
-        tableIds.forEach(id -> wanted.put(id, Filters.ALL));
-        return of(cluster, wanted);
-    }
-
-    /** Of the partitions that match any of a table's filters. The caller must hold the tables if it is to read them. */
-    public static Moment of(Cluster cluster, ListMultimap<Long, Filter> filtersByTable) {
         MomentRequest.Builder request = MomentRequest.newBuilder();
-        filtersByTable
-                .asMap()
-                .forEach((id, filters) -> request.addTablesBuilder().setId(id).addAllFilters(Set.copyOf(filters)));
+        Set.copyOf(tableIds).forEach(id -> request.addTablesBuilder().setId(id).addFilters(Filters.ALL));
         return take(cluster, request.build());
     }
 
+    /** Of the partitions that match any of a table's filters. The caller must hold the tables if it is to read them. */
+    public static Moment matching(Cluster cluster, List<Wanted> wanted) {
+        MomentRequest.Builder request = MomentRequest.newBuilder();
+        for (Collection<Wanted> ofTable :
+                Multimaps.index(wanted, one -> one.table().id()).asMap().values()) {
+            TableSpec first = ofTable.iterator().next().table();
+            request.addTablesBuilder()
+                    .setId(first.id())
+                    .setSchemaId(first.schemaId())
+                    .addAllFilters(ofTable.stream()
+                            .map(one -> one.table().schemaId() == first.schemaId() ? one.filter() : Filters.ALL)
+                            .distinct()
+                            .toList());
+        }
+        return take(cluster, request.build());
+    }
+
+    /** The filter is in the table's version of the columns. */
+    public record Wanted(TableSpec table, Filter filter) {}
+
     /** Of one table's partitions that match the filter, and perhaps of others. */
-    public static Cut cutOf(Cluster cluster, long tableId, Filter filter) {
+    public static Cut cutOf(Cluster cluster, TableSpec table, Filter filter) {
         // The gateway reads during an upgrade too, when the coordinator may not know moments.
         return cluster.protocol() == Protocol.FIRST
-                ? Cut.take(cluster, tableId)
-                : of(cluster, ImmutableListMultimap.of(tableId, filter)).cut(tableId);
+                ? Cut.take(cluster, table.id())
+                : matching(cluster, List.of(new Wanted(table, filter))).cut(table.id());
     }
 
     private static Moment take(Cluster cluster, MomentRequest request) {

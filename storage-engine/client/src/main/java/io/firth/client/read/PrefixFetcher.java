@@ -47,7 +47,7 @@ public final class PrefixFetcher {
                     .forEach((bucket, keys) -> pages.add(send.apply(
                             bucket,
                             KeyScanRequest.newBuilder()
-                                    .setRoute(cluster.route(table.id(), bucket.group()))
+                                    .setRoute(cluster.route(table, bucket.group()))
                                     .setBucket(bucket.id())
                                     .setLatest(true)
                                     .addAllColumns(Ints.asList(table.allColumns()))

@@ -25,7 +25,7 @@ public final class RangeReader {
     private final TableSpec table;
     private final BucketRange range;
     private final int[] columns;
-    private final Filter filter;
+    private final FetchRequest request;
     private final ReadCounters counters;
     private Iterator<LogBatch> fetched = Collections.emptyIterator();
     private @Nullable CompletableFuture<FetchReply> pending;
@@ -33,11 +33,22 @@ public final class RangeReader {
     /** The filter only lets the server skip whole batches. */
     public RangeReader(
             Cluster cluster, TableSpec table, BucketRange range, int[] columns, Filter filter, ReadCounters counters) {
+        this(
+                cluster,
+                table,
+                range,
+                FetchRequest.newBuilder().addAllColumns(Ints.asList(columns)).setFilter(filter),
+                counters);
+    }
+
+    /** With any of the request's options. */
+    public RangeReader(
+            Cluster cluster, TableSpec table, BucketRange range, FetchRequest.Builder wanted, ReadCounters counters) {
         this.cluster = cluster;
         this.table = table;
         this.range = range;
-        this.columns = columns;
-        this.filter = filter;
+        columns = Ints.toArray(wanted.getColumnsList());
+        request = wanted.setMaxBytes(FETCH_BYTES).build();
         this.counters = counters;
         pending = fetch(range.getFrom());
     }
@@ -49,15 +60,12 @@ public final class RangeReader {
         return cluster.send(
                 range.getGroup(),
                 StorageServiceGrpc.getFetchMethod(),
-                FetchRequest.newBuilder()
-                        .setRoute(cluster.route(table.id(), range.getGroup()))
+                request.toBuilder()
+                        .setRoute(cluster.route(table, range.getGroup()))
                         .addRanges(LogRange.newBuilder()
                                 .setBucket(range.getBucket())
                                 .setFrom(from)
                                 .setTo(range.getTo()))
-                        .addAllColumns(Ints.asList(columns))
-                        .setFilter(filter)
-                        .setMaxBytes(FETCH_BYTES)
                         .build());
     }
 

@@ -3,6 +3,7 @@ package io.firth.client.rpc;
 import static io.firth.ErrorCode.LEASE_NOT_FOUND;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.wire.Router.COORDINATOR;
+import static java.util.Comparator.comparingLong;
 
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -13,10 +14,12 @@ import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.ClusterStatus;
 import io.firth.proto.ClusterView;
+import io.firth.proto.CommitRecord;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.DatabaseMeta;
 import io.firth.proto.DescribeTableRequest;
 import io.firth.proto.LeaseMeta;
+import io.firth.proto.ListCommitsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
 import io.firth.proto.Nothing;
@@ -28,7 +31,9 @@ import io.firth.proto.TableMeta;
 import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
 import io.firth.proto.TieringStatus;
+import io.firth.spec.ColumnVersions;
 import io.firth.spec.Option;
+import io.firth.spec.SavedQueries;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
 import io.firth.wire.Channels;
@@ -144,6 +149,13 @@ public final class Cluster implements AutoCloseable {
                 .build();
     }
 
+    /** For a request that names columns. */
+    public Route route(TableSpec table, int group) {
+        return route(table.id(), group).toBuilder()
+                .setSchemaId(table.schemaId())
+                .build();
+    }
+
     public <Q extends MessageLite, R> CompletableFuture<R> send(int group, MethodDescriptor<Q, R> method, Q request) {
         return router.call(group, method, request, CALL_DEADLINE, patience);
     }
@@ -251,7 +263,14 @@ public final class Cluster implements AutoCloseable {
                 .filter(property -> !property.getName().isEmpty());
     }
 
+    /** It refuses a plain view, which {@link #tableOrView} gives too. */
     public TableSpec table(TablePath path) {
+        TableSpec table = tableOrView(path);
+        SavedQueries.checkHasRows(table);
+        return table;
+    }
+
+    public TableSpec tableOrView(TablePath path) {
         return spec(describe(DescribeTableRequest.newBuilder()
                         .setDatabase(path.database())
                         .setName(path.name()))
@@ -260,7 +279,7 @@ public final class Cluster implements AutoCloseable {
 
     public Optional<TableSpec> findTable(TablePath path) {
         try {
-            return Optional.of(table(path));
+            return Optional.of(tableOrView(path));
         } catch (FirthException e) {
             if (e.code() != ErrorCode.TABLE_NOT_FOUND) {
                 throw e;
@@ -269,12 +288,47 @@ public final class Cluster implements AutoCloseable {
         }
     }
 
-    /** The table's metadata at this revision or a later one. */
+    /** The table's metadata at this revision or a later one, with the columns in the positions that they had at this one. */
     public TableSpec table(long id, int revision) {
+        return ColumnVersions.atRevision(
+                tables.find(id)
+                        .filter(known -> known.meta().getRevision() >= revision)
+                        .orElseGet(() ->
+                                spec(describe(DescribeTableRequest.newBuilder().setId(id))
+                                        .getTable())),
+                revision);
+    }
+
+    /** As far as this connection has heard. */
+    public TableSpec latestKnown(long id) {
         return tables.find(id)
-                .filter(known -> known.meta().getRevision() >= revision)
                 .orElseGet(() -> spec(
                         describe(DescribeTableRequest.newBuilder().setId(id)).getTable()));
+    }
+
+    /** The table's commits from one number to another, as far as they are remembered, the oldest first. */
+    public List<CommitRecord> commits(long tableId, long first, long last) {
+        return ask(
+                        CoordinatorServiceGrpc.getListCommitsMethod(),
+                        ListCommitsRequest.newBuilder()
+                                .setTableId(tableId)
+                                .setFirst(first)
+                                .setLast(last)
+                                .build())
+                .getCommitsList();
+    }
+
+    /** Those that are kept for UNDROP, the last to be dropped first. */
+    public List<TableMeta> droppedTables() {
+        return ask(
+                        CoordinatorServiceGrpc.getListTablesMethod(),
+                        ListTablesRequest.newBuilder().setDropped(true).build())
+                .getTablesList()
+                .stream()
+                .sorted(comparingLong(TableMeta::getDroppedAt)
+                        .thenComparingLong(TableMeta::getId)
+                        .reversed())
+                .toList();
     }
 
     /** With its partitions, floors and seam. */

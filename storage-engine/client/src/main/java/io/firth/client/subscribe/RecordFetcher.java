@@ -36,10 +36,11 @@ public final class RecordFetcher {
     public record Fetched(List<FetchedRecord> records, List<BucketRange> skipped, List<BucketRange> unread) {}
 
     private final Cluster cluster;
-    private final Cache<Long, LoggedBatch> lastBatches = CacheBuilder.newBuilder()
+    /** By bucket id and schema id. */
+    private final Cache<List<Long>, LoggedBatch> lastBatches = CacheBuilder.newBuilder()
             .concurrencyLevel(1)
             .maximumWeight(CACHE_BYTES)
-            .weigher((Long bucket, LoggedBatch batch) -> Ints.saturatedCast(EMPTY_BATCH_BYTES + bytes(batch)))
+            .weigher((List<Long> bucket, LoggedBatch batch) -> Ints.saturatedCast(EMPTY_BATCH_BYTES + bytes(batch)))
             .build();
 
     public RecordFetcher(Cluster cluster) {
@@ -100,7 +101,7 @@ public final class RecordFetcher {
                         skipped.add(range.getBucket(), from, range.getTo());
                         return;
                     }
-                    lastBatches.put(range.getBucket(), batch);
+                    lastBatches.put(List.of(range.getBucket(), (long) table.schemaId()), batch);
                     from = take(batch, from, wanted);
                 }
             } catch (FirthException e) {
@@ -120,11 +121,8 @@ public final class RecordFetcher {
         }
 
         private @Nullable LoggedBatch cached(long bucket, long offset) {
-            LoggedBatch batch = lastBatches.getIfPresent(bucket);
-            boolean fits = batch != null
-                    && batch.baseOffset() <= offset
-                    && offset < end(batch)
-                    && batch.rows().columns().size() == table.schema().size();
+            LoggedBatch batch = lastBatches.getIfPresent(List.of(bucket, (long) table.schemaId()));
+            boolean fits = batch != null && batch.baseOffset() <= offset && offset < end(batch);
             return fits ? batch : null;
         }
 

@@ -15,12 +15,13 @@ import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
 import io.firth.key.BucketHasher;
 import io.firth.proto.PartitionMeta;
+import io.firth.proto.StagedAttempt;
 import io.firth.proto.WriteBatch;
 import io.firth.row.ByteSink;
-import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.Bucket;
+import io.firth.spec.PartitionValues;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.Field;
@@ -62,7 +63,7 @@ public final class RowWriter {
     private final PartitionDirectory directory;
     private final PayloadWriter encoder;
     private final @Nullable BucketHasher hasher;
-    private final Projection partitionValues;
+    private final PartitionValues partitionValues;
     private final RowPacker partitionPacker;
 
     private final long halfOfMemory;
@@ -76,6 +77,7 @@ public final class RowWriter {
 
     private long openBytes;
     private long rows;
+    private long deletes;
 
     private RowWriter(Cluster cluster, TableSpec table, int[] columns, long commitId, long attempt, int firstBucket) {
         checks = new RowChecks(table, columns);
@@ -86,7 +88,7 @@ public final class RowWriter {
         directory = new PartitionDirectory(cluster, table.id(), commitId);
         encoder = table.keyed() ? PayloadWriter.forTransfer(table, columns) : PayloadWriter.forLog(table, columns);
         hasher = table.bucketKey().length == 0 ? null : new BucketHasher(table, columns);
-        partitionValues = new Projection(TableSpec.positions(table.partitionColumns(), columns));
+        partitionValues = new PartitionValues(table, columns);
         partitionPacker = new RowPacker(table.fields(table.partitionColumns()));
 
         halfOfMemory = cluster.option(ClientOptions.WRITER_MEMORY) / 2;
@@ -118,20 +120,33 @@ public final class RowWriter {
         } else {
             checks.checkValues(row, change);
         }
-        add(row, change, false);
+        add(row, change, -1, false);
+    }
+
+    /** Takes one row that has all these values out of a log table. It goes to the bucket that has the row, which is -1 if that is not known. */
+    public void delete(RowView row, int bucket) {
+        sender.checkHealthy();
+        add(row, ChangeType.DELETE, Math.max(0, bucket), false);
+    }
+
+    /** Says that its rows keep to the rules in SQL that the table has at a revision. It comes before the first row. */
+    public void applyRulesOf(int revision) {
+        sender.setAppliedRules(revision);
     }
 
     /** Appends to a log table, and returns the receipt of the row's batch. A writer takes all of its rows this way, or none. */
     public Receipt append(RowView row) {
         sender.checkHealthy();
         checks.checkValues(row, ChangeType.INSERT);
-        return requireNonNull(add(row, ChangeType.INSERT, true));
+        return requireNonNull(add(row, ChangeType.INSERT, -1, true));
     }
 
     @CanIgnoreReturnValue
-    private @Nullable Receipt add(RowView row, ChangeType change, boolean withReceipt) {
+    private @Nullable Receipt add(RowView row, ChangeType change, int chosenBucket, boolean withReceipt) {
         OpenPartition partition = partitionOf(row, change);
-        int bucket = hasher == null ? partition.spreadTo : hasher.bucket(row, partition.meta);
+        int bucket = hasher != null
+                ? hasher.bucket(row, partition.meta)
+                : chosenBucket < 0 ? partition.spreadTo : chosenBucket;
         BatchBuilder batch = partition.batches[bucket];
         if (batch == null) {
             batch = spares.isEmpty() ? BatchBuilder.strict(fields) : spares.pop();
@@ -144,6 +159,7 @@ public final class RowWriter {
         batch.appendWrite(row, change);
         openBytes += batch.bytes() - before;
         rows++;
+        deletes += change == ChangeType.DELETE ? 1 : 0;
         Receipt receipt = partition.receipts[bucket];
         if (receipt != null) {
             receipt.add(batch.bytes() - before);
@@ -264,8 +280,17 @@ public final class RowWriter {
         return !sender.hasRequestInFlight();
     }
 
+    /** With the deletes. */
     public long rows() {
         return rows;
+    }
+
+    /** What a commit says of its batches. */
+    public StagedAttempt.Builder staged() {
+        return StagedAttempt.newBuilder()
+                .setBatches(sender.batches())
+                .setRowsWritten(rows - deletes)
+                .setRowsDeleted(deletes);
     }
 
     public long batchesSent() {

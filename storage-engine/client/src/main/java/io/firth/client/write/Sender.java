@@ -73,6 +73,7 @@ final class Sender {
 
     private final Cluster cluster;
     private final long tableId;
+    private volatile int appliedRules;
     private final long commitId;
     private final long attempt;
     private final int worthwhileBytes;
@@ -147,7 +148,8 @@ final class Sender {
         }
         WriteRequest.Builder request = WriteRequest.newBuilder()
                 .setRoute(cluster.route(tableId, group))
-                .setCommitId(commitId);
+                .setCommitId(commitId)
+                .setAppliedRules(appliedRules);
         List<Queued> taken = new ArrayList<>();
         List<Receipt> receipts = new ArrayList<>();
         long size = 0;
@@ -301,5 +303,9 @@ final class Sender {
 
     synchronized long bytes() {
         return bytes;
+    }
+
+    void setAppliedRules(int revision) {
+        appliedRules = revision;
     }
 }

@@ -71,9 +71,7 @@ public final class StagedCommit implements AutoCloseable {
         void endAttempt() {
             if (writing != null) {
                 writing.writer().flush();
-                changes.addAttemptsBuilder()
-                        .setAttempt(writing.number())
-                        .setBatches(writing.writer().batchesSent());
+                changes.addAttempts(writing.writer().staged().setAttempt(writing.number()));
                 partitions.addAll(writing.writer().partitionIds());
                 writing = null;
             }
@@ -166,7 +164,7 @@ public final class StagedCommit implements AutoCloseable {
 
     /** Empties partitions before the table's staged rows are published. It replaces an earlier clearing. */
     public void clear(TableSpec table, Clearing.Builder clearing) {
-        part(table).changes.setClearing(clearing);
+        part(table).changes.setClearing(clearing.setSchemaId(table.schemaId()));
     }
 
     /** Leaves out the rows that were staged for the table so far. */

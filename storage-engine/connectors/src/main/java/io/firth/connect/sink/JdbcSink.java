@@ -156,6 +156,30 @@ final class JdbcSink implements Sink {
     }
 
     @Override
+    public void drop(String column) throws SQLException {
+        if (present().contains(folded(column))) {
+            sql.run("ALTER TABLE " + name() + " DROP COLUMN " + sql.quoted(column));
+        }
+    }
+
+    @Override
+    public void change(Shape shape, Field old, int position) throws SQLException {
+        Field now = shape.columns().get(position);
+        if (!old.name().equals(now.name()) && present().contains(folded(old.name()))) {
+            sql.run("ALTER TABLE " + name() + " RENAME COLUMN " + sql.quoted(old.name()) + " TO "
+                    + sql.quoted(now.name()));
+        }
+        String type = dialect.type(now.type(), 0);
+        if (!type.equals(dialect.type(old.type(), 0)) && present().contains(folded(now.name()))) {
+            sql.run("ALTER TABLE " + name()
+                    + (dialect == Dialect.POSTGRESQL
+                            ? " ALTER COLUMN " + sql.quoted(now.name()) + " TYPE "
+                            : " MODIFY " + sql.quoted(now.name()) + " ")
+                    + type);
+        }
+    }
+
+    @Override
     public void write(Shape shape, List<Row> upserts, List<Row> deletes) throws SQLException {
         int[] all = IntStream.range(0, shape.columns().size()).toArray();
         List<String> key = quoted(shape, shape.key());

@@ -8,6 +8,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
 import com.mongodb.MongoBulkWriteException;
 import com.mongodb.TransactionOptions;
 import com.mongodb.WriteConcern;
@@ -119,6 +120,38 @@ final class MongoSink implements Sink {
         }
         // It matches nothing, and fails if the user may not write.
         collection.deleteOne(BsonDocument.parse("{_id: {$in: []}}"));
+    }
+
+    @Override
+    public void drop(String column) {
+        collection.updateMany(
+                new BsonDocument(), new BsonDocument("$unset", new BsonDocument(plain(column), new BsonString(""))));
+    }
+
+    /** Its numbers compare by value whatever their types, so those stay. */
+    @Override
+    public void change(Shape shape, Field old, int position) {
+        String name = shape.columns().get(position).name();
+        if (old.name().equals(name)) {
+            return;
+        }
+        if (old.name().equals("_id") || (shape.key().length > 1 && Ints.contains(shape.key(), position))) {
+            throw INVALID_SCHEMA.error(
+                    "The key column '%s' of %s was renamed, and a document's _id cannot change. Drop the collection, and make the connector anew.",
+                    old.name(), shape.name());
+        }
+        collection.updateMany(
+                new BsonDocument(),
+                new BsonDocument("$rename", new BsonDocument(plain(old.name()), new BsonString(plain(name)))));
+    }
+
+    private static String plain(String field) {
+        if (field.contains(".") || field.startsWith("$")) {
+            throw INVALID_SCHEMA.error(
+                    "MongoDB would take the column '%s' for a path. Drop the collection, and make the connector anew.",
+                    field);
+        }
+        return field;
     }
 
     @Override

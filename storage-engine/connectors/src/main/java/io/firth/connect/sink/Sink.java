@@ -40,4 +40,10 @@ interface Sink {
 
     /** No key is there twice. Doing it again changes nothing. */
     void write(Shape shape, List<Row> upserts, List<Row> deletes) throws SQLException;
+
+    /** Takes a column out of the rows that have been written, unless that is done. */
+    void drop(String column) throws SQLException;
+
+    /** Gives a column the name and the type that it has at a position of the shape, unless that is done. */
+    void change(Shape shape, Field old, int position) throws SQLException;
 }

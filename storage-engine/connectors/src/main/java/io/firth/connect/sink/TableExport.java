@@ -1,8 +1,13 @@
 package io.firth.connect.sink;
 
+import static io.firth.ErrorCode.INVALID_SCHEMA;
+import static io.firth.ErrorCode.ROWS_DELETED;
+
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import io.firth.batch.ColumnCursor;
 import io.firth.batch.RowBatch;
 import io.firth.client.read.Lease;
@@ -18,6 +23,7 @@ import io.firth.proto.ConnectorProgress;
 import io.firth.proto.FollowPosition;
 import io.firth.proto.LeaseMeta;
 import io.firth.row.JavaValues;
+import io.firth.spec.Conversion;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
 import io.firth.table.DataType;
@@ -29,6 +35,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -101,27 +108,65 @@ final class TableExport {
         return idle && System.currentTimeMillis() - reached < Assignment.REPORTS.toMillis();
     }
 
-    /** Returns when the table has got more columns. {@code progress} reports for all of the connector's tables. */
+    /** Returns when the table's columns have changed. {@code progress} reports for all of the connector's tables. */
     void run(Supplier<org.apache.hadoop.conf.Configuration> hadoop, Consumer<ConnectorProgress.Builder> progress)
             throws IOException, SQLException {
         sink.takeOver();
         // A process that has lost its claim may have been the one to take over. This ends it before it writes.
         progress.accept(ConnectorProgress.newBuilder());
+        Cluster cluster = assignment.cluster();
+        Optional<FollowPosition> stored =
+                assignment.position(SinkPositions.key(table)).map(SinkPositions::decode);
+        if (stored.isPresent() && !table.hasVersion(stored.get().getScan().getSchemaId())) {
+            followColumns(stored.get());
+        }
         sink.check(shape);
         sink.prepare(shape);
-        Cluster cluster = assignment.cluster();
-        FollowPosition.Builder from = assignment
-                .position(SinkPositions.key(table))
-                .map(SinkPositions::decode)
+        FollowPosition.Builder from = stored
                 .orElseGet(() -> Following.begin(ScanRequest.everything(table).select(columns), ownedLease(), hadoop))
                 .toBuilder();
-        from.getScanBuilder().clearColumns().addAllColumns(Ints.asList(columns));
+        from.getScanBuilder().setSchemaId(table.schemaId()).clearColumns().addAllColumns(Ints.asList(columns));
         FollowPosition saved = from.build();
         save(saved);
         try (Following following = new Following(
                 cluster, saved, part -> new SplitParts(cluster, part, hadoop, 64 << 20, new ReadCounters()))) {
             follow(following, saved, progress);
+        } catch (FirthException e) {
+            if (e.code() != ErrorCode.COLUMNS_CHANGED) {
+                throw e;
+            }
         }
+    }
+
+    /** Makes the changes since the position in the sink too. That may happen twice, so no name may pass from one column to another. */
+    private void followColumns(FollowPosition position) throws SQLException {
+        TableSpec before = table.at(position.getScan().getSchemaId());
+        Conversion conversion = table.conversionFrom(before.schemaId());
+        boolean reusesName = conversion.columns().stream().anyMatch(origin -> {
+            int namesake = before.schema().find(origin.target().name());
+            return namesake >= 0 && namesake != origin.position();
+        });
+        if (reusesName || position.getLeft().getPartsCount() > 0) {
+            throw INVALID_SCHEMA.error(
+                    "The columns of %s changed %s. Empty the sink's table, and make the connector anew.",
+                    table, reusesName ? "so that one has another's name" : "during its first copy");
+        }
+        int[] targets = conversion.targets(before.allColumns());
+        for (int column : before.allColumns()) {
+            Field old = before.schema().column(column);
+            if (targets[column] < 0) {
+                sink.drop(old.name());
+            } else if (!old.name().equals(table.schema().column(targets[column]).name())
+                    || conversion.columns().get(targets[column]).isRetyped()) {
+                sink.change(shape, old, Ints.indexOf(columns, targets[column]));
+            }
+        }
+    }
+
+    private boolean hasOtherColumns() {
+        TableSpec now = assignment.cluster().latestKnown(table.id());
+        return !now.hasVersion(table.schemaId())
+                || now.schema().size() > table.schema().size();
     }
 
     private void follow(Following following, FollowPosition start, Consumer<ConnectorProgress.Builder> progress)
@@ -135,8 +180,7 @@ final class TableExport {
             RowBatch batch = following.next(SAVES);
             idle = batch == null && following.isAtCut();
             cutAt = wasAtCut ? System.currentTimeMillis() : cutAt;
-            if (assignment.cluster().table(table.id(), 0).schema().size()
-                    > table.schema().size()) {
+            if (hasOtherColumns()) {
                 return;
             }
             FollowPosition after = following.position();
@@ -187,6 +231,11 @@ final class TableExport {
             @Nullable Object[] values = new Object[shape.columns().size()];
             for (int column = 0; column < present.size(); column++) {
                 values[column] = JavaValues.get(present.get(column).type(), cursor.at(i), column);
+            }
+            if (!table.keyed() && batch.change(i) != ChangeType.INSERT) {
+                throw ROWS_DELETED.error(
+                        "Rows of %s were deleted or updated, and it has no primary.key to find them by in the sink. Empty the sink's table, and make the connector anew.",
+                        table);
             }
             if (!table.keyed()) {
                 values[columns.length] = part;

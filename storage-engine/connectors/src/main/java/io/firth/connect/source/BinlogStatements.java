@@ -17,6 +17,7 @@ import com.github.shyiko.mysql.binlog.event.XAPrepareEventData;
 import com.github.shyiko.mysql.binlog.event.XidEventData;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
+import io.firth.proto.UpstreamTable;
 import java.math.BigInteger;
 import java.util.HashSet;
 import java.util.Map;
@@ -187,7 +188,16 @@ final class BinlogStatements {
                     "A session has written with binlog_format STATEMENT or MIXED, so the tables are copied again. Set ROW for it.");
         } else {
             (statement.drops(database) ? coverage.names() : mirrored(statement.changedTables()))
-                    .stream().filter(table -> isNews(table, place)).forEach(coverage::outdate);
+                    .stream().filter(table -> isNews(table, place)).forEach(table -> changes(table, statement));
+        }
+    }
+
+    private void changes(String table, MySqlStatement statement) {
+        Optional<UpstreamTable> pending = coverage.find(table).filter(known -> ColumnLineage.isPending(known, begin));
+        if (pending.isEmpty() && statement.altersColumns()) {
+            coverage.doubt(table);
+        } else if (pending.filter(statement::onlyMakes).isEmpty()) {
+            coverage.outdate(table);
         }
     }
 

@@ -98,7 +98,9 @@ final class Capture implements Engine.Handler {
     synchronized void handOver() {
         staging.abandon();
         assignment.save(engine.position.setTables(coverage.stored(false)));
-        assignment.report(ConnectorState.Phase.COPYING);
+        if (coverage.needsCopy()) {
+            assignment.report(ConnectorState.Phase.COPYING);
+        }
     }
 
     private int lastBoundary(List<EngineRecord> records) {
@@ -132,10 +134,15 @@ final class Capture implements Engine.Handler {
             if (record.isTruncation()) {
                 mirror.clear(destination);
             } else {
-                mirror.apply(source.change(record), destination);
+                mirror.apply(
+                        source.change(record),
+                        ColumnLineage.isPending(mirror.source(), source.place(record.offset())),
+                        destination);
             }
         } catch (OutdatedMirror e) {
-            coverage.outdate(table);
+            coverage.doubt(table);
+        } catch (WidenedMirror e) {
+            coverage.interrupt(table);
         }
         rows += copy.isPresent() ? 0 : 1;
         reached = (Long) record.origin("ts_ms").orElse(0L);
@@ -158,11 +165,14 @@ final class Capture implements Engine.Handler {
             stageDifferences(copy.get());
             reached = copy.get().endedAt();
         }
+        if (!rereading) {
+            coverage.pass(source.place(offset));
+        }
         staging.commit(rereading ? Map.of() : engine.position.moveTo(offset, coverage.stored(true)));
         coverage.copiesAreCommitted();
         read = Optional.empty();
         assignment.report(ConnectorProgress.newBuilder()
-                .setPhase(coverage.hasOutdated() ? ConnectorState.Phase.COPYING : ConnectorState.Phase.RUNNING)
+                .setPhase(coverage.needsCopy() ? ConnectorState.Phase.COPYING : ConnectorState.Phase.RUNNING)
                 .setRows(rows)
                 .setReached(reached)
                 .setCaughtUp(copy.isEmpty() && (rows == 0 || reached == 0)));

@@ -42,7 +42,7 @@ record ColumnType(DataType type, UnaryOperator<Object> converter) {
 
     private static final String TEXT_OF = "firth.";
     private static final String DECLARED = "__debezium.source.column.";
-    private static final int MAX_DIGITS = 38;
+    static final int MAX_DIGITS = 38;
     private static final long MICROS_PER_SECOND = 1_000_000;
 
     /** For values of a kind that come as text. */

@@ -4,6 +4,7 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.firth.proto.UpstreamTable;
 import io.firth.proto.UpstreamTables;
+import java.math.BigInteger;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,6 +17,13 @@ final class Coverage {
     private final Map<String, UpstreamTable> tables = new LinkedHashMap<>();
     private final Set<String> copying = new HashSet<>();
     private final Set<String> outdated = new HashSet<>();
+
+    /** The log shows other columns than their descriptions, and the catalog has yet to say why. */
+    private final Set<String> doubted = new HashSet<>();
+
+    /** The next process follows their columns' changes, from the descriptions that they have here. */
+    private final Set<String> interrupted = new HashSet<>();
+
     private final Map<String, Long> requests;
     private final String origin;
     private String blame = "";
@@ -52,16 +60,45 @@ final class Coverage {
         return copying.contains(table);
     }
 
+    /** Whether this process must leave its records alone. */
     synchronized boolean isOutdated(String table) {
-        return outdated.contains(table);
+        return outdated.contains(table) || interrupted.contains(table) || doubted.contains(table);
     }
 
     synchronized boolean hasOutdated() {
-        return !outdated.isEmpty();
+        return !outdated.isEmpty() || !interrupted.isEmpty() || !doubted.isEmpty();
     }
 
     synchronized void outdate(String table) {
         outdated.add(table);
+    }
+
+    synchronized void doubt(String table) {
+        (copying.contains(table) ? outdated : doubted).add(table);
+    }
+
+    synchronized void interrupt(String table) {
+        (copying.contains(table) ? outdated : interrupted).add(table);
+    }
+
+    synchronized Set<String> doubted() {
+        return Set.copyOf(doubted);
+    }
+
+    /** Whether only a copy can bring some mirror up to date. */
+    synchronized boolean needsCopy() {
+        return !outdated.isEmpty();
+    }
+
+    synchronized Optional<UpstreamTable> find(String table) {
+        return Optional.ofNullable(tables.get(table));
+    }
+
+    /** Forgets the former columns that no record from this place on can have. */
+    synchronized void pass(BigInteger place) {
+        tables.replaceAll((name, table) -> ColumnLineage.isPending(table, place)
+                ? table
+                : table.toBuilder().clearFormerColumns().clearFormerUntil().build());
     }
 
     /** For a cause that someone should hear of. */
@@ -74,19 +111,30 @@ final class Coverage {
         return blame;
     }
 
-    /** The mirror of a table that has gone stays as it is. If the table comes back, it is new. */
-    synchronized void compare(List<UpstreamTable> now, Map<String, Long> requested) {
+    /** The mirror of a table that has gone stays as it is. If the table comes back, it is new. {@code doubts} are those from before the catalog was asked. */
+    synchronized void compare(List<UpstreamTable> now, Map<String, Long> requested, Set<String> doubts) {
         Set<String> gone = new HashSet<>(tables.keySet());
         for (UpstreamTable table : now) {
             String name = MirrorTables.name(table);
             UpstreamTable old = tables.get(name);
             gone.remove(name);
-            if (old != null && TableChanges.areLogged(old, table) && isAnswered(name, requests, requested)) {
-                tables.put(name, table);
+            if (old == null || !isAnswered(name, requests, requested)) {
+                outdate(name);
+            } else if (ColumnLineage.between(old, table).hasChanges()) {
+                interrupt(name);
+            } else if (TableChanges.areLogged(old, table) && !doubts.contains(name)) {
+                tables.put(
+                        name,
+                        table.toBuilder()
+                                .addAllFormerColumns(old.getFormerColumnsList())
+                                .setFormerUntil(old.getFormerUntil())
+                                .build());
             } else {
                 outdate(name);
             }
         }
+        doubted.removeAll(doubts);
+        outdated.addAll(Sets.intersection(gone, doubts));
         tables.keySet().removeAll(gone);
         outdated.addAll(Sets.intersection(gone, copying));
     }
@@ -97,7 +145,10 @@ final class Coverage {
                 .setOrigin(origin)
                 .putAllAnswered(requests)
                 .addAllTables(Maps.filterKeys(
-                                tables, name -> !outdated.contains(name) && (withCopies || !copying.contains(name)))
+                                tables,
+                                name -> !outdated.contains(name)
+                                        && (interrupted.contains(name) || !doubted.contains(name))
+                                        && (withCopies || !copying.contains(name)))
                         .values())
                 .build();
     }

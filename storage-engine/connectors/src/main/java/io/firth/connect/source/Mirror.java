@@ -2,13 +2,18 @@ package io.firth.connect.source;
 
 import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.INVALID_SCHEMA;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Suppliers;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.connect.job.Keys;
+import io.firth.proto.FormerUpstreamColumn;
 import io.firth.proto.UpstreamColumn;
 import io.firth.proto.UpstreamTable;
 import io.firth.row.JavaRow;
@@ -19,6 +24,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -29,9 +35,9 @@ import org.jspecify.annotations.Nullable;
 /** Turns the records of one source table into rows of its mirror. Not thread-safe. */
 final class Mirror {
     enum Use {
-        /** It makes the table, and adds columns. */
+        /** It makes the table, and gives it the columns of the records. */
         COPY,
-        /** It adds columns. */
+        /** It adds and widens columns. */
         FOLLOW,
         /** It changes nothing. */
         COMPARE
@@ -41,7 +47,7 @@ final class Mirror {
     private record Placed(String name, int column, ColumnType type) {}
 
     /** For the records of one shape. */
-    private record Fit(Schema shape, Layout layout, List<Placed> fields, JavaRow view) {}
+    private record Fit(Schema shape, boolean early, Layout layout, List<Placed> fields, JavaRow view) {}
 
     private final MirrorTables tables;
     private final UpstreamTable source;
@@ -65,31 +71,36 @@ final class Mirror {
 
     /** Makes the table fit records of this shape. */
     void fit(Schema key, Schema row) {
-        Fit unused = fitted(key, row);
+        Fit unused = fitted(key, row, false);
     }
 
-    private Fit fitted(Schema key, Schema row) {
-        if (fit == null || !row.equals(fit.shape())) {
-            List<Field> columns = row.fields().stream()
-                    .map(field ->
-                            Field.of(field.name(), ColumnType.of(field.schema()).type()))
+    private Fit fitted(Schema key, Schema row, boolean early) {
+        if (fit == null || !row.equals(fit.shape()) || early != fit.early()) {
+            Map<String, String> names =
+                    presentNames(Lists.transform(row.fields(), org.apache.kafka.connect.data.Field::name), early);
+            List<org.apache.kafka.connect.data.Field> kept = row.fields().stream()
+                    .filter(field -> names.containsKey(field.name()))
                     .toList();
-            checkWhole(columns);
             Layout layout = layout(
                     key.fields().stream()
-                            .map(field -> MirrorTables.folded(field.name()))
+                            .map(field -> MirrorTables.folded(names.getOrDefault(field.name(), field.name())))
                             .toList(),
-                    columns);
-            List<String> names = layout.columns.stream()
+                    kept.stream()
+                            .map(field -> Field.of(
+                                    requireNonNull(names.get(field.name())),
+                                    ColumnType.of(field.schema()).type()))
+                            .toList());
+            List<String> own = layout.columns.stream()
                     .map(column -> MirrorTables.folded(column.name()))
                     .toList();
             fit = new Fit(
                     row,
+                    early,
                     layout,
-                    row.fields().stream()
+                    kept.stream()
                             .map(field -> new Placed(
                                     field.name(),
-                                    names.indexOf(MirrorTables.folded(field.name())),
+                                    own.indexOf(MirrorTables.folded(requireNonNull(names.get(field.name())))),
                                     ColumnType.of(field.schema())))
                             .toList(),
                     new JavaRow(layout.columns));
@@ -97,10 +108,31 @@ final class Mirror {
         return fit;
     }
 
-    private void checkWhole(List<Field> columns) {
-        Set<String> given = columns.stream()
-                .map(column -> MirrorTables.folded(column.name()))
-                .collect(toSet());
+    /** What the source calls each of a record's fields now. One that it has dropped is left out. */
+    private Map<String, String> presentNames(List<String> fields, boolean early) {
+        List<FormerUpstreamColumn> former = source.getFormerColumnsList().stream()
+                .filter(column -> !column.getColumn().getUnlogged())
+                .toList();
+        if (early
+                && fields.equals(
+                        Lists.transform(former, column -> column.getColumn().getName()))) {
+            return former.stream()
+                    .filter(column -> !column.getSuccessor().isEmpty())
+                    .collect(toMap(column -> column.getColumn().getName(), FormerUpstreamColumn::getSuccessor));
+        }
+        if (early
+                && !fields.equals(source.getColumnsList().stream()
+                        .filter(column -> !column.getUnlogged())
+                        .map(UpstreamColumn::getName)
+                        .toList())) {
+            throw new OutdatedMirror("Its columns have changed in several steps.");
+        }
+        checkWhole(fields);
+        return Maps.toMap(fields, name -> name);
+    }
+
+    private void checkWhole(List<String> fields) {
+        Set<String> given = fields.stream().map(MirrorTables::folded).collect(toSet());
         for (UpstreamColumn column : source.getColumnsList()) {
             if (!column.getUnlogged() && !given.contains(MirrorTables.folded(column.getName()))) {
                 throw new OutdatedMirror(
@@ -124,6 +156,12 @@ final class Mirror {
                             .formatted(MirrorTables.name(source), key, table);
             throw use == Use.COPY ? INVALID_SCHEMA.error("%s", reason) : new OutdatedMirror(reason);
         }
+        MirrorColumns changing = new MirrorColumns(tables.cluster(), table);
+        if (use == Use.COPY && fit == null) {
+            table = changing.prepareFor(columns);
+        } else if (use == Use.FOLLOW && changing.widen(columns).schemaId() != table.schemaId()) {
+            throw new WidenedMirror();
+        }
         Set<String> present =
                 table.schema().names().stream().map(MirrorTables::folded).collect(toSet());
         List<Field> missing = columns.stream()
@@ -139,10 +177,11 @@ final class Mirror {
         destination.clear(table().orElseGet(this::existing));
     }
 
-    void apply(RowChange change, Destination destination) throws IOException {
+    /** An {@code early} record may have the columns that the table had before its last change. */
+    void apply(RowChange change, boolean early, Destination destination) throws IOException {
         Struct key = change.key();
         Struct row = change.row();
-        Fit fitted = fitted(key.schema(), change.shape());
+        Fit fitted = fitted(key.schema(), change.shape(), early);
         Row values = row == null ? keyOnly(fitted, key) : values(fitted, change, row, destination);
         try {
             if (row == null) {

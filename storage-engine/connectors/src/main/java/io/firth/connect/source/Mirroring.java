@@ -4,13 +4,18 @@ import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.common.primitives.Ints;
 import io.firth.connect.job.Assignment;
 import io.firth.connect.job.Database;
 import io.firth.proto.ConnectorState;
 import io.firth.proto.UpstreamTable;
 import io.firth.proto.UpstreamTables;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -65,13 +70,20 @@ final class Mirroring {
             // One of them may not have been published.
             return;
         }
+        if (stored.isPresent() && !followColumns(stored.get(), tables)) {
+            return;
+        }
         Map<String, UpstreamTable> covered =
                 stored.map(position -> covered(position.tables(), tables)).orElse(Map.of());
         List<UpstreamTable> toCopy = tables.stream()
                 .filter(table -> !covered.containsKey(MirrorTables.name(table)))
                 .toList();
         TableRead.checkPossible(toCopy);
-        Coverage coverage = new Coverage(tables, toCopy, assignment.claimed().getCopyRequestsMap(), source.origin());
+        Coverage coverage = new Coverage(
+                tables.stream().map(table -> pending(table, covered)).toList(),
+                toCopy,
+                assignment.claimed().getCopyRequestsMap(),
+                source.origin());
         if (stored.isPresent()) {
             source.forgetDefinitions(toCopy, stored.get());
         }
@@ -85,6 +97,57 @@ final class Mirroring {
                     .toList();
             follow(followed, position.get(), coverage, read, read.isPresent() && !covered.isEmpty());
         }
+    }
+
+    /** With the former columns that the position has for it. */
+    private static UpstreamTable pending(UpstreamTable table, Map<String, UpstreamTable> covered) {
+        UpstreamTable old = covered.getOrDefault(MirrorTables.name(table), table);
+        return table.toBuilder()
+                .addAllFormerColumns(old.getFormerColumnsList())
+                .setFormerUntil(old.getFormerUntil())
+                .build();
+    }
+
+    /** Drops and renames the mirrors' columns as the tables have. Returns false if those have changed again meanwhile. */
+    private boolean followColumns(SourcePosition position, List<UpstreamTable> tables) throws SQLException {
+        Map<String, UpstreamTable> byName = Maps.uniqueIndex(tables, MirrorTables::name);
+        for (UpstreamTable old : position.tables().getTablesList()) {
+            ColumnLineage lineage = ColumnLineage.between(old, byName.getOrDefault(MirrorTables.name(old), old));
+            Optional<TableSpec> mirror = lineage.hasChanges() ? mirrors.findMirror(old) : Optional.empty();
+            if (mirror.isEmpty()) {
+                continue;
+            }
+            BigInteger mark = source.mark();
+            if (!Lists.transform(upstream.tended(), UpstreamTable::getColumnsList)
+                    .equals(Lists.transform(tables, UpstreamTable::getColumnsList))) {
+                return false;
+            }
+            // A change of names cannot be made twice, so a crash in between must lead to a copy.
+            UpstreamTables others = position.tables().toBuilder()
+                    .clearTables()
+                    .addAllTables(Iterables.filter(position.tables().getTablesList(), table -> !table.equals(old)))
+                    .build();
+            assignment.save(position.setTables(others));
+            if (new MirrorColumns(assignment.cluster(), mirror.get()).follow(lineage)
+                    && source.followsColumnChanges()
+                    && lineage.keepsRows()
+                    && keepsKeyNames(lineage, mirror.get())) {
+                assignment.save(position.setTables(others.toBuilder()
+                        .addTables(lineage.pendingUntil(mark).toBuilder().setChurn(old.getChurn()))
+                        .build()));
+            }
+        }
+        return true;
+    }
+
+    /** The engine asks the catalog for the key, and would not find its present name in an earlier record. */
+    private static boolean keepsKeyNames(ColumnLineage lineage, TableSpec mirror) {
+        return lineage.columns().stream()
+                .filter(former -> Ints.contains(
+                        mirror.primaryKey(),
+                        mirror.schema().find(former.getColumn().getName())))
+                .allMatch(former ->
+                        former.getSuccessor().equals(former.getColumn().getName()));
     }
 
     private static List<String> identities(List<UpstreamTable> tables) {
@@ -171,7 +234,7 @@ final class Mirroring {
                 capture.checkAlive();
                 engine.statements.ifPresent(BinlogStatements::checkUnbroken);
                 tend(coverage);
-                if (coverage.hasOutdated() && !capture.isCopying()) {
+                if (coverage.hasOutdated() && coverage.doubted().isEmpty() && !capture.isCopying()) {
                     engine.finish(Map.of());
                 }
             });
@@ -197,15 +260,17 @@ final class Mirroring {
             source.keptLog().ifPresent(assignment::reportSourceLog);
             measuredAt = System.nanoTime();
         }
-        if (System.nanoTime() - checkedAt >= CATALOG_CHECKS.toNanos()) {
+        if (System.nanoTime() - checkedAt >= CATALOG_CHECKS.toNanos()
+                || !coverage.doubted().isEmpty()) {
             source.nudge();
             checkCatalog(coverage);
         }
     }
 
     private void checkCatalog(Coverage coverage) throws SQLException {
+        Set<String> doubts = coverage.doubted();
         List<UpstreamTable> now = upstream.tended();
-        coverage.compare(now, assignment.current().getCopyRequestsMap());
+        coverage.compare(now, assignment.current().getCopyRequestsMap(), doubts);
         source.changedUnseen(now).forEach(table -> coverage.outdate(MirrorTables.name(table)));
         mirrors.withoutTable(now.stream()
                         .filter(table -> !coverage.isCopying(MirrorTables.name(table)))

@@ -27,7 +27,7 @@ record MySqlSource(Database database, Sql sql) implements Source {
           WHEN t.table_type <> 'BASE TABLE' THEN 'is system-versioned, so its log has old rows too'
           WHEN %s AND f.name IS NOT NULL
             THEN 'has a foreign key that cascades, which the binary log does not show. Change that, or set ignore.cascades=true' END,
-        c.column_name, c.column_type, c.is_nullable = 'NO' OR coalesce(c.column_default, 'NULL') <> 'NULL' OR c.extra <> '', 0,
+        c.column_name, c.column_type, if(c.is_nullable = 'NO', 2, coalesce(c.column_default, 'NULL') <> 'NULL' OR c.extra <> ''), 0,
               CASE WHEN t.engine NOT IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES')
                 THEN concat('is stored by ', t.engine, ', so reading it would block its writers. Use ALTER TABLE ... ENGINE = InnoDB') END
       FROM information_schema.columns c

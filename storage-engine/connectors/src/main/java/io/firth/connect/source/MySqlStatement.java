@@ -5,8 +5,13 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import io.firth.proto.FormerUpstreamColumn;
+import io.firth.proto.UpstreamColumn;
+import io.firth.proto.UpstreamTable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -30,6 +35,10 @@ final class MySqlStatement {
                     + "|ALTER|COMMENT|AUTO_INCREMENT|ALGORITHM|LOCK|FORCE|(DIS|EN)ABLE KEYS|ENGINE( =)? INNODB)( .*)?"
                     + "|ADD (?!.* (DEFAULT(?! NULL)|NOT NULL|AS|AUTO_INCREMENT|SERIAL|KEY|TIMESTAMP(?! .*NULL)|SYSTEM)( |$))(?!PRIMARY|SYSTEM).*",
             Pattern.DOTALL);
+
+    /** What a clause that changes a column may say after its type without changing a value. */
+    private static final Pattern PLAIN_COLUMN =
+            Pattern.compile("( (NOT NULL|NULL|DEFAULT (- )?\\S+( \\. \\d+)?|COMMENT \\?))*");
 
     private final String database;
     private final List<String> tokens;
@@ -60,7 +69,10 @@ final class MySqlStatement {
     }
 
     private String name(int index) {
-        String token = tokens.get(index);
+        return unquoted(tokens.get(index));
+    }
+
+    private static String unquoted(String token) {
         String mark = token.substring(0, 1);
         return isQuoted(token) ? token.substring(1, token.length() - 1).replace(mark + mark, mark) : token;
     }
@@ -102,10 +114,9 @@ final class MySqlStatement {
         if (!head().matches("ALTER (ONLINE )?(IGNORE )?TABLE .*")) {
             return Set.of();
         }
-        int first = Iterables.indexOf(tokens, "TABLE"::equalsIgnoreCase) + 1;
-        first += spelled(tokens.subList(first, tokens.size())).startsWith("IF EXISTS ") ? 2 : 0;
-        int end = first + (isDot(first + 1) ? 3 : 1);
-        List<String> clauses = clauses(end);
+        int first = tableStart();
+        int end = tableEnd();
+        List<String> clauses = Lists.transform(clauses(end), MySqlStatement::spelledClause);
         if (clauses.stream().anyMatch(MOVES_ROWS.asMatchPredicate())) {
             return names(first, tokens.size());
         }
@@ -113,6 +124,81 @@ final class MySqlStatement {
         return !head().contains("IGNORE TABLE") && clauses.stream().allMatch(KEEPS_ROWS.asMatchPredicate())
                 ? Set.of()
                 : names(first, end);
+    }
+
+    private int tableStart() {
+        int first = Iterables.indexOf(tokens, "TABLE"::equalsIgnoreCase) + 1;
+        return first + (spelled(tokens.subList(first, tokens.size())).startsWith("IF EXISTS ") ? 2 : 0);
+    }
+
+    private int tableEnd() {
+        return tableStart() + (isDot(tableStart() + 1) ? 3 : 1);
+    }
+
+    private static String spelledClause(List<String> clause) {
+        return spelled(clause).replace(" IF NOT EXISTS ", " ");
+    }
+
+    /** Whether it may be one of which {@link #onlyMakes} holds, once the catalog has been asked. */
+    boolean altersColumns() {
+        return head().matches("ALTER (ONLINE )?TABLE .*")
+                && clauses(tableEnd()).stream()
+                        .map(MySqlStatement::spelledClause)
+                        .anyMatch(clause -> clause.matches("(DROP|MODIFY|CHANGE|RENAME COLUMN) .*"));
+    }
+
+    /** Whether it changes no values, and makes only the changes that lead from the table's former columns to its present ones. */
+    boolean onlyMakes(UpstreamTable table) {
+        return altersColumns()
+                && clauses(tableEnd()).stream()
+                        .allMatch(clause ->
+                                KEEPS_ROWS.matcher(spelledClause(clause)).matches()
+                                        ? !addsColumn(clause)
+                                        : makes(clause, table));
+    }
+
+    /** Next to a drop, the catalog could show it as a rename. */
+    private static boolean addsColumn(List<String> clause) {
+        return spelledClause(clause)
+                .matches("ADD (?!(CONSTRAINT|INDEX|KEY|UNIQUE|FULLTEXT|SPATIAL|FOREIGN|CHECK|PARTITION) ).*");
+    }
+
+    private static boolean makes(List<String> clause, UpstreamTable table) {
+        String verb = clause.isEmpty() ? "" : Ascii.toUpperCase(clause.get(0));
+        List<String> rest = clause.subList(
+                Math.min(clause.size(), clause.size() > 1 && clause.get(1).equalsIgnoreCase("COLUMN") ? 2 : 1),
+                clause.size());
+        Optional<FormerUpstreamColumn> found = table.getFormerColumnsList().stream()
+                .filter(former ->
+                        !rest.isEmpty() && former.getColumn().getName().equalsIgnoreCase(unquoted(rest.get(0))))
+                .findFirst();
+        if (found.isEmpty()) {
+            return false;
+        }
+        FormerUpstreamColumn former = found.get();
+        return switch (verb) {
+            case "DROP" -> rest.size() == 1 && former.getSuccessor().isEmpty();
+            case "RENAME" -> rest.size() == 3 && former.getSuccessor().equals(unquoted(rest.get(2)));
+            case "MODIFY" -> defines(rest, former, table);
+            case "CHANGE" -> defines(rest.subList(1, rest.size()), former, table);
+            default -> false;
+        };
+    }
+
+    /** Whether a column's definition is the one that the catalog has, and leaves its nulls alone. */
+    private static boolean defines(List<String> definition, FormerUpstreamColumn former, UpstreamTable table) {
+        Optional<UpstreamColumn> now = ColumnLineage.find(table, former.getSuccessor());
+        if (now.isEmpty()
+                || definition.size() < 2
+                || !former.getSuccessor().equalsIgnoreCase(unquoted(definition.get(0)))) {
+            return false;
+        }
+        String given = spelled(definition.subList(1, definition.size()));
+        String type = spelled(new MySqlStatement("", now.get().getType().replaceFirst("int\\(\\d+\\)", "int")).tokens);
+
+        return given.startsWith(type)
+                && PLAIN_COLUMN.matcher(given.substring(type.length())).matches()
+                && (former.getColumn().getRequired() || !given.contains("NOT NULL"));
     }
 
     private Set<String> names(int from, int to) {
@@ -123,15 +209,15 @@ final class MySqlStatement {
     }
 
     /** What is between the commas that are outside brackets. */
-    private List<String> clauses(int from) {
-        List<String> clauses = new ArrayList<>();
+    private List<List<String>> clauses(int from) {
+        List<List<String>> clauses = new ArrayList<>();
         int depth = 0;
         int start = from;
         for (int i = from; i <= tokens.size(); i++) {
             String token = i < tokens.size() ? tokens.get(i) : ",";
             depth += token.equals("(") ? 1 : token.equals(")") ? -1 : 0;
             if (depth == 0 && token.equals(",")) {
-                clauses.add(spelled(tokens.subList(start, i)).replace(" IF NOT EXISTS ", " "));
+                clauses.add(tokens.subList(start, i));
                 start = i + 1;
             }
         }

@@ -42,6 +42,11 @@ interface Source {
         return false;
     }
 
+    /** Whether its records have the columns that the table had when they were written. */
+    default boolean followsColumnChanges() {
+        return true;
+    }
+
     /** A place that the engine reaches soon, and only once it is past every change that has been committed so far. */
     BigInteger mark() throws SQLException;
 

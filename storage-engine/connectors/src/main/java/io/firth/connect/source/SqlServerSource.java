@@ -192,4 +192,10 @@ final class SqlServerSource implements Source {
     public boolean keepsChangesAfter(Map<String, ?> offset) throws SQLException {
         return place(offset).compareTo(lsn("SELECT sys.fn_cdc_get_max_lsn()")) <= 0;
     }
+
+    /** They have those of a capture instance. */
+    @Override
+    public boolean followsColumnChanges() {
+        return false;
+    }
 }

@@ -17,7 +17,7 @@ import java.util.Map;
 final class SqlSources {
     private SqlSources() {}
 
-    /** The query gives a row for each column: schema, table, identity, problem, name, type, 1 or 0 for filled and for unlogged, and the copy's problem. */
+    /** The query gives a row for each column: schema, table, identity, problem, name, type, 1 or 0 for filled and for unlogged, and the copy's problem. A 2 for filled says that the column is required too. */
     static List<UpstreamTable> tables(Database database, Sql sql, TablePatterns patterns, String query)
             throws SQLException {
         Map<List<String>, UpstreamTable.Builder> tables = new LinkedHashMap<>();
@@ -35,7 +35,8 @@ final class SqlSources {
                 table.addColumnsBuilder()
                         .setName(row.get(4))
                         .setType(row.get(5))
-                        .setFilled(row.get(6).equals("1"))
+                        .setFilled(!row.get(6).equals("0"))
+                        .setRequired(row.get(6).equals("2"))
                         .setUnlogged(row.get(7).equals("1"));
                 if (row.get(7).equals("1") && !database.option(ConnectorRules.IGNORE_GENERATED)) {
                     table.setCopyProblem(

@@ -44,7 +44,7 @@ record TableRead(Reading reading, List<Mirror> mirrors, TableCopies rows, BigInt
                     if (record.isRead()) {
                         Mirror mirror = requireNonNull(byName.get(record.table()), record::table);
                         try {
-                            mirror.apply(source.change(record), rows);
+                            mirror.apply(source.change(record), false, rows);
                         } catch (OutdatedMirror e) {
                             throw unreadable(mirror, e);
                         }

@@ -12,6 +12,7 @@ import io.firth.lake.format.HadoopSettings;
 import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
 import io.firth.proto.WorkerOrder;
+import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.Authority;
@@ -33,6 +34,16 @@ class TableExportTest {
     private static final Row LATE = Row.of(2L, "late");
 
     private record ListSink(List<Row> rows) implements Sink {
+        @Override
+        public void drop(String column) {
+            throw new UnsupportedOperationException();
+        }
+
+        @Override
+        public void change(Shape shape, Field old, int position) {
+            throw new UnsupportedOperationException();
+        }
+
         @Override
         public void check(Shape shape) {}
 

@@ -108,7 +108,7 @@ class MirrorTest {
     }
 
     private void upsert(Mirror mirror, int id, String value) throws IOException {
-        mirror.apply(upserting(id, value), staging);
+        mirror.apply(upserting(id, value), false, staging);
     }
 
     private void commitAt(String position) throws IOException {
@@ -147,7 +147,7 @@ class MirrorTest {
     void theRowsOfAllTablesAppearWithThePosition() throws IOException {
         upsert(orders, 1, "a");
         upsert(orders, 2, "b");
-        orders.apply(deleting(1), staging);
+        orders.apply(deleting(1), false, staging);
         upsert(items, 1, "c");
         staging.flush();
         assertThat(stored("orders")).isEmpty();
@@ -199,7 +199,7 @@ class MirrorTest {
     void aColumnMayArriveInTheMiddleOfACommit() throws IOException {
         upsert(orders, 1, "narrow");
         upsert(orders, 2, "narrow");
-        orders.apply(widening(2), staging);
+        orders.apply(widening(2), false, staging);
         commitAt("first");
 
         assertThat(stored("orders")).containsExactly(Row.of(1, "narrow", null), Row.of(2, "wide", "n"));
@@ -231,14 +231,14 @@ class MirrorTest {
             // More keys than ranges, so that those that differ share theirs.
             for (int id = 0; id < 100_000; id++) {
                 upsert(orders, id, "v" + id);
-                compared.apply(upserting(id, "v" + id), read);
+                compared.apply(upserting(id, "v" + id), false, read);
             }
             commitAt("first");
-            compared.apply(deleting(1), read);
-            compared.apply(upserting(2, "v3"), read);
-            compared.apply(upserting(3, "v2"), read);
-            compared.apply(upserting(-4, "new"), read);
-            compared.apply(widening(5), read);
+            compared.apply(deleting(1), false, read);
+            compared.apply(upserting(2, "v3"), false, read);
+            compared.apply(upserting(3, "v2"), false, read);
+            compared.apply(upserting(-4, "new"), false, read);
+            compared.apply(widening(5), false, read);
 
             assertThat(differences(read))
                     .containsExactlyInAnyOrder(
@@ -252,12 +252,14 @@ class MirrorTest {
         upsert(orders, 2, "large");
         commitAt("first");
         try (TableCopies read = TableCopies.ofRows()) {
-            orders.apply(upserting(9, "truncated"), read);
+            orders.apply(upserting(9, "truncated"), false, read);
             orders.clear(read);
-            orders.apply(upserting(1, "large"), read);
-            orders.apply(deleting(1), read);
+            orders.apply(upserting(1, "large"), false, read);
+            orders.apply(deleting(1), false, read);
             orders.apply(
-                    new RowChange(key(2), ROW, upserting(2, OmittedValues.MARK).row(), Optional.of(key(1))), read);
+                    new RowChange(key(2), ROW, upserting(2, OmittedValues.MARK).row(), Optional.of(key(1))),
+                    false,
+                    read);
 
             assertThat(differences(read)).isEmpty();
         }

@@ -37,7 +37,7 @@ public record Access(Cluster cluster, Budgets budgets, Caller caller, RequestSco
 
     /** The table may be renamed meanwhile, so it goes by the latest name that the connection has seen. */
     private TableSpec whileAllowed(Grant.Right right, TableSpec table) {
-        request.require(() -> caller.check(right, cluster.table(table.id(), 0)));
+        request.require(() -> caller.check(right, cluster.latestKnown(table.id())));
         return table;
     }
 

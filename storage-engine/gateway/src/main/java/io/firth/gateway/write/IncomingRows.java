@@ -7,6 +7,8 @@ import com.google.common.hash.HashCode;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import io.firth.aggregate.Aggregate;
+import io.firth.batch.ColumnBuilder;
+import io.firth.batch.ColumnData;
 import io.firth.batch.RowBatch;
 import io.firth.client.write.RowChecks;
 import io.firth.client.write.StagedCommit;
@@ -14,9 +16,16 @@ import io.firth.commit.Conditions;
 import io.firth.gateway.backend.Access;
 import io.firth.proto.CommitRequest;
 import io.firth.row.JavaRow;
+import io.firth.row.JavaValues;
+import io.firth.row.Projection;
+import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
+import io.firth.spec.ValueRules;
 import io.firth.table.ChangeType;
 import io.firth.table.Row;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** The rows that a caller sends for one table. It checks and counts them on their way into a commit. Not thread-safe. */
 public final class IncomingRows {
@@ -27,6 +36,11 @@ public final class IncomingRows {
     private final int[] columns;
     private final ChangeType change;
     private final JavaRow view;
+
+    /** A keyed table's servers give a new key its defaults, and a log table's rows must come with theirs. */
+    private final int[] defaulted;
+
+    private final RowView defaults;
     private long count;
 
     /** {@code change} is an insert, or a delete of keys. */
@@ -34,12 +48,15 @@ public final class IncomingRows {
         if (change == ChangeType.DELETE) {
             checkKeyed(table);
         }
-        RowChecks.checkColumns(table, columns);
+        defaulted = table.keyed() ? new int[0] : ValueRules.defaulted(table, columns);
+        defaults = new Projection(defaulted).of(ValueRules.defaults(table));
+        this.columns = TableSpec.union(columns, defaulted);
+        RowChecks.checkColumns(table, this.columns);
         this.commit = commit;
         this.table = table;
-        this.columns = columns;
+
         this.change = change;
-        view = new JavaRow(table.fields(columns));
+        view = new JavaRow(table.fields(this.columns));
         commit.begin(table);
     }
 
@@ -49,7 +66,15 @@ public final class IncomingRows {
         }
     }
 
-    public void add(Row row) {
+    public void add(Row given) {
+        Row row = defaulted.length == 0
+                ? given
+                : Row.of(IntStream.range(0, columns.length)
+                        .mapToObj(i -> i < given.size()
+                                ? given.get(i)
+                                : JavaValues.get(
+                                        table.schema().column(columns[i]).type(), defaults, i - given.size()))
+                        .toArray());
         view.of(row);
         checkBitmaps(row);
         commit.writer(table, columns).write(view, change);
@@ -72,9 +97,22 @@ public final class IncomingRows {
 
     public void add(RowBatch batch) {
         if (batch.rows() > 0) {
-            commit.writer(table, columns).write(batch, change);
+            commit.writer(table, columns).write(withDefaults(batch), change);
             count += batch.rows();
         }
+    }
+
+    private RowBatch withDefaults(RowBatch batch) {
+        List<ColumnData> all = new ArrayList<>(batch.columns());
+        for (int i = 0; i < defaulted.length; i++) {
+            ColumnBuilder column =
+                    new ColumnBuilder(table.schema().column(defaulted[i]).type());
+            for (int row = 0; row < batch.rows(); row++) {
+                column.append(defaults, i);
+            }
+            all.add(column.view());
+        }
+        return new RowBatch(batch.rows(), all, batch.changes());
     }
 
     public long count() {

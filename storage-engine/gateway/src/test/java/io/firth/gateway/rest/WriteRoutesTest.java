@@ -6,11 +6,27 @@ import static io.firth.testing.TestTables.rows;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
+import io.firth.client.rpc.Cluster;
+import io.firth.client.write.TableCommands;
+import io.firth.gateway.FlightClient;
 import io.firth.gateway.Rest;
 import io.firth.gateway.TestGateway;
+import io.firth.proto.AlterTable;
+import io.firth.proto.ColumnChange;
+import io.firth.proto.ValueRule;
+import io.firth.row.JavaRow;
+import io.firth.row.RowPacker;
+import io.firth.spec.ColumnChanges;
+import io.firth.spec.FieldMetas;
+import io.firth.table.DataType;
+import io.firth.table.Field;
+import io.firth.table.Row;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -19,6 +35,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WriteRoutesTest {
     private static final TestGateway GATEWAY = TestGateway.shared();
@@ -76,5 +93,40 @@ class WriteRoutesTest {
                 .isDone();
         rest.send("POST /v1/tables/default/" + name + "/rows", "{'m': " + map + "}")
                 .isRefused(400, "key");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aFieldThatIsLeftOutGetsItsDefault(boolean keyed) throws Exception {
+        TablePath path = GATEWAY.create(keyed ? TestTables.KEYED : TestTables.LOG);
+        Field value = Field.of("state", DataType.STRING);
+        Cluster cluster = GATEWAY.connection().cluster();
+        ValueRule.Builder rule = ValueRule.newBuilder()
+                .setDefaultSql("'new'")
+                .setConstant(ByteString.copyFrom(
+                        new RowPacker(List.of(value)).pack(new JavaRow(List.of(value)).of(Row.of("new")))));
+        AlterTable.Builder alter =
+                AlterTable.newBuilder().setTableId(cluster.table(path).id());
+        TableCommands.alter(
+                cluster,
+                alter.clone()
+                        .addColumnChanges(ColumnChanges.adding(FieldMetas.encode(List.of(value)).get(0).toBuilder()
+                                .setRule(rule)
+                                .build())));
+        rest.send("POST " + at(path) + "/rows", "[{'id': 1}, {'id': 2, 'state': null}]")
+                .isDone();
+        try (FlightClient flight = new FlightClient(GATEWAY.running().flightPort(), Map.of())) {
+            var put = flight.put(path);
+            put.send(FlightClient.batch(List.of(Row.of(3L, "a"))));
+            FlightClient.commit(put);
+        }
+        assertThat(GATEWAY.read(path))
+                .containsExactlyInAnyOrder(Row.of(1L, null, "new"), Row.of(2L, null, null), Row.of(3L, "a", "new"));
+        TableCommands.alter(
+                cluster,
+                alter.addColumnChanges(ColumnChange.newBuilder()
+                        .addPath("state")
+                        .setSetDefault(ValueRule.newBuilder().setDefaultSql("current_user()"))));
+        rest.send("POST " + at(path) + "/rows", "{'id': 4}").isRefused(400, "only Spark");
     }
 }

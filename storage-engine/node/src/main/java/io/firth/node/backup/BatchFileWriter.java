@@ -44,7 +44,7 @@ final class BatchFileWriter implements Closeable {
             write(batch.filter(row -> row < half));
             write(batch.filter(row -> row >= half));
         } else {
-            write(new LoggedBatch(0, 0, batch));
+            write(new LoggedBatch(0, 0, 0, batch));
         }
     }
 

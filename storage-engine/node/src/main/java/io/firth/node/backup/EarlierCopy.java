@@ -30,7 +30,12 @@ final class EarlierCopy {
                 .map(BucketBackup::getOffsets)
                 .forEach(offsets -> ends.put(offsets.getBucket(), offsets.getEnd()));
         // A data folder that was put back from a copy has other rows at the same offsets.
-        if (LogMarks.isLost(cluster, cut, ends, last.getMarksMap())) {
+        // Files from before a purge have what it erased, and those with gaps do not say where they end.
+        if (!cut.table().hasVersion(last.getTable().getSchemaId())
+                || cut.table().meta().getPurgedRevision() != last.getTable().getPurgedRevision()
+                || cut.buckets().stream()
+                        .anyMatch(entry -> entry.offsets().getDeletions().getGapsTo() > entry.start())
+                || LogMarks.isLost(cluster, cut, ends, last.getMarksMap())) {
             return;
         }
         for (PartitionBackup partition : last.getPartitionsList()) {

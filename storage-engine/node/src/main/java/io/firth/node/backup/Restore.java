@@ -135,7 +135,9 @@ public final class Restore {
                 StagedTable table = new StagedTable(
                         cluster, saved, id -> requireNonNull(staged.get(id)).table(), lakes);
                 staged.put(saved.getTable().getId(), table);
-                keeping.begin(table.table());
+                if (!saved.getTable().hasSavedQuery()) {
+                    keeping.begin(table.table());
+                }
                 table.makePartitions(
                         cluster,
                         Set.copyOf(requireNonNull(extras.get(saved.getTable().getId()))

@@ -158,13 +158,15 @@ final class TableCopy {
     }
 
     private BackupFile copyLakeFile(SplitMeta split, LakeFile file, EarlierCopy earlier) throws IOException {
-        ByteString source = ByteString.copyFrom(
-                Hashing.sha256().hashBytes(file.toByteArray()).asBytes());
+        ByteString source = ByteString.copyFrom(Hashing.sha256()
+                .hashBytes(file.toBuilder().clearBounds().build().toByteArray())
+                .asBytes());
         Optional<BackupFile> copied = earlier.lakeFile(source);
         if (copied.isPresent()) {
             return copied.get();
         }
-        try (SplitParts parts = open(split)) {
+        // The backup has the deletes in its copy of the log.
+        try (SplitParts parts = open(split.toBuilder().clearDeletes().build())) {
             return inBucketOf(
                     file, write(() -> parts.liveRows(file, table.allColumns())).setSource(source));
         }

@@ -75,6 +75,13 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
                 }
             }
         }
+        if (saved.getOffsets().getDeletions().getGapsTo() > start) {
+            // The log may end in a gap.
+            bucket.log(LogBatch.newBuilder()
+                    .setBaseOffset(saved.getOffsets().getEnd())
+                    .setTimestamp(saved.getOffsets().getWrittenAt())
+                    .build());
+        }
         bucket.flush();
     }
 
@@ -161,6 +168,7 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
                 .setTableId(table().id())
                 .setTableUid(table().meta().getUid())
                 .setRound(1)
+                .setSchemaId(table().schemaId())
                 .putAllMarks(LogMarks.of(cut))
                 .putAllLineages(LogMarks.lineages(cluster, cut))
                 .putAllEnds(staged.byNewBucket(original.getEndsMap()))

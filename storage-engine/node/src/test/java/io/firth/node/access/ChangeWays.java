@@ -12,6 +12,7 @@ import static io.firth.node.access.Need.WRITE;
 
 import io.firth.ErrorCode;
 import io.firth.proto.AdminRequest;
+import io.firth.proto.AllocateIds;
 import io.firth.proto.AlterDatabase;
 import io.firth.proto.AlterTable;
 import io.firth.proto.Change;
@@ -24,6 +25,7 @@ import io.firth.proto.DatabaseMeta;
 import io.firth.proto.DetachTable;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.EnsurePartitions;
+import io.firth.proto.ForgetHistory;
 import io.firth.proto.FrozenTable;
 import io.firth.proto.Grant;
 import io.firth.proto.InstallTable;
@@ -134,6 +136,24 @@ final class ChangeWays {
                         ADMIN,
                         Change.KindCase.DROP_TABLE,
                         (shop, change) -> change.setDropTable(id(shop)).setForce(true)),
+                change(
+                                ADMIN,
+                                Change.KindCase.UNDROP_TABLE,
+                                (shop, change) -> change.setUndropTable(RenameTable.newBuilder()
+                                        .setTableId(shop.id())
+                                        .setDatabase("shop")
+                                        .setName("orders")))
+                        .endingIn(ErrorCode.TABLE_NOT_FOUND),
+                change(
+                        WRITE,
+                        Change.KindCase.TAKE_IDS,
+                        (shop, change) -> change.setTakeIds(
+                                AllocateIds.newBuilder().setTableId(shop.id()).setCount(1))),
+                change(
+                        CLUSTER_ADMIN,
+                        Change.KindCase.FORGET_HISTORY,
+                        (shop, change) -> change.setForgetHistory(
+                                ForgetHistory.newBuilder().setTableId(shop.id()))),
                 change(
                         WRITE,
                         Change.KindCase.ENSURE_PARTITIONS,

@@ -26,11 +26,13 @@ import io.firth.proto.ConnectorServiceGrpc;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.DescribeTableRequest;
 import io.firth.proto.DropConnectorRequest;
+import io.firth.proto.EraseRequest;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.GreetingServiceGrpc;
 import io.firth.proto.KeyScanRequest;
 import io.firth.proto.LakeRequest;
+import io.firth.proto.ListCommitsRequest;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListSubscriptionsRequest;
@@ -42,6 +44,7 @@ import io.firth.proto.Nothing;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.Restored;
+import io.firth.proto.ScrubRequest;
 import io.firth.proto.SettleRequest;
 import io.firth.proto.StepsRequest;
 import io.firth.proto.StorageServiceGrpc;
@@ -178,6 +181,24 @@ final class NativeWays {
                 rpc(ADMIN, CoordinatorServiceGrpc.getExpireMethod(), ChangeWays::id),
                 rpc(WRITE, CoordinatorServiceGrpc.getTierMethod(), ChangeWays::id)
                         .endingIn(UNSUPPORTED),
+                rpc(
+                        READ,
+                        CoordinatorServiceGrpc.getListCommitsMethod(),
+                        shop -> ListCommitsRequest.newBuilder()
+                                .setTableId(shop.id())
+                                .build()),
+                rpc(
+                        CLUSTER_ADMIN,
+                        CoordinatorServiceGrpc.getEraseFilesMethod(),
+                        shop -> EraseRequest.getDefaultInstance()),
+                rpc(
+                                ADMIN,
+                                CoordinatorServiceGrpc.getChangeLakeMethod(),
+                                shop -> LakeRequest.newBuilder()
+                                        .setTableId(shop.id())
+                                        .setKind(LakeRequest.Kind.PURGE)
+                                        .build())
+                        .as("PURGE"),
                 changeLake(WRITE, LakeRequest.Kind.ROUND),
                 changeLake(ADMIN, LakeRequest.Kind.REPAIR),
                 changeLake(ADMIN, LakeRequest.Kind.DETACH));
@@ -214,6 +235,13 @@ final class NativeWays {
                                         .build())
                         .as("from a backup")
                         .endingIn(INVALID_ARGUMENT),
+                rpc(
+                        ADMIN,
+                        StorageServiceGrpc.getScrubMethod(),
+                        shop -> ScrubRequest.newBuilder()
+                                .setRoute(shop.route())
+                                .setBucket(shop.bucket())
+                                .build()),
                 rpc(READ, StorageServiceGrpc.getOffsetsMethod(), NativeWays::offsets),
                 rpc(
                         READ,

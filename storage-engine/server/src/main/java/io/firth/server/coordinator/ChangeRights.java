@@ -104,9 +104,12 @@ record ChangeRights(Caller caller, Metadata state) {
                 }
             }
             case DROP_TABLE -> {
-                table(ADMIN, change.getDropTable().getId());
-                losesName(state.catalog.table(change.getDropTable().getId()));
+                TableSpec table = namedOrKept(change.getDropTable().getId());
+                caller.checkById(ADMIN, table);
+                losesName(table);
             }
+            case UNDROP_TABLE -> rename(change.getUndropTable());
+            case TAKE_IDS -> table(WRITE, change.getTakeIds().getTableId());
             case ABANDON_TABLE -> table(ADMIN, change.getAbandonTable().getId());
             case ENSURE_PARTITIONS -> table(WRITE, change.getEnsurePartitions().getTableId());
             case BEGIN_COMMIT -> writes(change.getBeginCommit().getId());
@@ -127,12 +130,18 @@ record ChangeRights(Caller caller, Metadata state) {
             case REPORT_TIERING -> table(ADMIN, change.getReportTiering().getTableId());
             case CLAIM_TIERING ->
                 state.tiering.concernedBy(change.getClaimTiering()).forEach(table -> caller.checkById(ADMIN, table));
-            case CHECK_SEAM, DETACH_TABLE, CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET -> database("");
+            case FORGET_HISTORY, CHECK_SEAM, DETACH_TABLE, CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET ->
+                database("");
         }
     }
 
+    private TableSpec namedOrKept(long id) {
+        return state.catalog.findKept(id).orElseGet(() -> state.catalog.table(id));
+    }
+
     void check(LakeRequest request) {
-        table(request.getKind() == LakeRequest.Kind.ROUND ? WRITE : ADMIN, request.getTableId());
+        caller.checkById(
+                request.getKind() == LakeRequest.Kind.ROUND ? WRITE : ADMIN, namedOrKept(request.getTableId()));
         if (request.getKind() == LakeRequest.Kind.DETACH) {
             losesName(state.catalog.table(request.getTableId()));
         }
@@ -165,9 +174,9 @@ record ChangeRights(Caller caller, Metadata state) {
     }
 
     private void rename(RenameTable change) {
-        table(ADMIN, change.getTableId());
+        TableSpec table = namedOrKept(change.getTableId());
+        caller.checkById(ADMIN, table);
         caller.check(ADMIN, change.getDatabase(), change.getName());
-        TableSpec table = state.catalog.table(change.getTableId());
         losesName(table);
         if (table.hasLake()
                 && !state.catalog

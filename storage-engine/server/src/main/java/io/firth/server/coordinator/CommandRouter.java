@@ -1,8 +1,12 @@
 package io.firth.server.coordinator;
 
+import static io.firth.ErrorCode.COLUMNS_CHANGED;
+
 import io.firth.FirthException;
+import io.firth.proto.AllocateIds;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
+import io.firth.proto.CommitRecord;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CreateTable;
 import io.firth.proto.EnsurePartitions;
@@ -56,10 +60,7 @@ final class CommandRouter {
                 });
             case LAPSE -> Effect.of(now, state::removeLapsed);
             case PURGED_TABLE -> Effect.of(command.getPurgedTable().getId(), state.catalog::markPurged);
-            case ALLOCATE_IDS -> {
-                IdRange range = state.autoIds.decideAllocate(command.getAllocateIds());
-                yield Effect.of(range, state.autoIds::apply).answering(result -> result.setFirstId(range.getFirst()));
-            }
+            case ALLOCATE_IDS -> allocate(command.getAllocateIds());
             case ACKNOWLEDGE ->
                 Effect.of(state.subscriptions.decideAcknowledge(command.getAcknowledge()), state.subscriptions::apply);
             case KIND_NOT_SET -> throw new IllegalStateException("A command has no kind.");
@@ -74,17 +75,30 @@ final class CommandRouter {
         return switch (change.getKindCase()) {
             case CREATE_DATABASE -> Effect.of(tables.decideCreateDatabase(change.getCreateDatabase()), catalog::apply);
             case ALTER_DATABASE -> Effect.of(tables.decideAlterDatabase(change.getAlterDatabase()), catalog::apply);
-            case DROP_DATABASE -> Effect.of(tables.decideDropDatabase(change.getDropDatabase()), catalog::apply);
-            case CREATE_TABLE -> create(change.getCreateTable(), now);
-            case INSTALL_TABLE -> Effect.ofAny(tables.decideInstall(change.getInstallTable()), catalog::apply);
-            case ALTER_TABLE -> {
-                Catalog.Altered altered = tables.decideAlter(change.getAlterTable(), now);
-                yield Effect.of(altered, catalog::apply)
-                        .answering(result -> result.setTable(altered.table().meta()));
+            case DROP_DATABASE -> {
+                Catalog.DatabaseDropped dropped = tables.decideDropDatabase(change.getDropDatabase());
+                yield Effect.of(
+                        new Catalog.DatabaseDropped(
+                                dropped.name(), state.dropped.keeping(dropped.contents(), change, now)),
+                        catalog::apply);
             }
+            case CREATE_TABLE -> create(change.getCreateTable(), now);
+            case INSTALL_TABLE ->
+                Effect.ofAny(
+                        tables.decideInstall(change.getInstallTable())
+                                .map(installed -> new Catalog.Installed(
+                                        installed.table(), state.dropped.keeping(installed.replaced(), change, now))),
+                        catalog::apply);
+            case ALTER_TABLE -> alter(change, now);
             case RENAME_TABLE -> Effect.of(tables.decideRename(change.getRenameTable()), catalog::apply);
             case DROP_TABLE ->
-                Effect.of(tables.decideDrop(change.getDropTable().getId(), change.getForce()), catalog::apply);
+                Effect.of(
+                        state.dropped.keeping(
+                                tables.decideDrop(change.getDropTable().getId(), change.getForce()), change, now),
+                        catalog::apply);
+            case UNDROP_TABLE -> Effect.of(state.dropped.decideUndrop(change.getUndropTable()), catalog::apply);
+            case TAKE_IDS -> allocate(change.getTakeIds());
+            case FORGET_HISTORY -> new PurgeDecisions(state, now).decide(change.getForgetHistory());
             case ABANDON_TABLE ->
                 Effect.of(tables.decideAbandon(change.getAbandonTable().getId()), catalog::apply);
             case FORGET_LAKE -> Effect.of(change.getForgetLake(), state.lakes::forgetAbandoned);
@@ -174,5 +188,41 @@ final class CommandRouter {
         }
         return Effect.of(ensured, state.partitions::apply)
                 .answering(result -> result.addAllPartitions(ensured.partitions()));
+    }
+
+    private Effect allocate(AllocateIds request) {
+        IdRange range = state.autoIds.decideAllocate(request);
+        return Effect.of(range, state.autoIds::apply).answering(result -> result.setFirstId(range.getFirst()));
+    }
+
+    /** A change to the columns or the rules is a version in the table's history, unless the first release logged it. */
+    private Effect alter(Change change, long now) {
+        Catalog.Altered altered = state.catalogDecisions.decideAlter(change.getAlterTable(), now);
+        TableMeta after = altered.table().meta();
+        TableMeta before = state.catalog.table(after.getId()).meta();
+        boolean hasRules = after.getRulesRevision() != before.getRulesRevision();
+        boolean isVersion = !change.getPrincipal().isEmpty()
+                && (after.getSchemaId() != before.getSchemaId()
+                        || !after.getChecksList().equals(before.getChecksList()));
+        return Effect.of(() -> {
+                    state.catalog.apply(altered);
+                    // Their staged rows were checked without it.
+                    if (hasRules && change.getAlterTable().getAddChecksCount() > 0) {
+                        state.commits.abortOpen(
+                                after.getId(),
+                                COLUMNS_CHANGED.error(
+                                        "%s got a constraint while this write ran, so it wrote nothing. Run it again.",
+                                        altered.table()));
+                    }
+                    if (isVersion) {
+                        state.commits.addVersion(
+                                after.getId(),
+                                CommitRecord.newBuilder()
+                                        .setOperation("ALTER TABLE")
+                                        .setPrincipal(change.getPrincipal())
+                                        .setDecidedAt(now));
+                    }
+                })
+                .answering(result -> result.setTable(after));
     }
 }

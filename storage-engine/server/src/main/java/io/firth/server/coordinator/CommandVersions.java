@@ -3,11 +3,15 @@ package io.firth.server.coordinator;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 
+import io.firth.proto.AlterTable;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.Decision;
+import io.firth.proto.FieldMeta;
 import io.firth.proto.Format1Command;
 import io.firth.proto.Format1Commit;
+import io.firth.proto.TableMeta;
+import io.firth.spec.TableOptions;
 import io.firth.wire.MessageViews;
 import io.firth.wire.Protocol;
 import java.util.EnumSet;
@@ -46,7 +50,8 @@ final class CommandVersions {
             return inFirst(command.getDecide());
         }
         if (!FIRST_COMMANDS.contains(command.getKindCase())
-                || command.getChange().getKindCase().getNumber() > LAST_FIRST_CHANGE) {
+                || command.getChange().getKindCase().getNumber() > LAST_FIRST_CHANGE
+                || hasLaterFields(command.getChange())) {
             throw UNAVAILABLE.error("That has to wait until every server is upgraded.");
         }
         return command;
@@ -62,5 +67,20 @@ final class CommandVersions {
                 .setDecide(MessageViews.as(decision.getRequest(), Format1Commit.parser()))
                 .build();
         return MessageViews.as(old, CoordinatorCommand.parser()).toBuilder();
+    }
+
+    /** That release would pass over them. */
+    private static boolean hasLaterFields(Change change) {
+        AlterTable alter = change.getAlterTable();
+        TableMeta table = change.getCreateTable().getTable();
+        return alter.getColumnChangesCount()
+                                + alter.getSetPropertiesCount()
+                                + alter.getAddChecksCount()
+                                + alter.getRestoreSchemaId()
+                        > 0
+                || alter.containsSet(TableOptions.DELETE_BEHAVIOR.name())
+                || table.getPartitionTransformsCount() + table.getChecksCount() > 0
+                || table.hasSavedQuery()
+                || table.getColumnsList().stream().anyMatch(FieldMeta::hasRule);
     }
 }

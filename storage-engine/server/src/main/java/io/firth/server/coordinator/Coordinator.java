@@ -12,11 +12,14 @@ import io.firth.proto.ChangeResult;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorCommand;
+import io.firth.proto.GroupAnswer;
+import io.firth.proto.GroupOrder;
 import io.firth.proto.IdRange;
 import io.firth.proto.LakeRequest;
 import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
 import io.firth.proto.Nothing;
+import io.firth.proto.TableMeta;
 import io.firth.proto.Turn;
 import io.firth.server.cluster.OtherServers;
 import io.firth.server.coordinator.catalog.DroppedTablePurger;
@@ -34,6 +37,7 @@ import io.firth.server.coordinator.tiering.SeamChecks;
 import io.firth.server.coordinator.turn.TurnEnforcer;
 import io.firth.server.coordinator.view.MaterializedViews;
 import io.firth.server.coordinator.view.ViewRights;
+import io.firth.server.group.GroupAnswers;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.server.raft.ReplicatedLog;
@@ -41,9 +45,11 @@ import io.firth.server.scheduling.Scheduler;
 import io.firth.server.security.Caller;
 import io.firth.server.subscription.SubscriptionBroker;
 import io.firth.spec.TableSpec;
+import io.firth.wire.Protocol;
 import io.firth.wire.Threads;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
@@ -59,6 +65,7 @@ public final class Coordinator implements AutoCloseable {
 
     private final MetadataLog<Metadata> metadata;
     private final GroupClient groups;
+    private final Duration dropRetention;
     private final MetadataQueries queries;
     private final TopologyController topology;
     private final CommitPublisher publisher;
@@ -85,6 +92,7 @@ public final class Coordinator implements AutoCloseable {
             Clock clock,
             Scheduler scheduler) {
         this.groups = groups;
+        dropRetention = settings.dropRetention();
         timer = scheduler.timer("coordinator");
         slowTimer = scheduler.timer("housekeeping");
         metadata = machine.log(raft, clock, scheduler, () -> peers.topology().getProtocol());
@@ -210,7 +218,7 @@ public final class Coordinator implements AutoCloseable {
             throw LIMIT_EXCEEDED.error("A request's id may have %,d characters.", CommitRules.MAX_ID_CHARS);
         }
         if (!caller.rights().enforced()) {
-            return apply(change, lakeCheck);
+            return apply(stamped(change, caller), lakeCheck);
         }
         return metadata.read(state -> {
                     // A change that is repeated was allowed the first time, and may have dropped what it names.
@@ -220,7 +228,28 @@ public final class Coordinator implements AutoCloseable {
                     }
                     return earlier;
                 })
-                .orElseGet(() -> apply(ChangeRights.signed(change, caller), lakeCheck));
+                .orElseGet(() -> apply(stamped(ChangeRights.signed(change, caller), caller), lakeCheck));
+    }
+
+    /** Replicas of the first release would neither keep a dropped table nor count a change as a version. */
+    private Change stamped(Change change, Caller caller) {
+        Change.Builder stamped = change.toBuilder().clearKeepMillis().clearPrincipal();
+        if (metadata.protocol() > Protocol.FIRST && change.hasAlterTable()) {
+            stamped.setPrincipal(caller.name());
+        }
+        if (metadata.protocol() > Protocol.FIRST && drops(change)) {
+            stamped.setKeepMillis(dropRetention.toMillis());
+        }
+        return stamped.build();
+    }
+
+    private static boolean drops(Change change) {
+        return change.hasDropTable() || change.hasDropDatabase() || change.hasInstallTable();
+    }
+
+    /** Has the groups delete the tables that are gone for good. */
+    public void removeDroppedTables() {
+        droppedTables.purge();
     }
 
     private ChangeResult apply(Change change, Consumer<LakeOperations.Proposal> lakeCheck) {
@@ -256,7 +285,20 @@ public final class Coordinator implements AutoCloseable {
         if (change.hasDeleteSubscription() && !change.getForce()) {
             subscriptions.checkUnused(change.getDeleteSubscription());
         }
+        long began = metadata.clock().millis();
         ChangeResult result = metadata.propose(CoordinatorCommand.newBuilder().setChange(change));
+        TableMeta table = result.getTable();
+        if (change.hasAlterTable()
+                && (table.getRulesRevision() == table.getRevision()
+                        || change.getAlterTable().getColumnChangesCount() > 0)) {
+            // A server that remembers the table would go on taking what it no longer allows. A retry comes here again.
+            GroupAnswers told = groups.tryEach(
+                    metadata.peek(state -> state.mayHost(table.getId())),
+                    group -> GroupOrder.newBuilder().setDefineTable(table));
+            if (change.getAlterTable().getAddChecksCount() > 0) {
+                Map<Integer, GroupAnswer> unused = told.all();
+            }
+        }
         // The change is made, so it must not be reported as failed.
         try {
             if (result.hasTable()) {
@@ -265,12 +307,9 @@ public final class Coordinator implements AutoCloseable {
                 turns.liftFences();
             } else if (change.hasAbortCommit()) {
                 orphanedBatches.sweep();
-            } else if (change.hasDropTable()
-                    || change.hasDetachTable()
-                    || change.hasDropDatabase()
-                    || change.hasInstallTable()
-                    || change.hasAbandonTable()) {
+            } else if (drops(change) || change.hasDetachTable() || change.hasAbandonTable()) {
                 droppedTables.purge();
+                droppedTables.stopWritersSince(began);
             }
         } catch (FirthException e) {
             log.warn("Housekeeping will finish {} later: {}", change.getKindCase(), e.getMessage());

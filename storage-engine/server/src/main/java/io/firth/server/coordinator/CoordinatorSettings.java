@@ -8,4 +8,5 @@ import java.time.Duration;
  *
  * @param housekeeping the pause between two rounds of retention and cleaning up
  */
-public record CoordinatorSettings(TopologyController.Settings topology, Duration housekeeping, Duration longestTurn) {}
+public record CoordinatorSettings(
+        TopologyController.Settings topology, Duration housekeeping, Duration longestTurn, Duration dropRetention) {}

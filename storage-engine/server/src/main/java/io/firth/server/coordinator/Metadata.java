@@ -7,6 +7,7 @@ import io.firth.proto.TableView;
 import io.firth.server.coordinator.catalog.AutoIncrementIds;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.CatalogDecisions;
+import io.firth.server.coordinator.catalog.DroppedTables;
 import io.firth.server.coordinator.catalog.LakeChanges;
 import io.firth.server.coordinator.catalog.LakeFolders;
 import io.firth.server.coordinator.commit.CommitDecisions;
@@ -41,6 +42,7 @@ final class Metadata {
     final Catalog catalog;
     final LakeFolders lakes;
     final LakeChanges lakeChanges;
+    final DroppedTables dropped;
     final AutoIncrementIds autoIds;
     final TablePartitions partitions;
     final Holds holds;
@@ -74,6 +76,7 @@ final class Metadata {
         catalog = new Catalog(ids, saved);
         lakes = new LakeFolders(catalog, topology::get, saved);
         autoIds = new AutoIncrementIds(catalog, saved);
+        dropped = new DroppedTables(catalog, lakes);
         partitions = new TablePartitions(catalog, ids, topology, saved);
         holds = new Holds(catalog, saved);
         seams = new Seams(catalog, holds, saved);
@@ -182,6 +185,7 @@ final class Metadata {
         return !commits.lapsed(time).isEmpty()
                 || !abandonedTables(time).isEmpty()
                 || holds.anyLapsed(time)
+                || !dropped.lapsed(time).isEmpty()
                 || !lakeChanges.withoutLapsed(time).isEmpty();
     }
 
@@ -189,6 +193,7 @@ final class Metadata {
         commits.lapsed(time).forEach(commits::abort);
         catalog.apply(new Catalog.Dropped(abandonedTables(time)));
         holds.removeLapsed(time);
+        catalog.apply(new Catalog.Dropped(dropped.lapsed(time)));
         lakeChanges.withoutLapsed(time).forEach(catalog::apply);
     }
 

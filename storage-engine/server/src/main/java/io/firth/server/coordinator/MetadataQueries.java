@@ -7,11 +7,13 @@ import static io.firth.proto.Grant.Right.READ;
 
 import com.google.common.collect.Lists;
 import io.firth.commit.Owners;
+import io.firth.proto.CommitList;
 import io.firth.proto.ConnectorList;
 import io.firth.proto.ConnectorState;
 import io.firth.proto.DatabaseList;
 import io.firth.proto.DescribeTableRequest;
 import io.firth.proto.LeaseList;
+import io.firth.proto.ListCommitsRequest;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
@@ -66,6 +68,12 @@ public final class MetadataQueries {
                     ? ""
                     : state.catalog.database(request.getDatabase()).getName();
             TableList.Builder list = TableList.newBuilder();
+            if (request.getDropped()) {
+                state.catalog.keptTables().stream()
+                        .filter(table -> caller.may(READ, table))
+                        .forEach(table -> list.addTables(table.meta()));
+                return list.build();
+            }
             if (caller.may(ADMIN, "", "")) {
                 list.addAllAbandonedLakes(state.lakes.abandoned()).putAllAbandonedTables(state.lakes.abandonedTables());
             }
@@ -100,6 +108,17 @@ public final class MetadataQueries {
                                     table.id(), metadata.clock().millis()))
                             .build();
         });
+    }
+
+    public CommitList commits(Caller caller, ListCommitsRequest request) {
+        return metadata.read(state -> CommitList.newBuilder()
+                .addAllCommits(state.history.published(
+                        new ChangeRights(caller, state)
+                                .readable(request.getTableId())
+                                .id(),
+                        request.getFirst(),
+                        request.getLast()))
+                .build());
     }
 
     /** Of a table. */

@@ -1,6 +1,7 @@
 package io.firth.server.group;
 
 import static io.firth.ErrorCode.OUT_OF_SEQUENCE;
+import static io.firth.ErrorCode.UNAVAILABLE;
 
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
@@ -8,13 +9,16 @@ import io.firth.batch.Payload;
 import io.firth.batch.RowBatch;
 import io.firth.merge.RowMerger;
 import io.firth.proto.GroupOutcome;
+import io.firth.proto.RowExpiry;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvChanges;
 import io.firth.server.kv.TrialWrites;
 import io.firth.server.log.Stamp;
 import io.firth.spec.Bucket;
+import io.firth.spec.RowExpiries;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
 import io.firth.wire.Protocol;
 import java.io.IOException;
 import java.util.Optional;
@@ -22,6 +26,8 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Puts batches into buckets, and counts the work for the next checkpoint. Used by the apply thread alone. */
 final class BucketWrites {
+    private static final long EXPIRING_WRITER = -1;
+
     private final GroupStore store;
     private final LogWatchers watchers;
     private final AtomicLong work = new AtomicLong();
@@ -42,6 +48,12 @@ final class BucketWrites {
 
     /** A batch that was seen before is skipped. A refusal may follow batches that were stored. */
     GroupOutcome write(TableSpec table, WriteRequest request, long time, int semantics) throws IOException {
+        if (table.meta().getDroppedAt() > 0) {
+            return GroupMachine.refused(ReplicaGroup.dropped(table.id()));
+        }
+        if (request.getRoute().getRevision() < table.meta().getRulesRevision()) {
+            return GroupMachine.refused(UNAVAILABLE.error("The rules of %s changed while a write was checked.", table));
+        }
         if (request.getCommitId() == 0 && store.fences().holds(table.id())) {
             return GroupMachine.refused(GroupWrites.busy(table));
         }
@@ -96,8 +108,7 @@ final class BucketWrites {
                                 bucket.log().end(),
                                 time);
             } else {
-                bucket.runFor(commitId, batch.getWriter())
-                        .append(payload, Payload.of(payload).rows());
+                bucket.runFor(commitId, batch.getWriter()).append(table, payload);
                 store.noteStaged(commitId, bucket);
                 store.digest().add(bucket, payload);
                 count(payload.size());
@@ -147,8 +158,8 @@ final class BucketWrites {
         Payload batch = Payload.of(payload);
         count(payload.size());
         if (table.keyed()) {
-            int[] columns = batch.columnIds();
-            RowBatch rows = batch.decode(table.schema(), columns);
+            int[] columns = WrittenBatch.columnsOf(table, batch);
+            RowBatch rows = WrittenBatch.decode(table, batch, columns);
             if (watchedBy != 0) {
                 store.fences().watch(watchedBy, table, bucket.id(), rows, columns);
             }
@@ -177,5 +188,27 @@ final class BucketWrites {
         run.markAdopted();
         store.digest().add(bucket, run.attempt());
         watchers.wake(bucket.id());
+    }
+
+    /** They count as a direct write. A statement's turn puts them off, and the next pass finds them again. */
+    void expire(RowExpiry expiry, long time) throws IOException {
+        TableSpec table = store.table(expiry.getTableId());
+        HostedBucket bucket = store.bucket(expiry.getBucket());
+        int column = table == null ? -1 : RowExpiries.column(table);
+        if (table == null
+                || bucket == null
+                || column < 0
+                || bucket.isEvicted()
+                || store.fences().holds(table.id())
+                || store.fences().watching(table.id()) != 0) {
+            return;
+        }
+        store.incarnations().beginWriting(bucket);
+        Stamp stamp = bucket.stampDirect(time, EXPIRING_WRITER, 0);
+        bucket.keyWriter(store.kv(), table)
+                .deleteIf(
+                        expiry.getKeysList(),
+                        row -> RowExpiries.isBefore(table, column, row, expiry.getBefore()),
+                        changes -> apply(bucket, changes, stamp));
     }
 }

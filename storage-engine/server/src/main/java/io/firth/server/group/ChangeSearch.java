@@ -35,6 +35,7 @@ final class ChangeSearch {
     private final FindChange order;
     private final TableSpec table;
     private final int[] columns;
+    private final BatchReader batches;
     private final List<Selected> selections;
     private long bytesLeft = MAX_BYTES;
     private int batchesLeft = MAX_BATCHES;
@@ -60,11 +61,12 @@ final class ChangeSearch {
     ChangeSearch(GroupStore store, FindChange order) {
         this.store = store;
         this.order = order;
-        table = new TableSpec(order.getTable());
+        table = store.newest(new TableSpec(order.getTable())).at(order.getSchemaId());
         columns = order.getSelectionsList().stream()
                 .map(selection -> TableSpec.union(
                         Filters.columns(selection.getFilter()), Ints.toArray(selection.getKeyColumnsList())))
                 .reduce(new int[0], TableSpec::union);
+        batches = new BatchReader(table, columns, false);
         selections = order.getSelectionsList().stream().map(Selected::new).toList();
     }
 
@@ -127,12 +129,16 @@ final class ChangeSearch {
     /** A changelog has the rows that left as well as those that came, so a row counts if it was or has become selected. */
     private boolean isSelected(SegmentReader reader, Envelope batch) throws IOException {
         Payload header = reader.header(batch);
-        if (selections.stream().noneMatch(selected -> selected.filter.mayMatch(header))) {
+        if (selections.stream().noneMatch(selected -> batches.mayMatch(selected.filter, header))) {
             return false;
         }
-        byte[] payload = reader.project(batch, header, Set.copyOf(Ints.asList(columns)));
+        if (!table.hasVersion(header.schemaId())
+                && table.conversionFrom(header.schemaId()).losesAny(columns)) {
+            return true;
+        }
+        byte[] payload = batches.read(reader, batch, header);
         bytesLeft -= payload.length;
-        RowBatch rows = new Payload(payload).decode(table.schema(), columns);
+        RowBatch rows = batches.decode(payload);
         ColumnCursor cursor = rows.cursor();
         for (int row = 0; row < rows.rows(); row++) {
             for (Selected selected : selections) {

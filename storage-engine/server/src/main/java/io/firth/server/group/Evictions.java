@@ -13,6 +13,7 @@ import io.firth.proto.GroupCommand;
 import io.firth.proto.Reload;
 import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
 import io.firth.wire.Threads;
 import io.firth.wire.UnnamedTables;
 import java.io.IOException;
@@ -88,7 +89,7 @@ final class Evictions {
                 && bucket != null
                 && bucket.isEvicted()
                 && bucket.log().end() == reload.getEnd()) {
-            RowBatch rows = Payload.of(reload.getPayload()).decode(table.schema(), table.allColumns());
+            RowBatch rows = WrittenBatch.decode(table, Payload.of(reload.getPayload()), table.allColumns());
             bucket.keyWriter(store.kv(), table).replay(rows, changes -> bucket.reload(changes, store.kv(), now));
             store.digest().add(bucket, reload.getPayload());
         }

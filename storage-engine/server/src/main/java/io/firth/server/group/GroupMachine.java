@@ -78,6 +78,8 @@ public final class GroupMachine implements ReplicatedState {
                 Evictions.apply(store, command.getReload(), command.getTime());
                 writes.count(command.getReload().getPayload().size());
             }
+            case ROW_EXPIRY -> writes.expire(command.getRowExpiry(), command.getTime());
+            case SCRUB -> Scrubs.apply(store, command.getScrub());
             case KIND_NOT_SET -> throw Commands.unknown("an unknown kind");
         }
         return DONE;

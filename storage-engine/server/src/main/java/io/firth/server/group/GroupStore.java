@@ -45,6 +45,7 @@ final class GroupStore implements Closeable {
     private final Incarnations incarnations;
     private final KvStore kv;
     private final Fences fences;
+    private final Object remoteNames = new Object();
     private final BucketSeals seals = new BucketSeals();
     private final NavigableMap<Long, TableSpec> tables = new ConcurrentSkipListMap<>();
     private final Set<Long> droppedTables = new ConcurrentSkipListSet<>();
@@ -185,7 +186,22 @@ final class GroupStore implements Closeable {
 
     /** What it spills is no part of a checkpoint, so a restart removes that. */
     TrialWrites newTrial(TableSpec table) {
-        return new TrialWrites(kv, table, folder.resolve("trial-" + UUID.randomUUID()));
+        return new TrialWrites(kv, table, newScratchPath());
+    }
+
+    Path newScratchPath() {
+        return folder.resolve("scratch-" + UUID.randomUUID());
+    }
+
+    /** Held from the upload of a rewritten segment until the log has it, in which time a sweep would take it for left over. */
+    Object remoteNames() {
+        return remoteNames;
+    }
+
+    /** The table as the group knows it, if that is later than the given one. It then has all versions that the group's rows have. */
+    TableSpec newest(TableSpec table) {
+        TableSpec known = tables.get(table.id());
+        return known != null && known.meta().getRevision() > table.meta().getRevision() ? known : table;
     }
 
     @Nullable

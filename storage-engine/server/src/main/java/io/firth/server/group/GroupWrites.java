@@ -3,10 +3,13 @@ package io.firth.server.group;
 import static io.firth.ErrorCode.TABLE_BUSY;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
+import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.collect.Lists;
+import com.google.common.primitives.Bytes;
 import com.google.common.util.concurrent.MoreExecutors;
 import com.google.common.util.concurrent.Striped;
+import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.batch.Payload;
 import io.firth.proto.Fence;
@@ -15,11 +18,18 @@ import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
 import io.firth.proto.IdRange;
 import io.firth.proto.PublishOrder;
+import io.firth.proto.RowExpiry;
 import io.firth.proto.TableMeta;
 import io.firth.proto.Trim;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
+import io.firth.server.kv.KvReader;
+import io.firth.server.kv.StoredRows;
+import io.firth.spec.RowExpiries;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
+import io.firth.table.ChangeType;
 import io.firth.wire.Protocol;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -53,7 +63,12 @@ public final class GroupWrites {
     /** A write that is durable. */
     public record Written(long rows, WriteReply reply) {}
 
-    public CompletableFuture<Written> write(TableSpec table, WriteRequest request) {
+    public CompletableFuture<Written> write(TableSpec resolved, WriteRequest given) {
+        TableSpec table = store.newest(resolved);
+        // A replica refuses it if rules have come since these.
+        WriteRequest request = given.toBuilder()
+                .setRoute(given.getRoute().toBuilder().setRevision(table.meta().getRevision()))
+                .build();
         evictions.checkResident(
                 table.id(), Lists.transform(request.getBatchesList(), io.firth.proto.WriteBatch::getBucket));
         long rows = log.read(
@@ -61,11 +76,22 @@ public final class GroupWrites {
                 () -> request.getBatchesList().stream()
                         .mapToLong(batch -> WriteRules.check(
                                 table,
+                                request,
                                 batch,
-                                request.getCommitId() == 0,
                                 store.bucketForRead(table.id(), batch.getBucket())
                                         .keyWriter(store.kv(), table)))
                         .sum());
+        if (log.host().semantics() == Protocol.FIRST
+                && table.merging().engine() != null
+                && !table.has(TableOptions.DELETE_BEHAVIOR)
+                && request.getBatchesList().stream()
+                        .anyMatch(batch -> Bytes.contains(
+                                WrittenBatch.decode(table, Payload.of(batch.getPayload()), new int[0])
+                                        .changes(),
+                                ChangeType.DELETE.code()))) {
+            throw UNSUPPORTED.error(
+                    "Rows of %s can be deleted once every server is upgraded, since it has a merge engine.", table);
+        }
         define(table.meta());
         if (request.getCommitId() != 0) {
             return store(table, request, rows);
@@ -148,7 +174,7 @@ public final class GroupWrites {
         return known != null && known.meta().getRevision() >= table.getRevision();
     }
 
-    private void define(TableMeta table) {
+    void define(TableMeta table) {
         if (!knows(table)) {
             log.apply(GroupCommand.newBuilder().setDefineTable(table));
         }
@@ -195,5 +221,29 @@ public final class GroupWrites {
             }
         }
         log.apply(GroupCommand.newBuilder().setTrim(trim));
+    }
+
+    /** Looks through a bounded part of a bucket from the order's one key on, and returns the key to go on from. */
+    ByteString expire(RowExpiry order) {
+        TableSpec table = store.table(order.getTableId());
+        HostedBucket bucket = store.bucket(order.getBucket());
+        int column = table == null ? -1 : RowExpiries.column(table);
+        if (table == null || bucket == null || column < 0) {
+            return ByteString.EMPTY;
+        }
+        StoredRows stored = new StoredRows(table);
+        KvReader.Found expired = log.read(
+                table.id(),
+                () -> new KvReader(store.kv())
+                        .find(
+                                bucket.id(),
+                                order.getKeys(0),
+                                value -> RowExpiries.isBefore(table, column, stored.point(value), order.getBefore())));
+        if (!expired.keys().isEmpty()) {
+            store.scheduler().join(pauses.whenOver(table.id()));
+            log.apply(GroupCommand.newBuilder()
+                    .setRowExpiry(order.toBuilder().clearKeys().addAllKeys(expired.keys())));
+        }
+        return expired.next();
     }
 }

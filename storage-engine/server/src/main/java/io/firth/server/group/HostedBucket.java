@@ -36,6 +36,7 @@ final class HostedBucket {
     private final BucketLog log;
     private final WriterSequences writers;
     private final Stints stints;
+    private final BucketDeletions deletions;
     private final Scheduler scheduler;
     /** By commit id, then attempt. */
     private final NavigableMap<Long, NavigableMap<Long, StagedRun>> staged = new ConcurrentSkipListMap<>();
@@ -64,6 +65,7 @@ final class HostedBucket {
         log = new BucketLog(files, meta);
         writers = new WriterSequences(meta.getWritersList());
         stints = new Stints(meta.getStintsList());
+        deletions = new BucketDeletions(meta);
         meta.getStagedList().forEach(run -> add(run, new Segment(files, id, run.getSegment())));
         meta.getHidingsList().forEach(hiding -> hidings.put(hiding.getCommit(), hiding));
         largestValue = meta.getLargestValue();
@@ -93,6 +95,7 @@ final class HostedBucket {
                 .setReloadedKeys(reloadedKeys)
                 .setReloadedAt(reloadedAt);
         log.saveTo(meta);
+        deletions.saveTo(meta);
         allRuns().forEach(run -> meta.addStaged(run.meta()));
         return meta.build();
     }
@@ -111,6 +114,10 @@ final class HostedBucket {
 
     WriterSequences writers() {
         return writers;
+    }
+
+    BucketDeletions deletions() {
+        return deletions;
     }
 
     Stints stints() {
@@ -321,6 +328,7 @@ final class HostedBucket {
     long trim(Floor floor, long now) throws IOException {
         long freed = log.trim(floor, now);
         stints.trim(log.start());
+        deletions.passTo(log.start());
         // A cut that ends before the log starts cannot be read, so its visible start is of no use.
         hidings.keySet().removeIf(commit -> {
             Map.Entry<Long, Hiding> later = hidings.higherEntry(commit);

@@ -81,6 +81,8 @@ final class Incarnations {
             readUnmarked.remove(command.getDropTable().getId());
         } else if (applying != 0 && command.hasPublish()) {
             countWrite(command.getPublish().getTableId());
+        } else if (applying != 0 && command.hasRowExpiry()) {
+            countWrite(command.getRowExpiry().getTableId());
         } else if (applying != 0 && command.hasWrite()) {
             if (command.getWrite().getCommitId() == 0) {
                 countWrite(command.getWrite().getRoute().getTableId());

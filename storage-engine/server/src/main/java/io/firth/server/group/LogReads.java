@@ -1,7 +1,13 @@
 package io.firth.server.group;
 
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static io.firth.ErrorCode.UNKNOWN_VERSION;
+
+import com.google.common.primitives.Ints;
 import com.google.protobuf.UnsafeByteOperations;
+import io.firth.FirthException;
 import io.firth.batch.Payload;
+import io.firth.batch.RowBatch;
 import io.firth.filter.RowFilter;
 import io.firth.proto.BucketOffsets;
 import io.firth.proto.BucketSteps;
@@ -10,7 +16,6 @@ import io.firth.proto.FetchRequest;
 import io.firth.proto.FetchedRange;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.Hiding;
-import io.firth.proto.LogBatch;
 import io.firth.proto.LogRange;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
@@ -21,6 +26,7 @@ import io.firth.proto.StepsRequest;
 import io.firth.server.log.BucketLog;
 import io.firth.server.log.Envelope;
 import io.firth.server.log.LogCursor;
+import io.firth.spec.Purges;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.List;
@@ -53,8 +59,9 @@ final class LogReads {
             long start = log.start();
             long limit = log.endAtCommit(request.getCommit());
             long end = request.hasAsOf() ? endAt(log, hiding, request.getAsOf(), limit) : limit;
-            bucket.countKeys(reply.addBucketsBuilder()
-                    .setBucket(id)
+            BucketOffsets.Builder offsets = reply.addBucketsBuilder();
+            bucket.deletions().get().ifPresent(offsets::setDeletions);
+            bucket.countKeys(offsets.setBucket(id)
                     .setStart(start)
                     .setEnd(end)
                     .setWrittenAt(log.lastTimestamp())
@@ -134,37 +141,81 @@ final class LogReads {
         return new LogCursor(log, range.getFrom(), range.hasTo() ? range.getTo() : log.end());
     }
 
+    static FirthException unknownDeletes() {
+        return UNKNOWN_VERSION.error(
+                "Rows of a log table were deleted, which a client of release 0.1.0 would not notice. Upgrade the client.");
+    }
+
+    /** The table is in the version of the columns that the request names. */
     FetchReply fetch(TableSpec table, FetchRequest request) throws IOException {
-        Set<Integer> columns = Set.copyOf(request.getColumnsList());
+        if (request.getColumnsList().stream()
+                .anyMatch(column -> column < 0 || column >= table.schema().size())) {
+            throw INVALID_ARGUMENT.error("A fetch names a column that %s does not have.", table);
+        }
+        BatchReader batches = new BatchReader(table, Ints.toArray(request.getColumnsList()), request.getRewinds());
         RowFilter filter = new RowFilter(request.getFilter(), table.schema(), table.allColumns());
         long bytesLeft =
                 request.getMaxBytes() > 0 ? Math.min(request.getMaxBytes(), MAX_FETCH_BYTES) : DEFAULT_FETCH_BYTES;
         int batchesLeft = MAX_BATCHES_PER_FETCH;
         FetchReply.Builder reply = FetchReply.newBuilder();
         for (LogRange range : request.getRangesList()) {
-            FetchedRange.Builder fetched =
-                    FetchedRange.newBuilder().setBucket(range.getBucket()).setNext(range.getFrom());
+            FetchedRange.Builder fetched = FetchedRange.newBuilder().setBucket(range.getBucket());
+            BucketDeletions deletions =
+                    store.bucketForRead(table.id(), range.getBucket()).deletions();
+            if (request.getRoute().getSchemaId() == 0 && deletions.get().isPresent()) {
+                throw unknownDeletes();
+            }
+            boolean erased = false;
             try (LogCursor cursor = cursor(request.getRoute(), range)) {
                 Envelope batch;
                 while (bytesLeft > 0 && batchesLeft > 0 && (batch = cursor.next()) != null) {
                     batchesLeft--;
                     Payload header = cursor.reader().header(batch);
-                    if (filter.mayMatch(header)) {
-                        byte[] payload = cursor.reader().project(batch, header, columns);
-                        fetched.addBatches(LogBatch.newBuilder()
-                                .setBaseOffset(batch.baseOffset())
-                                .setTimestamp(batch.timestamp())
-                                .setPayload(UnsafeByteOperations.unsafeWrap(payload)));
+                    boolean hides = deletions.hidesAny(batch.baseOffset(), batch.endOffset());
+                    erased |= hides;
+                    if (batches.mayMatch(filter, header) && (header.hasChangeTypes() || !request.getOnlyChanges())) {
+                        byte[] payload = batches.read(cursor.reader(), batch, header);
                         bytesLeft -= payload.length;
+                        if (hides) {
+                            addKept(batches, batch, payload, deletions, fetched);
+                        } else {
+                            add(batch, batch.baseOffset(), payload, fetched);
+                        }
                     } else {
                         fetched.setSkippedBatches(fetched.getSkippedBatches() + 1);
                     }
-                    fetched.setNext(batch.endOffset());
                 }
+                fetched.setNext(cursor.position());
+                erased |= cursor.hasSkipped();
+            }
+            if (erased && request.getPlannedRevision() > 0) {
+                Purges.checkPlannedAfter(table, request.getPlannedRevision());
             }
             reply.addRanges(fetched);
         }
         return reply.build();
+    }
+
+    private static void addKept(
+            BatchReader batches,
+            Envelope batch,
+            byte[] payload,
+            BucketDeletions deletions,
+            FetchedRange.Builder fetched) {
+        for (KeptRuns.Run run : KeptRuns.of(batches.decode(payload), batch.baseOffset(), deletions::hides)) {
+            RowBatch rows = run.rows();
+            if (rows != null) {
+                add(batch, run.baseOffset(), batches.encode(rows), fetched);
+            }
+        }
+    }
+
+    private static void add(Envelope batch, long baseOffset, byte[] payload, FetchedRange.Builder fetched) {
+        fetched.addBatchesBuilder()
+                .setBaseOffset(baseOffset)
+                .setTimestamp(batch.timestamp())
+                .setCommit(batch.direct() ? 0 : batch.commit())
+                .setPayload(UnsafeByteOperations.unsafeWrap(payload));
     }
 
     StepsReply steps(StepsRequest request) throws IOException {
@@ -189,7 +240,7 @@ final class LogReads {
                         || step.getEnd() - stepStart >= request.getMaxRows() / STEPS_PER_LIMIT
                         || step.getBytes() >= request.getMaxBytes() / STEPS_PER_LIMIT) {
                     if (steps.getStepsCount() == MAX_STEPS) {
-                        break;
+                        return steps.build();
                     }
                     stepStart = batch.baseOffset();
                     step = steps.addStepsBuilder()
@@ -200,8 +251,12 @@ final class LogReads {
                 step.setEnd(batch.endOffset()).setBytes(step.getBytes() + batch.payloadLength());
                 bytes += batch.payloadLength();
                 if (bytes > request.getMaxBytes() || batch.endOffset() - range.getFrom() > request.getMaxRows()) {
-                    break;
+                    return steps.build();
                 }
+            }
+            // A gap at the end must be passed too.
+            if (cursor.hasSkipped()) {
+                (step == null ? steps.addStepsBuilder().setDirect(true) : step).setEnd(cursor.position());
             }
         }
         return steps.build();

@@ -111,6 +111,15 @@ final class PublishStep {
     }
 
     private boolean publish(HostedBucket bucket, StagedRun run) throws IOException {
+        if (run.deletesSchemaId() > 0) {
+            long end = bucket.log().end();
+            bucket.deletions()
+                    .note(
+                            end,
+                            end + run.file().endOffset() - run.publishedRows(),
+                            run.deletesSchemaId(),
+                            commit.getUneven());
+        }
         if (!table.keyed() && run.publishedRows() == 0 && run.file().length() >= MIN_ADOPTED_BYTES) {
             writes.adopt(bucket, run, stamp(bucket));
             return true;

@@ -3,10 +3,14 @@ package io.firth.server.group;
 import io.firth.FirthException;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.Offload;
+import io.firth.proto.Scrub;
 import io.firth.proto.SegmentMeta;
 import io.firth.server.log.RemoteFiles;
 import io.firth.server.log.Segment;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -50,14 +54,7 @@ public final class RemoteLog {
     private boolean offload(HostedBucket bucket, Segment segment) throws IOException {
         log.raft().checkLeader();
         SegmentMeta meta = segment.meta();
-        String location = String.format(
-                Locale.ROOT,
-                "%s/%d-%d-%d-%s.log",
-                folder,
-                bucket.id(),
-                meta.getBaseOffset(),
-                meta.getEndOffset(),
-                UUID.randomUUID());
+        String location = newLocation(bucket, meta);
         try {
             // It is about to be the only copy.
             log.read(0, () -> {
@@ -78,9 +75,43 @@ public final class RemoteLog {
         return true;
     }
 
+    private String newLocation(HostedBucket bucket, SegmentMeta meta) {
+        return String.format(
+                Locale.ROOT,
+                "%s/%d-%d-%d-%s.log",
+                folder,
+                bucket.id(),
+                meta.getBaseOffset(),
+                meta.getEndOffset(),
+                UUID.randomUUID());
+    }
+
+    /** Puts a copy without erased values in a segment's place. The next sweep deletes the old one. */
+    void rewrite(TableSpec table, HostedBucket bucket, Segment segment) throws IOException {
+        Path scratch = log.store().newScratchPath();
+        try {
+            SegmentMeta copy = Scrubs.copy(table, bucket, segment, segment.emptyAt(scratch))
+                    .meta();
+            String location = newLocation(bucket, copy);
+            synchronized (log.store().remoteNames()) {
+                files.upload(scratch, location);
+                log.apply(GroupCommand.newBuilder()
+                        .setScrub(Scrub.newBuilder()
+                                .setTableId(table.id())
+                                .setBucket(bucket.id())
+                                .setRemote(copy.toBuilder().setClosed(true).setRemote(location))));
+            }
+        } finally {
+            Files.deleteIfExists(scratch);
+        }
+    }
+
     /** Deletes only what no later command can make part of the log, so an upload of a former leader is safe. */
     public void sweep() throws IOException {
-        List<String> names = files.list(folder);
+        List<String> names;
+        synchronized (log.store().remoteNames()) {
+            names = files.list(folder);
+        }
         log.raft().catchUp();
         Map<Long, Set<String>> inUse = new HashMap<>();
         Map<Long, Long> ends = new HashMap<>();

@@ -3,6 +3,7 @@ package io.firth.server.group;
 import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
+import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.base.Suppliers;
@@ -27,6 +28,7 @@ import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.ReplicaReport;
 import io.firth.proto.Route;
+import io.firth.proto.ScrubRequest;
 import io.firth.proto.Seal;
 import io.firth.proto.Seals;
 import io.firth.proto.StepsReply;
@@ -107,6 +109,11 @@ public final class ReplicaGroup {
             case PUBLISH -> answer.setUnfinished(writes.publish(order.getPublish()));
             case DISCARD_COMMIT -> log.apply(GroupCommand.newBuilder().setDiscardCommit(order.getDiscardCommit()));
             case DROP_TABLE -> log.apply(GroupCommand.newBuilder().setDropTable(order.getDropTable()));
+            case DEFINE_TABLE -> writes.define(order.getDefineTable());
+            case EXPIRE_ROWS -> {
+                writes.define(order.getExpiringTable());
+                answer.setNextKey(writes.expire(order.getExpireRows()));
+            }
             case TRIM -> writes.trim(order.getTrim());
             case SEALS -> answer.addAllUnsealed(seal(order.getSeals()));
             case EVICTION -> evictions.evict(order.getEviction());
@@ -236,6 +243,9 @@ public final class ReplicaGroup {
     /** For a client of the first release. It stores the offsets without their marks, and must find them good once it is upgraded. */
     public OffsetsReply offsetsWithoutMarks(OffsetsRequest request) {
         OffsetsReply reply = offsets(request);
+        if (reply.getBucketsList().stream().anyMatch(BucketOffsets::hasDeletions)) {
+            throw LogReads.unknownDeletes();
+        }
         long tableId = request.getRoute().getTableId();
         if (reply.getBucketsList().stream().anyMatch(BucketOffsets::hasMark)
                 && !store.incarnations().isReadUnmarked(tableId)) {
@@ -271,7 +281,43 @@ public final class ReplicaGroup {
     }
 
     public FetchReply fetch(TableSpec table, FetchRequest request) {
-        return read(request.getRoute(), () -> logs.fetch(table, request));
+        return read(
+                request.getRoute(),
+                () -> inKnownVersions(table, request.getRoute(), read -> logs.fetch(read, request)));
+    }
+
+    private interface Reading<T> {
+        T of(TableSpec table) throws IOException;
+    }
+
+    /** Reads in the route's version of the columns. Rows of a version that came meanwhile would be taken for those of the one before. */
+    private <T> T inKnownVersions(TableSpec resolved, Route route, Reading<T> reading) throws IOException {
+        TableSpec table = store.newest(resolved);
+        try {
+            return reading.of(table.at(route.getSchemaId()));
+        } finally {
+            checkSameVersions(table);
+        }
+    }
+
+    private void checkSameVersions(TableSpec table) {
+        if (store.newest(table).meta().getFormerColumnsCount() != table.meta().getFormerColumnsCount()) {
+            throw UNAVAILABLE.error("The columns of %s changed during a read.", table);
+        }
+    }
+
+    public ScrubRequest scrub(TableSpec table, ScrubRequest request, Optional<RemoteLog> remote) {
+        raft.catchUp();
+        writes.define(table.meta());
+        return read(request.getRoute(), () -> new Scrubs(log).step(store.newest(table), request, remote));
+    }
+
+    /** On a follower too. See {@link KvStore#rewrite}. */
+    public void rewriteKeys() {
+        log.read(0, () -> {
+            store.kv().rewrite();
+            return store;
+        });
     }
 
     public KeyScanReply scan(TableSpec table, KeyScanRequest request) {
@@ -291,10 +337,13 @@ public final class ReplicaGroup {
             return read(request.getRoute(), KeyScanReply::getDefaultInstance);
         }
         return readKeys(
-                request.getRoute(), List.of(bucket.id()), () -> keys.scan(table, request, bucket, bucket.log()::end));
+                request.getRoute(),
+                List.of(bucket.id()),
+                () -> inKnownVersions(
+                        table, request.getRoute(), read -> keys.scan(read, request, bucket, bucket.log()::end)));
     }
 
-    public LookupReply lookup(LookupRequest request) {
+    public LookupReply lookup(TableSpec table, LookupRequest request) {
         raft.catchUp();
         // The keys may be in a new partition by now.
         request.getBucketsList()
@@ -308,7 +357,7 @@ public final class ReplicaGroup {
         return readKeys(
                 request.getRoute(),
                 Lists.transform(request.getBucketsList(), BucketKeys::getBucket),
-                () -> keys.lookup(request, largestValue));
+                () -> inKnownVersions(table, request.getRoute(), read -> keys.lookup(read, request, largestValue)));
     }
 
     private <T> T readKeys(Route route, List<Long> buckets, Callable<T> work) {

@@ -2,6 +2,7 @@ package io.firth.server.group;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
+import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.batch.Limits;
@@ -12,6 +13,7 @@ import io.firth.proto.WriteBatch;
 import io.firth.server.log.BucketLog;
 import io.firth.server.log.Stamp;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +27,9 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
         RowBatch records;
         try {
             checkPlace(meaning, payload);
-            records = meaning.hasRows() || meaning.hasOffset() ? decode(payload) : new RowBatch(0, List.of());
+            records = meaning.hasRows() || (meaning.hasOffset() && !payload.isEmpty())
+                    ? decode(payload)
+                    : new RowBatch(0, List.of());
         } catch (FirthException refusal) {
             return Optional.of(refusal);
         }
@@ -39,7 +43,7 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
             bucket.keyWriter(store.kv(), table).replay(records, changes -> bucket.apply(changes, store.kv(), stamp));
         }
         if (meaning.hasOffset()) {
-            bucket.log().append(payload, records.rows(), stamp);
+            append(meaning.getOffset(), payload, records.rows(), stamp);
         }
         store.digest().add(bucket, batch.getPayload());
         bucket.writers()
@@ -47,12 +51,28 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
         return Optional.empty();
     }
 
+    /** The original may have had gaps. One at its end comes without a payload. */
+    private void append(long offset, ByteString payload, int rows, Stamp stamp) throws IOException {
+        BucketLog log = bucket.log();
+        while (log.end() < offset) {
+            bucket.deletions().noteGap(offset);
+            log.append(ByteString.EMPTY, Ints.saturatedCast(offset - log.end()), stamp);
+        }
+        if (rows > 0) {
+            if (!table.keyed() && Payload.of(payload).hasChangeTypes()) {
+                bucket.deletions()
+                        .note(offset, offset + rows, Payload.of(payload).schemaId(), true);
+            }
+            log.append(payload, rows, stamp);
+        }
+    }
+
     private void checkPlace(Restored meaning, ByteString payload) {
         BucketLog log = bucket.log();
         boolean fits = switch (meaning.getKindCase()) {
             case BEGIN -> log.end() == 0;
             case ROWS -> table.keyed() && log.start() == log.end();
-            case OFFSET -> meaning.getOffset() == log.end();
+            case OFFSET -> meaning.getOffset() == log.end() || (!table.keyed() && meaning.getOffset() > log.end());
             case PART -> payload.size() <= Limits.MAX_RESTORED_BYTES;
             case KIND_NOT_SET -> false;
         };
@@ -71,7 +91,7 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
             throw INVALID_ARGUMENT.error("A batch for %s has no rows.", table);
         }
         return table.keyed()
-                ? payload.decode(table.schema(), table.allColumns())
+                ? WrittenBatch.decode(table, payload, table.allColumns())
                 : new RowBatch(payload.rows(), List.of());
     }
 }

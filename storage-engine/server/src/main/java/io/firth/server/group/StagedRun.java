@@ -1,9 +1,11 @@
 package io.firth.server.group;
 
 import com.google.protobuf.ByteString;
+import io.firth.batch.Payload;
 import io.firth.proto.StagedMeta;
 import io.firth.server.log.Segment;
 import io.firth.server.log.Stamp;
+import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -15,6 +17,7 @@ final class StagedRun {
     private final AtomicLong batches = new AtomicLong();
     private long publishedRows;
     private boolean adopted;
+    private int deletesSchemaId;
 
     StagedRun(StagedMeta meta, Segment file) {
         this.file = file;
@@ -23,6 +26,7 @@ final class StagedRun {
         batches.set(meta.getBatches());
         publishedRows = meta.getPublishedRows();
         adopted = meta.getAdopted();
+        deletesSchemaId = meta.getDeletesSchemaId();
     }
 
     StagedMeta meta() {
@@ -33,11 +37,19 @@ final class StagedRun {
                 .setBatches(batches())
                 .setPublishedRows(publishedRows)
                 .setAdopted(adopted)
+                .setDeletesSchemaId(deletesSchemaId)
                 .build();
     }
 
-    void append(ByteString payload, int rows) throws IOException {
-        file.append(payload, rows, Stamp.NONE);
+    /** Of its batches that take rows out of a log table, or 0 if none does. */
+    int deletesSchemaId() {
+        return deletesSchemaId;
+    }
+
+    void append(TableSpec table, ByteString payload) throws IOException {
+        Payload header = Payload.of(payload);
+        deletesSchemaId = !table.keyed() && header.hasChangeTypes() ? header.schemaId() : deletesSchemaId;
+        file.append(payload, header.rows(), Stamp.NONE);
         batches.incrementAndGet();
     }
 

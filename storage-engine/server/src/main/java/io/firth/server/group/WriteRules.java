@@ -1,5 +1,6 @@
 package io.firth.server.group;
 
+import static io.firth.ErrorCode.COLUMNS_CHANGED;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.INVALID_SCHEMA;
@@ -13,15 +14,20 @@ import io.firth.batch.ColumnData;
 import io.firth.batch.Limits;
 import io.firth.batch.Payload;
 import io.firth.batch.RowBatch;
+import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvWriter;
+import io.firth.spec.Conversion;
 import io.firth.spec.MergeSpec;
 import io.firth.spec.RecordRules;
 import io.firth.spec.TableSpec;
+import io.firth.spec.ValueRules;
 import io.firth.spec.Vectors;
 import io.firth.spec.ViewColumns;
+import io.firth.spec.WrittenBatch;
 import io.firth.table.ChangeType;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** What a leader checks before it proposes a batch, so that applying it cannot fail. */
@@ -31,7 +37,8 @@ final class WriteRules {
     private WriteRules() {}
 
     /** Returns its number of rows. */
-    static int check(TableSpec table, io.firth.proto.WriteBatch batch, boolean direct, KvWriter stored) {
+    static int check(TableSpec table, WriteRequest request, io.firth.proto.WriteBatch batch, KvWriter stored) {
+        boolean direct = request.getCommitId() == 0;
         if (batch.getSequence() < 0 || (direct && batch.getWriter() == 0)) {
             throw INVALID_ARGUMENT.error("A batch for %s needs a writer id other than 0 and a sequence from 0.", table);
         }
@@ -47,41 +54,92 @@ final class WriteRules {
         }
         Payload payload = Payload.of(batch.getPayload());
         payload.verify();
-        int[] columns = payload.columnIds();
-        if (payload.rows() == 0 || payload.rows() > Limits.MAX_REQUEST_BYTES || columns.length == 0) {
+        int[] given = payload.columnIds();
+        if (payload.rows() == 0 || payload.rows() > Limits.MAX_REQUEST_BYTES || given.length == 0) {
             throw INVALID_ARGUMENT.error("A batch for %s has no rows, too many, or no columns.", table);
         }
-        if (payload.schemaId() > table.meta().getSchemaId()
-                || Ints.max(columns) >= table.schema().size()) {
+        if (payload.schemaId() > table.schemaId()
+                || Ints.max(given) >= table.at(payload.schemaId()).schema().size()
+                || payload.hasFormerRows()) {
             throw INVALID_SCHEMA.error("A batch has columns that %s does not have.", table);
         }
-        if (table.keyed()) {
-            RowBatch rows = payload.decode(table.schema(), columns, MAX_DECODED_WRITE_BYTES);
-            checkKeyed(table, rows, columns);
-            new Vectors(table, columns).check(rows);
-            checkMerging(table, rows, columns);
-            checkIds(table, rows, columns, stored);
-            new RecordRules(table, columns).check(rows);
+        checkNoneDropped(table, payload);
+        int[] columns = WrittenBatch.columnsOf(table, payload);
+        if (!table.keyed()) {
+            checkAppliedRules(table, request, columns);
+            checkLog(table, payload, columns, direct);
             return payload.rows();
         }
-        if (payload.hasChangeTypes()) {
-            throw UNSUPPORTED.error("%s has no primary.key, so rows can only be appended.", table);
+        RowBatch rows = WrittenBatch.decode(table, payload, columns, MAX_DECODED_WRITE_BYTES);
+        if (IntStream.range(0, rows.rows()).anyMatch(row -> rows.change(row).isAfterImage())) {
+            checkAppliedRules(table, request, columns);
         }
+        checkKeyed(table, rows, columns);
+        new Vectors(table, columns).check(rows);
+        checkMerging(table, rows, columns);
+        checkIds(table, rows, columns, stored);
+        new RecordRules(table, columns).check(rows);
+        return payload.rows();
+    }
+
+    /** A writer goes on with its former columns for as long as none of its values would be lost. */
+    private static void checkNoneDropped(TableSpec table, Payload payload) {
+        for (int column : table.hasVersion(payload.schemaId()) ? new int[0] : payload.columnIds()) {
+            Conversion conversion = table.conversionFrom(payload.schemaId());
+            if (payload.stats(column).nullCount() < payload.rows() && conversion.drops(column)) {
+                throw COLUMNS_CHANGED.error(
+                        "Column '%s' of %s, or a field of it, was dropped, and this write has values for it. Open the table again. A stream resumes from its checkpoint.",
+                        conversion.from().schema().column(column).name(), table);
+            }
+        }
+    }
+
+    private static void checkAppliedRules(TableSpec table, WriteRequest request, int[] columns) {
+        if (request.getAppliedRules() >= Math.max(1, table.meta().getRulesRevision())) {
+            return;
+        }
+        Optional<String> rule = ValueRules.needingSpark(table, columns);
+        if (rule.isPresent() && request.getAppliedRules() == 0) {
+            throw UNSUPPORTED.error(
+                    "This write to %s must go through Spark, since only Spark can work out %s.", table, rule.get());
+        }
+        if (rule.isPresent() || (!table.keyed() && ValueRules.defaulted(table, columns).length > 0)) {
+            throw COLUMNS_CHANGED.error(
+                    "The constraints or defaults of %s have changed since this write began. Run it again. A stream resumes from its checkpoint.",
+                    table);
+        }
+    }
+
+    private static void checkLog(TableSpec table, Payload payload, int[] columns, boolean direct) {
+        if (payload.hasChangeTypes()) {
+            if (direct) {
+                throw UNSUPPORTED.error("%s has no primary.key, so only a statement can delete its rows.", table);
+            }
+            // A row is known by all of its values.
+            if (columns.length < table.schema().size()) {
+                throw COLUMNS_CHANGED.error(
+                        "%s has got a column since this statement was planned, so it changed nothing. Run it again.",
+                        table);
+            }
+        }
+        int[] sources = table.hasVersion(payload.schemaId())
+                ? table.allColumns()
+                : table.conversionFrom(payload.schemaId()).sources(table.allColumns());
         for (int id : table.allColumns()) {
-            if (!table.schema().column(id).nullable() && payload.stats(id).nullCount() > 0) {
+            if (!table.schema().column(id).nullable()
+                    && payload.stats(sources[id]).nullCount() > 0) {
                 throw nullIn(table, id);
             }
         }
         int[] vectors =
                 Arrays.stream(columns).filter(id -> table.vectorSize(id) > 0).toArray();
         if (vectors.length > 0) {
-            new Vectors(table, vectors).check(payload.decode(table.schema(), vectors, MAX_DECODED_WRITE_BYTES));
+            new Vectors(table, vectors).check(WrittenBatch.decode(table, payload, vectors, MAX_DECODED_WRITE_BYTES));
         }
         RecordRules rules = new RecordRules(table, columns);
         if (rules.hasAny()) {
-            rules.check(payload.decode(table.schema(), columns, MAX_DECODED_WRITE_BYTES));
+            rules.check(WrittenBatch.decode(table, payload, columns, MAX_DECODED_WRITE_BYTES));
         }
-        return payload.rows();
     }
 
     private static void checkMerging(TableSpec table, RowBatch batch, int[] columns) {

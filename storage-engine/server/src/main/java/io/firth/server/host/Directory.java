@@ -2,6 +2,7 @@ package io.firth.server.host;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.proto.AllocateIds;
 import io.firth.proto.PeerServiceGrpc;
@@ -89,7 +90,11 @@ public final class Directory {
         long askedAt = known.askedAt().get();
         if (System.nanoTime() - askedAt > FRESH.toNanos()
                 && known.askedAt().compareAndSet(askedAt, System.nanoTime())) {
-            Future<?> unused = ask(route, List.of(), 0);
+            Future<?> unused = ask(route, List.of(), 0).whenComplete((found, failure) -> {
+                if (failure != null && FirthException.of(failure).code() == ErrorCode.TABLE_NOT_FOUND) {
+                    tables.invalidate(route.getTableId());
+                }
+            });
         }
         return Optional.of(known.table());
     }

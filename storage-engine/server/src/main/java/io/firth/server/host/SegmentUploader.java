@@ -63,9 +63,7 @@ public final class SegmentUploader implements AutoCloseable {
             int id = replica.raft().id();
             try {
                 if (replica.raft().isLeader() && replica.group().isPresent()) {
-                    checkShared(id);
-                    RemoteLog remote = replica.group().get().remoteLog(target.files(), target.folder() + "/" + id);
-                    claim(replica.group().get(), id);
+                    RemoteLog remote = claimed(replica.group().get(), id);
                     remote.offload(age);
                     // Again, since uploads take long.
                     claim(replica.group().get(), id);
@@ -76,6 +74,17 @@ public final class SegmentUploader implements AutoCloseable {
                     log.warn("Group {} cannot use the remote log now, and keeps its segments: {}", id, e.getMessage());
                 }
             }
+        }
+    }
+
+    /** For the group's leader. */
+    RemoteLog claimed(ReplicaGroup group, int id) {
+        try {
+            checkShared(id);
+            claim(group, id);
+            return group.remoteLog(target.files(), target.folder() + "/" + id);
+        } catch (IOException e) {
+            throw FirthException.of(e);
         }
     }
 

@@ -3,14 +3,19 @@ package io.firth.server.kv;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.batch.BatchBuilder;
+import io.firth.batch.ColumnBuilder;
+import io.firth.batch.ColumnData;
 import io.firth.batch.Limits;
 import io.firth.batch.PayloadWriter;
-import io.firth.row.PackedRow;
+import io.firth.row.Cells;
 import io.firth.spec.TableSpec;
 import io.firth.table.ChangeType;
+import io.firth.table.DataType;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +26,11 @@ public final class KvChanges {
 
     private final BatchBuilder changelog;
     private final PayloadWriter encoder;
-    private final PackedRow image;
+    private final StoredRows image;
+    /** By their place in the open batch: the before-images that were stored under former columns. */
+    private final Map<Integer, byte[]> former = new HashMap<>();
+
+    private long formerBytes;
     private final List<Logged> logged = new ArrayList<>();
     private final List<byte[]> keys = new ArrayList<>();
     private final List<byte @Nullable []> values = new ArrayList<>();
@@ -34,20 +43,23 @@ public final class KvChanges {
 
         changelog = BatchBuilder.lenient(table.schema().columns());
         encoder = PayloadWriter.forLog(table, table.allColumns());
-        image = new PackedRow(table.schema().columns());
+        image = new StoredRows(table);
     }
 
     /** Logs that a key went from one stored value to another. At most one is null. */
     void log(byte @Nullable [] before, byte @Nullable [] after) {
         if (before != null) {
-            changelog.append(
-                    KvStore.point(image, before), after == null ? ChangeType.DELETE : ChangeType.UPDATE_BEFORE);
+            if (!image.isCurrent(before)) {
+                former.put(changelog.rows(), before);
+                formerBytes += before.length;
+            }
+            changelog.append(image.point(before), after == null ? ChangeType.DELETE : ChangeType.UPDATE_BEFORE);
         }
         if (after != null) {
-            changelog.append(KvStore.point(image, after), before == null ? ChangeType.INSERT : ChangeType.UPDATE_AFTER);
+            changelog.append(image.point(after), before == null ? ChangeType.INSERT : ChangeType.UPDATE_AFTER);
         }
         count(before, after);
-        if (changelog.bytes() >= Limits.BATCH_BYTES) {
+        if (changelog.bytes() + formerBytes >= Limits.BATCH_BYTES) {
             closeBatch();
         }
     }
@@ -70,10 +82,31 @@ public final class KvChanges {
 
     private void closeBatch() {
         if (changelog.rows() > 0) {
-            logged.add(new Logged(UnsafeByteOperations.unsafeWrap(encoder.encode(changelog.view())), changelog.rows()));
-            bytes += changelog.bytes();
+            logged.add(new Logged(
+                    UnsafeByteOperations.unsafeWrap(
+                            encoder.encode(changelog.view(), former.isEmpty() ? null : formerRows())),
+                    changelog.rows()));
+            bytes += changelog.bytes() + formerBytes;
             changelog.clear();
+            former.clear();
+            formerBytes = 0;
         }
+    }
+
+    /** Without them, a read of the past would miss the values of a column that was dropped since. */
+    private ColumnData formerRows() {
+        ColumnBuilder column = new ColumnBuilder(DataType.BINARY);
+        Cells cell = new Cells(1);
+        for (int row = 0; row < changelog.rows(); row++) {
+            byte[] value = former.get(row);
+            if (value == null) {
+                column.appendNull();
+            } else {
+                cell.setBytes(0, value);
+                column.append(cell, 0);
+            }
+        }
+        return column.view();
     }
 
     public List<Logged> changelog() {

@@ -13,11 +13,12 @@ import io.firth.proto.KeyScanReply;
 import io.firth.proto.KeyScanRequest;
 import io.firth.proto.LookupReply;
 import io.firth.proto.LookupRequest;
-import io.firth.row.PackedRow;
+import io.firth.row.Cells;
 import io.firth.row.Projection;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -60,9 +61,9 @@ public final class KvReader {
             throws RocksDBException {
         int[] columns = Ints.toArray(request.getColumnsList());
         int[] read = TableSpec.union(columns, Filters.columns(request.getFilter()));
-        PackedRow row = new PackedRow(
-                table.schema().columns().subList(0, Arrays.stream(read).max().orElse(-1) + 1));
-        RowView projected = new Projection(columns).of(row);
+        StoredRows stored = new StoredRows(table, Arrays.stream(read).max().orElse(-1) + 1);
+        Projection projected = new Projection(columns);
+        RowView nothing = new Cells(0);
         RowFilter filter = new RowFilter(request.getFilter(), table.schema(), table.allColumns());
         BatchBuilder page = BatchBuilder.lenient(table.fields(columns));
         int rowsLeft = request.getMaxRows() > 0 ? Math.min(request.getMaxRows(), MAX_PAGE_ROWS) : MAX_PAGE_ROWS;
@@ -81,8 +82,19 @@ public final class KvReader {
                     reply.setNextKey(rows.rowKey());
                     break;
                 }
-                if (filter.matches(read.length == 0 ? row : KvStore.point(row, rows.value()))) {
-                    page.append(projected);
+                RowView row = nothing;
+                if (read.length > 0) {
+                    byte[] value = rows.value();
+                    // It has changed since the cut of a reader that has the former columns, which takes it from the
+                    // changelog.
+                    if (!request.getLatest() && stored.lacks(value, read)) {
+                        continue;
+                    }
+                    stored.checkHas(value, read);
+                    row = stored.point(value);
+                }
+                if (filter.matches(row)) {
+                    page.append(projected.of(row));
                 }
             }
         }
@@ -93,12 +105,13 @@ public final class KvReader {
     /** The highest auto-increment id in a bucket, or 0. It reads every row. */
     public long highestId(TableSpec table, long bucket) throws IOException {
         int column = table.merging().autoIncrement();
-        PackedRow row = new PackedRow(table.schema().columns().subList(0, column + 1));
+        StoredRows stored = new StoredRows(table, column + 1);
         return store.use(db -> {
             long highest = 0;
             try (KvIterator rows = new KvIterator(db, bucket, ByteString.EMPTY, false)) {
                 for (rows.seek(ByteString.EMPTY); rows.isValid(); rows.next()) {
-                    if (!KvStore.point(row, rows.value()).isNull(column)) {
+                    RowView row = stored.point(rows.value());
+                    if (!row.isNull(column)) {
                         highest = Math.max(highest, row.getLong(column));
                     }
                 }
@@ -108,7 +121,8 @@ public final class KvReader {
     }
 
     /** RocksDB sorts the keys that it is given together, so it gets as many as the largest of their rows allows. */
-    public LookupReply lookup(LookupRequest request, int largestValue) throws IOException {
+    public LookupReply lookup(TableSpec table, LookupRequest request, int largestValue) throws IOException {
+        StoredRows stored = new StoredRows(table);
         List<byte[]> keys = request.getBucketsList().stream()
                 .flatMap(bucket -> bucket.getKeysList().stream().map(key -> KvStore.key(bucket.getBucket(), key)))
                 .toList();
@@ -119,13 +133,40 @@ public final class KvReader {
                 if (bytes >= MAX_LOOKUP_BYTES) {
                     return reply.build();
                 }
-                reply.addRows(
-                        value == null
-                                ? ByteString.EMPTY
-                                : UnsafeByteOperations.unsafeWrap(value).substring(KvStore.rowStart(value)));
+                reply.addRows(value == null ? ByteString.EMPTY : packedRow(table, stored, value));
                 bytes += value == null ? 0 : value.length;
             }
         }
         return reply.build();
+    }
+
+    private static ByteString packedRow(TableSpec table, StoredRows stored, byte[] value) {
+        stored.checkHas(value, table.allColumns());
+        byte[] current = stored.current(value);
+        return UnsafeByteOperations.unsafeWrap(current).substring(KvStore.rowStart(current));
+    }
+
+    /** Some keys that were found, and the key to go on from, which is empty after the last. */
+    public record Found(List<ByteString> keys, ByteString next) {}
+
+    /** Looks through a bounded part of a bucket for the keys whose stored values pass a test. */
+    public Found find(long bucket, ByteString from, java.util.function.Predicate<byte[]> test) throws IOException {
+        return store.use(db -> {
+            List<ByteString> keys = new ArrayList<>();
+            long foundBytes = 0;
+            try (KvIterator rows = new KvIterator(db, bucket, ByteString.EMPTY, false)) {
+                rows.seek(from);
+                for (int seen = 0;
+                        seen < MAX_PAGE_ROWS && foundBytes < Limits.BATCH_BYTES && rows.isValid();
+                        seen++, rows.next()) {
+                    byte[] value = rows.value();
+                    if (test.test(value)) {
+                        keys.add(rows.rowKey());
+                        foundBytes += value.length + keys.get(keys.size() - 1).size();
+                    }
+                }
+                return new Found(keys, rows.isValid() ? rows.rowKey() : ByteString.EMPTY);
+            }
+        });
     }
 }

@@ -28,6 +28,7 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.Checkpoint;
+import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.FlushOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
@@ -199,6 +200,35 @@ public final class KvStore implements Closeable {
                 dropped.compact(open);
                 return open;
             });
+        }
+    }
+
+    /** Writes every file anew, so that none has a deleted or overwritten key or value. Takes a while, and may run beside writes. */
+    public void rewrite() throws IOException {
+        if (!Files.exists(folder)) {
+            return;
+        }
+        use(open -> {
+            flush(open);
+            try (CompactRangeOptions all = new CompactRangeOptions()
+                    .setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce)) {
+                open.compactRange(open.getDefaultColumnFamily(), null, null, all);
+                return all;
+            }
+        });
+        // Its manifest has the first and the last key of every former file, until it is opened again.
+        inUse.writeLock().lock();
+        try {
+            use(open -> {
+                flush(open);
+                synchronized (this) {
+                    open.close();
+                    db = null;
+                }
+                return open();
+            });
+        } finally {
+            inUse.writeLock().unlock();
         }
     }
 

@@ -9,12 +9,12 @@ import io.firth.batch.RowBatch;
 import io.firth.key.KeyEncoder;
 import io.firth.merge.RowMerger;
 import io.firth.row.ByteSink;
-import io.firth.row.PackedRow;
 import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
 import io.firth.table.ChangeType;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -100,7 +100,7 @@ public final class KvWriter {
         List<byte @Nullable []> values = new ArrayList<>(before);
         ColumnCursor cursor = batch.cursor();
         RowView written = new Projection(TableSpec.positions(table.allColumns(), columns)).of(cursor);
-        PackedRow stored = new PackedRow(table.schema().columns());
+        StoredRows stored = new StoredRows(table);
         RowPacker packer = new RowPacker(table.schema().columns());
         ByteSink packed = new ByteSink(256);
         int row = first;
@@ -108,7 +108,7 @@ public final class KvWriter {
             cursor.at(row);
             int slot = window.slots()[row - first];
             byte[] old = values.get(slot);
-            RowView merged = outcome.of(old == null ? null : KvStore.point(stored, old), written, batch.change(row));
+            RowView merged = outcome.of(old == null ? null : stored.point(old), written, batch.change(row));
             byte[] value = null;
             if (merged != null) {
                 packed.resize(0);
@@ -116,13 +116,13 @@ public final class KvWriter {
                 packer.pack(merged, packed);
                 value = packed.copy();
             }
-            if (!sameRow(old, value)) {
+            if (!sameRow(stored, old, value)) {
                 changed.accept(old, value);
                 values.set(slot, value);
             }
         }
         for (int slot = 0; slot < values.size(); slot++) {
-            if (!sameRow(before.get(slot), values.get(slot))) {
+            if (!sameRow(stored, before.get(slot), values.get(slot))) {
                 changes.store(window.keys().get(slot), values.get(slot));
             }
         }
@@ -150,11 +150,14 @@ public final class KvWriter {
         return new Window(keys, slots);
     }
 
-    private static boolean sameRow(byte @Nullable [] a, byte @Nullable [] b) {
+    private static boolean sameRow(StoredRows stored, byte @Nullable [] a, byte @Nullable [] b) {
         if (a == null || b == null) {
             return a == null && b == null;
         }
-        return Arrays.equals(a, KvStore.rowStart(a), a.length, b, KvStore.rowStart(b), b.length);
+        byte[] first = stored.current(a);
+        byte[] second = stored.current(b);
+        return Arrays.equals(
+                first, KvStore.rowStart(first), first.length, second, KvStore.rowStart(second), second.length);
     }
 
     /** Shown a batch's row together with the row that is stored for its key. */
@@ -164,20 +167,20 @@ public final class KvWriter {
 
     /** Changes nothing. */
     public void compare(RowBatch batch, int[] columns, Visitor visitor) throws IOException {
-        PackedRow stored = new PackedRow(table.schema().columns());
+        StoredRows stored = new StoredRows(table);
         for (int row = 0; row < batch.rows(); ) {
             Window window = window(batch, columns, row);
             List<byte @Nullable []> values = store.get(window.keys());
             for (int slot : window.slots()) {
                 byte[] value = values.get(slot);
-                visitor.visit(row++, window.keys().get(slot), value == null ? null : KvStore.point(stored, value));
+                visitor.visit(row++, window.keys().get(slot), value == null ? null : stored.point(value));
             }
         }
     }
 
     /** How many of a batch's rows would insert a key. */
     public long countInserts(Payload payload) throws IOException {
-        RowBatch batch = payload.decode(table.schema(), table.storedKey());
+        RowBatch batch = WrittenBatch.decode(table, payload, table.storedKey());
         boolean deletesWork = table.merging().deletes() == TableOptions.DeleteBehavior.ALLOW;
         Map<ByteString, Boolean> exists = new HashMap<>();
         AtomicLong inserts = new AtomicLong();
@@ -206,5 +209,38 @@ public final class KvWriter {
         });
         sink.store(changes);
         return next.orElse(null);
+    }
+
+    /** Deletes those of some keys whose rows pass a test. */
+    public void deleteIf(List<ByteString> keys, java.util.function.Predicate<RowView> test, Sink sink)
+            throws IOException {
+        StoredRows stored = new StoredRows(table);
+        KvChanges changes = new KvChanges(table);
+        forEachStored(keys, (key, value) -> {
+            if (test.test(stored.point(value))) {
+                changes.log(value, null);
+                changes.store(key, null);
+            }
+        });
+        sink.store(changes);
+    }
+
+    /** Stores some keys' rows in the present columns, which is no change to log. */
+    public void storeAnew(List<ByteString> keys, Sink sink) throws IOException {
+        StoredRows stored = new StoredRows(table);
+        KvChanges changes = new KvChanges(table);
+        forEachStored(keys, (key, value) -> changes.store(key, stored.current(value)));
+        sink.store(changes);
+    }
+
+    private void forEachStored(List<ByteString> keys, BiConsumer<byte[], byte[]> action) throws IOException {
+        List<byte[]> whole = keys.stream().map(key -> KvStore.key(bucket, key)).toList();
+        List<byte @Nullable []> values = store.get(whole);
+        for (int i = 0; i < whole.size(); i++) {
+            byte[] value = values.get(i);
+            if (value != null) {
+                action.accept(whole.get(i), value);
+            }
+        }
     }
 }

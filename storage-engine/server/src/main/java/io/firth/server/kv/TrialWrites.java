@@ -4,7 +4,6 @@ import static io.firth.ErrorCode.DUPLICATE_KEY;
 import static io.firth.ErrorCode.INVALID_ROW;
 
 import com.google.common.base.Ascii;
-import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.FirthException;
@@ -13,12 +12,13 @@ import io.firth.batch.Payload;
 import io.firth.batch.RowBatch;
 import io.firth.disk.Disk;
 import io.firth.merge.RowMerger;
+import io.firth.row.ByteSink;
 import io.firth.row.JavaValues;
-import io.firth.row.PackedRow;
 import io.firth.row.Projection;
 import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import java.io.Closeable;
@@ -39,13 +39,12 @@ public final class TrialWrites implements Closeable {
     private static final int MEMORY_BYTES = 16 << 20;
     private static final int ENTRY_BYTES = 100;
     private static final int MAX_KEY_CHARS = 200;
-    private static final byte[] DELETED = {};
 
     private final KvStore stored;
     private final TableSpec table;
     private final Path folder;
 
-    /** The values that the writes leave. They spill to disk, since a commit may have every row of a table. */
+    /** The values that the writes leave, empty for a deleted key. They spill to disk, since a commit may have every row of a table. */
     private final Map<ByteString, byte[]> recent = new HashMap<>();
 
     private @Nullable KvStore spilled;
@@ -61,13 +60,14 @@ public final class TrialWrites implements Closeable {
     /** Takes batches in the order of their publication. {@code cleared} says that the bucket is emptied first. */
     public Optional<FirthException> add(long bucket, Payload payload, boolean cleared, boolean moved)
             throws IOException {
-        int[] columns = payload.columnIds();
-        RowBatch batch = payload.decode(table.schema(), columns);
+        int[] columns = WrittenBatch.columnsOf(table, payload);
+        RowBatch batch = WrittenBatch.decode(table, payload, columns);
         List<byte[]> keys = KvStore.keys(bucket, table, batch, columns);
         RowMerger merger = new RowMerger(table, columns, () -> 0);
         ColumnCursor cursor = batch.cursor();
         RowView written = new Projection(TableSpec.positions(table.allColumns(), columns)).of(cursor);
-        PackedRow before = new PackedRow(table.schema().columns());
+        StoredRows before = new StoredRows(table);
+        ByteSink packed = new ByteSink();
         RowPacker packer = new RowPacker(table.schema().columns());
         for (int row = 0; row < batch.rows(); row++) {
             cursor.at(row);
@@ -77,15 +77,19 @@ public final class TrialWrites implements Closeable {
                         "DUPLICATE_KEY: An update would give two rows of %s the key %s, so the statement changed nothing. Delete or move the other row first.",
                         table, describeKey(written)));
             }
-            RowView merged = merger.merge(old == null ? null : KvStore.point(before, old), written, batch.change(row));
+            RowView merged = merger.merge(old == null ? null : before.point(old), written, batch.change(row));
             if (merger.overflowedColumn() >= 0) {
                 Field column = table.schema().column(merger.overflowedColumn());
                 return Optional.of(INVALID_ROW.error(
                         "The aggregate '%s' of %s would overflow its type %s at the key %s, so the write is refused. Reset that row with UPDATE, or copy the table to one with a wider column. A list may have 8 MiB.",
                         column.name(), table, column.type(), describeKey(written)));
             }
-            // The first byte stands for the schema's id.
-            put(keys.get(row), merged == null ? DELETED : Bytes.concat(new byte[1], packer.pack(merged)));
+            packed.resize(0);
+            if (merged != null) {
+                packed.putVarint(table.schemaId());
+                packer.pack(merged, packed);
+            }
+            put(keys.get(row), packed.copy());
         }
         return Optional.empty();
     }

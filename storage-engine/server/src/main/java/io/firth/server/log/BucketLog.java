@@ -132,6 +132,18 @@ public final class BucketLog {
         return deleteUpTo(segment.getEndOffset());
     }
 
+    /** Takes a segment in place of the local one with the same offsets. Readers that have the old one open read on. */
+    public void replace(Segment old, Segment rewritten) throws IOException {
+        rewritten.close();
+        segments.put(old.baseOffset(), rewritten);
+        old.delete();
+    }
+
+    /** In place of the one that ends where it does, unless that has expired. */
+    public void replaceRemote(SegmentMeta segment) {
+        remote.replace(segment.getEndOffset(), new Segment(files, bucket, segment));
+    }
+
     /** A new file of this bucket that is not part of the log. */
     public Segment newFile(long baseOffset) {
         return new Segment(
@@ -315,7 +327,7 @@ public final class BucketLog {
                 throw expired(offset);
             }
             if (segments.get(segment.baseOffset()) != segment && remote.get(segment.endOffset()) != segment) {
-                throw UNAVAILABLE.error("Bucket %d has just moved offset %d to the remote log.", bucket, offset);
+                throw UNAVAILABLE.error("Bucket %d has just moved offset %d to another file.", bucket, offset);
             }
             throw segment.damaged(0, CORRUPT_DATA.error("%s", e.getMessage()));
         }

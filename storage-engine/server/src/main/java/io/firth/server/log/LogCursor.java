@@ -12,6 +12,7 @@ public final class LogCursor implements Closeable {
     private final long to;
     private long position;
     private long segmentEnd;
+    private boolean skipped;
     private @Nullable SegmentReader reader;
     private @Nullable Envelope current;
 
@@ -39,8 +40,19 @@ public final class LogCursor implements Closeable {
             if (!current.control()) {
                 return current;
             }
+            skipped = true;
         }
         return null;
+    }
+
+    /** The offset after the last batch or gap that it has passed. */
+    public long position() {
+        return position;
+    }
+
+    /** Whether it has passed a gap. */
+    public boolean hasSkipped() {
+        return skipped;
     }
 
     /** Reads the batch that {@link #next} returned last. */

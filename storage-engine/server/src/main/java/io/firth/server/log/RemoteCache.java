@@ -75,4 +75,8 @@ public final class RemoteCache {
     void forget(String location) {
         copies.invalidate(location);
     }
+
+    public void clear() {
+        copies.invalidateAll();
+    }
 }

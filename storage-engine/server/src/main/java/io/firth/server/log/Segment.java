@@ -80,8 +80,10 @@ public final class Segment implements Mark {
                 .build();
     }
 
+    /** Without a payload it is a gap: offsets that have no records. */
     public void append(ByteString payload, int rows, Stamp stamp) throws IOException {
-        Envelope envelope = new Envelope(length, Envelope.BYTES, false, payload.size(), rows, endOffset, stamp);
+        Envelope envelope =
+                new Envelope(length, Envelope.BYTES, payload.isEmpty(), payload.size(), rows, endOffset, stamp);
         // A plain file, because a channel would keep a direct buffer of the largest batch in every thread.
         try (FileOutputStream out = new FileOutputStream(path.toFile(), length > 0)) {
             out.write(envelope.encode());
@@ -107,6 +109,17 @@ public final class Segment implements Mark {
                         .setLastTimestamp(stamp.timestamp())
                         .setLastCommit(stamp.commit())
                         .setLastDecidedAt(stamp.decidedAt())
+                        .build());
+    }
+
+    /** An empty file elsewhere, for the same offsets. */
+    public Segment emptyAt(Path file) {
+        return new Segment(
+                cache,
+                file,
+                SegmentMeta.newBuilder()
+                        .setBaseOffset(baseOffset)
+                        .setEndOffset(baseOffset)
                         .build());
     }
 
@@ -219,7 +232,7 @@ public final class Segment implements Mark {
         try (SegmentReader reader = new SegmentReader(this)) {
             for (Envelope batch = null; (batch == null ? 0 : batch.endPosition()) < limit; ) {
                 batch = batch == null ? reader.envelopeAt(0) : reader.after(batch);
-                read.accept(reader.payload(batch).length);
+                read.accept(batch.control() ? batch.length() : reader.payload(batch).length);
             }
         }
     }
@@ -232,7 +245,7 @@ public final class Segment implements Mark {
         return length;
     }
 
-    long baseOffset() {
+    public long baseOffset() {
         return baseOffset;
     }
 

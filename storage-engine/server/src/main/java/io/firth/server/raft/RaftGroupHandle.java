@@ -199,6 +199,33 @@ public final class RaftGroupHandle implements ReplicatedLog {
         }
     }
 
+    /** Adds entries after the last, which cannot go while it is among the last two. Returns its index. */
+    public long pad() {
+        catchUp();
+        long last = division.getInfo().getLastAppliedIndex();
+        for (int i = 0; i < 3; i++) {
+            Threads.join(append(Message.EMPTY));
+        }
+        return last;
+    }
+
+    public boolean hasApplied(long index) {
+        checkRunning();
+        return division.getInfo().getLastAppliedIndex() >= index;
+    }
+
+    /** The next entry begins a new file, so that the earlier ones can go. */
+    public void closeSegment() {
+        new RatisInternals(division).closeSegment();
+    }
+
+    /** Takes a checkpoint, and deletes what it can of the log. Returns whether all up to an entry is gone. */
+    public boolean eraseUpTo(long index) throws IOException {
+        Threads.join(checkpoint());
+        machine.purgeLog(member -> true);
+        return !machine.hasLogUpTo(index);
+    }
+
     public void checkpointIfDue() {
         if (machine.wantsCheckpoint()) {
             checkpoint();

@@ -1,5 +1,7 @@
 package io.firth.server.raft;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
 import java.lang.reflect.Method;
@@ -9,7 +11,9 @@ import java.util.NavigableMap;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.raftlog.RaftLog;
+import org.apache.ratis.server.raftlog.RaftLogBase;
 import org.apache.ratis.server.raftlog.RaftLogIOException;
+import org.apache.ratis.util.AutoCloseableLock;
 import org.apache.ratis.util.LifeCycle;
 import org.jspecify.annotations.Nullable;
 
@@ -83,6 +87,22 @@ final class RatisInternals {
             if (!division.getInfo().isLeader()) {
                 call(updateMembers, state, changes);
             }
+        }
+    }
+
+    /** As Ratis does when the open segment of the log is full. */
+    void closeSegment() {
+        RaftLogBase log = (RaftLogBase) division.getRaftLog();
+        try (AutoCloseableLock unused = log.writeLock()) {
+            Object cache = field(log, "cache");
+            Object open = call(method(cache, "getOpenSegment"), cache);
+            if (open != null && (Integer) requireNonNull(call(method(open, "numOfEntries"), open)) > 0) {
+                Object worker = field(log, "fileLogWorker");
+                call(method(cache, "rollOpenSegment", boolean.class), cache, true);
+                call(method(worker, "rollLogSegment", open.getClass()), worker, open);
+            }
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("This version of Ratis is not the one that Firth was built for.", e);
         }
     }
 

@@ -206,6 +206,11 @@ final class ReplicaMachine extends BaseStateMachine {
         Future<?> unused = division.getRaftLog().purge(purger.purgeable(division, awaited));
     }
 
+    /** Whether a file of the Raft log has an entry up to this one. */
+    boolean hasLogUpTo(long index) throws IOException {
+        return SegmentFile.in(folders.segments()).stream().anyMatch(file -> file.first() <= index);
+    }
+
     /** How long ago it last changed. Empty if the latest checkpoint has every change. */
     Optional<Duration> unsavedFor() {
         return Optional.ofNullable(changedAt).map(at -> Duration.ofNanos(System.nanoTime() - at));

@@ -9,15 +9,18 @@ import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.ClusterStatus;
 import io.firth.proto.ClusterView;
+import io.firth.proto.CommitList;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.ConnectorList;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.DatabaseList;
 import io.firth.proto.DescribeTableRequest;
+import io.firth.proto.EraseRequest;
 import io.firth.proto.Grant;
 import io.firth.proto.LakeRequest;
 import io.firth.proto.LeaseList;
+import io.firth.proto.ListCommitsRequest;
 import io.firth.proto.ListConnectorsRequest;
 import io.firth.proto.ListLeasesRequest;
 import io.firth.proto.ListTablesRequest;
@@ -34,6 +37,7 @@ import io.firth.proto.Turn;
 import io.firth.server.cluster.ClusterDescriptions;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.LakeOperations;
+import io.firth.server.host.FileEraser;
 import io.firth.server.host.Replicas;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Security;
@@ -47,8 +51,16 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     private final Security security;
     private final String listener;
     private final LakeOperations lakes;
+    private final FileEraser eraser;
 
-    CoordinatorRpc(Replicas replicas, Peers peers, Security security, String listener, LakeOperations lakes) {
+    CoordinatorRpc(
+            Replicas replicas,
+            Peers peers,
+            Security security,
+            String listener,
+            LakeOperations lakes,
+            FileEraser eraser) {
+        this.eraser = eraser;
         this.replicas = replicas;
         this.peers = peers;
         this.security = security;
@@ -94,6 +106,9 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     public void describeTable(DescribeTableRequest request, StreamObserver<TableView> call) {
         Replies.now(call, () -> {
             TableView view = replicas.coordinator().queries().describe(CallAuthenticator.caller(), request);
+            if (FirstProtocolCalls.isOne()) {
+                FirstProtocolCalls.checkUnderstands(new TableSpec(view.getTable()));
+            }
             if (view.getForgotten().getRecords() > 0 && FirstProtocolCalls.isOne()) {
                 throw UNKNOWN_VERSION.error(
                         "%s has forgotten partitions, and a client of release 0.1.0 would not notice if it needed their rows. Upgrade the client.",
@@ -167,6 +182,21 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
         Replies.later(call, () -> {
             replicas.coordinator().checkMay(CallAuthenticator.caller(), request);
             return lakes.run(request);
+        });
+    }
+
+    @Override
+    public void listCommits(ListCommitsRequest request, StreamObserver<CommitList> call) {
+        Replies.now(call, () -> replicas.coordinator().queries().commits(CallAuthenticator.caller(), request));
+    }
+
+    @Override
+    public void eraseFiles(EraseRequest request, StreamObserver<Nothing> call) {
+        Replies.now(call, () -> {
+            CallAuthenticator.caller().checkAdministersCluster("have its replicas erase files");
+            replicas.coordinator().removeDroppedTables();
+            eraser.eraseEverywhere(request);
+            return Nothing.getDefaultInstance();
         });
     }
 }

@@ -1,5 +1,8 @@
 package io.firth.server.rpc;
 
+import static io.firth.ErrorCode.UNKNOWN_VERSION;
+
+import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import io.firth.wire.Statuses;
 import io.grpc.Context;
@@ -35,5 +38,15 @@ final class FirstProtocolCalls implements ServerInterceptor {
             }
         };
         return Contexts.interceptCall(Context.current().withValue(IS_ONE, true), plain, headers, next);
+    }
+
+    /** Such a client takes a column's position for its id, and a partition's value for its rows'. */
+    static void checkUnderstands(TableSpec table) {
+        if (table.meta().getFormerColumnsCount() > 0
+                || table.meta().getPartitionTransformsCount() > 0
+                || table.meta().hasSavedQuery()) {
+            throw UNKNOWN_VERSION.error(
+                    "A client of release 0.1.0 cannot use a plain view, or a table whose columns have changed or that is partitioned by periods. Upgrade the client.");
+        }
     }
 }

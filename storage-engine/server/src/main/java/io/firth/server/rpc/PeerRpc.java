@@ -6,6 +6,7 @@ import io.firth.proto.AllocateIds;
 import io.firth.proto.CheckpointOffer;
 import io.firth.proto.Chunk;
 import io.firth.proto.ChunkRequest;
+import io.firth.proto.EraseStep;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
 import io.firth.proto.IdRange;
@@ -20,6 +21,7 @@ import io.firth.proto.ServerMeta;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.MetadataQueries;
+import io.firth.server.host.FileEraser;
 import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
 import io.firth.wire.Router;
@@ -31,8 +33,10 @@ final class PeerRpc extends PeerServiceGrpc.PeerServiceImplBase {
     private final Replicas replicas;
     private final ReplicaSupervisor supervisor;
     private final Peers peers;
+    private final FileEraser eraser;
 
-    PeerRpc(Replicas replicas, ReplicaSupervisor supervisor, Peers peers) {
+    PeerRpc(Replicas replicas, ReplicaSupervisor supervisor, Peers peers, FileEraser eraser) {
+        this.eraser = eraser;
         this.replicas = replicas;
         this.supervisor = supervisor;
         this.peers = peers;
@@ -94,5 +98,10 @@ final class PeerRpc extends PeerServiceGrpc.PeerServiceImplBase {
                 throw FirthException.of(e);
             }
         });
+    }
+
+    @Override
+    public void erase(EraseStep request, StreamObserver<EraseStep> call) {
+        Replies.now(call, () -> eraser.take(request));
     }
 }

@@ -16,6 +16,7 @@ import io.firth.proto.SubscriptionServiceGrpc;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.LakeOperations;
+import io.firth.server.host.FileEraser;
 import io.firth.server.host.ReplicaSupervisor;
 import io.firth.server.host.Replicas;
 import io.firth.server.quota.Budgets;
@@ -90,6 +91,7 @@ public final class Ports implements Closeable {
             ReplicaSupervisor supervisor,
             Peers peers,
             LakeOperations lakes,
+            FileEraser eraser,
             long requestMemory,
             Budgets budgets,
             Clock clock,
@@ -124,7 +126,7 @@ public final class Ports implements Closeable {
         QuotaInterceptor quotas = new QuotaInterceptor(services.budgets());
         // The last interceptor sees a call first.
         io.grpc.ServerServiceDefinition storage = ServerInterceptors.intercept(
-                new StorageRpc(services.replicas(), storageThreads, services.metrics()),
+                new StorageRpc(services.replicas(), services.eraser(), storageThreads, services.metrics()),
                 new BackPressure("storage", services.requestMemory(), services.clock(), services.metrics()),
                 quotas,
                 authenticator,
@@ -158,7 +160,8 @@ public final class Ports implements Closeable {
                                     services.peers(),
                                     security,
                                     listener.getKey(),
-                                    services.lakes()),
+                                    services.lakes(),
+                                    services.eraser()),
                             catalog,
                             authenticator,
                             new FirstProtocolCalls(),
@@ -166,7 +169,8 @@ public final class Ports implements Closeable {
             if (listener.getKey().isEmpty()) {
                 offered.add(ServerInterceptors.intercept(greeter(), authenticator));
                 offered.add(ServerInterceptors.intercept(
-                        new PeerRpc(services.replicas(), services.supervisor(), services.peers()), authenticator));
+                        new PeerRpc(services.replicas(), services.supervisor(), services.peers(), services.eraser()),
+                        authenticator));
             }
             ports.put(listener.getKey(), bind(listener.getValue(), offered));
         }

@@ -20,6 +20,7 @@ import io.firth.proto.LookupRequest;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
 import io.firth.proto.Route;
+import io.firth.proto.ScrubRequest;
 import io.firth.proto.StepsReply;
 import io.firth.proto.StepsRequest;
 import io.firth.proto.StorageServiceGrpc;
@@ -28,6 +29,7 @@ import io.firth.proto.WriteRequest;
 import io.firth.server.coordinator.MetadataQueries.Resolved;
 import io.firth.server.group.GroupWrites;
 import io.firth.server.group.ReplicaGroup;
+import io.firth.server.host.FileEraser;
 import io.firth.server.host.Replicas;
 import io.firth.server.security.Caller;
 import io.firth.spec.Schemaless;
@@ -58,13 +60,15 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
     private final Semaphore heavyWork = new Semaphore(8, true);
 
     private final Replicas replicas;
+    private final FileEraser eraser;
     private final Executor threads;
     private final Counter writtenRows;
     private final Counter writtenBytes;
     private final Counter readBytes;
 
-    StorageRpc(Replicas replicas, Executor threads, MeterRegistry metrics) {
+    StorageRpc(Replicas replicas, FileEraser eraser, Executor threads, MeterRegistry metrics) {
         this.replicas = replicas;
+        this.eraser = eraser;
         this.threads = threads;
         writtenRows = Counter.builder("firth.written.rows")
                 .description("Rows that were written or staged")
@@ -85,6 +89,7 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
             long commitId,
             BiFunction<ReplicaGroup, Resolved, CompletableFuture<T>> work) {
         Caller caller = CallAuthenticator.caller();
+        boolean isOld = FirstProtocolCalls.isOne();
         ReplicaGroup group = replicas.group(route.getGroup());
         CompletableFuture<Resolved> resolving = replicas.directory().resolve(route, buckets, commitId);
         Context call = Context.current();
@@ -92,6 +97,9 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
                 found -> {
                     caller.checkById(right, found.table());
                     checkWanted(call);
+                    if (isOld) {
+                        FirstProtocolCalls.checkUnderstands(found.table());
+                    }
                     CompletableFuture<T> reply = work.apply(group, found);
                     // A read that has waited may have rows that were written after a revoke.
                     return right == Grant.Right.READ
@@ -187,7 +195,9 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
                     table, table.merging().maxId());
         }
         boolean prompt = group.writesWithoutWaiting(table);
-        boolean hasRules = table.find(TableOptions.MAX_RECORD_SIZE).isPresent() || Schemaless.jsonColumn(table) >= 0;
+        boolean hasRules = table.meta().getChecksCount() > 0
+                || table.find(TableOptions.MAX_RECORD_SIZE).isPresent()
+                || Schemaless.jsonColumn(table) >= 0;
         boolean small = prompt && !hasRules && request.getSerializedSize() <= SMALL_WRITE_BYTES;
         return start(small, () -> {
             checkWanted(call);
@@ -244,7 +254,11 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
         read(call, request.getRoute(), () -> List.of(request.getBucket()), (group, table) -> {
             checkKeyed(table);
             if (distinct(request.getColumnsList()).stream()
-                    .anyMatch(id -> id < 0 || id >= table.schema().size())) {
+                    .anyMatch(id -> id < 0
+                            || id
+                                    >= table.at(request.getRoute().getSchemaId())
+                                            .schema()
+                                            .size())) {
                 throw INVALID_ARGUMENT.error("A scan names a column that %s does not have.", table);
             }
             return heavy(() -> group.scan(table, request));
@@ -265,8 +279,25 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
                             > MAX_LOOKUP_KEYS) {
                         throw LIMIT_EXCEEDED.error("One request may look up %,d keys.", MAX_LOOKUP_KEYS);
                     }
-                    return heavy(() -> group.lookup(request));
+                    return heavy(() -> group.lookup(table, request));
                 });
+    }
+
+    @Override
+    public void scrub(ScrubRequest request, StreamObserver<ScrubRequest> call) {
+        Replies.later(
+                call,
+                () -> serve(
+                        Grant.Right.ADMIN,
+                        request.getRoute(),
+                        List.of(request.getBucket()),
+                        0,
+                        (group, found) -> CompletableFuture.supplyAsync(
+                                () -> group.scrub(
+                                        found.table(),
+                                        request,
+                                        eraser.remoteLog(request.getRoute().getGroup())),
+                                threads)));
     }
 
     private static void checkKeyed(TableSpec table) {

@@ -13,6 +13,7 @@ import io.firth.proto.AlterTable;
 import io.firth.proto.Change;
 import io.firth.proto.ClaimTiering;
 import io.firth.proto.Clearing;
+import io.firth.proto.ColumnChange;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.ConnectorChange;
 import io.firth.proto.ConnectorMeta;
@@ -28,6 +29,8 @@ import io.firth.proto.Decision;
 import io.firth.proto.DetachTable;
 import io.firth.proto.DropDatabase;
 import io.firth.proto.EnsurePartitions;
+import io.firth.proto.FieldMeta;
+import io.firth.proto.ForgetHistory;
 import io.firth.proto.Forgetting;
 import io.firth.proto.InstallTable;
 import io.firth.proto.Installation;
@@ -149,7 +152,10 @@ final class RandomCommands {
     private Change.Builder change() {
         Change.Builder change = Change.newBuilder()
                 .setRequestId(oneIn(20) ? "r" + random.nextInt(200) : "")
-                .setForce(oneIn(2));
+                .setForce(oneIn(2))
+                .setPurge(oneIn(4))
+                .setPrincipal(name())
+                .setKeepMillis(random.nextInt(3) * 100_000L);
         TableId id = TableId.newBuilder().setId(tableId()).build();
         return switch (any(List.of(Change.KindCase.values()), Change.KindCase.CREATE_TABLE)) {
             case CREATE_DATABASE ->
@@ -167,9 +173,30 @@ final class RandomCommands {
                         .setReplace(!oneIn(4))
                         .setTurn(oneIn(4) ? name() : ""));
             case ALTER_TABLE ->
-                change.setAlterTable(AlterTable.newBuilder()
+                change.setAlterTable(
+                        oneIn(2)
+                                ? columnChange()
+                                : AlterTable.newBuilder()
+                                        .setTableId(tableId())
+                                        .putSet("table.datalake.enabled", Boolean.toString(oneIn(2))));
+            case UNDROP_TABLE ->
+                change.setUndropTable(RenameTable.newBuilder()
+                        .setTableId(any(
+                                        state.getTablesList().stream()
+                                                .map(StoredTable::getMeta)
+                                                .filter(meta -> meta.getDroppedAt() > 0)
+                                                .toList(),
+                                        table.getMeta())
+                                .getId())
+                        .setDatabase(database())
+                        .setName(name()));
+            case TAKE_IDS ->
+                change.setTakeIds(AllocateIds.newBuilder().setTableId(tableId()).setCount(4));
+            case FORGET_HISTORY ->
+                change.setForgetHistory(ForgetHistory.newBuilder()
                         .setTableId(tableId())
-                        .putSet("table.datalake.enabled", Boolean.toString(oneIn(2))));
+                        .setCommit(random.nextInt(3))
+                        .putAllFloors(offsets()));
             case RENAME_TABLE ->
                 change.setRenameTable(RenameTable.newBuilder()
                         .setTableId(tableId())
@@ -228,6 +255,22 @@ final class RandomCommands {
             case CONNECTOR -> change.setConnector(connectorChange());
             case RESTORE -> change.setRestore(restoreStep());
         };
+    }
+
+    private AlterTable.Builder columnChange() {
+        ColumnChange.Builder column = ColumnChange.newBuilder().addPath(name());
+        return AlterTable.newBuilder()
+                .setTableId(tableId())
+                .addColumnChanges(
+                        switch (random.nextInt(4)) {
+                            case 0 -> column.setDrop(Nothing.getDefaultInstance());
+                            case 1 -> column.setRename(name());
+                            default ->
+                                column.setAdd(FieldMeta.newBuilder()
+                                                .setKind("INT")
+                                                .setNullable(true))
+                                        .setAfter("");
+                        });
     }
 
     private Forgetting.Builder forgetting() {

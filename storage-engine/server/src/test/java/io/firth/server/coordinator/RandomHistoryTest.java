@@ -67,7 +67,7 @@ class RandomHistoryTest {
 
     @Test
     void decidingChangesNothingAndACheckpointHasAllThatMatters() throws IOException {
-        for (long seed = 1; seed <= 4; seed++) {
+        for (long seed = 1; seed <= 7; seed++) {
             play(seed);
         }
         // A new kind of command or a new stored field fails here until the random commands reach it.

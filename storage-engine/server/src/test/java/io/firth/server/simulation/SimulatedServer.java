@@ -44,7 +44,8 @@ final class SimulatedServer implements Host {
     private static final CoordinatorSettings SETTINGS = new CoordinatorSettings(
             new TopologyController.Settings("/lake", true, Duration.ofDays(1)),
             Duration.ofSeconds(1),
-            Duration.ofMinutes(1));
+            Duration.ofMinutes(1),
+            Duration.ofSeconds(5));
 
     private final int id;
     private final SimulatedCluster cluster;

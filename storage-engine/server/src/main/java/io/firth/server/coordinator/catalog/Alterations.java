@@ -1,17 +1,20 @@
 package io.firth.server.coordinator.catalog;
 
+import static io.firth.ErrorCode.COLUMNS_CHANGED;
 import static io.firth.ErrorCode.INVALID_OPTION;
-import static io.firth.ErrorCode.INVALID_SCHEMA;
+import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.collect.Iterables;
 import io.firth.proto.AlterTable;
-import io.firth.proto.FieldMeta;
+import io.firth.proto.Check;
 import io.firth.proto.TableMeta;
+import io.firth.spec.ColumnChanges;
 import io.firth.spec.LakeRules;
 import io.firth.spec.Option;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,7 +25,12 @@ final class Alterations {
     private Alterations() {}
 
     /** The options that say which lake the table has may differ afterwards, and its other fields about the lake do not. */
-    static TableMeta altered(TableSpec table, AlterTable change) {
+    static TableMeta altered(TableSpec before, AlterTable change, long now) {
+        if (change.getExpectedSchemaId() > 0 && change.getExpectedSchemaId() != before.schemaId()) {
+            throw COLUMNS_CHANGED.error(
+                    "The columns of %s changed while it was being altered. Run the statement again.", before);
+        }
+        TableSpec table = new TableSpec(withColumns(withChecks(before, change), change, now));
         SortedMap<String, String> set = TableOptions.ALL.check(change.getSetMap());
         List<String> unset = change.getUnsetList().stream()
                 .map(name -> TableOptions.ALL.named(name).name())
@@ -43,27 +51,49 @@ final class Alterations {
         if (change.hasComment()) {
             meta.setComment(change.getComment());
         }
-        if (change.getAddColumnsCount() > 0) {
-            addColumns(table, change.getAddColumnsList(), meta);
+        meta.putAllProperties(change.getSetPropertiesMap());
+        change.getUnsetPropertiesList().forEach(meta::removeProperties);
+        if (change.getAddChecksCount() > 0
+                || change.getColumnChangesList().stream()
+                        .anyMatch(column ->
+                                column.hasSetDefault() || column.getAdd().hasRule())) {
+            meta.setRulesRevision(meta.getRevision());
         }
         for (String name : Iterables.concat(set.keySet(), unset)) {
             Option<?> option = TableOptions.ALL.named(name);
             if (!option.find(options).equals(table.find(option))) {
-                checkAlterable(table, option);
+                checkAlterable(before, option);
             }
         }
         return TableRules.check(meta.build());
     }
 
-    private static void addColumns(TableSpec table, List<FieldMeta> columns, TableMeta.Builder meta) {
-        for (FieldMeta column : columns) {
-            if (!column.getNullable()) {
-                throw INVALID_SCHEMA.error(
-                        "Column '%s' cannot be added to %s as NOT NULL, because it is null in the rows so far.",
-                        column.getName(), table);
-            }
+    private static TableSpec withChecks(TableSpec table, AlterTable change) {
+        List<Check> checks = new ArrayList<>(table.meta().getChecksList());
+        checks.removeIf(check -> change.getDropChecksList().stream().anyMatch(check.getName()::equalsIgnoreCase));
+        checks.addAll(change.getAddChecksList());
+        if (!checks.isEmpty() && (table.isView() || table.meta().hasSavedQuery())) {
+            throw UNSUPPORTED.error("%s is a view, which has no constraints.", table);
         }
-        meta.addAllColumns(columns).setSchemaId(meta.getSchemaId() + 1);
+        return new TableSpec(
+                table.meta().toBuilder().clearChecks().addAllChecks(checks).build());
+    }
+
+    static boolean changesColumns(AlterTable change) {
+        return change.getAddColumnsCount() + change.getColumnChangesCount() + change.getRestoreSchemaId() > 0;
+    }
+
+    private static TableMeta withColumns(TableSpec table, AlterTable change, long now) {
+        if (!changesColumns(change)) {
+            return table.meta();
+        }
+        ColumnChanges columns = new ColumnChanges(table);
+        if (change.getRestoreSchemaId() > 0) {
+            columns.restore(change.getRestoreSchemaId());
+        }
+        change.getAddColumnsList().stream().map(ColumnChanges::adding).forEach(columns::apply);
+        change.getColumnChangesList().forEach(columns::apply);
+        return columns.finish(now);
     }
 
     private static void checkAlterable(TableSpec table, Option<?> option) {

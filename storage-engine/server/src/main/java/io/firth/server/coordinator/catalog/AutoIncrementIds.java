@@ -1,5 +1,7 @@
 package io.firth.server.coordinator.catalog;
 
+import static io.firth.ErrorCode.INVALID_ARGUMENT;
+
 import io.firth.proto.AllocateIds;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.IdRange;
@@ -29,6 +31,9 @@ public final class AutoIncrementIds {
     }
 
     public IdRange decideAllocate(AllocateIds request) {
+        if (request.getCount() < 0 || request.getCount() > Integer.MAX_VALUE) {
+            throw INVALID_ARGUMENT.error("%d is not a number of ids to take.", request.getCount());
+        }
         long first = lastIds.get(request.getTableId()) + 1;
         return IdRange.newBuilder()
                 .setTableId(request.getTableId())

@@ -3,6 +3,7 @@ package io.firth.server.coordinator.catalog;
 import static io.firth.ErrorCode.DATABASE_NOT_FOUND;
 import static io.firth.ErrorCode.TABLE_NOT_FOUND;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import io.firth.FirthException;
 import io.firth.proto.CoordinatorState;
@@ -31,13 +32,18 @@ public final class Catalog {
     /** {@code abandonedAt} is when a staged table is given up, or 0 for one that has its name at once. */
     public record Created(TableSpec table, long abandonedAt) {}
 
-    /** Or renamed. */
+    /** Or renamed, or brought back after a drop. */
     public record Altered(TableSpec table) {}
 
     /** A staged table gets its name. */
     public record Installed(TableSpec table, Dropped replaced) {}
 
-    public record Dropped(List<TableSpec> tables) {}
+    /** {@code kept} are those of them that stay for UNDROP, as they are then. */
+    public record Dropped(List<TableSpec> tables, List<TableSpec> kept) {
+        public Dropped(List<TableSpec> tables) {
+            this(tables, List.of());
+        }
+    }
 
     public record DatabaseDropped(String name, Dropped contents) {}
 
@@ -45,6 +51,7 @@ public final class Catalog {
     private final List<TableListener> listeners = new ArrayList<>();
     private final SortedMap<String, DatabaseMeta> databases = new TreeMap<>();
     private final SortedMap<Long, TableSpec> tables = new TreeMap<>();
+    private final SortedMap<Long, TableSpec> kept = new TreeMap<>();
     private final Map<TablePath, Long> named = new HashMap<>();
 
     /** By table id: when it is given up. */
@@ -63,8 +70,10 @@ public final class Catalog {
 
     public void saveTo(CoordinatorState.Builder state) {
         state.addAllDatabases(databases.values()).addAllUnpurgedTables(unpurged);
-        tables.forEach((id, table) ->
-                state.addTablesBuilder().setMeta(table.meta()).setAbandonedAt(staged.getOrDefault(id, 0L)));
+        Iterables.concat(tables.values(), kept.values())
+                .forEach(table -> state.addTablesBuilder()
+                        .setMeta(table.meta())
+                        .setAbandonedAt(staged.getOrDefault(table.id(), 0L)));
     }
 
     /** Listeners hear of a change in the order that they were added. */
@@ -94,9 +103,18 @@ public final class Catalog {
         return Collections.unmodifiableCollection(tables.values());
     }
 
-    /** By id: those that are not staged. */
+    /** By id: those that are neither staged nor dropped. */
     public List<TableSpec> namedTables() {
         return tables.values().stream().filter(table -> !isStaged(table.id())).toList();
+    }
+
+    /** By id: the dropped tables that are kept for UNDROP. They keep what the features know of them, and are otherwise gone. */
+    public Collection<TableSpec> keptTables() {
+        return Collections.unmodifiableCollection(kept.values());
+    }
+
+    public Optional<TableSpec> findKept(long id) {
+        return Optional.ofNullable(kept.get(id));
     }
 
     public boolean exists(long tableId) {
@@ -156,7 +174,8 @@ public final class Catalog {
 
     public void apply(Altered altered) {
         long id = altered.table().id();
-        named.remove(table(id).path(), id);
+        find(id).ifPresent(before -> named.remove(before.path(), id));
+        kept.remove(id);
         add(altered.table(), staged.getOrDefault(id, 0L));
         listeners.forEach(listener -> listener.altered(altered.table()));
     }
@@ -171,11 +190,19 @@ public final class Catalog {
         for (TableSpec table : dropped.tables()) {
             tables.remove(table.id());
             staged.remove(table.id());
+            kept.remove(table.id());
             named.remove(table.path(), table.id());
-            unpurged.add(table.id());
         }
+        dropped.kept().forEach(table -> add(table, 0));
+        List<TableSpec> gone = dropped.tables().stream()
+                .filter(table -> !kept.containsKey(table.id()))
+                .toList();
+        gone.forEach(table -> unpurged.add(table.id()));
         if (!dropped.tables().isEmpty()) {
             listeners.forEach(listener -> listener.dropped(dropped.tables()));
+        }
+        if (!gone.isEmpty()) {
+            listeners.forEach(listener -> listener.deleted(gone));
         }
     }
 
@@ -185,6 +212,10 @@ public final class Catalog {
     }
 
     private void add(TableSpec table, long abandonedAt) {
+        if (table.meta().getDroppedAt() > 0) {
+            kept.put(table.id(), table);
+            return;
+        }
         tables.put(table.id(), table);
         if (abandonedAt == 0) {
             named.put(table.path(), table.id());

@@ -90,10 +90,18 @@ public final class CatalogDecisions {
         if (catalog.tables().size() >= MAX_TABLES) {
             throw LIMIT_EXCEEDED.error("The cluster has its limit of %,d tables.", MAX_TABLES);
         }
-        return table.toBuilder()
-                .setId(ids.next())
-                .setRevision(1)
-                .setSchemaId(1)
+        TableMeta.Builder numbered = table.toBuilder();
+        // A backup's rows and views are in the versions of the columns that the table had.
+        if (!table.getRestored() || table.getFormerColumnsCount() == 0) {
+            numbered.setRevision(1).setSchemaId(1).clearFormerColumns().clearLastFieldId();
+        }
+        return numbered.setId(ids.next())
+                .clearRulesRevision()
+                .clearDroppedAt()
+                .clearKeptUntil()
+                .clearPurgedAt()
+                .clearPurgedCommit()
+                .clearPurgedRevision()
                 .setCreatedAt(now)
                 .clearLakeLocation()
                 .clearLakeGeneration()
@@ -149,6 +157,9 @@ public final class CatalogDecisions {
     }
 
     public Catalog.Dropped decideDrop(long tableId, boolean force) {
+        if (force && catalog.findKept(tableId).isPresent()) {
+            return new Catalog.Dropped(catalog.findKept(tableId).stream().toList());
+        }
         TableSpec table = catalog.table(tableId);
         guards.forEach(guard -> guard.checkLoseNames(List.of(table)));
         if (!force) {

@@ -5,6 +5,7 @@ import io.firth.proto.GroupOrder;
 import io.firth.proto.TableId;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
+import io.firth.spec.TableSpec;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +40,15 @@ public final class DroppedTablePurger {
             } else {
                 left.put(tableId, List.copyOf(failed));
             }
+        }
+    }
+
+    /** Tells the groups of the tables that are kept since a time, or their direct writers would go on until the servers next ask. */
+    public void stopWritersSince(long time) {
+        for (TableSpec table : metadata.peek(catalog -> catalog.keptTables().stream()
+                .filter(kept -> kept.meta().getDroppedAt() >= time)
+                .toList())) {
+            groups.tryEach(groups.ids(), group -> GroupOrder.newBuilder().setDefineTable(table.meta()));
         }
     }
 }

@@ -1,6 +1,7 @@
 package io.firth.server.coordinator.catalog;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.LAKE_CONFLICT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
@@ -53,13 +54,16 @@ public final class LakeChanges {
     /** A change builds on the lake that was last asked for. */
     TableSpec decideAlter(TableSpec table, AlterTable change, long now) {
         TableMeta before = table.meta();
+        if (before.hasNextLake() && change.getColumnChangesCount() + change.getRestoreSchemaId() > 0) {
+            throw IN_USE.error("The columns of %s cannot be changed while its lake is being copied.", table);
+        }
         TableSpec wanted = before.hasNextLake() ? spec(Lakes.using(before, before.getNextLake())) : table;
-        if (before.hasNextLake() && givesUp(table, wanted, new TableSpec(Alterations.altered(wanted, change)))) {
+        if (before.hasNextLake() && givesUp(table, wanted, new TableSpec(Alterations.altered(wanted, change, now)))) {
             return decideAlter(spec(before.toBuilder().clearNextLake()), change, now);
         }
-        TableSpec asked = new TableSpec(Alterations.altered(wanted, change));
+        TableSpec asked = new TableSpec(Alterations.altered(wanted, change, now));
         if (!table.hasLake() || isSameLake(asked, wanted)) {
-            TableSpec located = folders.located(asked.meta(), change.getAddColumnsCount() > 0);
+            TableSpec located = folders.located(asked.meta(), Alterations.changesColumns(change));
             return before.hasNextLake()
                     ? spec(keeping(located.meta(), before).setNextLake(Lakes.of(located.meta())))
                     : located;

@@ -7,6 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.TreeMultimap;
 import com.google.common.hash.Hashing;
@@ -47,8 +48,8 @@ public final class LakeFolders implements TableListener, TableGuard {
     private static final int DIGEST_CHARS = 16;
 
     /** The first release refuses them, and its replicas must agree with today's during an upgrade. */
-    private static final ImmutableList<Option<?>> LATER_OPTIONS =
-            ImmutableList.of(TableOptions.ICEBERG_VERSION, TableOptions.DELTA_VECTORS, TableOptions.LAKE_SORT);
+    private static final ImmutableList<Option<?>> LATER_OPTIONS = ImmutableList.of(
+            TableOptions.ICEBERG_VERSION, TableOptions.DELTA_VECTORS, TableOptions.LAKE_SORT, TableOptions.ROW_TTL);
 
     /** Below the warehouse: the warehouse itself, a database's folder, or a default folder and all that is in it. */
     private static final Pattern KEPT_FOR_DEFAULTS = Pattern.compile("(?s)([^/]+\\.db/([^/]*-\\d+/.*)?)?");
@@ -67,7 +68,7 @@ public final class LakeFolders implements TableListener, TableGuard {
     public LakeFolders(Catalog catalog, Supplier<Topology> topology, CoordinatorState saved) {
         this.catalog = catalog;
         this.topology = topology;
-        catalog.tables().forEach(this::add);
+        Iterables.concat(catalog.tables(), catalog.keptTables()).forEach(this::add);
         saved.getAbandonedLakesList()
                 .forEach(lake ->
                         abandoned.put(lake, saved.getAbandonedTablesOrDefault(lake, TableMeta.getDefaultInstance())));
@@ -122,7 +123,7 @@ public final class LakeFolders implements TableListener, TableGuard {
         SortedMap<String, TableMeta> dropped = new TreeMap<>(abandoned);
         abandoned.clear();
         dropped.forEach((lake, table) -> abandoned.put(Locations.moved(lake, move.getFoldersMap()), table));
-        for (TableSpec table : List.copyOf(catalog.tables())) {
+        for (TableSpec table : ImmutableList.copyOf(Iterables.concat(catalog.tables(), catalog.keptTables()))) {
             TableMeta before = table.meta();
             TableMeta.Builder meta =
                     Lakes.using(before, moved(Lakes.of(before), move)).clearFormerLakes();
@@ -167,8 +168,8 @@ public final class LakeFolders implements TableListener, TableGuard {
         }
         Optional<TableSpec> other = isOfLaterProtocol()
                 ? overlapping(location)
-                        .filter(id -> !(meta.hasAdoption() && isBeingAdopted(id)))
-                        .map(catalog::table)
+                        .filter(id -> !(meta.hasAdoption() && isBeingAdopted(id)) && !isKeptAt(id, location))
+                        .map(id -> catalog.findKept(id).orElseGet(() -> catalog.table(id)))
                         .findFirst()
                 : catalog.tables().stream()
                         .filter(spec -> spec.meta().getLakeLocation().equals(location))
@@ -183,6 +184,26 @@ public final class LakeFolders implements TableListener, TableGuard {
             checkClearOfAbandoned(location);
         }
         return new TableSpec(meta.toBuilder().setLakeLocation(location).build());
+    }
+
+    /** Whether a dropped table had its lake at this very location. The location must be empty or adopted, so that table cannot come back. */
+    private boolean isKeptAt(long tableId, String location) {
+        return catalog.findKept(tableId)
+                .filter(table -> table.has(TableOptions.LAKE_LOCATION)
+                        && Locations.folder(table.meta().getLakeLocation()).equals(Locations.folder(location)))
+                .isPresent();
+    }
+
+    /** Refuses to bring back a table whose lake another has taken since. */
+    void checkStillItsOwn(TableSpec kept) {
+        for (LakeMeta lake : Lakes.all(kept.meta())) {
+            if (overlapping(lake.getLocation())
+                    .anyMatch(id -> id > kept.id() || (id != kept.id() && catalog.exists(id)))) {
+                throw IN_USE.error(
+                        "%s cannot come back, since another table has had its lake at %s since it was dropped.",
+                        kept, lake.getLocation());
+            }
+        }
     }
 
     boolean isOfLaterProtocol() {
@@ -275,7 +296,7 @@ public final class LakeFolders implements TableListener, TableGuard {
     }
 
     @Override
-    public void dropped(List<TableSpec> tables) {
+    public void deleted(List<TableSpec> tables) {
         for (TableSpec table : tables) {
             remove(table.meta());
             Lakes.all(table.meta()).forEach(lake -> abandon(table.meta(), lake));

@@ -49,7 +49,7 @@ public final class PerTable<T> implements TableListener {
     }
 
     @Override
-    public void dropped(List<TableSpec> tables) {
+    public void deleted(List<TableSpec> tables) {
         tables.forEach(table -> values.remove(table.id()));
     }
 }

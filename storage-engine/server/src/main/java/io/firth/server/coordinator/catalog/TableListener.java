@@ -11,6 +11,9 @@ public interface TableListener {
     /** Its name, columns or options have changed. */
     default void altered(TableSpec table) {}
 
-    /** The catalog no longer has any of them, and other listeners may have forgotten them too: use {@link PerTable#find}. */
+    /** The catalog no longer has any of them, though it may keep them for UNDROP. It may be heard twice of a table. */
     default void dropped(List<TableSpec> tables) {}
+
+    /** They are gone for good, and not kept for UNDROP. It comes after {@link #dropped}, at once or days later. */
+    default void deleted(List<TableSpec> tables) {}
 }

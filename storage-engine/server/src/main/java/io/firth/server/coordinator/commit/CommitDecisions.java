@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 
 import com.google.common.collect.Lists;
 import io.firth.proto.Clearing;
+import io.firth.proto.CommitRecord;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.DecidedCommit;
 import io.firth.proto.Decision;
@@ -17,6 +18,7 @@ import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Partitions;
+import io.firth.spec.SavedQueries;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -48,6 +50,7 @@ public final class CommitDecisions {
 
     public CommitEvent.Opened decideBegin(long tableId, long now) {
         TableSpec table = catalog.table(tableId);
+        SavedQueries.checkHasRows(table);
         if (commits.unfinishedCount() >= MAX_UNFINISHED) {
             throw LIMIT_EXCEEDED.error("The cluster has its limit of %,d unfinished commits.", MAX_UNFINISHED);
         }
@@ -146,8 +149,24 @@ public final class CommitDecisions {
                         .orElse(0L))
                 .setYields(decision.getYields())
                 .addAllReadTables(decision.getReadTablesList())
+                // Rows that were appended meanwhile may equal the ones that it takes.
+                .setUneven(decision.getRequest().getUneven() || decision.getGoesFirst())
                 .build();
-        return new CommitEvent.Part(commit, new TablePartitions.Changed(table.id(), changed));
+        CommitRecord record = CommitRecord.newBuilder()
+                .setDecidedAt(now)
+                .setOperation(decision.getRequest().getOperation())
+                .setPrincipal(decision.getPrincipal())
+                .addAllGroups(groups)
+                .setRowsWritten(part.getAttemptsList().stream()
+                        .mapToLong(StagedAttempt::getRowsWritten)
+                        .sum())
+                .setRowsDeleted(part.getAttemptsList().stream()
+                        .mapToLong(StagedAttempt::getRowsDeleted)
+                        .sum())
+                .setCleared(!cleared.isEmpty())
+                .setRewrote(CommitRules.rewrites(part))
+                .build();
+        return new CommitEvent.Part(commit, record, new TablePartitions.Changed(table.id(), changed));
     }
 
     /** The partitions that one table's part of an open commit would empty. */
@@ -156,7 +175,8 @@ public final class CommitDecisions {
         Clearing clearing = part.getClearing();
         Set<PartitionMeta> cleared = new LinkedHashSet<>(partitions(table, clearing.getPartitionsList()));
         if (clearing.hasMatching()) {
-            cleared.addAll(Partitions.matching(table, targets.partitions().used(table.id()), clearing.getMatching()));
+            cleared.addAll(Partitions.matching(
+                    table.at(clearing.getSchemaId()), targets.partitions().used(table.id()), clearing.getMatching()));
         }
         return cleared;
     }

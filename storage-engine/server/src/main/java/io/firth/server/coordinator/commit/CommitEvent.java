@@ -1,5 +1,6 @@
 package io.firth.server.coordinator.commit;
 
+import io.firth.proto.CommitRecord;
 import io.firth.proto.DecidedCommit;
 import io.firth.proto.Decision;
 import io.firth.proto.LeaseMeta;
@@ -34,5 +35,5 @@ public sealed interface CommitEvent {
             implements CommitEvent {}
 
     /** What an accepted commit does to one table. It gets its number as it is applied. */
-    record Part(DecidedCommit commit, TablePartitions.Changed partitions) {}
+    record Part(DecidedCommit commit, CommitRecord record, TablePartitions.Changed partitions) {}
 }

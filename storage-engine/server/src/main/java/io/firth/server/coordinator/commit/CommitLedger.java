@@ -2,11 +2,14 @@ package io.firth.server.coordinator.commit;
 
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.MultimapBuilder;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.SetMultimap;
 import io.firth.FirthException;
+import io.firth.commit.RefusalMessages;
+import io.firth.proto.CommitRecord;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.CommitStatus;
 import io.firth.proto.CoordinatorState;
@@ -203,6 +206,28 @@ public final class CommitLedger implements TableListener {
         }
     }
 
+    public void abortOpen(long tableId, FirthException reason) {
+        open.values().stream()
+                .filter(commit -> commit.getTableId() == tableId)
+                .toList()
+                .forEach(commit -> abort(commit.getId(), RefusalMessages.of(reason)));
+    }
+
+    /** A commit without rows, which no group needs to hear of. It shows once those before it do. */
+    public void addVersion(long tableId, CommitRecord.Builder record) {
+        long id = ids.next();
+        ids.useUpTo(id);
+        addDecided(DecidedCommit.newBuilder()
+                .setId(id)
+                .setUnit(id)
+                .setTableId(tableId)
+                .setDecidedAt(record.getDecidedAt())
+                .setNumber(targets.history().decided(tableId, record, false))
+                .setInGroups(true)
+                .build());
+        showWholeUnits();
+    }
+
     private void accept(CommitEvent.Accepted accepted) {
         for (CommitEvent.Part part : accepted.parts()) {
             long tableId = part.commit().getTableId();
@@ -210,7 +235,11 @@ public final class CommitLedger implements TableListener {
             open.remove(part.commit().getId());
             DecidedCommit.Builder commit = part.commit().toBuilder();
             addDecided((commit.getId() == commit.getUnit() ? withReplaced(commit, accepted) : commit)
-                    .setNumber(targets.history().decided(part.commit(), accepted.decision(), accepted.at()))
+                    .setNumber(targets.history()
+                            .decided(
+                                    tableId,
+                                    part.record().toBuilder(),
+                                    accepted.decision().getGoesFirst()))
                     .build());
             removeUnusedPartitions(tableId);
         }
@@ -279,8 +308,14 @@ public final class CommitLedger implements TableListener {
                 .filter(commit -> !catalog.exists(commit.getTableId()))
                 .toList()
                 .forEach(commit -> abort(commit.getId()));
+    }
+
+    /** A table that is kept has its decided commits published, or it would come back with a part of one. */
+    @Override
+    public void deleted(List<TableSpec> tables) {
+        Set<Long> gone = tables.stream().map(TableSpec::id).collect(toSet());
         decided.values().stream()
-                .filter(commit -> !catalog.exists(commit.getTableId()))
+                .filter(commit -> gone.contains(commit.getTableId()))
                 .toList()
                 .forEach(commit -> finishDecided(commit, CommitStatus.State.ABORTED, 0));
         showWholeUnits();

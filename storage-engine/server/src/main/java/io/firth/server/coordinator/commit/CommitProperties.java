@@ -209,7 +209,7 @@ public final class CommitProperties implements TableListener {
     }
 
     @Override
-    public void dropped(List<TableSpec> tables) {
+    public void deleted(List<TableSpec> tables) {
         tables.forEach(table -> forget(Owners.table(table.id())));
     }
 }

@@ -118,7 +118,9 @@ public final class CommitPublisher implements AutoCloseable {
     private void step(DecidedCommit commit, List<Integer> unfinished) {
         PublishOrder.Builder order = PublishOrder.newBuilder();
         if (commit.getClearedCount() > 0) {
-            metadata.peek(state -> state.catalog().find(commit.getTableId()))
+            metadata.peek(state -> state.catalog()
+                            .find(commit.getTableId())
+                            .or(() -> state.catalog().findKept(commit.getTableId())))
                     .ifPresent(table -> order.setTable(table.meta()));
         }
         Map<Integer, GroupAnswer> steps = groups.ask(
@@ -147,6 +149,7 @@ public final class CommitPublisher implements AutoCloseable {
                 .setRetention(commit.getRetention())
                 .setWatchedBy(commit.getWatchedBy())
                 .setYields(commit.getYields())
+                .setUneven(commit.getUneven())
                 .addAllClearedBuckets(Bucket.of(commit.getClearedList()).stream()
                         .filter(bucket -> bucket.group() == group)
                         .map(Bucket::id)

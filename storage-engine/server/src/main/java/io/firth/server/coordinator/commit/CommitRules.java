@@ -2,6 +2,7 @@ package io.firth.server.coordinator.commit;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
+import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
@@ -13,6 +14,7 @@ import io.firth.proto.PropertyUpdate;
 import io.firth.proto.Read;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.spec.TableSpec;
+import io.firth.spec.UserProperties;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
@@ -64,11 +66,25 @@ public final class CommitRules {
         for (int i = 0; i < parts.size(); i++) {
             TableSpec table = tables.get(i);
             guard.check(table, i == 0 ? request : CommitRequest.getDefaultInstance());
+            if (UserProperties.isAppendOnly(table)
+                    && (rewrites(parts.get(i))
+                            || (parts.get(i).hasClearing()
+                                    && !parts.get(i).getClearing().getRetention()))) {
+                throw UNSUPPORTED.error(
+                        "%s takes only new rows, because its %s is true.", table, UserProperties.APPEND_ONLY);
+            }
             for (int column : Filters.columns(parts.get(i).getClearing().getMatching())) {
-                if (!Ints.contains(table.partitionColumns(), column)) {
+                if (!Ints.contains(
+                        table.at(parts.get(i).getClearing().getSchemaId()).constantColumns(), column)) {
                     throw INVALID_ARGUMENT.error("Only whole partitions of %s can be overwritten.", table);
                 }
             }
         }
+    }
+
+    /** Whether it updates or deletes single rows. */
+    static boolean rewrites(CommitRequest part) {
+        return part.getAttemptsList().stream()
+                .anyMatch(attempt -> attempt.getRowsDeleted() + attempt.getRowsUpdated() > 0);
     }
 }

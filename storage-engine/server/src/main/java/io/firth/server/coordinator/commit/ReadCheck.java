@@ -160,7 +160,9 @@ final class ReadCheck {
                 .map(found -> new Searched(
                         found.table(),
                         Multimaps.index(
-                                TablePartitions.buckets(found.table(), found.partitions(), filters), Bucket::group)));
+                                TablePartitions.buckets(
+                                        found.table().at(read.getSchemaId()), found.partitions(), filters),
+                                Bucket::group)));
     }
 
     private void advance(Search search) {
@@ -177,6 +179,7 @@ final class ReadCheck {
             Map<Integer, GroupAnswer> answers = groups.ask(left, group -> {
                 FindChange.Builder order = FindChange.newBuilder()
                         .setTable(table.meta())
+                        .setSchemaId(read.getSchemaId())
                         .addAllSelections(read.getSelectionsList())
                         .setCommit(read.getCommit());
                 buckets.get(group)

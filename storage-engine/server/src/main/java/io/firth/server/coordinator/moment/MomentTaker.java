@@ -138,7 +138,7 @@ public final class MomentTaker implements AutoCloseable {
                     .toList();
         });
         List<Map<Integer, CompletableFuture<GroupAnswer>>> asked = IntStream.range(0, views.size())
-                .mapToObj(i -> ask(views.get(i), request.getTables(i).getFiltersList()))
+                .mapToObj(i -> ask(views.get(i), request.getTables(i)))
                 .toList();
         Map<Long, Long> directAfter = new HashMap<>();
         long quietNanos = Long.MAX_VALUE;
@@ -158,8 +158,9 @@ public final class MomentTaker implements AutoCloseable {
                 directAfter);
     }
 
-    private Map<Integer, CompletableFuture<GroupAnswer>> ask(TableView view, List<Filter> filters) {
-        TableSpec table = new TableSpec(view.getTable());
+    private Map<Integer, CompletableFuture<GroupAnswer>> ask(TableView view, MomentRequest.Table wanted) {
+        TableSpec table = new TableSpec(view.getTable()).at(wanted.getSchemaId());
+        List<Filter> filters = wanted.getFiltersList();
         List<Bucket> buckets = TablePartitions.buckets(table, view.getPartitionsList(), filters);
         buckets.forEach(bucket -> bucket.checkNotLost(table));
         ListMultimap<Integer, Bucket> hosted = Multimaps.index(buckets, Bucket::group);

@@ -28,6 +28,7 @@ import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Bucket;
 import io.firth.spec.Lakes;
+import io.firth.spec.PartitionValues;
 import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
@@ -247,7 +248,7 @@ public final class TablePartitions implements TableListener, TableGuard {
                         "Column '%s' of %s cannot be null.", columns.get(i).name(), table);
             }
         }
-        ByteString key = Partitions.key(table, values);
+        ByteString key = Partitions.key(table, new PartitionValues(table, table.partitionColumns()).of(values));
         if (table.hasLake()) {
             Partitions.checkFitsLake(table, key);
         }
@@ -324,7 +325,7 @@ public final class TablePartitions implements TableListener, TableGuard {
 
     @Override
     public void created(TableSpec table) {
-        if (table.partitionColumns().length == 0) {
+        if (table.partitionColumns().length == 0 && !table.meta().hasSavedQuery()) {
             PartitionMeta whole = place(table, Partitions.key(table, new Cells(0)), ids.next());
             apply(new Changed(table.id(), List.of(withState(whole, PartitionMeta.State.LIVE))));
         }

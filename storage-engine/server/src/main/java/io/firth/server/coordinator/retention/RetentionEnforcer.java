@@ -24,6 +24,7 @@ import io.firth.server.group.GroupAnswers;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
+import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import java.util.List;
@@ -41,12 +42,14 @@ public final class RetentionEnforcer {
     private final GroupClient groups;
     private final AutoPartitioning partitioning;
     private final PartitionForgetter forgetter;
+    private final RowExpirer rows;
 
     public RetentionEnforcer(MetadataLog<RetentionState> metadata, GroupClient groups, AutoPartitioning partitioning) {
         this.partitioning = partitioning;
         this.metadata = metadata;
         this.groups = groups;
         forgetter = new PartitionForgetter(metadata, groups);
+        rows = new RowExpirer(groups);
     }
 
     /** A table that fails does not stop the others. It reads no remote segment, and so expires those only as a whole. */
@@ -119,7 +122,19 @@ public final class RetentionEnforcer {
         }
         // Last, because a table at its limit of partitions refuses this, and must still be trimmed.
         partitioning.precreate(tableId);
+        expireRows(view, graceMillis == 0);
         List.of(seam, asked, trimmed).forEach(GroupAnswers::all);
+    }
+
+    private void expireRows(TableView view, boolean all) {
+        if (view.getTable().containsOptions(TableOptions.ROW_TTL.name())) {
+            TableSpec table = new TableSpec(view.getTable());
+            if (all) {
+                rows.expireAll(table, view, metadata.clock().millis());
+            } else {
+                rows.advance(table, view, metadata.clock().millis());
+            }
+        }
     }
 
     private GroupAnswers askOffsets(TableView view, Set<Integer> leftOut, boolean wholeRemoteSegments) {

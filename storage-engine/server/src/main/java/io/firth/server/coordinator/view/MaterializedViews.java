@@ -27,6 +27,7 @@ import io.firth.server.coordinator.catalog.TableGuard;
 import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.server.coordinator.commit.CommitProperties;
 import io.firth.server.coordinator.hold.Holds;
+import io.firth.spec.Conversion;
 import io.firth.spec.TableSpec;
 import io.firth.spec.ViewColumns;
 import java.util.List;
@@ -34,6 +35,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 
 /** What ties a materialized view to its sources, and whether it is paused or failing. */
 public final class MaterializedViews implements TableListener, TableGuard {
@@ -150,6 +152,29 @@ public final class MaterializedViews implements TableListener, TableGuard {
                 if (!leaving.contains(view.id())) {
                     throw IN_USE.error("%s is a source of the materialized view %s. Drop that first.", table, view);
                 }
+            }
+        }
+    }
+
+    /** A view reads its sources by the ids of their columns, so only what it would lose is refused. */
+    @Override
+    public void checkAlter(TableSpec before, TableSpec after) {
+        for (TableSpec view : reading(before.id())) {
+            for (ViewSource source : view.meta().getView().getSourcesList()) {
+                if (source.getTableId() != before.id()) {
+                    continue;
+                }
+                TableSpec seen = after.at(source.getSchemaId());
+                Conversion conversion = seen.conversionFrom(after.schemaId());
+                // The first release did not say which columns a view uses.
+                IntStream used = source.getSchemaId() == 0
+                        ? IntStream.range(0, source.getColumns())
+                        : source.getUsedColumnsList().stream().mapToInt(Integer::intValue);
+                used.filter(conversion::loses).findFirst().ifPresent(column -> {
+                    throw IN_USE.error(
+                            "Column '%s' of %s can only be renamed or moved, because the materialized view %s uses it. Drop that first.",
+                            seen.schema().column(column).name(), before, view);
+                });
             }
         }
     }

@@ -1,4 +1,4 @@
-package io.firth.spark.view;
+package io.firth.spark.function;
 
 import com.google.common.base.Ascii;
 import com.google.common.hash.Hashing;
@@ -25,7 +25,7 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Functions between values and Firth's packed rows, whose bytes are the same in every release of Spark. One instance serves one task. */
-final class Packing implements ScalarFunction<Object> {
+public final class Packing implements ScalarFunction<Object> {
     private static final long serialVersionUID = 1L;
     private static final int DIGEST_BYTES = 16;
 
@@ -47,20 +47,20 @@ final class Packing implements ScalarFunction<Object> {
                 .toArray(StructField[]::new));
     }
 
-    static Expression pack(List<Expression> values) {
+    public static Expression pack(List<Expression> values) {
         return new ApplyFunctionExpression(new Packing(Kind.PACK, values), Scala.seq(values));
     }
 
-    static Expression digest(List<Expression> values) {
+    public static Expression digest(List<Expression> values) {
         return new ApplyFunctionExpression(new Packing(Kind.DIGEST, values), Scala.seq(values));
     }
 
     /** A struct with the fields p0, p1 and so on, which have the types of the examples. */
-    static Expression unpack(Expression bytes, List<Expression> examples) {
+    public static Expression unpack(Expression bytes, List<Expression> examples) {
         return new ApplyFunctionExpression(new Packing(Kind.UNPACK, examples), Scala.seq(List.of(bytes)));
     }
 
-    static boolean takes(DataType type) {
+    public static boolean takes(DataType type) {
         try {
             io.firth.table.DataType unused = SparkTypes.fromSpark("", type);
             return true;

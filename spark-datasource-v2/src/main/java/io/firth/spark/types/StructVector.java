@@ -1,4 +1,4 @@
-package io.firth.spark.feed;
+package io.firth.spark.types;
 
 import java.util.BitSet;
 import org.apache.spark.sql.types.Decimal;
@@ -9,11 +9,11 @@ import org.apache.spark.sql.vectorized.ColumnarMap;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /** A struct column whose fields are other vectors, and that is null in some rows. */
-final class ImageVector extends ColumnVector {
+public final class StructVector extends ColumnVector {
     private final ColumnVector[] fields;
     private final BitSet nulls;
 
-    ImageVector(StructType type, ColumnVector[] fields, BitSet nulls) {
+    public StructVector(StructType type, ColumnVector[] fields, BitSet nulls) {
         super(type);
         this.fields = fields;
         this.nulls = nulls;
@@ -43,7 +43,7 @@ final class ImageVector extends ColumnVector {
     }
 
     private static IllegalStateException notAScalar() {
-        return new IllegalStateException("An image is a struct.");
+        return new IllegalStateException("It is a struct.");
     }
 
     @Override
