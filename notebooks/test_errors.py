@@ -73,11 +73,11 @@ class TestWithTheExtensions:
         [
             (BAD_OPTION, "CREATE TABLE t (k INT) TBLPROPERTIES ('primary-key' = 'k')"),
             (BAD_SCHEMA, "CREATE MATERIALIZED VIEW v (a) AS SELECT k, v FROM log"),
-            (UNSUPPORTED, "ALTER TABLE keyed DROP COLUMN v"),
+            (UNSUPPORTED, "ALTER TABLE keyed SET LOCATION '/placed'"),
             (BAD_ARGUMENT, "SELECT * FROM `log$nope`"),
             (BAD_OPTION, "SELECT * FROM log WITH ('nope' = '1')"),
             ((AnalysisException, "FIRTH_LEASE_NOT_FOUND", "42704"), "SELECT * FROM log VERSION AS OF 'absent'"),
-            (UNSUPPORTED, "UPDATE log SET v = 1"),
+            (BAD_ROW, "ALTER TABLE keyed ADD CONSTRAINT low CHECK (k < 0)"),
             ((SparkRuntimeException, "FIRTH_LIMIT_EXCEEDED", "54000"), "INSERT INTO small VALUES (repeat('x', 5000))"),
             (BAD_ROW, "SELECT sys.rbm32_cardinality(CAST(string(k) AS BINARY)) FROM keyed"),
             (BAD_ROW, "SELECT sys.rbm32_or_agg(CAST(string(k) AS BINARY)) FROM keyed"),
