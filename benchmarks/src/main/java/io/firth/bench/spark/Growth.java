@@ -94,7 +94,7 @@ public final class Growth {
                         rows + changed,
                         () -> same(expected, session.aggregate(stream)));
             }
-            session.sql("DROP TABLE " + table);
+            session.sql("DROP TABLE " + table + " PURGE");
         }
     }
 

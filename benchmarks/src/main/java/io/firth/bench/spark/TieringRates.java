@@ -53,7 +53,7 @@ public final class TieringRates {
                 session.sql("INSERT INTO " + table + " " + Session.events(Session.someIds(rows, 0, 10), 1));
                 recorder.time("round after updating 1% of the keys", "Firth, " + format, () -> session.tier(table));
             }
-            session.sql("DROP TABLE " + table);
+            session.sql("DROP TABLE " + table + " PURGE");
         });
     }
 }

@@ -79,6 +79,6 @@ public final class UnionReads {
             });
             warmUp = WARM_UP;
         }
-        session.sql("DROP TABLE " + table);
+        session.sql("DROP TABLE " + table + " PURGE");
     }
 }

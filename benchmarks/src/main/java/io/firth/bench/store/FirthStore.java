@@ -170,7 +170,7 @@ public final class FirthStore implements Store.Keyed, Store.Shared {
 
     @Override
     public void drop(String table) {
-        connection.admin().dropTable(TablePath.parse(table));
+        connection.admin().dropTableForGood(TablePath.parse(table));
     }
 
     @Override

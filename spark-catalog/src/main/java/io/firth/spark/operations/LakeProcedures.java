@@ -2,6 +2,7 @@ package io.firth.spark.operations;
 
 import io.firth.FirthException;
 import io.firth.lake.tiering.Adopter;
+import io.firth.lake.tiering.Purge;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.LakeRequest;
 import io.firth.proto.TierResult;
@@ -18,7 +19,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** The procedures that take a lake over, give it back, and repair it. */
+/** The procedures that take a lake over, give it back, repair it, and wait for its erasure. */
 public final class LakeProcedures implements SparkFeature {
     private static final List<Field> ROUND =
             List.of(Field.required("snapshot_id", DataType.BIGINT), Field.required("location", DataType.STRING));
@@ -42,6 +43,11 @@ public final class LakeProcedures implements SparkFeature {
                             CachedQueries.forget(table);
                             return result;
                         }),
+                Procedure.withoutResult(
+                        "purge_dropped",
+                        "Erases what is left of the tables that were dropped and are no longer kept.",
+                        List.of(),
+                        arguments -> Purge.ofDroppedTables(scope.cluster())),
                 new Procedure(
                         "repair_lake",
                         "Undoes what other tools have written to a table's lake, and runs a round.",

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /** The options of catalogs, reads and writes. */
@@ -200,6 +201,14 @@ public final class SparkOptions {
         });
         return valid.check(
                 Maps.filterKeys(given, name -> !SPARKS_OWN.matcher(name).matches()));
+    }
+
+    /** By the write's option, or else by the session's setting that Delta has for it. */
+    public static boolean mergesSchema(Map<String, String> given) {
+        return given.keySet().stream().anyMatch(MERGE_SCHEMA.name()::equalsIgnoreCase)
+                ? isOn(MERGE_SCHEMA, given)
+                : Boolean.parseBoolean(
+                        SQLConf.get().getConfString("spark.databricks.delta.schema.autoMerge.enabled", "false"));
     }
 
     /** For options that have not been checked yet. */

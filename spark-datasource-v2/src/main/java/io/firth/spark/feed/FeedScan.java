@@ -79,7 +79,12 @@ final class FeedScan extends FreezingScan {
                             request,
                             Bounds.of(position, 0),
                             Bounds.of(position, 1).and(since).and(until),
-                            versions)
+                            versions,
+                            Optional.of(since.and(until))
+                                    .filter(any -> start.version().isPresent()
+                                            || SparkOptions.STARTING_TIMESTAMP
+                                                    .find(options)
+                                                    .isPresent()))
                     .plan(lease);
             logLease = Optional.of(lease);
         } else {

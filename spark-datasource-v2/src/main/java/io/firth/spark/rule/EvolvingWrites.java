@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.QueryPlanningTracker;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedStar;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.plans.logical.AppendData;
@@ -29,6 +30,7 @@ import org.apache.spark.sql.catalyst.plans.logical.UpdateStarAction;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.command.ExplainCommand;
+import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import scala.jdk.javaapi.CollectionConverters;
@@ -47,7 +49,10 @@ final class EvolvingWrites extends Rule<LogicalPlan> {
     @Override
     public LogicalPlan apply(LogicalPlan plan) {
         LogicalPlan statement = TargetTable.statement(plan);
-        if (statement instanceof MergeIntoTable merge && merge.withSchemaEvolution()) {
+        if (statement instanceof MergeIntoTable merge
+                && (merge.withSchemaEvolution()
+                        || (SparkOptions.mergesSchema(Map.of())
+                                && merge.targetTable().collectLeaves().head() instanceof UnresolvedRelation))) {
             return TargetTable.find(session, merge.targetTable())
                     .map(target -> evolve(plan, merge, target))
                     .orElse(plan);
@@ -73,7 +78,7 @@ final class EvolvingWrites extends Rule<LogicalPlan> {
                 : write instanceof OverwriteByExpression overwrite
                         ? overwrite.writeOptions()
                         : write instanceof OverwritePartitionsDynamic overwrite ? overwrite.writeOptions() : null;
-        return options != null && SparkOptions.isOn(SparkOptions.MERGE_SCHEMA, CollectionConverters.asJava(options));
+        return options != null && SparkOptions.mergesSchema(CollectionConverters.asJava(options));
     }
 
     private LogicalPlan analyzed(LogicalPlan plan) {
@@ -116,7 +121,12 @@ final class EvolvingWrites extends Rule<LogicalPlan> {
                         ? new InsertAction(insert.condition(), Scala.seq(all))
                         : action);
         List<List<String>> assigned = RuledColumns.assigned(explicit);
+        // An explicit assignment may set a column from anything, so the source's type says nothing about it.
+        boolean widens = !explicit.equals(merge);
         StructType data = new StructType(source.stream()
+                .filter(column -> widens
+                        || !(column.dataType() instanceof NumericType)
+                        || target.spec().schema().find(column.name()) < 0)
                 .filter(column -> assigned.stream()
                         .anyMatch(name -> name.get(name.size() - 1).equalsIgnoreCase(column.name())
                                 && (name.size() == 1

@@ -24,6 +24,7 @@ import org.apache.spark.sql.catalyst.plans.logical.InsertAction;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.MergeAction;
 import org.apache.spark.sql.catalyst.plans.logical.MergeIntoTable;
+import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.plans.logical.UpdateAction;
 import org.apache.spark.sql.catalyst.plans.logical.UpdateStarAction;
 import org.apache.spark.sql.catalyst.plans.logical.UpdateTable;
@@ -49,6 +50,9 @@ final class RuledColumns extends Rule<LogicalPlan> {
             return plan;
         }
         TableSpec table = found.get();
+        String qualifier = statement.children().head() instanceof SubqueryAlias target
+                ? target.alias()
+                : table.meta().getName();
         for (Expression part : Scala.<Expression>list(statement.expressions())) {
             if (part instanceof UpdateStarAction) {
                 Arrays.stream(table.allColumns())
@@ -56,13 +60,13 @@ final class RuledColumns extends Rule<LogicalPlan> {
                         .forEach(column -> checkUpdate(table, column));
             } else if (part instanceof UpdateAction || part instanceof Assignment) {
                 keys(part)
-                        .map(name -> column(table, name))
+                        .map(name -> column(table, qualifier, name))
                         .filter(column -> column >= 0)
                         .forEach(column -> checkUpdate(table, column));
             }
         }
-        return TargetTable.mapStatement(plan, same -> (LogicalPlan)
-                same.mapExpressions(part -> part instanceof InsertAction insert ? completed(table, insert) : part));
+        return TargetTable.mapStatement(plan, same -> (LogicalPlan) same.mapExpressions(
+                part -> part instanceof InsertAction insert ? completed(table, qualifier, insert) : part));
     }
 
     /** The names that a statement's assignments set. */
@@ -83,13 +87,15 @@ final class RuledColumns extends Rule<LogicalPlan> {
                 : Stream.empty();
     }
 
-    /** The first part that is a column's name, since those before it name the table. -1 if there is none. */
-    private static int column(TableSpec table, List<String> name) {
-        return name.stream()
-                .mapToInt(table.schema()::find)
-                .filter(column -> column >= 0)
-                .findFirst()
-                .orElse(-1);
+    /** As Spark reads a name: the column after the table's alias or name, or else its first part. -1 if there is none. */
+    private static int column(TableSpec table, String qualifier, List<String> name) {
+        for (int part = name.size() - 1; part > 0; part--) {
+            int column = table.schema().find(name.get(part));
+            if (column >= 0 && name.get(part - 1).equalsIgnoreCase(qualifier)) {
+                return column;
+            }
+        }
+        return table.schema().find(name.get(0));
     }
 
     private static void checkUpdate(TableSpec table, int column) {
@@ -102,12 +108,12 @@ final class RuledColumns extends Rule<LogicalPlan> {
     }
 
     /** Spark fills in defaults and nulls itself. */
-    private static Expression completed(TableSpec table, InsertAction insert) {
+    private static Expression completed(TableSpec table, String qualifier, InsertAction insert) {
         List<Assignment> assignments = new ArrayList<>(Scala.list(insert.assignments()));
         Map<String, Expression> given = new HashMap<>();
         for (Assignment assignment : assignments) {
             int column = keys(assignment)
-                    .mapToInt(name -> column(table, name))
+                    .mapToInt(name -> column(table, qualifier, name))
                     .findFirst()
                     .orElse(-1);
             if (column < 0) {

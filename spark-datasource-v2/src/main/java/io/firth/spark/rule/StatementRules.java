@@ -27,6 +27,7 @@ public final class StatementRules implements SparkFeature {
 
         extensions.injectPostHocResolutionRule(session -> new ShownDefinitions());
         extensions.injectPostHocResolutionRule(session -> new PaddedDeletes());
+        extensions.injectPostHocResolutionRule(session -> new PaddedWrites());
         extensions.injectPostHocResolutionRule(session -> new MergeInserts());
         extensions.injectCheckRule(session -> new Statement.Reruns());
     }

@@ -10,6 +10,7 @@ import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.Spelling;
 import io.firth.client.write.TableCommands;
+import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.AlterTable;
 import io.firth.proto.Check;
 import io.firth.spark.connect.Endpoint;
@@ -19,12 +20,14 @@ import io.firth.spec.TableSpec;
 import io.firth.spec.UserProperties;
 import io.firth.table.Field;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
+import org.apache.spark.sql.connector.catalog.Table;
 
 /** A table's CHECK constraints, which Spark shows and takes as properties. */
 public final class Constraints {
@@ -99,14 +102,37 @@ public final class Constraints {
     }
 
     private static void checkRows(Endpoint endpoint, TableSpec table, Check check) {
-        long broken = Catalyst.dataset(new org.apache.spark.sql.catalyst.plans.logical.Filter(
-                        new Not(new EqualNullSafe(Catalyst.parse(check.getSql()), Literal.TrueLiteral())),
-                        Catalyst.relation(new Tables(endpoint, true).stored(table))))
-                .count();
+        long broken = rowsThatBreak(check, new Tables(endpoint, true).stored(table));
         if (broken > 0) {
             throw INVALID_ROW.error(
-                    "The constraint %s (%s) was not added, because it is false or null in %,d %s of %s.",
-                    check.getName(), check.getSql(), broken, broken == 1 ? "row" : "rows", table);
+                    "The constraint %s (%s) was not added, because it is false or null in %s of %s.",
+                    check.getName(), check.getSql(), rows(broken), table);
         }
+    }
+
+    /** Fails if an earlier version breaks a constraint that the table has now, among those whose columns it had. */
+    static void checkVersion(Endpoint endpoint, TableSpec table, ScanRequest version) {
+        for (Check check : table.meta().getChecksList()) {
+            if (check.getColumnsList().stream()
+                    .allMatch(column -> version.table().schema().find(column) >= 0)) {
+                long broken = rowsThatBreak(check, new Tables(endpoint, true).at(version));
+                if (broken > 0) {
+                    throw INVALID_ROW.error(
+                            "%s was not restored, because its constraint %s (%s) is false or null in %s of that version.",
+                            table, check.getName(), check.getSql(), rows(broken));
+                }
+            }
+        }
+    }
+
+    private static String rows(long count) {
+        return String.format(Locale.ROOT, count == 1 ? "%d row" : "%,d rows", count);
+    }
+
+    private static long rowsThatBreak(Check check, Table rows) {
+        return Catalyst.dataset(new org.apache.spark.sql.catalyst.plans.logical.Filter(
+                        new Not(new EqualNullSafe(Catalyst.parse(check.getSql()), Literal.TrueLiteral())),
+                        Catalyst.relation(rows)))
+                .count();
     }
 }

@@ -8,6 +8,7 @@ import io.firth.proto.ValueRule;
 import io.firth.spark.types.Scala;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spec.TableSpec;
+import io.firth.spec.UserProperties;
 import io.firth.spec.ValueRules;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -22,7 +23,6 @@ import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.expressions.ClusterByTransform;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.internal.SQLConf;
-import scala.jdk.javaapi.CollectionConverters;
 
 /** Writes the statement that makes a table or a view again. Spark's own leaves out generated columns, and loses backslashes. */
 public final class CreateStatement {
@@ -56,16 +56,24 @@ public final class CreateStatement {
         }
         if (!properties.isEmpty()) {
             text.append("TBLPROPERTIES "
-                    + lines(CollectionConverters.asJava(SQLConf.get()
-                                    .redactOptions(Scala.seq(properties.entrySet().stream()
-                                            .map(property -> new scala.Tuple2<>(property.getKey(), property.getValue()))
-                                            .toList())))
-                            .stream()
-                            .map(property -> literal(property._1()) + " = " + literal(property._2()))));
+                    + lines(properties.entrySet().stream()
+                            .map(property -> literal(property.getKey()) + " = "
+                                    + literal(shown(property.getKey(), property.getValue())))));
         }
         return isTable
                 ? text.toString()
                 : text + "AS " + (table.isView() ? meta.getView() : meta.getSavedQuery()).getQuery() + "\n";
+    }
+
+    /** Spark hides what looks like a secret, by its name or its value. A key or a constraint that names a column "token" is none. */
+    private static String shown(String name, String value) {
+        return Constraints.named(name).isPresent()
+                        || !(UserProperties.isOne(name) || name.startsWith("table.datalake."))
+                ? value
+                : SQLConf.get()
+                        .redactOptions(Scala.seq(List.of(new scala.Tuple2<>(name, value))))
+                        .head()
+                        ._2();
     }
 
     private static String lines(Stream<String> items) {

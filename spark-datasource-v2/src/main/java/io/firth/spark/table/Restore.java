@@ -1,5 +1,6 @@
 package io.firth.spark.table;
 
+import static io.firth.ErrorCode.COLUMNS_CHANGED;
 import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.stream.Collectors.joining;
 import static org.apache.spark.sql.functions.expr;
@@ -51,18 +52,37 @@ public record Restore(Endpoint endpoint, ScanRequest version) {
         Lease lease = Lease.named(cluster, before.id(), "scan", ScanRequest.LEASE_DURATION.get(Map.of()));
         FrozenPlan unused = new Planner(version, lease, endpoint::hadoop).plan();
         try (Renewals.Hold held = lease.keepAlive(true)) {
-            TableSpec table = before.hasVersion(version.table().schemaId())
-                    ? before
-                    : TableCommands.alter(
-                            cluster,
-                            AlterTable.newBuilder()
-                                    .setTableId(before.id())
-                                    .setRestoreSchemaId(version.table().schemaId())
-                                    .setExpectedSchemaId(before.schemaId()));
-            ChangeStaging.commitAlone(endpoint, table, "RESTORE", commit -> changes(table));
+            if (before.hasVersion(version.table().schemaId())) {
+                restoreRows(before);
+            } else {
+                restoreColumnsAndRows(before);
+            }
         } finally {
             lease.release();
         }
+    }
+
+    private void restoreColumnsAndRows(TableSpec before) {
+        Constraints.checkVersion(endpoint, before, version);
+        TableSpec table = TableCommands.alter(
+                endpoint.cluster(),
+                AlterTable.newBuilder()
+                        .setTableId(before.id())
+                        .setRestoreSchemaId(version.table().schemaId())
+                        .setExpectedSchemaId(before.schemaId()));
+        try {
+            restoreRows(table);
+        } catch (Exception e) {
+            throw COLUMNS_CHANGED.causedBy(
+                    e,
+                    "The columns of %s were restored, but not its rows. Run RESTORE again, or restore the version before the last ALTER TABLE of DESCRIBE HISTORY. The cause: %s",
+                    table,
+                    e.getMessage());
+        }
+    }
+
+    private void restoreRows(TableSpec table) {
+        ChangeStaging.commitAlone(endpoint, table, "RESTORE", commit -> changes(table));
     }
 
     /** As {@link ChangeStaging} takes them. Equal rows of a log table are paired off by a number. */

@@ -187,7 +187,7 @@ public final class Tables {
             return stage(
                     Definitions.of(path, columns, partitioning, writable(table).propertiesUnder(properties)), true);
         }
-        if (SparkOptions.isOn(SparkOptions.MERGE_SCHEMA, SaveAsTable.options())) {
+        if (SparkOptions.mergesSchema(SaveAsTable.options())) {
             table = SchemaEvolution.merge(
                     endpoint,
                     table,

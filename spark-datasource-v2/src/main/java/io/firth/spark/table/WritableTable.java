@@ -103,7 +103,7 @@ public class WritableTable extends ReadableTable
     @Override
     public TableWriteBuilder newWriteBuilder(LogicalWriteInfo info) {
         // No rule has seen the columns of a stream.
-        TableSpec written = SparkOptions.isOn(SparkOptions.MERGE_SCHEMA, info.options())
+        TableSpec written = SparkOptions.mergesSchema(info.options())
                 ? SchemaEvolution.merge(endpoint, table, info.schema())
                 : table;
         CaseInsensitiveStringMap options = new CaseInsensitiveStringMap(

@@ -21,6 +21,7 @@ import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** Builds and resolves the expressions of Spark's planner, in the active session. */
@@ -90,6 +91,17 @@ public final class Catalyst {
 
     public static LogicalPlan relation(Table table) {
         return DataSourceV2Relation.create(table, scala.Option.empty(), scala.Option.empty());
+    }
+
+    /** With a column's name and metadata. */
+    public static Alias alias(Expression value, StructField column) {
+        return new Alias(
+                value,
+                column.name(),
+                NamedExpression.newExprId(),
+                Scala.seq(List.of()),
+                scala.Option.apply(column.metadata()),
+                Scala.seq(List.of()));
     }
 
     /** Rows of which the optimizer knows nothing but their columns. */

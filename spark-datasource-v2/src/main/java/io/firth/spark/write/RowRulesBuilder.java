@@ -25,6 +25,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
@@ -57,6 +58,15 @@ final class RowRulesBuilder {
                 ValueRules.of(table, column).hasIdentity()
                         ? DataTypes.LongType
                         : types.apply(column).dataType().asNullable());
+    }
+
+    /** For a value that Spark has not padded to its CHAR, or held to its VARCHAR. */
+    private Expression made(String sql, int column) {
+        return CharVarcharUtils.stringLengthCheck(
+                typed(Catalyst.parse(sql), column),
+                SparkTypes.declared(List.of(table.schema().column(column)))
+                        .apply(0)
+                        .dataType());
     }
 
     RowRules build(Optional<String> region) {
@@ -103,7 +113,8 @@ final class RowRulesBuilder {
 
     private LogicalPlan named(LogicalPlan child, List<Expression> more) {
         List<Alias> columns = new ArrayList<>();
-        values.forEach((column, value) -> columns.add(Catalyst.alias(value, name(column))));
+        // The metadata has Spark compare a CHAR as it does in a query.
+        values.forEach((column, value) -> columns.add(Catalyst.alias(value, types.apply(column))));
         more.forEach(value -> columns.add(Catalyst.alias(value, "broken")));
         return Catalyst.project(columns, child);
     }
@@ -122,7 +133,7 @@ final class RowRulesBuilder {
         if (rule.hasDefaultSql()
                 && (!table.keyed()
                         || (origin == RowRules.Origin.NEW && rule.getConstant().isEmpty()))) {
-            values.put(column, typed(Catalyst.parse(rule.getDefaultSql()), column));
+            values.put(column, made(rule.getDefaultSql(), column));
         } else if (rule.hasIdentity() || !table.keyed()) {
             values.put(column, typed(new Literal(null, DataTypes.NullType), column));
         }
@@ -138,7 +149,7 @@ final class RowRulesBuilder {
                         !values.containsKey(column) && !mentions(rule.getReadsList()))) {
             return Optional.empty();
         }
-        Expression made = typed(Catalyst.parse(rule.getGeneratedSql()), column);
+        Expression made = made(rule.getGeneratedSql(), column);
         return Optional.of(
                 origin == RowRules.Origin.UPDATED || !values.containsKey(column)
                         ? made
@@ -152,8 +163,7 @@ final class RowRulesBuilder {
                     "of the generated column " + name(column),
                     rule.getGeneratedSql(),
                     Scala.concat(List.of(name(column)), rule.getReadsList()),
-                    new EqualNullSafe(
-                            Catalyst.column(name(column)), typed(Catalyst.parse(rule.getGeneratedSql()), column)));
+                    new EqualNullSafe(Catalyst.column(name(column)), made(rule.getGeneratedSql(), column)));
         }
     }
 

@@ -34,6 +34,7 @@ import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.catalyst.util.V2ExpressionBuilder;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.execution.LogicalRDD;
+import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
@@ -107,7 +108,7 @@ public final class ValueSql {
         Expression value = lasting(columns, sql, subject);
         if (varies(value)) {
             throw INVALID_ARGUMENT.error(
-                    "%s cannot depend on the time or the session. Use a DEFAULT for that.", subject);
+                    "%s cannot depend on the current time or user. Use a DEFAULT for that.", subject);
         }
         return ValueRule.newBuilder()
                 .setGeneratedSql(sql)
@@ -132,7 +133,9 @@ public final class ValueSql {
                         Catalyst.unknownRows(SparkTypes.struct(read).asNullable())))
                 .queryExecution()
                 .optimizedPlan();
+        // Servers compare a CHAR without its padding.
         if (!varies(condition)
+                && !SparkTypes.declared(read).existsRecursively(CharType.class::isInstance)
                 && kept instanceof org.apache.spark.sql.catalyst.plans.logical.Filter filter
                 && filter.child() instanceof LogicalRDD
                 && new V2ExpressionBuilder(filter.condition(), true).build().getOrElse(() -> null)

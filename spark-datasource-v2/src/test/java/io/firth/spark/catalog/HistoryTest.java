@@ -130,4 +130,35 @@ class HistoryTest {
         assertThat(t.rows()).containsExactly("2");
         assertThat(t.sql("SELECT count(*) FROM {t}")).containsExactly("1");
     }
+
+    @Test
+    void aFeedBetweenVersionsIsWholeOrRefused() {
+        TestTable t = TestTable.create("k INT");
+        t.sql("INSERT OVERWRITE {t} VALUES (1)");
+        t.insert("VALUES (2)");
+        assertThat(t.sql("SELECT k FROM {t$changes} WITH (startingVersion = 0)"))
+                .containsExactly("1", "2");
+        t.sql("INSERT OVERWRITE {t} VALUES (3)");
+        t.insert("VALUES (4)");
+        assertThat(t.sql("SELECT k FROM {t$changes} WITH (startingVersion = 2, endingVersion = 2)"))
+                .containsExactly("2");
+        assertThat(t.sql("SELECT k FROM {t$changes} WITH (startingVersion = 4)"))
+                .containsExactly("4");
+        assertThat(t.sql("SELECT k FROM {t$changes} WITH (startingVersion = 0, endingVersion = 2)"))
+                .containsExactly("1", "2");
+        assertFails(() -> t.sql("SELECT k FROM {t$changes} WITH (startingVersion = 2)"), "Version 3 overwrote");
+        assertFails(
+                () -> t.sql("SELECT k FROM {t$changes} WITH (startingTimestamp = '2020-01-01')"),
+                "Version 3 overwrote");
+        assertFails(() -> t.sql("SELECT k FROM {t$changes} WITH (startingVersion = 99)"), "no version 99");
+    }
+
+    @Test
+    void aRestoreThatBreaksAConstraintChangesNothing() {
+        TestTable t = changed(Storage.NO_LAKE, KEYED);
+        t.sql("ALTER TABLE {t} RENAME COLUMN v TO w");
+        t.sql("ALTER TABLE {t} ADD CONSTRAINT odd CHECK (k % 2 = 1)");
+        assertFails(() -> t.sql("RESTORE TABLE {t} TO VERSION AS OF 1"), "odd", "1 row");
+        assertThat(t.sql("SELECT k, w FROM {t}")).containsExactly("1|x", "3|c");
+    }
 }

@@ -151,4 +151,22 @@ class ColumnChangesTest {
         t.sql("UNDROP TABLE {t} AS " + old.name());
         assertThat(old.rows()).containsExactly("1|1");
     }
+
+    @Test
+    void deltasSessionSettingEvolvesTheSchema() throws Exception {
+        TestTable t = TestTable.create("k INT, v INT", KEYED);
+        String setting = "spark.databricks.delta.schema.autoMerge.enabled";
+        org.apache.spark.sql.SparkSession session = SPARK.newSession();
+        session.conf().set(setting, true);
+        try {
+            session.sql("SELECT 1 AS k, 1 AS v, 'x' AS a").writeTo(t.name()).append();
+            session.sql(
+                    "MERGE INTO " + t.name()
+                            + " t USING (SELECT 1 AS k, 2L AS v, 'y' AS b) s ON t.k = s.k WHEN MATCHED THEN UPDATE SET b = s.b, v = s.v");
+        } finally {
+            session.conf().unset(setting);
+        }
+        assertThat(t.rows()).containsExactly("1|2|x|y");
+        assertThat(SPARK.table(t.name()).schema().apply("v").dataType().sql()).isEqualTo("INT");
+    }
 }

@@ -224,4 +224,13 @@ class DefinitionTest {
         assertThat(t.sql("DESCRIBE {t}")).contains("inside.z|int|null");
         assertFails(() -> t.sql("ALTER TABLE {t} DROP COLUMN inside.z"), "table.datalake.sort-by");
     }
+
+    @Test
+    void onlyWhatMayBeASecretIsHidden() {
+        TestTable t =
+                TestTable.create("token INT", "primary.key=token", "delta.constraints.c=token > 0", "password=hush");
+        assertThat(t.sql("SHOW CREATE TABLE {t}").get(0))
+                .contains("'primary.key' = 'token'", "token > 0")
+                .doesNotContain("hush");
+    }
 }

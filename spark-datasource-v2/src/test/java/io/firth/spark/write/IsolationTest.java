@@ -114,8 +114,9 @@ class IsolationTest {
                 () -> t.sql("INSERT OVERWRITE {t} PARTITION (p = 5) SELECT n + 1 FROM {t} WHERE p = 5"));
         assertLoses(t, overwrite, () -> t.insert("VALUES (7, 2)"));
         assertLoses(t, overwrite, () -> t.sql("DELETE FROM {t} WHERE p = 1"));
-        race(SPARK, t, overwrite, () -> t.insert("VALUES (8, 2)"), () -> t.insert("VALUES (9, 2)"));
-        assertThat(t.rows()).containsExactly("10|2", "2|5", "8|2", "9|2");
+        // Its second run reads at one moment, so it can go before the last append.
+        race(SPARK, t, overwrite, () -> t.insert("VALUES (8, 2)"), () -> t.insert("VALUES (20, 2)"));
+        assertThat(t.rows()).containsExactly("20|2", "2|5", "8|2", "9|2");
     }
 
     @Test

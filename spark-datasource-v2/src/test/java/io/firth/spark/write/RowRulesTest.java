@@ -118,4 +118,41 @@ class RowRulesTest {
                 condition.startsWith("nope") ? "nope" : "The constraint c");
         assertThat(t.sql("SHOW TBLPROPERTIES {t}").toString()).doesNotContain("constraints");
     }
+
+    @Test
+    void noRuleUsesAnIdentity() {
+        assertFails(
+                () -> TestTable.create("k BIGINT GENERATED ALWAYS AS IDENTITY, v BIGINT GENERATED ALWAYS AS (k + 1)"),
+                "cannot use 'k'");
+        assertFails(
+                () -> TestTable.create("k BIGINT GENERATED ALWAYS AS IDENTITY", "delta.constraints.c=k > 0"),
+                "cannot use 'k'");
+    }
+
+    @Test
+    void anAliasDoesNotHideAnIdentity() {
+        TestTable t = TestTable.create("k BIGINT GENERATED ALWAYS AS IDENTITY, v INT");
+        t.insert("(v) VALUES (1)");
+        assertFails(() -> t.sql("UPDATE {t} v SET v.k = 7"), "GENERATED ALWAYS");
+        t.sql("UPDATE {t} k SET k.v = 7");
+        assertThat(t.rows()).containsExactly("1|7");
+    }
+
+    @Test
+    void aCharIsComparedAsInAQuery() {
+        TestTable t = TestTable.create("c CHAR(4), g CHAR(3) DEFAULT 'a'");
+        t.sql("ALTER TABLE {t} ADD CONSTRAINT known CHECK (c <> 'no' AND g = 'a')");
+        t.insert("(c) SELECT 'ab' UNION ALL SELECT 'ac'");
+        assertFails(() -> t.insert("(c) VALUES ('no')"), "known");
+        assertThat(t.rows()).containsExactly("ab  |a  ", "ac  |a  ");
+    }
+
+    @Test
+    void aStructInAConstraintCanOnlyGainFields() {
+        TestTable t = TestTable.create("s STRUCT<a: INT>", "delta.constraints.c=s.a > 0");
+        t.sql("ALTER TABLE {t} ADD COLUMN s.b INT FIRST");
+        assertFails(() -> t.sql("ALTER TABLE {t} RENAME COLUMN s.a TO z"), "constraint 'c'");
+        assertFails(() -> t.sql("ALTER TABLE {t} DROP COLUMN s.a"), "constraint 'c'");
+        assertFails(() -> t.insert("SELECT struct(1, 0)"), "s.a > 0");
+    }
 }

@@ -72,9 +72,7 @@ final class ColumnRules {
                     .or(() -> listing.map(option -> option + " names it"))
                     .or(() -> Optional.of("the table is partitioned by it").filter(any -> places));
         }
-        if (expression.isPresent()
-                && (!changed.target().name().equals(name)
-                        || !changed.target().type().equals(changed.source().type()))) {
+        if (expression.isPresent() && !changed.onlyGainsFields()) {
             return expression;
         }
         if (changed.isRetyped()

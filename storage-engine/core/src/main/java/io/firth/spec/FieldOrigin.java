@@ -64,6 +64,14 @@ public record FieldOrigin(int position, Field source, Field target, List<FieldOr
                                 children.get(i).position == i && children.get(i).keepsBytes());
     }
 
+    /** Whether it and each of its nested fields keep their names and types. */
+    boolean onlyGainsFields() {
+        return target.name().equals(source.name())
+                && !isRetyped()
+                && !dropsAny()
+                && children.stream().filter(FieldOrigin::exists).allMatch(FieldOrigin::onlyGainsFields);
+    }
+
     /** Whether the source has a nested field that the target lacks. */
     boolean dropsAny() {
         return exists() && dropsAny(children, source.type().children().size());

@@ -98,7 +98,7 @@ public final class ValueRules {
                         "%s has a constraint '%s' already. Drop it first.", table, check.getName());
             }
             int[] columns = table.resolve("The constraint " + check.getName(), check.getColumnsList());
-            checkUnmerged(table, columns, "The constraint " + check.getName());
+            checkWritten(table, columns, "The constraint " + check.getName());
             if (check.hasViolation()) {
                 RowFilter unused = new RowFilter(check.getViolation(), new Schema(table.fields(columns)), columns);
             }
@@ -112,7 +112,7 @@ public final class ValueRules {
         ValueRule rule = of(table, column);
         String subject = "The rule for column '" + table.schema().column(column).name() + "'";
         if (rule.hasGeneratedSql()) {
-            checkUnmerged(
+            checkWritten(
                     table, TableSpec.union(table.resolve(subject, rule.getReadsList()), new int[] {column}), subject);
         }
         if (rule.hasIdentity()
@@ -131,9 +131,10 @@ public final class ValueRules {
     }
 
     /** What is stored there is not what was written, and a decided commit cannot be refused. */
-    private static void checkUnmerged(TableSpec table, int[] columns, String subject) {
+    private static void checkWritten(TableSpec table, int[] columns, String subject) {
         for (int column : columns) {
             if (column == table.merging().autoIncrement()
+                    || of(table, column).hasIdentity()
                     || table.merging().aggregate(column).isPresent()) {
                 throw INVALID_SCHEMA.error(
                         "%s cannot use '%s', whose values the servers aggregate or assign.",

@@ -148,7 +148,7 @@ class AutomaticTieringTest {
         for (TablePath table : List.of(placed, path)) {
             NODE.admin().tier(table);
             assertThat(lakeOf(table)).isNotEmptyDirectory();
-            NODE.admin().dropTable(table);
+            NODE.admin().dropTableForGood(table);
         }
         await().atMost(Duration.ofMinutes(1)).until(() -> Files.notExists(folder));
         assertThat(chosen).isNotEmptyDirectory();

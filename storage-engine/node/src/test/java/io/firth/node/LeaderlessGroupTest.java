@@ -200,7 +200,7 @@ class LeaderlessGroupTest {
 
     @Test
     void retentionGoesOnInTheOtherGroupWhileADroppedTableCannotBePurged() {
-        nodes.connection().admin().dropTable(dropped);
+        nodes.connection().admin().dropTableForGood(dropped);
         nodes.connection().admin().alterOptions(expiring, Map.of("table.log.ttl", "1ms"), List.of());
         long id = cluster.table(expiring).id();
         eventually()

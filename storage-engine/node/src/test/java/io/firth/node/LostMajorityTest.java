@@ -74,11 +74,11 @@ class LostMajorityTest {
             nodes.write(tiered, bulky(10, 20));
             assertRefused(
                     ErrorCode.CLUSTER_REPLACED, "made later", () -> old.admin().tier(tiered));
-            old.admin().dropTable(tiered);
-            old.admin().dropTable(log);
+            old.admin().dropTableForGood(tiered);
+            old.admin().dropTableForGood(log);
             TablePath own = nodes.create(TestTables.KEYED.withOption("table.datalake.enabled", "true"));
             Path ownLake = Path.of(old.admin().tier(own).location());
-            old.admin().dropTable(own);
+            old.admin().dropTableForGood(own);
             eventually().until(() -> !Files.exists(ownLake));
             assertThat(Path.of(lake.meta().getLakeLocation())).isDirectory();
             List<CompletableFuture<?>> replaced = List.copyOf(Lists.transform(others, Member::whenReplaced));
@@ -109,7 +109,7 @@ class LostMajorityTest {
             nodes.awaitHealthy();
             survivor.stop();
             assertSameRows(nodes.read(log), bulky(0, 1000));
-            nodes.connection().admin().dropTable(log);
+            nodes.connection().admin().dropTableForGood(log);
             eventually()
                     .ignoreExceptions()
                     .until(() -> remoteSegments().stream().noneMatch(segments::contains));

@@ -114,7 +114,7 @@ class MovedFolderTest {
         start(copy);
         tables.forEach(path -> assertGoesOn(path, copy));
         Path gone = lakeOf(dropped);
-        nodes.connection().admin().dropTable(dropped);
+        nodes.connection().admin().dropTableForGood(dropped);
         eventually().until(() -> !Files.exists(gone));
         copy.stop();
         assertThat(listing(first.data)).isEqualTo(original);
@@ -267,7 +267,7 @@ class MovedFolderTest {
         List<String> uploaded = listing(segments);
 
         start(elsewhere);
-        nodes.connection().admin().dropTable(path);
+        nodes.connection().admin().dropTableForGood(path);
         eventually().until(() -> nodes.connection().cluster().tables("").getAbandonedLakesCount() == 0);
         awaitPassOver(remote);
 
@@ -299,7 +299,7 @@ class MovedFolderTest {
                 new BackupFolder(first.data.resolveSibling("backups").toString(), TestBackups.HADOOP.get());
         Backup.Result unused = new Backup(cluster, backups, TestBackups.HADOOP, table -> {})
                 .take(TableChoice.ALL, false, OptionalInt.empty());
-        nodes.connection().admin().dropTable(log);
+        nodes.connection().admin().dropTableForGood(log);
         nodes.joining(first).start();
         nodes.awaitHealthy();
 

@@ -12,6 +12,7 @@ import io.firth.client.Admin;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
 import io.firth.client.write.TableCommands;
+import io.firth.lake.tiering.Purge;
 import io.firth.node.TestNodes.Member;
 import io.firth.proto.AlterTable;
 import io.firth.proto.ColumnChange;
@@ -191,10 +192,10 @@ class PurgeTest {
         admin.tier(path);
         admin.dropTable(path);
         members.get(2).stop();
-        assertRefused(ErrorCode.IN_USE, members.get(2).address(), () -> admin.purge(path));
+        assertRefused(ErrorCode.IN_USE, "sys.purge_dropped", () -> admin.purge(path));
         members.get(2).start();
         nodes.awaitHealthy();
-        admin.purge(path);
+        Purge.ofDroppedTables(nodes.connection().cluster());
         assertThat(holders(value)).isEmpty();
     }
 }

@@ -63,7 +63,8 @@ class DiskSpaceTest {
 
         for (WiredServer.Target table : tables) {
             server.change(Change.newBuilder()
-                    .setDropTable(TableId.newBuilder().setId(table.table().id())));
+                    .setDropTable(TableId.newBuilder().setId(table.table().id()))
+                    .setPurge(true));
         }
         await().atMost(Duration.ofMinutes(1)).ignoreExceptions().until(this::storedBytes, bytes -> bytes < 2 << 20);
 

@@ -155,7 +155,7 @@ class RecoveryTest {
         assertThat(server.fetch(log, List.of(0), Filters.ALL).getNext()).isEqualTo(5);
         assertThat(server.healthProblem().orElseThrow()).contains("damaged");
         assertThat(server.problems().toString())
-                .contains(segment(log).getFileName().toString(), log.table().toString(), "drop the table");
+                .contains(segment(log).getFileName().toString(), log.table().toString(), "DROP TABLE ... PURGE");
 
         server.stop();
         server.start();
@@ -163,7 +163,8 @@ class RecoveryTest {
                 .until(() -> server.healthProblem().orElse("").contains("damaged"));
 
         server.change(Change.newBuilder()
-                .setDropTable(TableId.newBuilder().setId(log.table().id())));
+                .setDropTable(TableId.newBuilder().setId(log.table().id()))
+                .setPurge(true));
         await().atMost(Duration.ofMinutes(1)).until(server::healthProblem, Optional::isEmpty);
         assertThat(server.problems()).isEmpty();
     }

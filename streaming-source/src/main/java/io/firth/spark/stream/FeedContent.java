@@ -1,5 +1,7 @@
 package io.firth.spark.stream;
 
+import static io.firth.ErrorCode.ROWS_DELETED;
+
 import io.firth.proto.BucketRange;
 import io.firth.proto.SplitMeta;
 import io.firth.spark.connect.SparkOptions;
@@ -22,11 +24,18 @@ public record FeedContent(FeedTasks tasks) implements StreamContent {
     }
 
     @Override
-    public InputPartition[] changes(List<BucketRange> ranges) {
+    public InputPartition[] changes(List<BucketRange> ranges, long startCommit) {
         return tasks.changes(ranges, Optional.empty());
     }
 
-    /** A log table's feed has no records of that, and goes on with the new rows. */
+    /** The log has no records of that. The feed under Delta's name promises every delete, and the others go on with the new rows. */
     @Override
-    public void checkOverwrite() {}
+    public void checkOverwrite() {
+        if (tasks.feed() == Feed.CHANGES
+                && !SparkOptions.IGNORE_DELETES.get(tasks.scan().options())) {
+            throw ROWS_DELETED.error(
+                    "Whole partitions of %s were overwritten, and its feed has no records of their old rows. Set scan.ignore-deletes to true to go on with the new ones.",
+                    tasks.scan().table());
+        }
+    }
 }

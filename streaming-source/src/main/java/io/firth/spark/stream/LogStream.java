@@ -174,7 +174,7 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
             throw INVALID_ARGUMENT.error(
                     "The checkpoint names buckets that %s does not have. Use a new checkpointLocation.", scan.table());
         }
-        return ObjectArrays.concat(planned, content.changes(ranges), InputPartition.class);
+        return ObjectArrays.concat(planned, content.changes(ranges, start.getCommit()), InputPartition.class);
     }
 
     @Override

@@ -12,7 +12,8 @@ public interface StreamContent {
 
     InputPartition[] currentRows(List<SplitMeta> parts);
 
-    InputPartition[] changes(List<BucketRange> ranges);
+    /** The records of commits up to {@code startCommit} are among the rows that the stream starts with. */
+    InputPartition[] changes(List<BucketRange> ranges, long startCommit);
 
     /** Called when a log table was overwritten within a batch. */
     void checkOverwrite();

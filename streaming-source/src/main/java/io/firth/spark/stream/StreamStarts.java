@@ -115,7 +115,7 @@ final class StreamStarts {
                     case TIMESTAMP -> cut.sought(time.getAsLong());
                     default ->
                         version.isPresent()
-                                ? Versions.offsetsAfter(cluster, cut, version.getAsLong() - 1)
+                                ? Versions.offsetsBefore(cluster, cut, version.getAsLong())
                                 : cut.offsets(Cut.Entry::visibleStart);
                 }));
         return cut;
@@ -126,7 +126,8 @@ final class StreamStarts {
                 new Planner(ScanRequest.everything(scan.table()), lease, scan.endpoint()::hadoop).planHoldingAll();
         RateLimit limit = RateLimit.of(scan.options());
         long partRows = Math.max(1, Math.min(limit.rows(), limit.bytes() / rowBytes(scan)));
-        start.mergeFrom(StreamPlans.startWith(plan, partRows));
+        start.mergeFrom(StreamPlans.startWith(plan, partRows))
+                .setCommit(plan.cut().view().getCommit());
         return plan.cut();
     }
 

@@ -96,10 +96,10 @@ public final class TableContent implements StreamContent {
     }
 
     @Override
-    public InputPartition[] changes(List<BucketRange> ranges) {
+    public InputPartition[] changes(List<BucketRange> ranges, long startCommit) {
         long[] skipped = !SparkOptions.SKIP_CHANGE_COMMITS.get(scan.options())
                 ? new long[0]
-                : scan.endpoint().cluster().commits(scan.table().id(), 1, Long.MAX_VALUE).stream()
+                : scan.endpoint().cluster().commits(scan.table().id(), startCommit + 1, Long.MAX_VALUE).stream()
                         .filter(commit -> commit.getRewrote() || commit.getCleared())
                         .mapToLong(CommitRecord::getNumber)
                         .toArray();

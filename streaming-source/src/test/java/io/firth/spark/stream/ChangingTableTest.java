@@ -109,4 +109,27 @@ class ChangingTableTest {
         assertFails(() -> checkpoint.run(source.stream("").writeStream(), sink), "positive");
         assertThat(sink.rows()).containsExactly("1|new|2|7");
     }
+
+    @Test
+    void skippingChangesKeepsTheRowsThatTheStreamStartsWith() {
+        TestTable t = TestTable.create("k INT");
+        t.insert("VALUES (1)");
+        t.sql("INSERT OVERWRITE {t} VALUES (2), (3)");
+        assertThat(checkpoint.drain(t.stream("", "skipChangeCommits=true"))).containsExactly("2", "3");
+    }
+
+    @Test
+    void deltasFeedStopsAtAnOverwriteWhoseDeletesItLacks() {
+        TestTable t = TestTable.create("k INT");
+        t.insert("VALUES (1)");
+        checkpoint.drain(t.stream("", "readChangeFeed=true").select("k"));
+        t.sql("INSERT OVERWRITE {t} VALUES (2)");
+        assertFails(
+                () -> checkpoint.drain(t.stream("", "readChangeFeed=true").select("k")),
+                "overwritten",
+                "scan.ignore-deletes");
+        assertThat(checkpoint.drain(t.stream("", "readChangeFeed=true", "scan.ignore-deletes=true")
+                        .select("k")))
+                .containsExactly("2");
+    }
 }

@@ -94,7 +94,7 @@ class OverloadIT {
                 assertThatThrownBy(() -> upsert(full, 0, 40_000)).hasMessageContaining("reserve");
                 // It leaves too little for even the unfinished files of the Raft logs.
                 Files.write(disk.resolve("filler"), new byte[134 << 20]);
-                connection.admin().dropTable(full.path());
+                connection.admin().dropTableForGood(full.path());
 
                 Table next = connection.admin().createTable(TablePath.parse("next"), spread);
                 await().atMost(Child.PATIENCE)

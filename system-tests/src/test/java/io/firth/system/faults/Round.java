@@ -204,8 +204,8 @@ final class Round implements AutoCloseable {
         spark.awaitChecks(report);
         watch.awaitEqualDigests();
 
-        workloads.forEach(workload -> connection.admin().dropTable(workload.path(), true));
-        connection.admin().dropTable(ContendedKeys.PATH);
+        workloads.forEach(workload -> connection.admin().dropTableForGood(workload.path()));
+        connection.admin().dropTableForGood(ContendedKeys.PATH);
         Disk.deleteTree(folder);
     }
 

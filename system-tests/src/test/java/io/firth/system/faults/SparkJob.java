@@ -87,7 +87,7 @@ public final class SparkJob {
         }
         check(rows, races);
         for (String table : List.of("events", "sums", "races_a", "races_b", "races_feed")) {
-            spark.sql("DROP TABLE " + table);
+            spark.sql("DROP TABLE " + table + " PURGE");
         }
         System.out.println("ended " + rows + " " + races.committedStatements());
     }

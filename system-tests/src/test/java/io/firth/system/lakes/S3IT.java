@@ -128,7 +128,7 @@ class S3IT {
         assertThat(totals(format + "$lake")).containsExactly("5010|5030");
         assertThat(server.metrics()).contains("firth_s3_requests");
         assertThat(stored(location)).isDirectory();
-        spark.sql("DROP TABLE " + format);
+        spark.sql("DROP TABLE " + format + " PURGE");
         await().atMost(Child.PATIENCE).until(() -> !Files.exists(stored(location)));
     }
 

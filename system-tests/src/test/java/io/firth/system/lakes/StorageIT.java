@@ -190,7 +190,7 @@ class StorageIT {
         String location = checkTwoRounds(table, keyed);
         assertThat(location).startsWith(Azurite.ROOT + "/server/");
         assertThat(azurite.blobs(location)).anyMatch(name -> name.endsWith(".parquet"));
-        spark.sql("DROP TABLE firth." + table);
+        spark.sql("DROP TABLE firth." + table + " PURGE");
         await().atMost(Child.PATIENCE).until(() -> azurite.blobs(location).isEmpty());
     }
 

@@ -73,11 +73,24 @@ public final class Versions {
         return found.orElseThrow(() -> {
             long last = cluster.describe(table.id()).getCommit();
             return number < 0 || number > last
-                    ? INVALID_ARGUMENT.error("%s has no version %d. Its latest is %d.", table, number, last)
+                    ? unknown(table, number, last)
                     : OFFSET_EXPIRED.error(
                             "Version %d of %s is no longer remembered. DESCRIBE HISTORY lists those that are.",
                             number, table);
         });
+    }
+
+    /** By bucket id: where a version begins in the log of some buckets. It may be the one that comes next. */
+    public static Map<Long, Long> offsetsBefore(Cluster cluster, Cut buckets, long number) {
+        long last = buckets.view().getCommit();
+        if (number > last + 1) {
+            throw unknown(buckets.table(), number, last);
+        }
+        return offsetsAfter(cluster, buckets, number - 1);
+    }
+
+    private static FirthException unknown(TableSpec table, long number, long last) {
+        return INVALID_ARGUMENT.error("%s has no version %d. Its latest is %d.", table, number, last);
     }
 
     /** By bucket id: where the log of some buckets ended right after a version, or before any for -1. */

@@ -44,6 +44,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
@@ -71,10 +72,25 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
         } else {
             purgeRows(table);
         }
-        Nothing unused = cluster.askWithoutDeadline(
-                CoordinatorServiceGrpc.getEraseFilesMethod(),
-                EraseRequest.newBuilder().setCompacts(table.keyed()).build());
-        awaitDeleted(table);
+        Set<String> lakes =
+                Lakes.all(table.meta()).stream().map(LakeMeta::getLocation).collect(toSet());
+        try {
+            erase(cluster, table.keyed(), (lake, owner) -> lakes.contains(lake) || owner.getId() == tableId);
+        } catch (FirthException e) {
+            throw dropped.isEmpty()
+                    ? e
+                    : e.code()
+                            .causedBy(
+                                    e,
+                                    "%s %s is no longer kept, so use sys.purge_dropped for that.",
+                                    e.getMessage(),
+                                    table);
+        }
+    }
+
+    /** Erases what is left of all tables that were dropped and are no longer kept. */
+    public static void ofDroppedTables(Cluster cluster) {
+        erase(cluster, true, (lake, owner) -> true);
     }
 
     private void purgeRows(TableSpec table) throws IOException {
@@ -201,25 +217,24 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
         }
     }
 
-    /** The lakes that the table has left, or had when it was dropped, are deleted in the background. */
-    private void awaitDeleted(TableSpec table) {
-        Set<String> lakes =
-                Lakes.all(table.meta()).stream().map(LakeMeta::getLocation).collect(toSet());
+    /** The lakes that a table has left, or had when it was dropped, are deleted in the background. It waits for the chosen ones. */
+    private static void erase(Cluster cluster, boolean compacts, BiPredicate<String, TableMeta> chosen) {
+        Nothing unused = cluster.askWithoutDeadline(
+                CoordinatorServiceGrpc.getEraseFilesMethod(),
+                EraseRequest.newBuilder().setCompacts(compacts).build());
         for (long began = System.nanoTime(); ; Uninterruptibles.sleepUninterruptibly(PAUSE)) {
             TableList catalog = cluster.tables("");
             List<String> left = catalog.getAbandonedLakesList().stream()
-                    .filter(lake -> lakes.contains(lake)
-                            || catalog.getAbandonedTablesOrDefault(lake, TableMeta.getDefaultInstance())
-                                            .getId()
-                                    == tableId)
+                    .filter(lake -> chosen.test(
+                            lake, catalog.getAbandonedTablesOrDefault(lake, TableMeta.getDefaultInstance())))
                     .toList();
             if (left.isEmpty()) {
                 return;
             }
             if (System.nanoTime() - began > DELETION_WAIT.toNanos()) {
                 throw IO_ERROR.error(
-                        "%s is purged, but for its former lake at %s, which Firth has not been able to delete. It keeps trying.",
-                        table, left.get(0));
+                        "The purge is done, but for the former lake at %s, which Firth has not been able to delete. It keeps trying.",
+                        left.get(0));
             }
         }
     }

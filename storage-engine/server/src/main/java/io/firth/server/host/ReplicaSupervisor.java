@@ -332,7 +332,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
                         found.getMessage(),
                         Joiner.on(", ").join(tablesIn(id, file)),
                         peers.isAlone()
-                                ? " No other server has a copy, so restore from a backup, or drop the table."
+                                ? " No other server has a copy, so restore from a backup, or give the table up with DROP TABLE ... PURGE."
                                 : "");
         if (damagedFiles.add(id, file, description)) {
             log.error("The replica of group {} is damaged: {}", id, description);

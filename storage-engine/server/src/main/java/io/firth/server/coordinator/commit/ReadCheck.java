@@ -115,12 +115,22 @@ final class ReadCheck {
                 || (!target.keyed()
                         && !request.hasClearing()
                         && !request.getReplaced()
+                        && !mayDeleteLaterRows()
                         && change.getKind() != FoundChange.Kind.OVERWRITE);
         if (!commutes || isRead || state.history().lastGoneFirst(changed.id()) > read.getCommit()) {
             throw conflict("rows that it had read from %s were changed meanwhile by %s"
                     .formatted(
                             changed, describe(change, state.history().findRecent(changed.id(), change.getCommit()))));
         }
+    }
+
+    /** If it has read its table at several moments, it may have deleted at a later one what was appended after an earlier one. */
+    private boolean mayDeleteLaterRows() {
+        return CommitRules.rewrites(request)
+                && searches.stream()
+                                .filter(search -> search.read.getTableId() == target.id())
+                                .count()
+                        > 1;
     }
 
     private static String describe(FoundChange change, Optional<CommitRecord> known) {
