@@ -59,7 +59,12 @@ def test_rows_and_columns_change_and_are_restored(spark: SparkSession, options: 
     merge.withSchemaEvolution().whenNotMatched().insertAll().merge()
     spark.sql("SELECT 3 AS k, 'y' AS w").write.mode("overwrite").option("replaceWhere", "k = 3").saveAsTable("t")
 
-    assert rows(spark, "TABLE t") == [(1, "x", None, None), (3, "y", None, None), (4, "new", 1, None), (5, "new", None, 2)]
+    assert rows(spark, "TABLE t") == [
+        (1, "x", None, None),
+        (3, "y", None, None),
+        (4, "new", 1, None),
+        (5, "new", None, 2),
+    ]
     assert spark.read.option("versionAsOf", 1).table("t").count() == 3
     feed = spark.read.options(readChangeFeed=True, startingVersion=3, endingVersion=3).table("t")
     assert [(row.k, row["_change_type"]) for row in feed.collect()] == [(2, "delete")]

@@ -96,7 +96,8 @@ def test_getting_started_prints_what_it_shows_in_the_driver_and_on_a_server(pyth
 
 def test_the_spark_guides_print_what_they_show(python: Path, checkout: Path) -> None:
     # The first one starts the session.
-    guides = "spark tables columns constraints writing queries streaming change-feeds time-travel merge-engines views erasure".split()
+    guides = "spark tables columns constraints writing queries streaming change-feeds time-travel".split()
+    guides += ["merge-engines", "views", "erasure"]
     check_examples("".join((HOME / f"docs/guides/{name}.md").read_text() for name in guides), python, checkout)
 
 
