@@ -1,9 +1,11 @@
 """Firth through Spark Connect, whose server makes and runs plans in other ways than a classic session."""
 
+import os
 import socket
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from pyspark.errors import PySparkException
@@ -32,7 +34,8 @@ def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
         "--conf=spark.sql.defaultCatalog=firth",
         "spark-internal",
     ]
-    with subprocess.Popen(command, cwd=folder) as server:
+    # The client marks the environment, which would keep later tests from making a classic session.
+    with mock.patch.dict(os.environ), subprocess.Popen(command, cwd=folder) as server:
         try:
             # The client waits for the server.
             session = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate()

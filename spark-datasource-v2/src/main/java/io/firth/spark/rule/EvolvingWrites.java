@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.QueryPlanningTracker;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedStar;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
@@ -81,12 +80,6 @@ final class EvolvingWrites extends Rule<LogicalPlan> {
         return options != null && SparkOptions.mergesSchema(CollectionConverters.asJava(options));
     }
 
-    private LogicalPlan analyzed(LogicalPlan plan) {
-        return session.sessionState()
-                .analyzer()
-                .executeAndCheck(plan, SparkReleases.create(QueryPlanningTracker.class));
-    }
-
     /** The table changes only if Spark finds no fault with the statement, and not for an EXPLAIN. */
     private LogicalPlan evolve(
             LogicalPlan plan, TargetTable target, StructType data, Function<TableSpec, LogicalPlan> statement) {
@@ -96,7 +89,8 @@ final class EvolvingWrites extends Rule<LogicalPlan> {
                     ? TargetTable.mapStatement(plan, any -> statement.apply(preview))
                     : plan;
         }
-        LogicalPlan tried = analyzed(TargetTable.mapStatement(plan, any -> statement.apply(preview)));
+        LogicalPlan tried =
+                AnalyzedRows.analyzed(session, TargetTable.mapStatement(plan, any -> statement.apply(preview)));
         if (Sessions.runningQuery()
                 .filter(query -> query.logical() instanceof ExplainCommand)
                 .isPresent()) {
@@ -108,9 +102,10 @@ final class EvolvingWrites extends Rule<LogicalPlan> {
 
     /** As in Delta, the table gets the source's columns that an action sets, and a star stands for the source's columns. */
     private LogicalPlan evolve(LogicalPlan plan, MergeIntoTable merge, TargetTable target) {
-        List<StructField> source = List.of(analyzed(TargetTable.mapStatement(plan, any -> merge.sourceTable()))
-                .schema()
-                .fields());
+        List<StructField> source =
+                List.of(AnalyzedRows.analyzed(session, TargetTable.mapStatement(plan, any -> merge.sourceTable()))
+                        .schema()
+                        .fields());
         List<Assignment> all = source.stream()
                 .map(column ->
                         new Assignment(Catalyst.column(column.name()), Catalyst.column(FROM_SOURCE + column.name())))

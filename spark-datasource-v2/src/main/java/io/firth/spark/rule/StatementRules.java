@@ -17,6 +17,7 @@ public final class StatementRules implements SparkFeature {
             return BoxedUnit.UNIT;
         });
         extensions.injectPlannerStrategy(session -> new LookupJoinStrategy());
+        extensions.injectHintResolutionRule(AnalyzedRows::new);
         // Early, since Spark 4.3 has rewritten a MERGE before a resolution rule sees it.
         extensions.injectHintResolutionRule(EvolvingWrites::new);
         extensions.injectHintResolutionRule(RuledColumns::new);

@@ -10,6 +10,7 @@ import io.firth.spark.testing.TestSpark;
 import io.firth.spark.testing.TestTable;
 import io.firth.table.TablePath;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -154,5 +155,18 @@ class RowRulesTest {
         assertFails(() -> t.sql("ALTER TABLE {t} RENAME COLUMN s.a TO z"), "constraint 'c'");
         assertFails(() -> t.sql("ALTER TABLE {t} DROP COLUMN s.a"), "constraint 'c'");
         assertFails(() -> t.insert("SELECT struct(1, 0)"), "s.a > 0");
+    }
+
+    @Test
+    void aDataFrameOfAnyQueryMayLeaveOutAndBringColumns() throws Exception {
+        TestTable t = TestTable.create("k BIGINT, v STRING DEFAULT 'new'");
+        SPARK.range(1).selectExpr("id AS k").writeTo(t.name()).append();
+        SPARK.sql(
+                        "WITH s AS (SELECT id FROM range(1)) SELECT id + :n AS k, upper('x') AS a FROM s",
+                        Map.<String, Object>of("n", 1))
+                .writeTo(t.name())
+                .option("mergeSchema", true)
+                .append();
+        assertThat(t.rows()).containsExactly("0|new|null", "1|new|X");
     }
 }
