@@ -109,6 +109,10 @@ public final class Child implements AutoCloseable {
                 / 1e6;
     }
 
+    public Duration cpuTime() {
+        return process.info().totalCpuDuration().orElseThrow();
+    }
+
     public void kill() {
         process.destroyForcibly();
     }

@@ -17,6 +17,8 @@ enum Worker {
     FORMATS("store.LogFormats", Checkout::firth),
     SIZES("store.TwoSizes", Checkout::firth),
     PARTITIONS("store.ManyPartitions", Checkout::firth),
+    SCALE("scale.Scale", Checkout::firth),
+    FLEET("scale.Fleet", Checkout::firth),
     UNION_READS("spark.UnionReads", Checkout::spark),
     TIERING("spark.TieringRates", Checkout::spark),
     STREAMS("spark.StreamReads", () -> Checkout.spark() + ":" + Checkout.jars("spark-kafka")),

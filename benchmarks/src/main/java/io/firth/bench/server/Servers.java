@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** One system's processes, which listen when they are returned. */
 public final class Servers implements AutoCloseable {
@@ -41,15 +42,25 @@ public final class Servers implements AutoCloseable {
 
     /** With its defaults. */
     public static Servers firth(Path folder) throws IOException, InterruptedException {
+        return firth(folder, List.of());
+    }
+
+    /** With more arguments for {@code firth server}. The folder may have been used before. */
+    public static Servers firth(Path folder, List<String> more) throws IOException, InterruptedException {
         return start(
                 folder,
-                servers -> servers.add(List.of(
-                                Checkout.HOME.resolve("bin/firth").toString(),
-                                "server",
-                                "--data",
-                                servers.data().toString(),
-                                "--listen",
-                                servers.address()))
+                servers -> servers.add(Stream.concat(
+                                        Stream.of(
+                                                Checkout.HOME
+                                                        .resolve("bin/firth")
+                                                        .toString(),
+                                                "server",
+                                                "--data",
+                                                servers.data().toString(),
+                                                "--listen",
+                                                servers.address()),
+                                        more.stream())
+                                .toList())
                         .awaitPort(servers.port));
     }
 
@@ -184,6 +195,11 @@ public final class Servers implements AutoCloseable {
 
     public String address() {
         return "127.0.0.1:" + port;
+    }
+
+    /** Of a Firth server. */
+    public String httpAddress() {
+        return "127.0.0.1:" + (port + 2);
     }
 
     /** With SIGKILL. */

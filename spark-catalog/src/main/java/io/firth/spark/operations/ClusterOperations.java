@@ -12,6 +12,7 @@ import io.firth.spark.sys.CatalogScope;
 import io.firth.spark.sys.ListedTable;
 import io.firth.spark.sys.Procedure;
 import io.firth.spark.table.SparkFeature;
+import io.firth.spec.Option;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -35,6 +36,7 @@ public final class ClusterOperations implements SparkFeature {
             Field.required("stored_bytes", DataType.BIGINT),
             Field.required("disk_free_bytes", DataType.BIGINT),
             Field.required("release", DataType.STRING));
+    private static final Option<Long> GROUP = Option.number("group", 1, Integer.MAX_VALUE);
     private static final List<Field> REBALANCE = List.of(
             Field.required("id", DataType.STRING),
             Field.required("status", DataType.STRING),
@@ -77,7 +79,7 @@ public final class ClusterOperations implements SparkFeature {
         return List.of(
                 new Procedure(
                         "rebalance",
-                        "Starts moving replicas and leaders.",
+                        "Starts moving replicas, leaders and buckets.",
                         List.of("goals"),
                         REBALANCE,
                         arguments -> rebalance(Optional.of(operations.get().rebalance(arguments.get(0))))),
@@ -93,6 +95,16 @@ public final class ClusterOperations implements SparkFeature {
                         List.of(),
                         REBALANCE,
                         arguments -> rebalance(operations.get().cancelRebalance())),
+                Procedure.withoutResult(
+                        "move_buckets",
+                        "Moves a table's buckets from one replica group to another, and waits.",
+                        List.of("table", "from_group", "to_group"),
+                        given -> operations
+                                .get()
+                                .moveBuckets(
+                                        scope.path(given.get(0)),
+                                        GROUP.parse(given.get(1)).intValue(),
+                                        GROUP.parse(given.get(2)).intValue())),
                 Procedure.withoutResult(
                         "add_server_tag",
                         "Marks servers as going offline.",
@@ -170,14 +182,20 @@ public final class ClusterOperations implements SparkFeature {
                 .map(run -> Row.of(
                         run.getId(),
                         run.getStatus().name(),
-                        run.getMovesCount() == 0 ? 1.0 : (double) run.getMovesDone() / run.getMovesCount(),
-                        run.getMovesDone(),
-                        run.getMovesCount(),
+                        progress(run),
+                        Operations.movesDone(run),
+                        Operations.moves(run),
                         Joiner.on(',').join(run.getGoalsList()),
                         Instant.ofEpochMilli(run.getStartedAt()),
                         run.getFinishedAt() == 0 ? null : Instant.ofEpochMilli(run.getFinishedAt()),
                         Strings.emptyToNull(run.getError())))
                 .toList();
+    }
+
+    private static double progress(Rebalance run) {
+        return run.getStatus() == Rebalance.Status.COMPLETED
+                ? 1.0
+                : (double) Operations.movesDone(run) / Math.max(1, Operations.moves(run));
     }
 
     private static List<Row> quotas(Cluster cluster) {

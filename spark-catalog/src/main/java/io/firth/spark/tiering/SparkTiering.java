@@ -62,6 +62,7 @@ public final class SparkTiering {
                             () -> hadoop,
                             new TaskRunner(spark, endpoint, hadoop),
                             owner,
+                            0,
                             () -> true,
                             Clock.systemUTC())) {
                 if (given.once()) {

@@ -31,7 +31,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** The procedures that tier, expire and pin a table, with {@code sys.tiering} and {@code sys.leases}. */
+/** The procedures that tier, expire, rescale and pin a table, with {@code sys.tiering} and {@code sys.leases}. */
 public final class TableMaintenance implements SparkFeature {
     private static final Option<Duration> LEASE_DURATION = Option.duration("duration", "1ms");
 
@@ -79,6 +79,19 @@ public final class TableMaintenance implements SparkFeature {
                     scope.admin().expire(scope.path(arguments.get(0)));
                     CachedQueries.refresh(scope.cluster().table(scope.path(arguments.get(0))));
                 }),
+                Procedure.withoutResult(
+                        "rescale",
+                        "Changes a table's number of buckets while it is in use, and waits.",
+                        List.of("table", "buckets"),
+                        arguments -> {
+                            scope.admin()
+                                    .rescale(
+                                            scope.path(arguments.get(0)),
+                                            TableOptions.BUCKET_NUM
+                                                    .parse(arguments.get(1))
+                                                    .intValue());
+                            CachedQueries.refresh(scope.cluster().table(scope.path(arguments.get(0))));
+                        }),
                 Procedure.withoutResult(
                         "acquire_lease",
                         "Pins a table as it is now, for VERSION AS OF.",
@@ -153,7 +166,7 @@ public final class TableMaintenance implements SparkFeature {
                         tables.get(lease.getTableId()),
                         lease.hasFrozen() ? "named" : lease.getName().split("-", 2)[0],
                         Instant.ofEpochMilli(Math.min(lease.getExpiresAt(), END_OF_TIME.toEpochMilli())),
-                        lease.getPinsCount(),
+                        lease.getPinsCount() + lease.getPooledPins(),
                         lease.getSnapshotId() > 0 ? lease.getSnapshotId() : null,
                         Strings.emptyToNull(lease.getPrincipal())))
                 .toList();

@@ -88,6 +88,7 @@ final class KeyedRows implements AutoCloseable {
         context = new ReadContext(cluster, table, source.overlayBytes(), new ReadCounters());
         keyFields = table.fields(source.keyColumns());
         locator = new KeyLocator(cluster, table, source.keyColumns());
+        locator.locateAt(source.ends());
         hasher = new KeyHasher(table, source.keyColumns(), source.keyColumns());
         int[] prefix = KeyLocator.prefixOf(table, source.keyColumns());
         readColumns = TableSpec.union(source.output().columns(), prefix);
@@ -96,7 +97,10 @@ final class KeyedRows implements AutoCloseable {
         inserter = source.inserts() ? new KeyLookup(cluster, table) : null;
     }
 
-    /** Finds where keys are, after inserting the missing ones if the join does that. Null for a key that no row can have. */
+    /**
+     * Finds where keys are, after inserting the missing ones if the join does that. Null for a key that no row can
+     * have.
+     */
     List<KeyLocator.@Nullable Location> locate(List<InternalRow> keys, SparkRow view) {
         if (inserter != null) {
             int[] order = TableSpec.positions(table.primaryKey(), source.keyColumns());
@@ -105,9 +109,10 @@ final class KeyedRows implements AutoCloseable {
                     .map(key -> RowMapper.pick(JavaValues.toRow(keyFields, view.of(key)), order))
                     .distinct()
                     .toList());
+            int known = source.ends().size();
             source.ends().putAll(Cut.take(context.cluster(), table.id()).offsets(Cut.Entry::end));
-            if (table.partitionColumns().length > 0) {
-                locator.forgetPartitions();
+            if (source.ends().size() > known) {
+                locator.locateAt(source.ends());
             }
         }
         locator.beginBatch();
@@ -134,7 +139,10 @@ final class KeyedRows implements AutoCloseable {
         return true;
     }
 
-    /** Shows each row of the keys, as the scan would give it, until the visitor returns false. Returns whether it never did. */
+    /**
+     * Shows each row of the keys, as the scan would give it, until the visitor returns false. Returns whether it never
+     * did.
+     */
     boolean fetch(Set<KeyLocator.Location> keys, BiPredicate<KeyLocator.Location, InternalRow> visitor)
             throws IOException {
         ListMultimap<Bucket, KeyLocator.Location> byBucket = Multimaps.index(keys, KeyLocator.Location::bucket);

@@ -4,6 +4,7 @@ import io.firth.batch.RowBatch;
 import io.firth.spark.types.ArrowLayoutVector;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spark.types.StructVector;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -24,7 +25,10 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
  */
 public record ScanOutput(StructType schema, int[] columns, boolean withBucket) implements Serializable {
     public static final String BUCKET = "_bucket";
-    /** What tells a log table's rows apart: a struct of all columns, and then the bucket. It comes last. */
+    /**
+     * What tells a log table's rows apart: a struct of all columns, and then the bucket's {@linkplain Bucket#number
+     * number}. It comes last.
+     */
     public static final String ROW = "_firth_row";
 
     /** A struct is read whole even if Spark wants only a part of it. */
@@ -46,7 +50,7 @@ public record ScanOutput(StructType schema, int[] columns, boolean withBucket) i
         return SparkTypes.struct(table.schema().columns()).add(BUCKET, DataTypes.IntegerType);
     }
 
-    /** A bucket of -1 is not known. */
+    /** The bucket is given by its number, or as -1 if it is not known. */
     public ColumnarBatch batch(RowBatch rows, int bucket) {
         return batch(
                 i -> new ArrowLayoutVector(
@@ -57,10 +61,12 @@ public record ScanOutput(StructType schema, int[] columns, boolean withBucket) i
 
     ColumnarBatch batch(IntFunction<ColumnVector> stored, int rows, int bucket) {
         ColumnVector[] vectors = new ColumnVector[schema.size()];
-        Arrays.setAll(vectors, i -> i < columns.length ? stored.apply(i) : constant(bucket, rows));
+        Arrays.setAll(vectors, i -> i < columns.length ? stored.apply(i) : constant(Bucket.indexOf(bucket), rows));
         int last = vectors.length - 1;
         if (last >= columns.length && schema.apply(last).dataType() instanceof StructType row) {
-            vectors[last] = new StructVector(row, Arrays.copyOf(vectors, columns.length + 1), new BitSet());
+            ColumnVector[] fields = Arrays.copyOf(vectors, columns.length + 1);
+            fields[columns.length] = constant(bucket, rows);
+            vectors[last] = new StructVector(row, fields, new BitSet());
         }
         return new ColumnarBatch(vectors, rows);
     }

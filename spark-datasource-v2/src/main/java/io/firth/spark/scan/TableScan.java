@@ -164,7 +164,9 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
                 .equals(BucketFunction.of(other.spec.table()).name());
     }
 
-    /** Whether every row is in the bucket that its key says, and one task for each bucket leaves few enough cores idle. */
+    /**
+     * Whether every row is in the bucket that its key says, and one task for each bucket leaves few enough cores idle.
+     */
     synchronized boolean suitsBucketTasks() {
         if (limit.isPresent()) {
             return false;
@@ -174,10 +176,11 @@ public final class TableScan extends FreezingScan implements SupportsRuntimeV2Fi
         return SplitTasks.busyCores(estimatedRows()) <= (long) SHUFFLE_COST * table.bucketCount()
                 && plan().splits().stream()
                         .allMatch(split -> Splits.bucket(split).isPresent())
-                && plan().cut().buckets().stream()
-                        .map(entry -> entry.bucket().partition())
-                        .allMatch(partition -> partition.getBucketPlacementsCount() == table.bucketCount()
-                                && partition.getHashFunction() == BucketHasher.functionOf(table));
+                && (spec.request().lakeOnly() ? plan().cut() : plan().cut().inForce())
+                        .buckets().stream()
+                                .map(entry -> entry.bucket().partition())
+                                .allMatch(partition -> partition.getBucketPlacementsCount() == table.bucketCount()
+                                        && partition.getHashFunction() == BucketHasher.functionOf(table));
     }
 
     synchronized void groupByBucket() {

@@ -27,7 +27,8 @@ final class BucketsTable {
             Field.required("log_end_offset", DataType.BIGINT),
             Field.of("lake_offset", DataType.BIGINT),
             Field.required("leader", DataType.INT),
-            Field.required("replicas", DataType.array(DataType.INT)));
+            Field.required("replicas", DataType.array(DataType.INT)),
+            Field.required("replica_group", DataType.INT));
 
     private BucketsTable() {}
 
@@ -37,13 +38,12 @@ final class BucketsTable {
 
     private static List<Row> rows(Cluster cluster, TableSpec table) {
         TableView view = cluster.describe(table.id());
+        Cut cut = Cut.take(cluster, view, Bucket.of(PartitionCommands.list(cluster, table)), OptionalLong.empty());
         ClusterView servers = cluster.view();
-        return Cut.take(cluster, view, Bucket.of(PartitionCommands.list(cluster, table)), OptionalLong.empty())
-                .buckets()
-                .stream()
+        return cut.buckets().stream()
                 .map(entry -> {
                     Bucket bucket = entry.bucket();
-                    GroupView group = servers.getGroups(bucket.group());
+                    GroupView group = servers.getGroups(entry.group());
                     return Row.of(
                             table.partitionColumns().length == 0
                                     ? null
@@ -54,7 +54,8 @@ final class BucketsTable {
                             entry.end(),
                             table.hasLake() ? view.getSeam().getEndsOrDefault(entry.id(), 0) : null,
                             group.getLeader(),
-                            group.getMembersList());
+                            group.getMembersList(),
+                            entry.group());
                 })
                 .toList();
     }

@@ -111,7 +111,7 @@ public class WritableTable extends ReadableTable
         return new TableWriteBuilder(
                 endpoint,
                 written,
-                new ReadableTable(endpoint, ScanRequest.everything(written)),
+                with(written),
                 info,
                 options,
                 target,

@@ -9,13 +9,13 @@ import io.firth.spark.errors.SparkErrors;
 import io.firth.spark.scan.FrozenRead;
 import io.firth.spark.scan.ScanOutput;
 import io.firth.spark.types.Catalyst;
-import io.firth.spark.types.Scala;
 import io.firth.spec.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedExtractValue;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -25,6 +25,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.WriteDelta;
 import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.types.DataTypes;
 
 /** Deletes the rows that match a condition, one by one, for the statements that Spark does not plan that way itself. */
 public final class RowDeletes {
@@ -44,8 +45,13 @@ public final class RowDeletes {
         checkApplied(table, "An overwrite by this condition");
         int[] columns = table.keyed() ? table.primaryKey() : table.allColumns();
         List<Alias> values = new ArrayList<>();
-        Scala.concat(table.names(columns), table.keyed() ? List.<String>of() : List.of(ScanOutput.BUCKET))
-                .forEach(name -> values.add(Catalyst.alias(Catalyst.column(name), "value")));
+        table.names(columns).forEach(name -> values.add(Catalyst.alias(Catalyst.column(name), "value")));
+        if (!table.keyed()) {
+            values.add(Catalyst.alias(
+                    new UnresolvedExtractValue(
+                            Catalyst.column(ScanOutput.ROW), Literal.create(ScanOutput.BUCKET, DataTypes.StringType)),
+                    "value"));
+        }
         values.add(Catalyst.alias(Literal.TrueLiteral(), "deleted"));
         return ChangeStaging.run(
                 write.endpoint(),

@@ -75,7 +75,10 @@ public final class Admin {
         return new Table(cluster, TableCommands.create(cluster, path, definition));
     }
 
-    /** Sets some options, and returns others to their defaults. If they name another lake, it waits until the rows are copied there. */
+    /**
+     * Sets some options, and returns others to their defaults. If they name another lake, it waits until the rows are
+     * copied there.
+     */
     public void alterOptions(TablePath path, Map<String, String> set, Collection<String> unset) {
         TableCommands.alter(cluster, DeclaredOptions.alteration(cluster.table(path), set, unset));
     }
@@ -104,7 +107,10 @@ public final class Admin {
                         .setName(to.name())));
     }
 
-    /** The table is kept for {@code drop.retention}. Its lake is then deleted too, unless {@code table.datalake.location} named it. */
+    /**
+     * The table is kept for {@code drop.retention}. Its lake is then deleted too, unless {@code
+     * table.datalake.location} named it.
+     */
     public void dropTable(TablePath path) {
         dropTable(path, false);
     }
@@ -139,7 +145,10 @@ public final class Admin {
                 .toList();
     }
 
-    /** Forgets a table's history, and the dropped tables of its name. When it returns, no file has a value that was deleted or overwritten before the call. */
+    /**
+     * Forgets a table's history, and the dropped tables of its name. When it returns, no file has a value that was
+     * deleted or overwritten before the call.
+     */
     public void purge(TablePath path) {
         List<TableMeta> dropped = keptAs(path);
         Optional<TableSpec> named = dropped.isEmpty() ? Optional.of(cluster.table(path)) : cluster.findTable(path);
@@ -154,7 +163,10 @@ public final class Admin {
         });
     }
 
-    /** The values of each partition, in the order of the partition columns. A period is text, such as {@code 2026-01-31}. */
+    /**
+     * The values of each partition, in the order of the partition columns. A period is text, such as {@code
+     * 2026-01-31}.
+     */
     public List<Row> listPartitions(TablePath path) {
         TableSpec table = partitioned(path);
         return PartitionCommands.list(cluster, table).stream()
@@ -175,9 +187,17 @@ public final class Admin {
         return PartitionCommands.clear(cluster, table, List.of(key(table, values)), true);
     }
 
-    /** Where the log of each bucket of each partition stands now. */
+    /** Where the log of each bucket of each partition stands now. It leaves out those that a rescale has closed. */
     public List<BucketInfo> listBuckets(TablePath path) {
-        Cut cut = Cut.take(cluster, cluster.table(path).id());
+        return buckets(openBuckets(path));
+    }
+
+    Cut openBuckets(TablePath path) {
+        return Cut.take(cluster, cluster.table(path).id())
+                .where(entry -> !entry.bucket().isClosed());
+    }
+
+    static List<BucketInfo> buckets(Cut cut) {
         return cut.buckets().stream()
                 .map(entry -> new BucketInfo(
                         entry.id(),
@@ -189,6 +209,20 @@ public final class Admin {
                                 ? OptionalLong.of(cut.view().getSeam().getEndsOrDefault(entry.id(), 0))
                                 : OptionalLong.empty()))
                 .toList();
+    }
+
+    /**
+     * Gives a table, or each of its listed partitions, another number of buckets while it is in use, and waits. It
+     * takes effect wholly or not at all. This is also how a stream's shards are split and merged.
+     */
+    public void rescale(TablePath path, int buckets) {
+        TierResult unused = cluster.askWithoutDeadline(
+                CoordinatorServiceGrpc.getChangeLakeMethod(),
+                LakeRequest.newBuilder()
+                        .setKind(LakeRequest.Kind.RESCALE)
+                        .setTableId(cluster.table(path).id())
+                        .setBuckets(buckets)
+                        .build());
     }
 
     /** Runs a tiering round now, and waits for it. */

@@ -11,6 +11,7 @@ import io.firth.batch.RowBatch;
 import io.firth.client.read.ForgottenLog;
 import io.firth.client.read.LoggedBatch;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.Placements;
 import io.firth.filter.Filters;
 import io.firth.filter.RowFilter;
 import io.firth.proto.FetchReply;
@@ -23,6 +24,7 @@ import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
+import io.firth.spec.Rescales;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.wire.Threads;
@@ -44,7 +46,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows a table's log in every bucket, those of new partitions too. It holds no lease: if retention overtakes it, a poll
+ * Follows a table's log in every bucket, those of new partitions too. It holds no lease: if retention overtakes it, a
+ * poll
  * fails with {@code OFFSET_EXPIRED}. It may see a commit that is still being published in part. Not thread-safe.
  */
 public final class LogScanner implements AutoCloseable {
@@ -97,8 +100,7 @@ public final class LogScanner implements AutoCloseable {
     public List<LogRecords> poll(Duration timeout) {
         long started = System.nanoTime();
         while (true) {
-            if (table.partitionColumns().length > 0
-                    && System.nanoTime() - discoveredAt >= DISCOVERY_INTERVAL.toNanos()) {
+            if (System.nanoTime() - discoveredAt >= DISCOVERY_INTERVAL.toNanos()) {
                 discover();
             }
             buckets.keySet().forEach(group -> fetches.computeIfAbsent(group, this::fetch));
@@ -108,13 +110,16 @@ public final class LogScanner implements AutoCloseable {
             if (!records.isEmpty() || left.isNegative()) {
                 return records;
             }
-            if (fetches.values().stream().noneMatch(Future::isDone)) {
+            if (fetches.size() == buckets.size() && fetches.values().stream().noneMatch(Future::isDone)) {
                 awaitAnswer(Comparators.min(left, DISCOVERY_INTERVAL));
             }
         }
     }
 
-    /** By bucket id: the offset that the next poll goes on from. The id 0 stands for all partitions that the table has forgotten. */
+    /**
+     * By bucket id: the offset that the next poll goes on from. The id 0 stands for all partitions that the table has
+     * forgotten.
+     */
     public Map<Long, Long> positions() {
         return Map.copyOf(positions);
     }
@@ -123,14 +128,29 @@ public final class LogScanner implements AutoCloseable {
         TableView view = cluster.describe(table.id());
         List<Bucket> matching = Bucket.of(Partitions.matching(table, view.getPartitionsList(), filter));
         passForgotten(view, matching);
+        Map<Long, Integer> groups = new LinkedHashMap<>();
+        Map<Long, Long> pastGaps = Rescales.pastGaps(view, positions);
+        java.util.function.Predicate<Bucket> inOrder =
+                Rescales.readable(view.getPartitionsList(), bucket -> positions.getOrDefault(bucket, 0L));
         for (Bucket bucket : matching) {
-            if (onlyBucket.orElse(bucket.id()) == bucket.id()) {
-                positions.putIfAbsent(bucket.id(), 0L);
-                buckets.computeIfAbsent(bucket.group(), group -> new LinkedHashSet<>())
-                        .add(bucket.id());
+            if (onlyBucket.isPresent() ? onlyBucket.getAsLong() == bucket.id() : inOrder.test(bucket)) {
+                positions.put(bucket.id(), pastGaps.getOrDefault(bucket.id(), 0L));
+                groups.put(bucket.id(), bucket.group());
             }
         }
+        regroup(groups);
         discoveredAt = System.nanoTime();
+    }
+
+    /** {@code groups} are by bucket id. */
+    private void regroup(Map<Long, Integer> groups) {
+        if (buckets.entrySet().stream()
+                .anyMatch(hosted -> hosted.getValue().stream()
+                        .anyMatch(bucket -> !hosted.getKey().equals(groups.get(bucket))))) {
+            forgetBuckets();
+        }
+        groups.forEach((bucket, group) ->
+                buckets.computeIfAbsent(group, first -> new LinkedHashSet<>()).add(bucket));
     }
 
     private void passForgotten(TableView view, List<Bucket> matching) {
@@ -186,10 +206,20 @@ public final class LogScanner implements AutoCloseable {
         if (group == null) {
             return List.of();
         }
-        Answer answer = Threads.join(requireNonNull(fetches.remove(group)));
+        Answer answer;
+        try {
+            answer = Threads.join(requireNonNull(fetches.remove(group)));
+        } catch (FirthException e) {
+            if (!Placements.isMove(e)) {
+                throw e;
+            }
+            Threads.join(cluster.placements().lookAgain(table.id()));
+            discover();
+            return List.of();
+        }
         Set<Long> order = requireNonNull(buckets.get(group));
         for (FetchedRange range : answer.reply().getRangesList()) {
-            positions.put(range.getBucket(), range.getNext());
+            positions.merge(range.getBucket(), range.getNext(), Math::max);
             if (range.getBatchesCount() > 0 && order.remove(range.getBucket())) {
                 order.add(range.getBucket());
             }

@@ -22,10 +22,12 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Appends to a stream as an {@link AppendWriter} does, within {@link ProducerLimits}, and tells each record's id. Results complete on a
+ * Appends to a stream as an {@link AppendWriter} does, within {@link ProducerLimits}, and tells each record's id.
+ * Results complete on a
  * thread of the producer's own, in order within a shard. After a failure to send, every call throws it. Thread-safe.
  */
 public final class Producer implements AutoCloseable {
@@ -66,7 +68,8 @@ public final class Producer implements AutoCloseable {
     }
 
     /**
-     * Takes a value for each column, which for a schemaless stream are the key and the value. A refused row throws at once and leaves the
+     * Takes a value for each column, which for a schemaless stream are the key and the value. A refused row throws at
+     * once and leaves the
      * producer usable. The result completes when the record is durable.
      */
     @CanIgnoreReturnValue
@@ -92,8 +95,8 @@ public final class Producer implements AutoCloseable {
         results.charged += charge;
         buffer.add(charge);
         if (results.ids.size() == 1) {
-            Future<?> unused = receipt.firstOffset()
-                    .whenComplete((first, failure) -> completer.execute(() -> complete(receipt, first, failure)));
+            Future<?> unused = receipt.places()
+                    .whenComplete((places, failure) -> completer.execute(() -> complete(receipt, places, failure)));
         }
         gatheredBytes += charge - RESULT_BYTES;
         if (++gatheredRecords >= limits.records() || gatheredBytes >= limits.bytes()) {
@@ -134,7 +137,7 @@ public final class Producer implements AutoCloseable {
         rows.sendOpenBatches();
     }
 
-    private void complete(Receipt receipt, Long first, @Nullable Throwable failure) {
+    private void complete(Receipt receipt, IntFunction<Receipt.Place> places, @Nullable Throwable failure) {
         List<CompletableFuture<RecordId>> ids = new ArrayList<>();
         locked(() -> ids.addAll(requireNonNull(open.remove(receipt)).ids));
         buffer.add(-charge(receipt));
@@ -143,7 +146,8 @@ public final class Producer implements AutoCloseable {
             if (failure != null) {
                 ids.get(i).completeExceptionally(failure);
             } else {
-                ids.get(i).complete(new RecordId(receipt.bucket(), first + i));
+                Receipt.Place place = places.apply(i);
+                ids.get(i).complete(new RecordId(place.bucket(), place.offset()));
             }
         }
     }

@@ -4,8 +4,10 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.Comparator.comparing;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
 import io.firth.key.BucketHasher;
+import io.firth.spec.Bucket;
 import io.firth.spec.Schemaless;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableRules;
@@ -14,8 +16,12 @@ import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.IntStream;
 
-/** Manages streams. A stream is any log table and a shard is a bucket, so all that works on those works on these. Thread-safe. */
+/**
+ * Manages streams. A stream is any log table and a shard is a bucket, so all that works on those works on these.
+ * Thread-safe.
+ */
 public final class Streams {
     /** A schemaless stream: a {@code key} that chooses the shard and may be null, and a {@code value} of bytes. */
     public static final TableDefinition RAW = Schemaless.definition(TableOptions.ValueFormat.RAW);
@@ -47,16 +53,21 @@ public final class Streams {
                 .toList();
     }
 
-    /** Of every partition. */
+    /** Of every partition, without those that a rescale has closed. */
     public List<ShardInfo> shards(TablePath path) {
-        int count = checkIsStream(cluster.table(path)).bucketCount();
-        return new Admin(cluster)
-                .listBuckets(path).stream()
-                        .map(bucket -> new ShardInfo(
-                                bucket,
-                                BucketHasher.rangeStart(bucket.index(), count),
-                                BucketHasher.rangeStart(bucket.index() + 1L, count)))
-                        .toList();
+        checkIsStream(cluster.table(path));
+        Cut open = new Admin(cluster).openBuckets(path);
+        List<BucketInfo> buckets = Admin.buckets(open);
+        return IntStream.range(0, buckets.size())
+                .mapToObj(i -> {
+                    Bucket bucket = open.buckets().get(i).bucket();
+                    int count = bucket.partition().getBucketPlacementsCount();
+                    return new ShardInfo(
+                            buckets.get(i),
+                            BucketHasher.rangeStart(bucket.index(), count),
+                            BucketHasher.rangeStart(bucket.index() + 1L, count));
+                })
+                .toList();
     }
 
     /** With {@code force}, its subscriptions go too; without, it fails with {@code IN_USE} if there are any. */

@@ -1,20 +1,26 @@
 package io.firth.spec;
 
+import static io.firth.ErrorCode.BUCKET_MOVED;
 import static io.firth.ErrorCode.DATA_LOST;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.OFFSET_EXPIRED;
 
 import io.firth.FirthException;
 import io.firth.proto.BucketRange;
+import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One bucket of one partition. */
 public record Bucket(PartitionMeta partition, int index) implements Serializable {
+    /** In one generation of a partition. */
+    public static final int MAX_COUNT = 4096;
+
     public static List<Bucket> of(PartitionMeta partition) {
         return IntStream.range(0, partition.getBucketPlacementsCount())
                 .mapToObj(index -> new Bucket(partition, index))
@@ -41,6 +47,45 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
         return partition.getBucketPlacements(index);
     }
 
+    /** Tells it from the other buckets of all its partition's generations. In the first it is the index. */
+    public int number() {
+        return partition.getGeneration() * MAX_COUNT + index;
+    }
+
+    public static int indexOf(int number) {
+        return number % MAX_COUNT;
+    }
+
+    /** A rescale has put other buckets in its place. */
+    public boolean isClosed() {
+        return partition.hasClosing();
+    }
+
+    /**
+     * Whether it is the one to look after a lake file of its partition. The first open bucket takes those that are of
+     * none.
+     */
+    public boolean owns(LakeFile file) {
+        return file.hasBucket() ? file.getBucket() == number() : index == 0 && !isClosed();
+    }
+
+    /**
+     * For a copy of its partition's files, of which a keyed table's are all of one generation. A file without a
+     * bucket's number may have rows of any, and the open buckets divide them by their key, or else the first takes
+     * them.
+     */
+    public boolean mayHaveRowsIn(TableSpec table, OptionalInt file) {
+        if (file.isPresent()) {
+            return table.keyed() ? indexOf(file.getAsInt()) == index : file.getAsInt() == number();
+        }
+        return table.keyed() || (!isClosed() && (table.bucketKey().length > 0 || index == 0));
+    }
+
+    /** For a caller that has sent a request to another group than the bucket's. It then looks the bucket up anew. */
+    public static FirthException moved(long id) {
+        return BUCKET_MOVED.error("Bucket %d has moved to another group.", id);
+    }
+
     public boolean isLost() {
         return partition.getLostBucketsList().contains(index);
     }
@@ -59,7 +104,10 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
                 index, table);
     }
 
-    /** For a caller that still names a bucket of a forgotten partition. A writer or a lookup then looks for the partition anew. */
+    /**
+     * For a caller that still names a bucket of a forgotten partition. A writer or a lookup then looks for the
+     * partition anew.
+     */
     public static FirthException forgotten(long id) {
         return OFFSET_EXPIRED.error(
                 "Bucket %d has expired with its partition, which was dropped or retired. Begin the read or the write anew.",
@@ -77,12 +125,13 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
         return Long.hashCode(id());
     }
 
+    /** Without the gap that a later generation begins with. */
     public BucketRange range(long from, long to) {
         return BucketRange.newBuilder()
                 .setBucket(id())
                 .setGroup(group())
-                .setIndex(index)
-                .setFrom(from)
+                .setIndex(number())
+                .setFrom(Math.max(from, Math.min(partition.getFirstOffset(), to)))
                 .setTo(to)
                 .build();
     }

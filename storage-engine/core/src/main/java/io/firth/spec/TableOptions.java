@@ -64,9 +64,11 @@ public final class TableOptions {
     public static final Option<List<String>> PRIMARY_KEY = Option.list(TableDefinition.PRIMARY_KEY)
             .doc(
                     "The columns of the primary key, separated by commas. They must include every partition column. A table with a key is a [keyed table](../concepts/glossary.md#keyed-table), and one without is a [log table](../concepts/glossary.md#log-table).");
-    public static final Option<Long> BUCKET_NUM = Option.number("bucket.num", 1, 4096)
+    public static final Option<Long> BUCKET_NUM = Option.number("bucket.num", 1, Bucket.MAX_COUNT)
             .byDefault("4")
-            .doc("The number of [buckets](../concepts/glossary.md#bucket) in each partition.");
+            .canBeAltered()
+            .doc(
+                    "The number of [buckets](../concepts/glossary.md#bucket) in each new partition. [`rescale`](../guides/rescale.md) changes it for those that there are.");
     public static final Option<List<String>> BUCKET_KEY = Option.list("bucket.key")
             .doc(
                     "The columns whose hash chooses a row's bucket. The default is the primary key without the partition columns. A log table with no bucket key spreads its batches of rows over the buckets.");

@@ -22,7 +22,10 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
-/** Sends each call to its group's leader, and repeats it while the leader is away. Every call must be idempotent. Thread-safe. */
+/**
+ * Sends each call to its group's leader, and repeats it while the leader is away. Every call must be idempotent.
+ * Thread-safe.
+ */
 public final class Router implements AutoCloseable {
     public static final int COORDINATOR = 0;
 
@@ -91,7 +94,10 @@ public final class Router implements AutoCloseable {
                 patience);
     }
 
-    /** As {@link #call}, for one that the server may keep waiting. Completing the result from outside ends it at the server too. */
+    /**
+     * As {@link #call}, for one that the server may keep waiting. Completing the result from outside ends it at the
+     * server too.
+     */
     public <Q extends MessageLite, R> CompletableFuture<R> poll(
             int group, MethodDescriptor<Q, R> method, Q request, Duration deadline, Duration patience) {
         CompletableFuture<Boolean> ended = new CompletableFuture<>();
@@ -167,7 +173,7 @@ public final class Router implements AutoCloseable {
                 // The server is there, and lets the call through once a living statement is done, or the quota allows
                 // it.
                 failing = false;
-            } else if (failure.code() != ErrorCode.UNAVAILABLE && failure.code() != ErrorCode.BUCKET_MOVED) {
+            } else if (failure.code() != ErrorCode.UNAVAILABLE) {
                 return result.completeExceptionally(wording.apply(failure));
             } else {
                 firstFailure = failing ? firstFailure : System.nanoTime();

@@ -103,7 +103,8 @@ final class RebalanceCommand {
 
     static String describe(Rebalance run) {
         return "Rebalance %s: %s, %d of %d moves done. %s"
-                .formatted(run.getId(), run.getStatus(), run.getMovesDone(), run.getMovesCount(), run.getError())
+                .formatted(
+                        run.getId(), run.getStatus(), Operations.movesDone(run), Operations.moves(run), run.getError())
                 .strip();
     }
 }

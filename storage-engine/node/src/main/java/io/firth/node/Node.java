@@ -37,7 +37,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A server with a tiering worker, a gateway and a share of the connectors. The node that leads the coordinator tiers, and moves dead letters. */
+/**
+ * A server with a tiering worker, a gateway and a share of the connectors. The node that leads the coordinator moves
+ * dead letters.
+ */
 public final class Node implements AutoCloseable {
     public static final OptionSet OPTIONS = ServerOptions.ALL
             .and(OptionSet.of(TieringWorker.THREADS, HadoopSettings.OPTION))
@@ -87,7 +90,8 @@ public final class Node implements AutoCloseable {
                 hadoop,
                 BucketRunner.on(writers, cluster),
                 TieringWorker.NODES,
-                () -> started.isCoordinator() && !started.isBeingUpgraded(),
+                started.id(),
+                () -> !started.isBeingUpgraded(),
                 config.clock());
         parts.register(tiering::close);
         NodeLakes operations = new NodeLakes(cluster, hadoop, tiering, this::explained);
@@ -120,7 +124,10 @@ public final class Node implements AutoCloseable {
         server = started;
     }
 
-    /** The server answers calls for a while after the parts that it calls have closed. The next leader will do their work. */
+    /**
+     * The server answers calls for a while after the parts that it calls have closed. The next leader will do their
+     * work.
+     */
     private FirthException explained(Throwable failure) {
         return closing ? UNAVAILABLE.causedBy(failure, "The node is stopping.") : FirthException.of(failure);
     }

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.write.Rescale;
 import io.firth.lake.format.LakeLocations;
 import io.firth.lake.tiering.Detachment;
 import io.firth.lake.tiering.LakeRepair;
@@ -36,7 +37,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Does what its server is asked about lakes. Thread-safe. */
+/** Does what its server is asked about lakes, and the other long changes to a table that need a client. Thread-safe. */
 final class NodeLakes implements LakeOperations, AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(NodeLakes.class);
 
@@ -78,6 +79,10 @@ final class NodeLakes implements LakeOperations, AutoCloseable {
                 case DETACH -> new Detachment(cluster, table, hadoop.get(), round).run();
                 case PURGE -> {
                     new Purge(cluster, table, hadoop.get(), round).run();
+                    yield TierResult.getDefaultInstance();
+                }
+                case RESCALE -> {
+                    Rescale.run(cluster, table, request.getBuckets());
                     yield TierResult.getDefaultInstance();
                 }
                 case REPAIR -> {

@@ -247,6 +247,7 @@ class LeaderlessGroupTest {
                         HadoopSettings.lazily(Map.of()),
                         BucketRunner.on(MoreExecutors.newDirectExecutorService(), patient),
                         "job",
+                        0,
                         () -> true,
                         Clock.systemUTC())) {
             nodes.write(path, rows(0, 5, "a"));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import io.firth.client.UpsertWriter;
+import io.firth.client.rpc.Operations;
 import io.firth.client.write.RowWriter;
 import io.firth.lake.Plan;
 import io.firth.lake.plan.Version;
@@ -23,8 +24,13 @@ import java.util.Map;
 import java.util.Random;
 import java.util.function.Consumer;
 
-/** Applies random actions to a node and to a model of its tables. A new action is a method and a line in {@link #actions}. */
+/**
+ * Applies random actions to a node and to a model of its tables. A new action is a method and a line in {@link
+ * #actions}.
+ */
 final class ModelRun {
+    private static final int GROUPS = 4;
+
     private interface Body {
         void run(ModelTable table) throws IOException;
     }
@@ -75,6 +81,8 @@ final class ModelRun {
                 new Action("commit", 32, table -> finish(commit -> commit.commit(now()))),
                 new Action("abort", 6, table -> finish(ModelCommit::abort)),
                 new Action("drop a partition", 8, this::dropPartition),
+                new Action("rescale", 12, table -> node.admin().rescale(table.path, 1 + random.nextInt(5))),
+                new Action("move buckets", 14, this::moveBuckets),
                 new Action("tier", 36, this::tier),
                 new Action("enable the lake", 1, this::enableLake),
                 new Action("expire", 24, this::expire),
@@ -211,6 +219,12 @@ final class ModelRun {
             node.admin().dropPartition(table.path, Row.of(region));
             table.clear(Predicate.eq("region", region));
         }
+    }
+
+    private void moveBuckets(ModelTable table) {
+        int from = 1 + random.nextInt(GROUPS);
+        new Operations(node.connection().cluster())
+                .moveBuckets(table.path, from, 1 + (from + random.nextInt(GROUPS - 1)) % GROUPS);
     }
 
     private void tier(ModelTable table) {

@@ -66,7 +66,10 @@ final class TestBackups {
                 .into(other.connection().cluster(), HADOOP, table -> {});
     }
 
-    /** By partition and bucket: its state and offsets, and each record that it has, with its offset, timestamp and change type. */
+    /**
+     * By partition and bucket: its state and offsets, and each record that it has, with its offset, timestamp and
+     * change type.
+     */
     static Map<String, List<Object>> log(TestNode node, TablePath path) {
         Cluster cluster = node.connection().cluster();
         TableSpec table = node.spec(path);
@@ -93,7 +96,7 @@ final class TestBackups {
             }
             buckets.put(
                     Partitions.name(table, entry.bucket().partition().getKey()) + " "
-                            + entry.bucket().index(),
+                            + entry.bucket().number(),
                     records);
         }
         return buckets;

@@ -3,6 +3,7 @@ package io.firth.server;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
 import io.firth.disk.Disk;
+import io.firth.proto.Founding;
 import io.firth.proto.Greeting;
 import io.firth.proto.GroupPlan;
 import io.firth.proto.Identity;
@@ -55,7 +56,9 @@ final class Membership {
                 .setGroups(ServerOptions.GROUPS
                         .find(config.options())
                         .map(Long::intValue)
-                        .orElse(Math.max(LEAST_GROUPS, 2 * config.peers().size())))
+                        .orElse(Math.max(
+                                LEAST_GROUPS,
+                                Topologies.GROUPS_PER_SERVER * config.peers().size())))
                 .setReplicationFactor(
                         ServerOptions.REPLICATION_FACTOR.get(config.options()).intValue())
                 .build();
@@ -76,7 +79,8 @@ final class Membership {
                 config.peers().isEmpty() && config.join().isEmpty() ? Enrolment.alone(greeting()) : enrol(security);
         for (GroupPlan group : found.getFounding().getGroupsList()) {
             if (group.getMembersList().contains(found.getServerId())) {
-                new ReplicaFolders(data.raft(), found.getTopology().getUid(), group.getId()).markFounding();
+                new ReplicaFolders(data.raft(), found.getTopology().getUid(), group.getId())
+                        .markFounding(Founding.getDefaultInstance());
             }
         }
         identity.set(found);

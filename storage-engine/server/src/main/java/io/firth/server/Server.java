@@ -237,7 +237,10 @@ public final class Server implements Closeable {
         return start(config, RemoteFiles.NONE, new CompositeMeterRegistry());
     }
 
-    /** Returns once the server is a member of a cluster and has opened its replicas. One that is alone then takes writes. */
+    /**
+     * Returns once the server is a member of a cluster and has opened its replicas. One that is alone then takes
+     * writes.
+     */
     public static Server start(ServerConfig config, RemoteFiles remote, MeterRegistry metrics) {
         // Ratis's threads take after the one that starts them, and must not keep a Spark driver alive.
         FutureTask<Server> starting = new FutureTask<>(() -> {
@@ -263,7 +266,8 @@ public final class Server implements Closeable {
     }
 
     /**
-     * Gives the server something that mends the lake of a table whose folder has moved, and says whether it could. Those that it
+     * Gives the server something that mends the lake of a table whose folder has moved, and says whether it could.
+     * Those that it
      * could not are tried again at the next start. A server that is alone has called it for each when this returns.
      */
     public void attachRelocation(Predicate<TableMeta> relocate) {
@@ -313,6 +317,10 @@ public final class Server implements Closeable {
     /** Whether it leads the coordinator now. */
     public boolean isCoordinator() {
         return replicas.isCoordinator();
+    }
+
+    public int id() {
+        return peers.self();
     }
 
     /** Whether its cluster still has a server of an earlier release. */

@@ -1,9 +1,9 @@
 package io.firth.spark.stream;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Suppliers;
-import com.google.common.collect.Maps;
 import com.google.common.collect.ObjectArrays;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
@@ -22,10 +22,14 @@ import io.firth.proto.StreamStart;
 import io.firth.spark.connect.SparkOptions;
 import io.firth.spark.scan.ScanSpec;
 import io.firth.spark.scan.ScanTask;
+import io.firth.spec.Bucket;
+import io.firth.spec.Rescales;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReaderFactory;
@@ -39,7 +43,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A micro-batch source: first the parts of a frozen plan, if it starts in {@code full} mode, then the log from cut to cut. */
+/**
+ * A micro-batch source: first the parts of a frozen plan, if it starts in {@code full} mode, then the log from cut to
+ * cut.
+ */
 public final class LogStream implements MicroBatchStream, SupportsTriggerAvailableNow, ReportsSourceMetrics {
     private static final Logger log = LoggerFactory.getLogger(LogStream.class);
 
@@ -100,6 +107,7 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         checkNotLost(from, cut);
         Map<Long, Long> reached = ForgottenLog.passed(scan.table(), cut.view(), from.buckets);
         latest = cut;
+        cut = beforeRescale(cut, reached);
         int parts = lastPart(from.parts, allowed);
         // A keyed table's batch never mixes the plan with the log, so that a key's rows come in order.
         if (parts > from.parts && (scan.table().keyed() || !allowed.equals(RateLimit.NONE))) {
@@ -125,6 +133,51 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
                     "The checkpoint is ahead of the log of %s, which has lost writes, as when a data folder is restored from a backup. Use a new checkpointLocation.",
                     scan.table());
         }
+    }
+
+    /**
+     * Tasks read a batch's buckets side by side, so one with a key's records from two generations would not have them
+     * in order.
+     */
+    private Cut beforeRescale(Cut cut, Map<Long, Long> reached) {
+        OptionalLong rescale =
+                Rescales.undrained(cut.view().getPartitionsList(), bucket -> reached.getOrDefault(bucket, 0L)).stream()
+                        .mapToLong(closed -> closed.getClosing().getCommit())
+                        .min();
+        if (rescale.orElse(Long.MAX_VALUE) > cut.view().getCommit()
+                || scan.table().bucketKey().length == 0
+                || RunningQuery.hasOneBatch()) {
+            return cut;
+        }
+
+        // Retention may have passed the rescale in a bucket that has nothing left to read before it.
+
+        List<Bucket> earlier = cut.buckets().stream()
+                .filter(entry -> entry.bucket().partition().getOpenedBy() < rescale.getAsLong()
+                        && entry.recordsFrom(reached.getOrDefault(entry.id(), 0L)) > 0)
+                .map(Cut.Entry::bucket)
+                .toList();
+        Map<Long, Long> ends = Cut.take(
+                        cluster,
+                        cut.view().toBuilder()
+                                .setCommit(rescale.getAsLong() - 1)
+                                .build(),
+                        earlier,
+                        OptionalLong.empty())
+                .offsets(Cut.Entry::end);
+        return new Cut(
+                cut.table(),
+                cut.view(),
+                cut.buckets().stream()
+                        .map(entry -> new Cut.Entry(
+                                entry.bucket(),
+                                entry.offsets().toBuilder()
+                                        .setEnd(Math.max(
+                                                ends.getOrDefault(entry.id(), 0L),
+                                                reached.getOrDefault(entry.id(), 0L)))
+                                        .build(),
+                                entry.floor()))
+                        .toList());
     }
 
     /** Returns the end of the parts that fit, which are at least one. */
@@ -168,9 +221,10 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         Map<Long, Long> starts = ForgottenLog.passed(scan.table(), cut.view(), from.buckets);
         Map<Long, Long> ends = ForgottenLog.passed(scan.table(), cut.view(), to.buckets);
         List<BucketRange> ranges = StreamPlans.ranges(cut, starts, ends);
-        if (ranges.size()
-                != Maps.filterEntries(ends, end -> end.getValue() > starts.getOrDefault(end.getKey(), 0L))
-                        .size()) {
+        Set<Long> ids = cut.buckets().stream().map(Cut.Entry::id).collect(toSet());
+        if (ends.entrySet().stream()
+                .anyMatch(
+                        end -> end.getValue() > starts.getOrDefault(end.getKey(), 0L) && !ids.contains(end.getKey()))) {
             throw INVALID_ARGUMENT.error(
                     "The checkpoint names buckets that %s does not have. Use a new checkpointLocation.", scan.table());
         }
@@ -199,7 +253,7 @@ public final class LogStream implements MicroBatchStream, SupportsTriggerAvailab
         }
         StreamOffset read = consumed.map(StreamOffset::of).orElseGet(() -> StreamStarts.first(start));
         LongSummaryStatistics lag = cut.buckets().stream()
-                .mapToLong(entry -> Math.max(0, entry.end() - read.of(entry.id())))
+                .mapToLong(entry -> entry.recordsFrom(read.of(entry.id())))
                 .summaryStatistics();
         return Map.of(
                 "offsetsBehindLatest",

@@ -23,8 +23,19 @@ record PendingLog(BucketRange range, List<Step> steps) {
 
     /** Asks the servers where the ranges can be cut, as far as the limit reaches. */
     static List<PendingLog> of(Cluster cluster, long tableId, List<BucketRange> ranges, RateLimit limit) {
+        Map<Long, List<Step>> steps = new HashMap<>();
+        Threads.join(cluster.placements().follow(tableId, () -> ask(cluster, tableId, ranges, limit)))
+                .forEach(reply ->
+                        reply.getBucketsList().forEach(bucket -> steps.put(bucket.getBucket(), bucket.getStepsList())));
+        return ranges.stream()
+                .map(range -> new PendingLog(range, steps.getOrDefault(range.getBucket(), List.of())))
+                .toList();
+    }
+
+    private static CompletableFuture<List<StepsReply>> ask(
+            Cluster cluster, long tableId, List<BucketRange> ranges, RateLimit limit) {
         List<CompletableFuture<StepsReply>> replies = new ArrayList<>();
-        Multimaps.index(ranges, BucketRange::getGroup).asMap().forEach((group, hosted) -> {
+        Multimaps.index(ranges, cluster.placements()::groupOf).asMap().forEach((group, hosted) -> {
             StepsRequest.Builder request = StepsRequest.newBuilder()
                     .setRoute(cluster.route(tableId, group))
                     .setMaxRows(limit.rows())
@@ -35,12 +46,6 @@ record PendingLog(BucketRange range, List<Step> steps) {
                     .setTo(range.getTo()));
             replies.add(cluster.send(group, StorageServiceGrpc.getStepsMethod(), request.build()));
         });
-        Map<Long, List<Step>> steps = new HashMap<>();
-        replies.forEach(reply -> Threads.join(reply)
-                .getBucketsList()
-                .forEach(bucket -> steps.put(bucket.getBucket(), bucket.getStepsList())));
-        return ranges.stream()
-                .map(range -> new PendingLog(range, steps.getOrDefault(range.getBucket(), List.of())))
-                .toList();
+        return Threads.all(replies);
     }
 }

@@ -9,7 +9,8 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
- * The streaming query that the calling thread runs, of which Spark tells a connector nothing. Its class is in another package
+ * The streaming query that the calling thread runs, of which Spark tells a connector nothing. Its class is in another
+ * package
  * from Spark 4.1 on, so it is reached by name.
  */
 final class RunningQuery {
@@ -22,6 +23,11 @@ final class RunningQuery {
 
     static Path checkpoint() {
         return new Path((String) get("resolvedCheckpointRoot"));
+    }
+
+    /** With {@code Trigger.Once}. */
+    static boolean hasOneBatch() {
+        return get("trigger").getClass().getSimpleName().startsWith("OneTimeTrigger");
     }
 
     private static Object get(String property) {

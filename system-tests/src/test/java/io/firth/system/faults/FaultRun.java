@@ -11,7 +11,9 @@ import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Random;
 
-/** Puts a cluster through faults, one at a time, while its clients work and it rebalances. */
+/**
+ * Puts a cluster through faults, one at a time, while its clients work and it rebalances, rescales and moves buckets.
+ */
 final class FaultRun {
     private static final int ROUND_FAULTS = Integer.getInteger("firth.round", 50);
 
@@ -82,6 +84,7 @@ final class FaultRun {
                     cluster.machineOf(watch.leaderOf(random.nextInt(fault == Fault.CORRUPT ? 1 : 0, watch.groups())));
             log("fault %d: %s, machine %d".formatted(number, fault, cluster.machines.indexOf(victim)));
             long began = System.nanoTime();
+            round.reshaping.begin(watch.groups() - 1, random);
             suffer(round, fault, victim);
             log("  undone");
             assertThat(watched.record("after fault " + number, planned, plan))

@@ -29,7 +29,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * All the clients, on tables that they keep for a number of faults. At the end the tables are checked and dropped, so a long run needs
+ * All the clients, on tables that they keep for a number of faults. At the end the tables are checked and dropped, so a
+ * long run needs
  * no more memory, disk or time for each fault than a short one.
  */
 final class Round implements AutoCloseable {
@@ -55,6 +56,7 @@ final class Round implements AutoCloseable {
     }
 
     final List<Workload> workloads = new ArrayList<>();
+    final Reshaping reshaping;
 
     private final Path folder;
     private final Connection connection;
@@ -81,6 +83,7 @@ final class Round implements AutoCloseable {
             workloads.add(workload);
         }
         keys = new ContendedKeys(connection);
+        reshaping = new Reshaping(connection, threads);
         consumers = new Consumers(
                 folder,
                 cluster.clientHost.launcher(Checkout.LAUNCHER),
@@ -139,7 +142,10 @@ final class Round implements AutoCloseable {
         workloads.forEach(workload -> workload.hurry(2));
     }
 
-    /** Returns at once, so that the next fault may meet the round or the trimming. Does nothing while the last is under way. */
+    /**
+     * Returns at once, so that the next fault may meet the round or the trimming. Does nothing while the last is under
+     * way.
+     */
     void tierAndExpire(Workload workload) {
         if (tiering.isDone()) {
             Threads.join(tiering);
@@ -186,6 +192,7 @@ final class Round implements AutoCloseable {
 
     /** Stops the clients, makes the checks that need them to be still, and drops the tables. */
     void finish(ClusterWatch watch, FaultReport report) throws Exception {
+        reshaping.finish(report);
         spark.stop();
         running.set(false);
         clients.add(tiering);

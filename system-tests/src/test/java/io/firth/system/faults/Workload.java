@@ -9,17 +9,19 @@ import com.google.common.hash.Hashing;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
-import io.firth.client.BucketInfo;
 import io.firth.client.Connection;
 import io.firth.client.Table;
+import io.firth.client.read.Cut;
 import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.lake.Plan;
 import io.firth.lake.UnionTable;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.StagedAttempt;
+import io.firth.proto.TableView;
 import io.firth.row.JavaRow;
 import io.firth.spark.races.PassingRefusals;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.system.rig.Child;
 import io.firth.system.rig.UnionScan;
@@ -38,6 +40,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.function.BooleanSupplier;
@@ -210,7 +213,9 @@ final class Workload {
         return writer;
     }
 
-    /** Also while it writes: each acknowledged row is there once or has been replaced, and no commit is there in part. */
+    /**
+     * Also while it writes: each acknowledged row is there once or has been replaced, and no commit is there in part.
+     */
     void check() throws IOException {
         long began = System.nanoTime();
         try (Plan plan = plan()) {
@@ -274,8 +279,18 @@ final class Workload {
         check();
         long rows = acknowledgedRows();
         long updates = kind.keyed ? Math.max(0, rows - KEYS) : 0;
-        assertThat(connection.admin().listBuckets(path).stream()
-                        .mapToLong(BucketInfo::endOffset)
+        TableView view =
+                connection.cluster().describe(connection.cluster().table(path).id());
+        Cut all = Cut.take(
+                connection.cluster(),
+                view,
+                Bucket.of(view.getPartitionsList().stream()
+                        .filter(partition -> partition.getPreparedBy() == 0)
+                        .toList()),
+                OptionalLong.empty());
+        assertThat(all.buckets().stream()
+                        .mapToLong(entry ->
+                                entry.end() - entry.bucket().partition().getFirstOffset())
                         .sum())
                 .as("log records of %s", path)
                 .isEqualTo(rows + updates);

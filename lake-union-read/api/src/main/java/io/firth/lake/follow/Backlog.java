@@ -1,5 +1,6 @@
 package io.firth.lake.follow;
 
+import com.google.common.primitives.Longs;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
@@ -32,7 +33,10 @@ public record Backlog(long records, OptionalLong since) {
         long records = 0;
         List<RangeReader> oldest = new ArrayList<>();
         for (Cut.Entry entry : cut.buckets()) {
-            long from = Math.max(reached.getOrDefault(entry.id(), 0L), entry.visibleStart());
+            long from = Longs.max(
+                    reached.getOrDefault(entry.id(), 0L),
+                    entry.visibleStart(),
+                    entry.bucket().partition().getFirstOffset());
             if (from < entry.end()) {
                 records += entry.end() - from;
                 oldest.add(new RangeReader(

@@ -29,6 +29,7 @@ import io.firth.proto.SplitMeta;
 import io.firth.proto.StreamStart;
 import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
+import io.firth.spec.Rescales;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import java.io.Closeable;
@@ -43,7 +44,9 @@ import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 
-/** An unbounded read: the parts of a frozen plan, then the log from that plan's cut to each later one. Not thread-safe. */
+/**
+ * An unbounded read: the parts of a frozen plan, then the log from that plan's cut to each later one. Not thread-safe.
+ */
 public final class Following implements Closeable {
     /** About the most that is read again after a crash in the plan. */
     private static final long PART_ROWS = 1 << 20;
@@ -161,6 +164,7 @@ public final class Following implements Closeable {
                     table);
         }
         passRuledOut(cut);
+        log.moveTo(Rescales.pastGaps(view, log.offsets()));
         List<BucketRange> ranges = StreamPlans.ranges(cut, log.offsets(), cut.offsets(Cut.Entry::end));
         log.add(ranges);
         if (ranges.isEmpty()) {

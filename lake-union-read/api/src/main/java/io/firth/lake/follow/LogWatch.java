@@ -7,6 +7,7 @@ import com.google.common.collect.Multimaps;
 import io.firth.FirthException;
 import io.firth.client.read.Cut;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.Placements;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.StorageServiceGrpc;
@@ -62,17 +63,24 @@ public final class LogWatch {
             signal = after(pauseMillis);
             return;
         }
-        Multimaps.index(cut.buckets(), entry -> entry.bucket().group()).asMap().forEach((group, hosted) -> {
+        Multimaps.index(cut.buckets(), Cut.Entry::group).asMap().forEach((group, hosted) -> {
             FetchRequest.Builder request = FetchRequest.newBuilder()
                     .setRoute(cluster.route(cut.table(), group))
                     .setMaxBytes(1)
                     .setWaitMillis(POLL_MILLIS);
             hosted.forEach(
                     entry -> request.addRangesBuilder().setBucket(entry.id()).setFrom(entry.end()));
+
             polls.add(cluster.send(group, StorageServiceGrpc.getFetchMethod(), request.build()));
         });
-        signal =
-                polls.isEmpty() ? after(POLL_MILLIS) : CompletableFuture.anyOf(polls.toArray(CompletableFuture[]::new));
+        signal = polls.isEmpty()
+                ? after(POLL_MILLIS)
+                :
+                // The next cut finds a bucket that has moved.
+                CompletableFuture.anyOf(polls.toArray(CompletableFuture[]::new))
+                        .exceptionallyCompose(failure -> Placements.isMove(failure)
+                                ? CompletableFuture.completedFuture(true)
+                                : CompletableFuture.failedFuture(failure));
     }
 
     /** For a cut that had new records: the next is taken without waiting. */

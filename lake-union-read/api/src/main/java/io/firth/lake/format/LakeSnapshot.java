@@ -42,16 +42,22 @@ public record LakeSnapshot(long id, Seam seam) {
                 .build();
     }
 
-    /** Of a log table: the partitions that were overwritten between this snapshot and a cut, so that its rows of them do not count. */
+    /**
+     * The partitions of which its rows do not count at a cut: a log table's that were overwritten in between, and a
+     * keyed table's that were rescaled.
+     */
     public Set<ByteString> superseded(Cut cut) {
-        return cut.buckets().stream()
-                .filter(entry -> entry.offsets().getVisibleStart() > seam.getVisibleStartsOrDefault(entry.id(), 0))
+        return cut.inForce().buckets().stream()
+                .filter(entry -> cut.table().keyed()
+                        ? entry.bucket().partition().getGeneration() > 0 && end(entry.id()) == 0
+                        : entry.offsets().getVisibleStart() > seam.getVisibleStartsOrDefault(entry.id(), 0))
                 .map(entry -> entry.bucket().partition().getKey())
                 .collect(Collectors.toSet());
     }
 
     /**
-     * The newest snapshot that a cut can be read on: it is of this log's own past, and its seam is not past the cut. The lake
+     * The newest snapshot that a cut can be read on: it is of this log's own past, and its seam is not past the cut.
+     * The lake
      * may go on with snapshots of writes that the log has lost, if the data folder was put back from a copy.
      *
      * @param view taken while a lease held the lake's snapshots
@@ -95,7 +101,10 @@ public record LakeSnapshot(long id, Seam seam) {
                 && LogMarks.beyond(unreported, LogMarks.of(cut)).isEmpty();
     }
 
-    /** The coordinator asks the groups before it accepts a seam. A cut asks them again, since a copy may be of several moments. */
+    /**
+     * The coordinator asks the groups before it accepts a seam. A cut asks them again, since a copy may be of several
+     * moments.
+     */
     private static Optional<LakeSnapshot> reported(LakeTable lake, LakeSnapshot current, TableView view, Cut cut)
             throws IOException {
         SeamReport report = view.getSeam();

@@ -19,10 +19,15 @@ public interface LakeTable {
     /** The newest snapshot that Firth committed whole. What other tools committed later is not part of it. */
     Optional<LakeSnapshot> current() throws IOException;
 
-    /** The newest of Firth's snapshots that are left whose seam passes a test. If a seam passes, so must all before it. */
+    /**
+     * The newest of Firth's snapshots that are left whose seam passes a test. If a seam passes, so must all before it.
+     */
     Optional<LakeSnapshot> newest(java.util.function.Predicate<Seam> test) throws IOException;
 
-    /** A snapshot's data files in these partitions, by their packed keys. A log table's come in the order they were written. */
+    /**
+     * A snapshot's data files in these partitions, by their packed keys. A log table's come in the order they were
+     * written.
+     */
     List<LakeFile> files(long snapshotId, Set<ByteString> partitions) throws IOException;
 
     /** The same, with the bounds of these columns as far as the format knows them. */
@@ -49,7 +54,10 @@ public interface LakeTable {
         return !file.getDeletes().isEmpty() || file.hasVector();
     }
 
-    /** Whether a reader that goes by the names in the file's layout finds these columns, and nothing else in their place. */
+    /**
+     * Whether a reader that goes by the names in the file's layout finds these columns, and nothing else in their
+     * place.
+     */
     default boolean isReadByName(LakeFile file, int[] columns) throws IOException {
         return true;
     }
@@ -62,8 +70,10 @@ public interface LakeTable {
     }
 
     /**
-     * Gets ready for a round: makes the table if it is new, adds the columns that it lacks, finishes a round that a crash interrupted, and refuses with
-     * {@code LAKE_DIVERGED} a lake whose rows or schema another tool has changed. Returns what {@link #current} then would.
+     * Gets ready for a round: makes the table if it is new, adds the columns that it lacks, finishes a round that a
+     * crash interrupted, and refuses with
+     * {@code LAKE_DIVERGED} a lake whose rows or schema another tool has changed. Returns what {@link #current} then
+     * would.
      */
     Optional<LakeSnapshot> recover() throws IOException;
 
@@ -75,13 +85,27 @@ public interface LakeTable {
         return write(bucket, changes, Map.of());
     }
 
-    /** The same, for a log table that also loses rows: those at these positions in some of the {@link #latestFiles}, which no other bucket changes. */
+    /**
+     * The same, for a log table that also loses rows: those at these positions in some of the {@link #latestFiles},
+     * which no other bucket changes.
+     */
     byte[] write(Bucket bucket, Batches changes, Map<LakeFile, RoaringBitmap> deleted) throws IOException;
+
+    /**
+     * Like {@link #write}, for all rows of a keyed bucket whose partition the commit replaces. They build on none of
+     * its files.
+     */
+    default byte[] writeAnew(Bucket bucket, Batches rows) throws IOException {
+        return write(bucket, rows);
+    }
 
     /** A partition's files that a round builds on, which other tools may have compacted since the last. */
     List<LakeFile> latestFiles(ByteString partition, int[] bounded) throws IOException;
 
-    /** Like {@link #write}, for new files with the live rows of those that have deleted ones, or of all. The first bucket takes the shared files too. */
+    /**
+     * Like {@link #write}, for new files with the live rows of those that have deleted ones, or of all. The first
+     * bucket takes the shared files too.
+     */
     default byte[] rewrite(Bucket bucket, boolean all) throws IOException {
         throw UNSUPPORTED.error(
                 "This lake cannot be purged. Change its table.datalake.format to delta, iceberg or paimon first.");
@@ -96,7 +120,7 @@ public interface LakeTable {
     /**
      * Commits files together with their seam, or fails with {@code LAKE_CONFLICT} if {@code base} is no longer current.
      *
-     * @param replaced partitions of a log table whose earlier rows go
+     * @param replaced the partitions whose earlier rows go
      */
     LakeSnapshot commit(Optional<LakeSnapshot> base, Seam seam, List<byte[]> written, Set<ByteString> replaced)
             throws IOException;
@@ -112,13 +136,19 @@ public interface LakeTable {
         keepFrom(Math.min(snapshotId, pastFrom));
     }
 
-    /** Gives the lake the rows and columns of Firth's last round again. It does nothing if no other tool has changed them. */
+    /**
+     * Gives the lake the rows and columns of Firth's last round again. It does nothing if no other tool has changed
+     * them.
+     */
     default void undoForeignWrites() throws IOException {
         throw UNSUPPORTED.error(
                 "This lake cannot be repaired in place. Restore it to Firth's last version with its own tools.");
     }
 
-    /** Commits the last seam again, on what other tools have written since, for a log table that is about to be detached. */
+    /**
+     * Commits the last seam again, on what other tools have written since, for a log table that is about to be
+     * detached.
+     */
     default void keepForeignWrites() throws IOException {}
 
     /** Takes away what keeps other tools from cleaning the lake up, once its table is gone. */
@@ -135,7 +165,10 @@ public interface LakeTable {
      */
     default void removeOrphans(long modifiedBefore) throws IOException {}
 
-    /** Makes a lake whose folder was moved or copied name the files that are there, and no longer the old ones. It can be repeated. */
+    /**
+     * Makes a lake whose folder was moved or copied name the files that are there, and no longer the old ones. It can
+     * be repeated.
+     */
     default void relocate() throws IOException {}
 
     /** What the format's own Spark connector loads the table by, if that is not its folder. */

@@ -49,7 +49,7 @@ public record Listing(Seam seam, List<LakeFile> files) {
     public static LakeFile place(Bucket bucket) {
         return LakeFile.newBuilder()
                 .setPartitionKey(bucket.partition().getKey())
-                .setBucket(bucket.index())
+                .setBucket(bucket.number())
                 .build();
     }
 

@@ -65,7 +65,7 @@ public record FrozenPlan(Lease lease, Cut cut, Optional<LakeSnapshot> snapshot, 
             if (split.getFilesCount() > 0) {
                 LakeFile file = split.getFiles(0);
                 if (file.hasBucket()
-                        ? byPartition.containsEntry(file.getPartitionKey(), file.getBucket())
+                        ? byPartition.containsEntry(file.getPartitionKey(), Bucket.indexOf(file.getBucket()))
                         : byPartition.containsKey(file.getPartitionKey())) {
                     narrowed.add(kept.build());
                 }

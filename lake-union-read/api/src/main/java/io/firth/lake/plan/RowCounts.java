@@ -32,7 +32,7 @@ public final class RowCounts {
         FrozenPlan plan = new Planner(byKeys ? request.from(ScanRequest.Base.KEYS) : request, lease, hadoop).plan();
         try (Renewals.Hold counting = lease.keepAlive(true)) {
             return byKeys
-                    ? plan.cut().buckets().stream()
+                    ? plan.cut().inForce().buckets().stream()
                             .mapToLong(entry -> keysAtCut(lease.cluster(), request.table(), entry))
                             .sum()
                     : rowsOf(plan, hadoop);

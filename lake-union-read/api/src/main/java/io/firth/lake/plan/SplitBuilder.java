@@ -23,6 +23,7 @@ import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.Standby;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -37,10 +38,11 @@ import java.util.stream.Collectors;
 record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
     FrozenPlan withoutLake(Cut cut) {
         List<SplitMeta> splits = new ArrayList<>();
-        for (Cut.Entry entry : request.lakeOnly() ? List.<Cut.Entry>of() : cut.buckets()) {
+        for (Cut.Entry entry :
+                request.lakeOnly() ? List.<Cut.Entry>of() : cut.inForce().buckets()) {
             if (request.table().keyed() && entry.end() > 0) {
                 splits.add(split(cut).setKeys(keysOf(entry)).build());
-            } else if (entry.visibleStart() < entry.end()) {
+            } else if (entry.recordsFrom(entry.visibleStart()) > 0) {
                 List<BucketRange> tail = List.of(entry.bucket().range(entry.visibleStart(), entry.end()));
                 splits.add(union(cut, List.of(), tail, true, Deletes.in(entry, request.table(), tail)));
             }
@@ -52,7 +54,7 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
         KeyRange keys = KeyRange.newBuilder()
                 .setBucket(entry.id())
                 .setGroup(entry.bucket().group())
-                .setIndex(entry.bucket().index())
+                .setIndex(entry.bucket().number())
                 .setOffset(entry.end())
                 .setEstimatedRows(
                         entry.offsets().getLiveKeys() + entry.offsets().getLiveEnd() - entry.end())
@@ -62,10 +64,10 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
 
     FrozenPlan onLake(Cut cut, LakeTable lake, LakeSnapshot snapshot) throws IOException {
         ListMultimap<ByteString, Cut.Entry> partitions = Multimaps.index(
-                cut.buckets(), entry -> entry.bucket().partition().getKey());
-        Set<ByteString> inLake = request.lakeOnly()
-                ? partitions.keySet()
-                : Sets.difference(partitions.keySet(), snapshot.superseded(cut));
+                (request.lakeOnly() ? cut.inForceAt(snapshot::end) : cut.inForce()).buckets(),
+                entry -> entry.bucket().partition().getKey());
+        Set<ByteString> superseded = request.lakeOnly() ? Set.of() : snapshot.superseded(cut);
+        Set<ByteString> inLake = Sets.difference(partitions.keySet(), superseded);
         boolean hasDeletes = cut.buckets().stream()
                 .anyMatch(entry -> entry.deletesFrom(snapshot.end(entry.id())).isPresent());
         ListMultimap<ByteString, LakeFile> files = Multimaps.index(
@@ -76,12 +78,22 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
                         hasDeletes ? DeletedRows.boundedColumns(request.table()) : new int[0]),
                 LakeFile::getPartitionKey);
         List<SplitMeta> splits = new ArrayList<>();
-        partitions.asMap().forEach((key, buckets) -> addPartition(cut, snapshot, buckets, files.get(key), splits));
+        partitions.asMap().forEach((key, buckets) -> {
+            if (request.table().keyed() && superseded.contains(key)) {
+                // Until the next round, only the servers have the rows in these buckets.
+
+                buckets.forEach(
+                        entry -> splits.add(split(cut).setKeys(keysOf(entry)).build()));
+            } else {
+                addPartition(cut, snapshot, buckets, files.get(key), splits);
+            }
+        });
         return new FrozenPlan(lease, cut, Optional.of(snapshot), splits);
     }
 
     /** The partitions of which the servers have no row, and that have not changed since the cut. */
-    static Cut evictedPart(Cut cut) {
+    static Cut evictedPart(Cut whole) {
+        Cut cut = whole.inForce();
         Set<PartitionMeta> stored = cut.buckets().stream()
                 .filter(entry -> entry.end() != entry.offsets().getLiveEnd()
                         || (entry.end() > 0 && !entry.offsets().getEvicted()))
@@ -93,9 +105,11 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
     /** The snapshot need only fit the {@link #evictedPart}. All else is read from the servers. */
     FrozenPlan evictedOnLake(Cut cut, LakeTable lake, LakeSnapshot snapshot) throws IOException {
         Cut evicted = evictedPart(cut);
-        Set<Cut.Entry> inLake = Set.copyOf(evicted.buckets());
+        Set<Long> inLake = evicted.buckets().stream().map(Cut.Entry::id).collect(Collectors.toSet());
         List<SplitMeta> splits = new ArrayList<>(onLake(evicted, lake, snapshot).splits());
-        splits.addAll(withoutLake(cut.where(entry -> !inLake.contains(entry))).splits());
+        withoutLake(cut).splits().stream()
+                .filter(split -> !inLake.contains(split.getKeys().getBucket()))
+                .forEach(splits::add);
         return new FrozenPlan(lease, cut, Optional.of(snapshot), splits);
     }
 
@@ -106,10 +120,10 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
             List<LakeFile> files,
             List<SplitMeta> splits) {
         ListMultimap<Integer, LakeFile> byBucket =
-                Multimaps.index(files, file -> file.hasBucket() ? file.getBucket() : -1);
+                Multimaps.index(files, file -> file.hasBucket() ? numberIn(file.getBucket()) : -1);
         Map<Cut.Entry, List<BucketRange>> tails = Maps.toMap(buckets, entry -> {
             long from = Math.max(snapshot.end(entry.id()), entry.offsets().getVisibleStart());
-            return request.lakeOnly() || from >= entry.end()
+            return request.lakeOnly() || entry.recordsFrom(from) == 0
                     ? List.of()
                     : List.of(entry.bucket().range(from, entry.end()));
         });
@@ -135,11 +149,11 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
                     buckets));
         }
         tails.forEach((entry, tail) -> {
-            if (!tail.isEmpty() || byBucket.containsKey(entry.bucket().index())) {
+            if (!tail.isEmpty() || byBucket.containsKey(numberIn(entry.bucket().number()))) {
                 splits.add(withStandby(
                         union(
                                 cut,
-                                byBucket.get(entry.bucket().index()),
+                                byBucket.get(numberIn(entry.bucket().number())),
                                 tail,
                                 true,
                                 Deletes.in(entry, request.table(), tail)),
@@ -149,7 +163,14 @@ record SplitBuilder(ScanRequest request, Lease lease, Pruning pruning) {
         });
     }
 
-    /** What some tails of a log table have besides rows. {@code uneven} is whether their deletes may leave equal rows. */
+    /** A keyed table's lake has one generation of a partition, and Paimon's knows its buckets by their indexes. */
+    private int numberIn(int number) {
+        return request.table().keyed() ? Bucket.indexOf(number) : number;
+    }
+
+    /**
+     * What some tails of a log table have besides rows. {@code uneven} is whether their deletes may leave equal rows.
+     */
     private record Deletes(List<BucketRange> ranges, boolean uneven, boolean gaps) {
         static Deletes in(Cut cut, List<BucketRange> tails) {
             Map<Long, Cut.Entry> byId = Maps.uniqueIndex(cut.buckets(), Cut.Entry::id);

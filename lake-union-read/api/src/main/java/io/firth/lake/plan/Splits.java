@@ -15,6 +15,7 @@ import io.firth.proto.KeyScanRequest;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.StoredField;
+import io.firth.spec.Bucket;
 import io.firth.spec.Conversion;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
@@ -78,7 +79,8 @@ public final class Splits {
     }
 
     /**
-     * Parts of about this many rows that together have the split's rows, in order. A file is never divided, nor is a keyed
+     * Parts of about this many rows that together have the split's rows, in order. A file is never divided, nor is a
+     * keyed
      * tail: parts with files load only the tail's keys, and the last part emits its rows.
      */
     public static List<SplitMeta> divide(SplitMeta split, boolean keyed, long targetRows) {
@@ -107,15 +109,15 @@ public final class Splits {
         return parts;
     }
 
-    /** The number in its partition of the one bucket that has all of a split's rows, if that is known. */
+    /** The index in its partition of the one bucket that has all of a split's rows, if that is known. */
     public static OptionalInt bucket(SplitMeta split) {
         if (split.getFilesCount() > 0) {
             return split.getFiles(0).hasBucket()
-                    ? OptionalInt.of(split.getFiles(0).getBucket())
+                    ? OptionalInt.of(Bucket.indexOf(split.getFiles(0).getBucket()))
                     : OptionalInt.empty();
         }
-        return OptionalInt.of(
-                split.hasKeys() ? split.getKeys().getIndex() : split.getTails(0).getIndex());
+        return OptionalInt.of(Bucket.indexOf(
+                split.hasKeys() ? split.getKeys().getIndex() : split.getTails(0).getIndex()));
     }
 
     /** Equal ranges of at most this many offsets. */

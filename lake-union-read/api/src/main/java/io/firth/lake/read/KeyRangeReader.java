@@ -68,10 +68,13 @@ public final class KeyRangeReader implements Batches {
     /** Asks for a page of a range. */
     public static CompletableFuture<KeyScanReply> send(
             Cluster cluster, TableSpec table, KeyRange range, KeyScanRequest.Builder page) {
-        return cluster.send(
+        return cluster.sendToBucket(
+                table,
+                range.getBucket(),
                 range.getGroup(),
                 StorageServiceGrpc.getScanKeysMethod(),
-                page.setRoute(cluster.route(table, range.getGroup()))
+                route -> page.clone()
+                        .setRoute(route)
                         .setBucket(range.getBucket())
                         .setMinOffset(range.getOffset())
                         .setToKey(range.getToKey())

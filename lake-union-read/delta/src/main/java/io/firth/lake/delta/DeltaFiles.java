@@ -17,10 +17,12 @@ import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
@@ -48,22 +50,34 @@ record DeltaFiles(LakeFolder folder) {
                 : Json.parse(add.get("stats").asText());
     }
 
-    List<LakeFile> describe(DeltaSnapshot snapshot, int[] bounded) throws IOException {
+    List<LakeFile> describe(DeltaSnapshot snapshot, Predicate<ByteString> isWanted, int[] bounded) throws IOException {
         TableSpec stored = DeltaSchemas.versionOf(snapshot.metadata(), folder.table());
-        return LakeColumns.files(folder.table(), stored, bounded, columns -> describe(snapshot, stored, columns));
+        return LakeColumns.files(
+                folder.table(), stored, bounded, columns -> describe(snapshot, isWanted, stored, columns));
     }
 
-    private List<LakeFile> describe(DeltaSnapshot snapshot, TableSpec stored, int[] bounded) throws IOException {
+    private List<LakeFile> describe(
+            DeltaSnapshot snapshot, Predicate<ByteString> isWanted, TableSpec stored, int[] bounded)
+            throws IOException {
         DeltaValues values = new DeltaValues(stored, DeltaSchemas.layout(snapshot.metadata(), stored));
         List<LakeFile> files = new ArrayList<>();
+        record Spelling(JsonNode partition, boolean own) {}
+        Map<Spelling, ByteString> keys = new HashMap<>();
         for (ObjectNode add : snapshot.files()) {
-            boolean own = FileNames.bucketOf(folder.table(), location(add)).isPresent();
+            boolean own =
+                    FileNames.bucketOf(folder.table(), add.get("path").asText()).isPresent();
+            ByteString key = keys.computeIfAbsent(
+                    new Spelling(add.path("partitionValues"), own),
+                    spelling -> values.partitionKey(spelling.partition(), spelling.own()));
+            if (!isWanted.test(key)) {
+                continue;
+            }
             ObjectNode statistics = statistics(add);
             LakeFile.Builder file = LakeFile.newBuilder()
                     .setPath(location(add))
                     .setLength(add.get("size").asLong())
                     .setLayout(values.layout())
-                    .setPartitionKey(values.partitionKey(add.path("partitionValues"), own));
+                    .setPartitionKey(key);
             file.setRows(
                     statistics.hasNonNull("numRecords")
                             ? statistics.get("numRecords").asLong()

@@ -6,6 +6,7 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.ByteString;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.TableLog;
 import io.firth.proto.FileChanges;
@@ -23,7 +24,10 @@ import java.util.Set;
 import org.apache.hadoop.fs.Path;
 import org.roaringbitmap.RoaringBitmap;
 
-/** A Delta table's versions. A seam's number is the version of Firth's application transaction, which outlasts the log's clean-up. */
+/**
+ * A Delta table's versions. A seam's number is the version of Firth's application transaction, which outlasts the log's
+ * clean-up.
+ */
 final class DeltaVersions implements TableLog {
     private final LakeFolder folder;
     private final TableSpec table;
@@ -66,8 +70,12 @@ final class DeltaVersions implements TableLog {
     }
 
     @Override
-    public List<LakeFile> files(long version, int[] bounded) throws IOException {
-        return new DeltaFiles(folder).describe(log.at(version), bounded);
+    public List<LakeFile> files(long version, Optional<Set<ByteString>> partitions, int[] bounded) throws IOException {
+        return new DeltaFiles(folder)
+                .describe(
+                        log.at(version),
+                        key -> partitions.isEmpty() || partitions.get().contains(key),
+                        bounded);
     }
 
     private DeltaMetadata checked(DeltaSnapshot snapshot) {

@@ -1,7 +1,6 @@
 package io.firth.lake.iceberg;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
 import io.firth.lake.parquet.LakeFolder;
@@ -11,7 +10,6 @@ import io.firth.proto.LakeFile;
 import io.firth.spec.TableSpec;
 import java.nio.ByteBuffer;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.iceberg.AppendFiles;
@@ -65,7 +63,7 @@ final class IcebergCommit {
         unchanged.accept(operations.current());
         transaction = new BaseTable(operations, lake.name()).newTransaction();
         Snapshot base = operations.current().currentSnapshot();
-        stored = file -> requireNonNull(files.tasks(lake, base, Set.of()).get(file.getPath()));
+        stored = file -> files.task(lake, base, file.getPath());
     }
 
     /** Commits a round with the number of its seam, and its tag. */

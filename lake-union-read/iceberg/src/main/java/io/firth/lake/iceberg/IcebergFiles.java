@@ -1,9 +1,11 @@
 package io.firth.lake.iceberg;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
+import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.lake.format.LakeColumns;
 import io.firth.lake.format.Layouts;
@@ -23,8 +25,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 import org.apache.hadoop.fs.Path;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -37,6 +41,8 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableScan;
 import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.hadoop.HadoopOutputFile;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.puffin.Blob;
@@ -51,7 +57,8 @@ import org.roaringbitmap.RoaringBitmap;
 
 /** The files of an Iceberg table's snapshots as Firth's, and the files of deleted positions. Thread-safe. */
 final class IcebergFiles {
-    private record Listing(long snapshotId, Set<Integer> bounded, ImmutableMap<String, FileScanTask> byPath) {}
+
+    private record Listing(long snapshotId, ImmutableMap<String, FileScanTask> byPath) {}
 
     private final LakeFolder folder;
     private final TableSpec table;
@@ -67,43 +74,61 @@ final class IcebergFiles {
         return snapshot.sequenceNumber() > folder.adoptedVersion() && IcebergSeams.numberOf(snapshot) >= 0;
     }
 
-    /** By path. */
-    synchronized ImmutableMap<String, FileScanTask> tasks(Table lake, Snapshot snapshot, Set<Integer> fieldIds) {
-        if (listing == null
-                || listing.snapshotId() != snapshot.snapshotId()
-                || !listing.bounded().containsAll(fieldIds)) {
-            TableScan scan = lake.newScan().useSnapshot(snapshot.snapshotId());
-            List<String> names = fieldIds.stream()
-                    .map(scan.schema()::findColumnName)
-                    .filter(Objects::nonNull)
-                    .toList();
-            try (CloseableIterable<FileScanTask> tasks =
-                    (names.isEmpty() ? scan : scan.includeColumnStats(names)).planFiles()) {
-                listing = new Listing(
-                        snapshot.snapshotId(),
-                        fieldIds,
-                        Maps.uniqueIndex(tasks, task -> task.file().location()));
-            } catch (IOException e) {
-                throw FirthException.of(e);
-            }
-        }
-        return listing.byPath();
+    /** A round has mostly listed the files that it removes. */
+    synchronized FileScanTask task(Table lake, Snapshot snapshot, String path) {
+        boolean listed = listing != null
+                && listing.snapshotId() == snapshot.snapshotId()
+                && listing.byPath().containsKey(path);
+        return requireNonNull((listed
+                        ? requireNonNull(listing).byPath()
+                        : list(lake, snapshot, schema -> Expressions.alwaysTrue(), Set.of()))
+                .get(path));
     }
 
-    List<LakeFile> describe(Table lake, Snapshot snapshot, int[] bounded) throws IOException {
+    private synchronized ImmutableMap<String, FileScanTask> list(
+            Table lake, Snapshot snapshot, Function<Schema, Expression> filter, Set<Integer> fieldIds) {
+        TableScan all = lake.newScan().useSnapshot(snapshot.snapshotId());
+        TableScan scan = all.filter(filter.apply(all.schema())).ignoreResiduals();
+        List<String> names = fieldIds.stream()
+                .map(scan.schema()::findColumnName)
+                .filter(Objects::nonNull)
+                .toList();
+        try (CloseableIterable<FileScanTask> tasks =
+                (names.isEmpty() ? scan : scan.includeColumnStats(names)).planFiles()) {
+            listing = new Listing(
+                    snapshot.snapshotId(),
+                    Maps.uniqueIndex(tasks, task -> task.file().location()));
+            return listing.byPath();
+        } catch (IOException e) {
+            throw FirthException.of(e);
+        }
+    }
+
+    List<LakeFile> describe(Table lake, Snapshot snapshot, Optional<Set<ByteString>> partitions, int[] bounded)
+            throws IOException {
         boolean own = hasOwnSchema(snapshot);
         Schema schema = own ? SnapshotUtil.schemaFor(lake, snapshot.snapshotId()) : lake.schema();
         TableSpec stored = IcebergSchemas.versionOf(table, own ? snapshot.summary() : lake.properties());
-        return LakeColumns.files(table, stored, bounded, columns -> describe(lake, snapshot, stored, schema, columns));
+        return LakeColumns.files(
+                table, stored, bounded, columns -> describe(lake, snapshot, partitions, stored, schema, columns));
     }
 
-    private List<LakeFile> describe(Table lake, Snapshot snapshot, TableSpec stored, Schema schema, int[] bounded)
+    private List<LakeFile> describe(
+            Table lake,
+            Snapshot snapshot,
+            Optional<Set<ByteString>> partitions,
+            TableSpec stored,
+            Schema schema,
+            int[] bounded)
             throws IOException {
         StoredField layout = IcebergSchemas.layout(stored, lake, schema);
         List<LakeFile> files = new ArrayList<>();
-        for (FileScanTask task : tasks(
+        for (FileScanTask task : list(
                         lake,
                         snapshot,
+                        scanned -> partitions
+                                .map(keys -> IcebergPartitions.filter(stored, schema, scanned, keys))
+                                .orElse(Expressions.alwaysTrue()),
                         Arrays.stream(bounded)
                                 .mapToObj(
                                         column -> Layouts.child(layout, column).getId())
@@ -159,7 +184,9 @@ final class IcebergFiles {
         }
     }
 
-    /** A Puffin file of deletion vectors from format version 3 on, and before that a Parquet file for each data file. */
+    /**
+     * A Puffin file of deletion vectors from format version 3 on, and before that a Parquet file for each data file.
+     */
     List<FileDeletes> writeDeletes(Table lake, Map<LakeFile, RoaringBitmap> positions) throws IOException {
         List<FileDeletes> written = new ArrayList<>();
         if (TableUtil.formatVersion(lake) < 3) {

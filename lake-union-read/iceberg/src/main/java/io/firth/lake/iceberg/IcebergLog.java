@@ -5,6 +5,7 @@ import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
+import com.google.protobuf.ByteString;
 import io.firth.lake.format.LakeColumns;
 import io.firth.lake.parquet.LakeFolder;
 import io.firth.lake.parquet.TableLog;
@@ -36,7 +37,10 @@ import org.apache.iceberg.util.SnapshotUtil;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
-/** An Iceberg table's snapshots, with their sequence numbers for versions. Each of Firth's has a tag, so that no tool expires it. */
+/**
+ * An Iceberg table's snapshots, with their sequence numbers for versions. Each of Firth's has a tag, so that no tool
+ * expires it.
+ */
 final class IcebergLog implements TableLog {
     static final String TAG = "firth-";
 
@@ -149,9 +153,9 @@ final class IcebergLog implements TableLog {
     }
 
     @Override
-    public List<LakeFile> files(long version, int[] bounded) throws IOException {
+    public List<LakeFile> files(long version, Optional<Set<ByteString>> partitions, int[] bounded) throws IOException {
         Table lake = home.existing();
-        return files.describe(lake, snapshot(lake, version), bounded);
+        return files.describe(lake, snapshot(lake, version), partitions, bounded);
     }
 
     @Override

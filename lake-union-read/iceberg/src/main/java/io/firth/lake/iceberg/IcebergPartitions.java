@@ -12,9 +12,11 @@ import io.firth.spec.Periods;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.FileScanTask;
@@ -24,11 +26,17 @@ import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.UpdatePartitionSpec;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.expressions.UnboundTerm;
 import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A Firth table is partitioned by the columns that its Iceberg table has as they are. If that also has transforms of columns, Firth
- * writes under a spec without those, which is not the default, so other tools' compactions put its rows where the owner wants them.
+ * A Firth table is partitioned by the columns that its Iceberg table has as they are. If that also has transforms of
+ * columns, Firth
+ * writes under a spec without those, which is not the default, so other tools' compactions put its rows where the owner
+ * wants them.
  */
 final class IcebergPartitions {
     private IcebergPartitions() {}
@@ -50,7 +58,10 @@ final class IcebergPartitions {
                 .findFirst();
     }
 
-    /** Whether no partition of the spec has rows of two of the table's. The table has the schema's version of the columns. */
+    /**
+     * Whether no partition of the spec has rows of two of the table's. The table has the schema's version of the
+     * columns.
+     */
     static boolean keepsApart(TableSpec table, org.apache.iceberg.Schema schema, PartitionSpec spec) {
         return !Ints.contains(positions(table, schema, spec), -1);
     }
@@ -96,17 +107,63 @@ final class IcebergPartitions {
         PartitionData partition = new PartitionData(own.partitionType());
         int[] positions = positions(table, schema, own);
         for (int i = 0; i < positions.length; i++) {
-            DataType type = table.schema().column(table.partitionColumns()[i]).type();
-            PartitionTransform.Unit unit = table.transform(i).getUnit();
-            if (!values.isNull(i)) {
-                partition.set(
-                        positions[i],
-                        unit == PartitionTransform.Unit.IDENTITY
-                                ? IcebergTypes.value(type, values, i)
-                                : Integer.valueOf((int) Periods.ordinal(unit, type, values.getLong(i))));
-            }
+            partition.set(positions[i], value(table, values, i));
         }
         return partition;
+    }
+
+    private static @Nullable Object value(TableSpec table, RowView values, int place) {
+        DataType type = table.schema().column(table.partitionColumns()[place]).type();
+        PartitionTransform.Unit unit = table.transform(place).getUnit();
+        if (values.isNull(place)) {
+            return null;
+        }
+        return unit == PartitionTransform.Unit.IDENTITY
+                ? IcebergTypes.value(type, values, place)
+                : Integer.valueOf((int) Periods.ordinal(unit, type, values.getLong(place)));
+    }
+
+    /**
+     * Lets through at least these partitions, so that Iceberg does not open the manifests of others. {@code scanned}
+     * has the names that the scan knows.
+     */
+    static Expression filter(
+            TableSpec table,
+            org.apache.iceberg.Schema schema,
+            org.apache.iceberg.Schema scanned,
+            Set<ByteString> keys) {
+        Expression filter = Expressions.alwaysTrue();
+        for (int place = 0; place < table.partitionColumns().length; place++) {
+            int column = table.partitionColumns()[place];
+            String name = column < schema.columns().size()
+                    ? scanned.findColumnName(schema.columns().get(column).fieldId())
+                    : null;
+            Set<@Nullable Object> values = new HashSet<>();
+            for (ByteString key : keys) {
+                values.add(value(table, Partitions.values(table, key), place));
+            }
+            boolean hasNull = values.remove(null);
+            if (name != null
+                    && values.stream()
+                            .allMatch(value ->
+                                    value instanceof Integer || value instanceof Long || value instanceof String)) {
+                Expression listed = values.isEmpty()
+                        ? Expressions.alwaysFalse()
+                        : Expressions.in(term(name, table.transform(place).getUnit()), values);
+                filter = Expressions.and(filter, hasNull ? Expressions.or(listed, Expressions.isNull(name)) : listed);
+            }
+        }
+        return filter;
+    }
+
+    private static UnboundTerm<Object> term(String column, PartitionTransform.Unit unit) {
+        return switch (unit) {
+            case YEAR -> Expressions.year(column);
+            case MONTH -> Expressions.month(column);
+            case DAY -> Expressions.day(column);
+            case HOUR -> Expressions.hour(column);
+            default -> Expressions.ref(column);
+        };
     }
 
     static ByteString key(LakeFolder folder, TableSpec table, org.apache.iceberg.Schema schema, FileScanTask task) {

@@ -35,6 +35,7 @@ import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
@@ -281,5 +282,24 @@ class IcebergFormatTest implements SharedFilesContract {
                 .toList();
         writeAndTier(adopt(location, false), rows(10, 20, "a"));
         assertThat(filesIn(location)).containsAll(before);
+    }
+
+    @Test
+    void aPlanOfOnePartitionOpensNoManifestOfAnother() throws Exception {
+        TablePath path = create(TestTables.LOG.partitionedBy("v").withOption("bucket.num", "1"));
+        writeAndTier(path, rows(0, 10, "a"));
+        writeAndTier(path, rows(10, 20, "b"));
+        Table lake =
+                new HadoopTables(HADOOP.get()).load(CLUSTER.spec(path).meta().getLakeLocation());
+        for (ManifestFile manifest : lake.currentSnapshot().dataManifests(lake.io())) {
+            if (manifest.snapshotId() == lake.currentSnapshot().snapshotId()) {
+                lake.io().deleteFile(manifest.path());
+            }
+        }
+
+        assertSameRows(
+                CLUSTER.read(path, CLUSTER.scan(path).lakeOnly().filter(io.firth.table.Predicate.eq("v", "a"))),
+                rows(0, 10, "a"));
+        assertThatThrownBy(() -> lakeOnly(path)).hasMessageContaining(".avro");
     }
 }

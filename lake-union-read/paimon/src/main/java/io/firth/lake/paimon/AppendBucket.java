@@ -34,7 +34,8 @@ import org.apache.paimon.table.source.DataSplit;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * Writes a bucket of a Paimon append table, which itself knows neither buckets nor order. A log table's small files are merged in their
+ * Writes a bucket of a Paimon append table, which itself knows neither buckets nor order. A log table's small files are
+ * merged in their
  * order. A keyed table, which has such a lake only by adopting it, deletes rows by their position.
  */
 final class AppendBucket {
@@ -55,7 +56,7 @@ final class AppendBucket {
     }
 
     CommitMessage append(Batches rows) throws IOException {
-        PartitionFiles files = filesOf(new Origin(bucket.index(), latest));
+        PartitionFiles files = filesOf(new Origin(bucket.number(), latest));
         try (DataFileWriter writer = open(files)) {
             writer.write(rows);
             return appended(files, writer);
@@ -71,11 +72,15 @@ final class AppendBucket {
                 CompactIncrement.emptyIncrement());
     }
 
-    /** What becomes of the stored files is added to {@code masks}, since the commit must join it with what other buckets do. */
-    CommitMessage merge(LakeTable lake, Batches changes, FileChanges.Builder masks) throws IOException {
-        PartitionFiles files = filesOf(new Origin(bucket.index(), latest));
+    /**
+     * What becomes of the stored files is added to {@code masks}, since the commit must join it with what other buckets
+     * do.
+     */
+    CommitMessage merge(LakeTable lake, Batches changes, FileChanges.Builder masks, boolean onStored)
+            throws IOException {
+        PartitionFiles files = filesOf(new Origin(bucket.number(), latest));
         List<LakeFile> stored = lake.files(latest, Set.of(partitionKey), KeyedMerge.boundedColumns(table)).stream()
-                .filter(file -> !file.hasBucket() || file.getBucket() == bucket.index())
+                .filter(file -> onStored && (!file.hasBucket() || file.getBucket() == bucket.number()))
                 .toList();
         try (DataFileWriter writer = open(files);
                 KeyedMerge merge = new KeyedMerge(folder.parquet(), lake, true, writer)) {
@@ -108,7 +113,7 @@ final class AppendBucket {
     List<CommitMessage> rewrite(LakeTable lake, boolean all, FileChanges.Builder removed) throws IOException {
         List<CommitMessage> written = new ArrayList<>();
         for (LakeFile file : lake.files(latest, Set.of(partitionKey))) {
-            if (file.getBucket() == bucket.index() && (all || LakeTable.hasDeletes(file))) {
+            if (bucket.owns(file) && (all || LakeTable.hasDeletes(file))) {
                 written.add(rewrite(
                         lake,
                         file,
@@ -141,7 +146,7 @@ final class AppendBucket {
                                 .filter(file -> !thinned.contains(file.fileName()))
                                 .flatMap(file ->
                                         Origin.of(table, file.fileName()).map(origin -> new Own(origin, file)).stream())
-                                .filter(own -> own.origin().bucket() == bucket.index())
+                                .filter(own -> own.origin().bucket() == bucket.number())
                                 .sorted(Comparator.<Own>comparingLong(
                                                 own -> own.origin().after())
                                         .thenComparingLong(own -> own.file().minSequenceNumber()))

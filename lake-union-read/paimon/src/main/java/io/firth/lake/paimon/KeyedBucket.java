@@ -7,6 +7,7 @@ import io.firth.lake.format.Batches;
 import io.firth.lake.parquet.ParquetRows;
 import io.firth.lake.parquet.ReplacedKeys;
 import io.firth.lake.parquet.SortedRows;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import java.io.IOException;
@@ -34,8 +35,10 @@ import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 
 /**
- * One round of a keyed bucket, in Paimon's two steps: the changes are appended to level 0, and a compaction then masks the rows that they
- * replace and lifts them to a level that readers see. Paimon's own writer does the same, but sizes its batches in rows, and holds a row
+ * One round of a keyed bucket, in Paimon's two steps: the changes are appended to level 0, and a compaction then masks
+ * the rows that they
+ * replace and lifts them to a level that readers see. Paimon's own writer does the same, but sizes its batches in rows,
+ * and holds a row
  * group of every run that it merges. Not thread-safe.
  */
 final class KeyedBucket {
@@ -47,6 +50,7 @@ final class KeyedBucket {
 
     private final TableSpec table;
     private final int bucket;
+    private final int buckets;
     private final PartitionFiles files;
 
     /** The columns by which Paimon sorts. */
@@ -58,7 +62,8 @@ final class KeyedBucket {
     /** Higher than that of any stored row. */
     private final long sequence;
 
-    KeyedBucket(PaimonFolder folder, ByteString partitionKey, int bucket) {
+    KeyedBucket(PaimonFolder folder, ByteString partitionKey, int bucket, int buckets) {
+        this.buckets = buckets;
         this.table = folder.table();
         this.bucket = bucket;
         FileStoreTable lake = folder.open(Map.of("data-file.prefix", FILE_PREFIX));
@@ -88,20 +93,29 @@ final class KeyedBucket {
                 stored.stream().mapToInt(DataFileMeta::level).max().orElse(0) + 1);
     }
 
-    /** All of the bucket's rows as one run on the last level, for a commit that takes away every file that its partition has. */
-    CommitMessage rewrite(Batches rows) throws IOException {
+    KeyedBucket(PaimonFolder folder, Bucket bucket) {
+        this(
+                folder,
+                bucket.partition().getKey(),
+                bucket.index(),
+                bucket.partition().getBucketPlacementsCount());
+    }
+
+    /**
+     * All of the bucket's rows as one run on the last level, for a commit that takes away every file that its partition
+     * has. Paimon lets only an overwrite change a partition's number of buckets.
+     */
+    CommitMessage rewrite(Batches rows, boolean overwrites) throws IOException {
         try (SortedRows sorted = new SortedRows(table, key);
                 RunWriter writer = new RunWriter(table, files, key, sequence, FileSource.COMPACT)) {
             rows.forEachRow(sorted::put);
             sorted.forEachLive(writer::write);
-            return message(
-                    DataIncrement.emptyIncrement(),
-                    new CompactIncrement(
-                            List.of(),
-                            writer.finish().stream()
-                                    .map(file -> file.upgrade(levels - 1))
-                                    .toList(),
-                            List.of()));
+            List<DataFileMeta> run = writer.finish().stream()
+                    .map(file -> file.upgrade(levels - 1))
+                    .toList();
+            return overwrites
+                    ? message(new DataIncrement(run, List.of(), List.of()), CompactIncrement.emptyIncrement())
+                    : message(DataIncrement.emptyIncrement(), new CompactIncrement(List.of(), run, List.of()));
         }
     }
 
@@ -163,7 +177,10 @@ final class KeyedBucket {
         }
     }
 
-    /** By a compaction even if no file changes, because Paimon checks only those against what other tools put on the level meanwhile. */
+    /**
+     * By a compaction even if no file changes, because Paimon checks only those against what other tools put on the
+     * level meanwhile.
+     */
     private CommitMessage lift(List<DataFileMeta> added) throws IOException {
         RunMerge merge = new RunMerge(table, files, key, masks, sequence);
         List<DataFileMeta> live = merge.dropEmptied(visible());
@@ -184,6 +201,6 @@ final class KeyedBucket {
     }
 
     private CommitMessage message(DataIncrement append, CompactIncrement compaction) {
-        return new CommitMessageImpl(files.partition(), bucket, table.bucketCount(), append, compaction);
+        return new CommitMessageImpl(files.partition(), bucket, buckets, append, compaction);
     }
 }

@@ -40,7 +40,8 @@ import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * A Paimon table as a lake. A keyed table's round is two snapshots, an append and a compaction; both name the seam, and it
+ * A Paimon table as a lake. A keyed table's round is two snapshots, an append and a compaction; both name the seam, and
+ * it
  * counts only on one without level-0 files.
  */
 final class PaimonLake implements LakeTable {
@@ -137,11 +138,13 @@ final class PaimonLake implements LakeTable {
         TableSpec table = folder.table();
         PaimonView values = new PaimonView(table.fields(table.partitionColumns()));
         List<CommitMessage> messages = new ArrayList<>();
-        for (Map.Entry<ByteString, Integer> bucket : unmerged.stream()
-                .map(file -> Map.entry(Partitions.key(table, values.of(file.partition())), file.bucket()))
+        record Place(ByteString partition, int bucket, int buckets) {}
+        for (Place place : unmerged.stream()
+                .map(file -> new Place(
+                        Partitions.key(table, values.of(file.partition())), file.bucket(), file.totalBuckets()))
                 .distinct()
                 .toList()) {
-            messages.add(new KeyedBucket(folder, bucket.getKey(), bucket.getValue()).finish());
+            messages.add(new KeyedBucket(folder, place.partition(), place.bucket(), place.buckets()).finish());
         }
         return messages;
     }
@@ -153,7 +156,10 @@ final class PaimonLake implements LakeTable {
         }
     }
 
-    /** In a lake of the first release, a compaction that began before a round and ended after it has dropped that round's deletions. */
+    /**
+     * In a lake of the first release, a compaction that began before a round and ended after it has dropped that
+     * round's deletions.
+     */
     private boolean bringsRowsBack(Snapshot own) throws IOException {
         Optional<Snapshot> foreign = history.foreignCompactionAfter(own.id());
         // Merging level 0 changes the count by right.
@@ -180,9 +186,7 @@ final class PaimonLake implements LakeTable {
         written.messages()
                 .addAll(
                         folder.hasPrimaryKey()
-                                ? List.of(new KeyedBucket(
-                                                folder, bucket.partition().getKey(), bucket.index())
-                                        .rewriteFiles(all))
+                                ? List.of(new KeyedBucket(folder, bucket).rewriteFiles(all))
                                 : new AppendBucket(folder, bucket).rewrite(this, all, written.masks()));
         return written.serialize();
     }
@@ -209,14 +213,14 @@ final class PaimonLake implements LakeTable {
         List<CommitMessage> messages = written.messages();
         try {
             if (folder.hasPrimaryKey()) {
-                KeyedBucket keyed = new KeyedBucket(folder, bucket.partition().getKey(), bucket.index());
+                KeyedBucket keyed = new KeyedBucket(folder, bucket);
                 if (rewrites()) {
-                    messages.add(keyed.rewrite(changes));
+                    messages.add(keyed.rewrite(changes, false));
                 } else {
                     keyed.write(changes, messages::add);
                 }
             } else if (folder.table().keyed()) {
-                messages.add(new AppendBucket(folder, bucket).merge(this, changes, written.masks()));
+                messages.add(new AppendBucket(folder, bucket).merge(this, changes, written.masks(), true));
             } else {
                 AppendBucket log = new AppendBucket(folder, bucket);
                 messages.add(log.append(changes));
@@ -234,11 +238,24 @@ final class PaimonLake implements LakeTable {
     }
 
     @Override
+    public byte[] writeAnew(Bucket bucket, Batches given) throws IOException {
+        Batches rows = PeriodColumns.filled(folder.table(), bucket, given);
+        WrittenFiles written = WrittenFiles.none();
+        written.messages()
+                .add(
+                        folder.hasPrimaryKey()
+                                ? new KeyedBucket(folder, bucket).rewrite(rows, true)
+                                : new AppendBucket(folder, bucket).merge(this, rows, written.masks(), false));
+        return written.serialize();
+    }
+
+    @Override
     @CanIgnoreReturnValue
     public LakeSnapshot commit(Optional<LakeSnapshot> base, Seam seam, List<byte[]> written, Set<ByteString> replaced)
             throws IOException {
         WrittenFiles all = WrittenFiles.deserialize(written);
-        List<CommitMessage> changes = replaced.isEmpty() ? all.messages() : withoutCompactions(all.messages());
+        List<CommitMessage> changes =
+                replaced.isEmpty() || folder.table().keyed() ? all.messages() : withoutCompactions(all.messages());
         String previous = null;
         if (base.isPresent()) {
             previous = history.newest(base.get().id(), any -> true)

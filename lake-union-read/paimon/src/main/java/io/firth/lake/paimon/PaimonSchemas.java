@@ -18,6 +18,9 @@ import org.apache.paimon.types.DataField;
 
 /** The Paimon schema that a table's lake has. */
 final class PaimonSchemas {
+    /** The number of buckets that Firth has last changed the lake's option to. */
+    private static final String OWN_BUCKETS = "firth.bucket";
+
     private static final String VECTORS = "deletion-vectors.enabled";
 
     private PaimonSchemas() {}
@@ -36,7 +39,8 @@ final class PaimonSchemas {
     }
 
     /**
-     * Gives an adopted table the options that Firth's files need. Paimon refuses to alter them, since other files may not suit them. These
+     * Gives an adopted table the options that Firth's files need. Paimon refuses to alter them, since other files may
+     * not suit them. These
      * do by now: they are merged, and in the table's buckets.
      */
     static void takeOver(PaimonFolder folder) {
@@ -71,6 +75,9 @@ final class PaimonSchemas {
         List<DataField> fields = PaimonTypes.evolved(
                 found.fields(), table.conversionFrom(stored.schemaId()).columns(), nextId);
         Map<String, String> options = new TreeMap<>(found.options());
+        if (folder.hasPrimaryKey() && found.numBuckets() > 0 && found.numBuckets() != table.bucketCount()) {
+            List.of("bucket", OWN_BUCKETS).forEach(name -> options.put(name, Integer.toString(table.bucketCount())));
+        }
         if (!table.hasVersion(stored.schemaId())) {
             options.putAll(options(table, folder.hasPrimaryKey()));
             options.put(LakeColumns.PROPERTY, LakeColumns.property(table).orElseThrow());
@@ -176,9 +183,20 @@ final class PaimonSchemas {
         if (table.meta().hasAdoption() && ofLastRound.isEmpty()) {
             return Optional.empty();
         }
+
+        // Each file says how many buckets its partition has, and the option follows a rescale.
         return options(table, folder.hasPrimaryKey()).entrySet().stream()
+                .filter(option ->
+                        !(option.getKey().equals("bucket") && folder.hasPrimaryKey() && isOwnCount(found, ofLastRound)))
                 .filter(option -> !option.getValue().equals(found.options().get(option.getKey())))
                 .map(option -> "option '" + option.getKey() + "', which must be '" + option.getValue() + "'")
                 .findFirst();
+    }
+
+    /** Whether Firth has set the option, for a bucket.num that the table had or has. */
+    private static boolean isOwnCount(TableSchema found, Optional<TableSchema> ofLastRound) {
+        String count = String.valueOf(found.options().get("bucket"));
+        return count.equals(found.options()
+                .getOrDefault(OWN_BUCKETS, ofLastRound.orElse(found).options().get("bucket")));
     }
 }

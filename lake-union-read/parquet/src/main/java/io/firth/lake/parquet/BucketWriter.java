@@ -34,10 +34,19 @@ record BucketWriter(ParquetLake lake, TableLog log, long latest, StoredField lay
     }
 
     FileChanges write(Bucket bucket, Batches changelog, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
+        return write(
+                bucket,
+                changelog,
+                deleted,
+                lake.files(latest, Set.of(bucket.partition().getKey()), KeyedMerge.boundedColumns(table())).stream()
+                        .filter(file -> file.hasBucket() ? file.getBucket() == bucket.number() : table().keyed())
+                        .toList());
+    }
+
+    /** On top of these files. */
+    FileChanges write(Bucket bucket, Batches changelog, Map<LakeFile, RoaringBitmap> deleted, List<LakeFile> files)
+            throws IOException {
         ByteString partition = bucket.partition().getKey();
-        List<LakeFile> files = lake.files(latest, Set.of(partition), KeyedMerge.boundedColumns(table())).stream()
-                .filter(file -> file.hasBucket() ? file.getBucket() == bucket.index() : table().keyed())
-                .toList();
         FileChanges.Builder changes = FileChanges.newBuilder();
         try (DataFileWriter writer = open(partition, FileNames.prefix(bucket, latest + 1))) {
             if (table().keyed()) {
@@ -124,7 +133,7 @@ record BucketWriter(ParquetLake lake, TableLog log, long latest, StoredField lay
     FileChanges rewrite(Bucket bucket, boolean all) throws IOException {
         FileChanges.Builder changes = FileChanges.newBuilder();
         for (LakeFile file : lake.files(latest, Set.of(bucket.partition().getKey()))) {
-            if (file.getBucket() == bucket.index() && (all || LakeTable.hasDeletes(file))) {
+            if (bucket.owns(file) && (all || LakeTable.hasDeletes(file))) {
                 changes.getCompactionBuilder().mergeFrom(join(List.of(file), Map.of()));
             }
         }

@@ -26,7 +26,7 @@ public final class FileNames {
     private FileNames() {}
 
     static String prefix(Bucket bucket, long version) {
-        return String.format(Locale.ROOT, "firth%d-%019d-", bucket.index(), version);
+        return String.format(Locale.ROOT, "firth%d-%019d-", bucket.number(), version);
     }
 
     /** For files that sort where this one of a bucket does. */

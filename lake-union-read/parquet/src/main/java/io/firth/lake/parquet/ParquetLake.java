@@ -1,15 +1,10 @@
 package io.firth.lake.parquet;
 
-import static java.util.Comparator.comparing;
-
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Iterables;
-import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
-import com.google.common.collect.Multimaps;
 import com.google.common.collect.Streams;
-import com.google.common.primitives.Ints;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import io.firth.ErrorCode;
@@ -39,14 +34,14 @@ import org.roaringbitmap.RoaringBitmap;
 
 /** A lake whose data files Firth writes, over a format that lists them. */
 public final class ParquetLake implements LakeTable {
-    private record Listing(long version, Set<Integer> bounded, ListMultimap<ByteString, LakeFile> byPartition) {}
 
     private final LakeFolder folder;
     private final TableSpec table;
     private final TableLog log;
     private final Cache<Long, Seam> seams =
             CacheBuilder.newBuilder().maximumSize(4).build();
-    private @Nullable Listing listing;
+
+    private final Listings listings;
     private volatile TableLog.Head compared = TableLog.Head.EMPTY;
 
     /** Shared by the buckets of a round. */
@@ -56,6 +51,7 @@ public final class ParquetLake implements LakeTable {
         this.folder = folder;
         this.table = folder.table();
         this.log = log;
+        listings = new Listings(table, log);
     }
 
     LakeFolder folder() {
@@ -110,35 +106,12 @@ public final class ParquetLake implements LakeTable {
 
     @Override
     public List<LakeFile> files(long snapshotId, Set<ByteString> partitions, int[] bounded) throws IOException {
-        if (partitions.isEmpty()) {
-            return List.of();
-        }
-        ListMultimap<ByteString, LakeFile> all = byPartition(snapshotId, bounded);
-        return partitions.stream().map(all::get).flatMap(List::stream).toList();
-    }
-
-    private synchronized ListMultimap<ByteString, LakeFile> byPartition(long version, int[] bounded)
-            throws IOException {
-        if (listing == null
-                || listing.version() != version
-                || !listing.bounded().containsAll(Ints.asList(bounded))) {
-            listing = new Listing(
-                    version,
-                    Set.copyOf(Ints.asList(bounded)),
-                    Multimaps.index(
-                            (version < 0 ? List.<LakeFile>of() : log.files(version, bounded))
-                                    .stream()
-                                            .map(file -> FileNames.withBucket(table, file))
-                                            .sorted(comparing(file -> FileNames.of(file.getPath())))
-                                            .toList(),
-                            LakeFile::getPartitionKey));
-        }
-        return listing.byPartition();
+        return listings.files(snapshotId, partitions, bounded);
     }
 
     @Override
     public Set<ByteString> partitions(long snapshotId) throws IOException {
-        return byPartition(snapshotId, new int[0]).keySet();
+        return listings.partitions(snapshotId);
     }
 
     @Override
@@ -245,6 +218,12 @@ public final class ParquetLake implements LakeTable {
     @Override
     public byte[] write(Bucket bucket, Batches changelog, Map<LakeFile, RoaringBitmap> deleted) throws IOException {
         return writer().write(bucket, PeriodColumns.filled(table, bucket, changelog), deleted)
+                .toByteArray();
+    }
+
+    @Override
+    public byte[] writeAnew(Bucket bucket, Batches rows) throws IOException {
+        return writer().write(bucket, PeriodColumns.filled(table, bucket, rows), Map.of(), List.of())
                 .toByteArray();
     }
 

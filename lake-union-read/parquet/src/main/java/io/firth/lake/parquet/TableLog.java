@@ -1,5 +1,6 @@
 package io.firth.lake.parquet;
 
+import com.google.protobuf.ByteString;
 import io.firth.proto.FileChanges;
 import io.firth.proto.FileDeletes;
 import io.firth.proto.LakeFile;
@@ -9,6 +10,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.roaringbitmap.RoaringBitmap;
 
 /** A table format's record of which files each version has. Version numbers rise with each commit. Thread-safe. */
@@ -41,11 +43,16 @@ public interface TableLog {
     /** Empty if it is gone. */
     Optional<Seam> seam(long number) throws IOException;
 
-    /** Whether the seam is where the first release kept it, and other tools' clean-up would take it. Committing it again mends that. */
+    /**
+     * Whether the seam is where the first release kept it, and other tools' clean-up would take it. Committing it again
+     * mends that.
+     */
     boolean isExposed(long seam) throws IOException;
 
-    /** In any order, without their buckets, and with the bounds of some columns. */
-    List<LakeFile> files(long version, int[] bounded) throws IOException;
+    /**
+     * In any order, without their buckets, and with some columns' bounds. Given partitions, it may leave others out.
+     */
+    List<LakeFile> files(long version, Optional<Set<ByteString>> partitions, int[] bounded) throws IOException;
 
     /** Makes the table, or adds the columns that it lacks. Refuses one whose schema another tool has changed. */
     void ensureSchema() throws IOException;
@@ -62,7 +69,9 @@ public interface TableLog {
     /** Returns the new version, or fails with {@code LAKE_CONFLICT} if {@code latest} no longer is. */
     long commit(long latest, long number, Seam seam, FileChanges changes) throws IOException;
 
-    /** Like {@link #commit}, for files with the same rows. It is marked so that the format's own streams pass over it. */
+    /**
+     * Like {@link #commit}, for files with the same rows. It is marked so that the format's own streams pass over it.
+     */
     long commitCompaction(long latest, long seam, FileChanges changes) throws IOException;
 
     /** As {@link LakeTable#undoForeignWrites}. */

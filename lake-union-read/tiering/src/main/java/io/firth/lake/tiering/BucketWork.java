@@ -30,13 +30,14 @@ import java.util.stream.IntStream;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * One bucket's share of a round: the log in [from, to), or in a keyed table's first round its whole state at {@code to}.
+ * One bucket's share of a round: the log in [from, to), or in a keyed table's first round, and its first after a
+ * rescale, its whole state at {@code to}.
  * It needs only a connection and the lake, so any process can do it.
  *
  * @param deletes of a log table: its partition's tails that have deletes, with those. It has none if the bucket has none
- * @param thinsLake whether they may take rows of the lake, which they do not if the partition was overwritten
+ * @param onLake whether the lake's rows of its partition stay, which they do not if that was overwritten or rescaled
  */
-public record BucketWork(Bucket bucket, long from, long to, boolean wholeState, SplitMeta deletes, boolean thinsLake)
+public record BucketWork(Bucket bucket, long from, long to, boolean wholeState, SplitMeta deletes, boolean onLake)
         implements Serializable {
     /** Less than a scan gets, since a node tiers within its own heap. */
     private static final long OVERLAY_BYTES = 32 << 20;
@@ -45,12 +46,12 @@ public record BucketWork(Bucket bucket, long from, long to, boolean wholeState, 
     public record Written(byte[] files, long rows) {}
 
     public BucketWork(Bucket bucket, long from, long to, boolean wholeState) {
-        this(bucket, from, to, wholeState, SplitMeta.getDefaultInstance(), false);
+        this(bucket, from, to, wholeState, SplitMeta.getDefaultInstance(), true);
     }
 
     public Written run(Cluster cluster, TableSpec table, LakeTable lake) throws IOException {
         ReadContext context = new ReadContext(cluster, table, OVERLAY_BYTES, new ReadCounters());
-        List<LakeFile> stored = thinsLake
+        List<LakeFile> stored = onLake && deletes.getDeletesCount() > 0
                 ? lake.latestFiles(bucket.partition().getKey(), DeletedRows.boundedColumns(table))
                 : List.of();
         SplitMeta searched = searched(stored);
@@ -64,27 +65,29 @@ public record BucketWork(Bucket bucket, long from, long to, boolean wholeState, 
                 .mapToLong(RoaringBitmap::getLongCardinality)
                 .sum());
         try (Batches changes = wholeState ? state(context) : changes(context, taken)) {
-            byte[] files = lake.write(
-                    bucket,
-                    changes.map(batch -> {
-                        if (Thread.currentThread().isInterrupted()) {
-                            throw INTERRUPTED.error("The tiering round was stopped.");
-                        }
-                        rows.addAndGet(IntStream.range(0, batch.rows())
-                                .filter(row -> batch.change(row) != ChangeType.UPDATE_BEFORE)
-                                .count());
-                        return batch;
-                    }),
-                    deleted);
+            Batches counted = changes.map(batch -> {
+                if (Thread.currentThread().isInterrupted()) {
+                    throw INTERRUPTED.error("The tiering round was stopped.");
+                }
+                rows.addAndGet(IntStream.range(0, batch.rows())
+                        .filter(row -> batch.change(row) != ChangeType.UPDATE_BEFORE)
+                        .count());
+                return batch;
+            });
+            byte[] files =
+                    wholeState && !onLake ? lake.writeAnew(bucket, counted) : lake.write(bucket, counted, deleted);
             return new Written(files, rows.get());
         }
     }
 
     private boolean isOwn(LakeFile file) {
-        return file.hasBucket() && file.getBucket() == bucket.index();
+        return file.hasBucket() && file.getBucket() == bucket.number();
     }
 
-    /** Files of several buckets get what every bucket's deletes leave over, so the first bucket with deletes works out them all. */
+    /**
+     * Files of several buckets get what every bucket's deletes leave over, so the first bucket with deletes works out
+     * them all.
+     */
     private SplitMeta searched(List<LakeFile> stored) {
         if (!stored.stream().allMatch(LakeFile::hasBucket)
                 && deletes.getTails(0).getBucket() == bucket.id()) {

@@ -15,7 +15,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds out whether one table has rows that are due for its lake. It never waits, since a group without a leader would keep the
+ * Finds out whether one table has rows that are due for its lake. It never waits, since a group without a leader would
+ * keep the
  * worker from all other tables. Not thread-safe.
  */
 final class DueCheck {
@@ -25,12 +26,18 @@ final class DueCheck {
     private @Nullable CompletableFuture<Cut> cut;
     private long dueUpTo;
 
+    /** Whether the last check found every row in the lake, and nothing was written since it began. */
+    private boolean settled;
+
+    private boolean written;
+
     /** Of the last check, if that failed. */
     private @Nullable ErrorCode failure;
 
     /** Rows from this time or before are due. */
     void begin(Cluster cluster, long tableId, long time) {
         dueUpTo = time;
+        written = false;
         cut = cluster.describeLater(tableId)
                 .thenComposeAsync(view ->
                         Cut.takeLater(cluster, view, Bucket.of(view.getPartitionsList()), OptionalLong.of(time + 1)));
@@ -40,9 +47,19 @@ final class DueCheck {
         return cut != null;
     }
 
+    void noteWritten() {
+        written = true;
+        settled = false;
+    }
+
+    boolean isSettled() {
+        return settled;
+    }
+
     /** For a round that begins anyway. */
     void abandon() {
         cut = null;
+        settled = false;
     }
 
     /** Ends the check if it has its answer, and is false until then. */
@@ -55,7 +72,9 @@ final class DueCheck {
         try {
             Cut answer = Threads.join(asked);
             failure = null;
-            return hasRowsToTier(answer, now);
+            boolean due = hasRowsToTier(answer, now);
+            settled = !due && !written && backlog.since(answer, now) == Long.MAX_VALUE;
+            return due;
         } catch (FirthException e) {
             if (e.code() != failure && e.code() != ErrorCode.TABLE_NOT_FOUND) {
                 log.warn(

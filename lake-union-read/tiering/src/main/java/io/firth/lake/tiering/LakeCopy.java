@@ -1,6 +1,7 @@
 package io.firth.lake.tiering;
 
 import static io.firth.ErrorCode.INTERRUPTED;
+import static io.firth.ErrorCode.LAKE_CONFLICT;
 
 import io.firth.batch.ColumnCursor;
 import io.firth.client.read.Cut;
@@ -22,6 +23,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 
@@ -40,13 +42,21 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
             LakeClaim.renew(cluster, table.meta().getLakeLocation(), hadoop);
             LakeSnapshot snapshot = source.recover().orElseThrow();
             Cut cut = Cut.take(cluster, table.id());
+
+            // The rows of shared files go to the open buckets, where those deletes would not find them.
+
+            if (cut.buckets().stream()
+                    .anyMatch(entry -> entry.bucket().isClosed()
+                            && entry.deletesFrom(snapshot.end(entry.id())).isPresent())) {
+                throw LAKE_CONFLICT.error("The deletes from before the rescale of %s must be tiered first.", table);
+            }
             LakeClaim.renew(cluster, next.meta().getLakeLocation(), hadoop);
             LakeTable target = LakeFormat.openLakeOf(next, hadoop);
             LakeSnapshot.check(next, target.current(), TableView.getDefaultInstance());
             Optional<LakeSnapshot> base = emptied(target, snapshot.seam());
             List<byte[]> written = new ArrayList<>();
             try {
-                for (Cut.Entry entry : cut.buckets()) {
+                for (Cut.Entry entry : cut.inForceAt(snapshot::end).buckets()) {
                     copy(source, snapshot, table, entry.bucket(), target).ifPresent(written::add);
                 }
                 LakeClaim.renew(cluster, next.meta().getLakeLocation(), hadoop);
@@ -71,7 +81,10 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
         }
     }
 
-    /** An earlier attempt may have ended between its commit and the switch. The seam of no rows fits the lake's beginning. */
+    /**
+     * An earlier attempt may have ended between its commit and the switch. The seam of no rows fits the lake's
+     * beginning.
+     */
     private static Optional<LakeSnapshot> emptied(LakeTable target, Seam seam) throws IOException {
         Optional<LakeSnapshot> earlier = target.recover();
         if (earlier.isEmpty()) {
@@ -88,7 +101,6 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
         return target.recover();
     }
 
-    /** A file that another tool wrote may have rows of any bucket. Without a bucket key, the first takes them. */
     private static Optional<byte[]> copy(
             LakeTable source, LakeSnapshot snapshot, TableSpec table, Bucket bucket, LakeTable target)
             throws IOException {
@@ -97,7 +109,8 @@ record LakeCopy(Cluster cluster, Configuration hadoop) {
         List<Batches.Source> parts = source
                 .files(snapshot.id(), Set.of(bucket.partition().getKey()))
                 .stream()
-                .filter(file -> file.hasBucket() ? file.getBucket() == bucket.index() : hashed || bucket.index() == 0)
+                .filter(file -> bucket.mayHaveRowsIn(
+                        table, file.hasBucket() ? OptionalInt.of(file.getBucket()) : OptionalInt.empty()))
                 .<Batches.Source>map(file ->
                         () -> source.liveRows(file, table.allColumns()).map(batch -> {
                             if (Thread.currentThread().isInterrupted()) {

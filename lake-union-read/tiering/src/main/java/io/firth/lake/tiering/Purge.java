@@ -48,7 +48,10 @@ import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
-/** Forgets a table's history, and takes its deleted and overwritten values out of every file. {@code round} runs one and waits for it. */
+/**
+ * Forgets a table's history, and takes its deleted and overwritten values out of every file. {@code round} runs one and
+ * waits for it.
+ */
 public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplier<TierResult> round) {
     private static final long OVERLAY_BYTES = 32 << 20;
     private static final int LAKE_ATTEMPTS = 3;
@@ -122,7 +125,14 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
         Map<Long, Long> ends = cut.offsets(Cut.Entry::end);
         for (Cut.Entry entry : trimmed.buckets()) {
             if (ends.containsKey(entry.id())) {
-                scrub(trimmed.table(), entry, ends.getOrDefault(entry.id(), 0L));
+                scrub(
+                        trimmed.table(),
+                        entry,
+                        ends.getOrDefault(entry.id(), 0L),
+                        table.keyed()
+                                && entry.bucket().isClosed()
+                                && entry.bucket().partition().getClosing().getCommit()
+                                        <= cut.view().getCommit());
             }
         }
         if (table.hasLake()) {
@@ -147,7 +157,7 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
                 LakeTable lake = LakeRepair.ownLake(cluster, cut.table(), hadoop);
                 LakeSnapshot base = lake.recover().orElseThrow();
                 List<byte[]> written = new ArrayList<>();
-                for (Cut.Entry entry : cut.buckets()) {
+                for (Cut.Entry entry : cut.inForceAt(base::end).buckets()) {
                     written.add(lake.rewrite(entry.bucket(), all));
                 }
                 LakeSnapshot rewritten = commitAgain(lake, base, written);
@@ -194,11 +204,11 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
         }
     }
 
-    private void scrub(TableSpec table, Cut.Entry entry, long end) throws IOException {
+    private void scrub(TableSpec table, Cut.Entry entry, long end, boolean dropsRows) throws IOException {
         ScrubRequest.Builder first = ScrubRequest.newBuilder()
-                .setRoute(cluster.route(table, entry.bucket().group()))
                 .setBucket(entry.id())
-                .setResolvedTo(end);
+                .setResolvedTo(end)
+                .setDropsRows(dropsRows);
         Optional<BucketRange> deletes = entry.deletesFrom(entry.visibleStart()).filter(range -> range.getFrom() < end);
         if (deletes.isPresent()) {
             SplitMeta log = SplitMeta.newBuilder()
@@ -213,11 +223,20 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
             first.setErased(OffsetSets.encode(requireNonNull(taken.offsets().get(entry.id()))));
         }
         for (ScrubRequest step = first.build(); step.getBucket() != 0; ) {
-            step = Threads.join(cluster.send(entry.bucket().group(), StorageServiceGrpc.getScrubMethod(), step));
+            ScrubRequest next = step;
+            step = Threads.join(cluster.sendToBucket(
+                    table,
+                    entry.id(),
+                    entry.bucket().group(),
+                    StorageServiceGrpc.getScrubMethod(),
+                    route -> next.toBuilder().setRoute(route).build()));
         }
     }
 
-    /** The lakes that a table has left, or had when it was dropped, are deleted in the background. It waits for the chosen ones. */
+    /**
+     * The lakes that a table has left, or had when it was dropped, are deleted in the background. It waits for the
+     * chosen ones.
+     */
     private static void erase(Cluster cluster, boolean compacts, BiPredicate<String, TableMeta> chosen) {
         Nothing unused = cluster.askWithoutDeadline(
                 CoordinatorServiceGrpc.getEraseFilesMethod(),

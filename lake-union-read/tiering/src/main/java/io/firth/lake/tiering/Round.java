@@ -50,7 +50,9 @@ public final class Round {
         this.runner = runner;
     }
 
-    /** A table that is to get another lake gets it first. If that fails, its present lake is still brought up to date. */
+    /**
+     * A table that is to get another lake gets it first. If that fails, its present lake is still brought up to date.
+     */
     public TierResult run() throws IOException {
         TableView view = cluster.describe(tableId);
         if (!view.getTable().hasNextLake()) {
@@ -127,19 +129,23 @@ public final class Round {
                 base.map(snapshot -> snapshot.superseded(cut)).orElse(Set.of());
         List<BucketWork> work = new ArrayList<>();
         Map<ByteString, SplitMeta.Builder> deletes = new HashMap<>();
-        for (Cut.Entry entry : cut.buckets()) {
+        for (Cut.Entry entry : cut.inForce().buckets()) {
+            boolean onLake = !replaced.contains(entry.bucket().partition().getKey());
+
             // An adopted lake has the rows from before the log.
-            boolean wholeState = base.isEmpty()
-                    && table.keyed()
-                    && (!table.meta().hasAdoption()
-                            || table.meta().getAdoption().getRewrites());
+            boolean wholeState = table.keyed()
+                    && (!onLake
+                            || (base.isEmpty()
+                                    && (!table.meta().hasAdoption()
+                                            || table.meta().getAdoption().getRewrites())));
             long from = wholeState
                     ? 0
                     : base.map(snapshot -> Math.max(
                                     snapshot.end(entry.id()), entry.offsets().getVisibleStart()))
                             .orElse(entry.visibleStart());
-            if (from < entry.end()) {
-                work.add(new BucketWork(entry.bucket(), from, entry.end(), wholeState));
+            if (wholeState ? entry.end() > 0 : entry.recordsFrom(from) > 0) {
+                work.add(new BucketWork(
+                        entry.bucket(), from, entry.end(), wholeState, SplitMeta.getDefaultInstance(), onLake));
                 entry.deletesFrom(from)
                         .ifPresent(range -> deletes.computeIfAbsent(
                                         entry.bucket().partition().getKey(), key -> SplitMeta.newBuilder())
@@ -164,7 +170,8 @@ public final class Round {
                             base.isPresent() && !replaced.contains(partition));
         });
         if (base.isPresent()
-                && work.isEmpty()
+                && cut.buckets().stream()
+                        .allMatch(entry -> entry.end() <= base.get().end(entry.id()))
                 && replaced.isEmpty()
                 && table.hasVersion(base.get().seam().getSchemaId())) {
             return base.get();

@@ -1,6 +1,7 @@
 package io.firth.lake.tiering;
 
 import com.google.common.collect.ImmutableList;
+import com.google.common.primitives.Longs;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
@@ -19,6 +20,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -27,12 +29,12 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Tiers tables when their rows are due, and on request. A node's worker has every table that no job has claimed. One table's
+ * Tiers tables when their rows are due, and on request. The nodes' workers share the tables that no job has claimed,
+ * and a table whose rows are all in its lake costs them nothing. One table's
  * failure stops no other. The coordinator keeps the pause after a failure, so that it outlasts the worker. Thread-safe.
  */
 public final class TieringWorker implements AutoCloseable {
@@ -66,23 +68,31 @@ public final class TieringWorker implements AutoCloseable {
 
     private final Clock clock;
     private final Rounds rounds;
+    private final TableWatch tables;
+    private final int server;
     private final ScheduledExecutorService timer = Threads.timer("tiering");
     /** Only the timer uses it. */
     private final Map<Long, Schedule> schedules = new HashMap<>();
 
-    /** It tiers the tables of {@code owner}, and starts rounds by itself only while it is {@code onDuty}. */
+    /**
+     * It tiers the tables of {@code owner}, and starts rounds by itself only while it is {@code onDuty}. A node's has
+     * the share of its {@code server}, and with 0 it has them all.
+     */
     public TieringWorker(
             Cluster cluster,
             Supplier<Configuration> hadoop,
             BucketRunner runner,
             String owner,
+            int server,
             BooleanSupplier onDuty,
             Clock clock) {
+        this.server = server;
+        tables = new TableWatch(cluster);
         this.cluster = cluster;
         abandoned = new AbandonedLakes(cluster, hadoop);
         this.owner = owner;
         this.clock = clock;
-        name = owner.equals(NODES) ? UUID.randomUUID().toString() : "";
+        name = owner.equals(NODES) ? server + "/" + UUID.randomUUID() : "";
         rounds = new Rounds(cluster, hadoop, runner, name);
         Threads.repeat(timer, POLL, "Tiering", () -> {
             if (onDuty.getAsBoolean()) {
@@ -91,10 +101,17 @@ public final class TieringWorker implements AutoCloseable {
         });
     }
 
-    /** Completes with a round that starts after this call, here or in the job that owns the table. */
+    /**
+     * Completes with a round that starts after this call, here, on the node whose share the table is, or in the job
+     * that owns it.
+     */
     public CompletableFuture<TierResult> tier(long tableId) {
-        String current = cluster.tiering(tableId).getOwner();
-        if (current.equals(owner) || current.equals(NODES)) {
+        TieringStatus status = cluster.tiering(tableId);
+        String current = status.getOwner();
+        if ((current.equals(owner) || current.equals(NODES))
+                && tables.find(tableId)
+                        .map(known -> isOwnShare(new TableWatch.Known(known.table(), status, known.onOneServer())))
+                        .orElse(true)) {
             return rounds.tier(tableId);
         }
         return answer(
@@ -125,42 +142,72 @@ public final class TieringWorker implements AutoCloseable {
         return answer.whenComplete((result, failure) -> looking.cancel(false));
     }
 
+    private boolean isOwnShare(TableWatch.Known known) {
+        return server == 0 || tables.serverOf(known) == server;
+    }
+
     private void poll() {
         // First, so that the statuses are not from before the end of a round that is no longer running.
         Set<Long> busy = rounds.busy();
-        TableList tables = cluster.tables("");
-        schedules.keySet().retainAll(tables.getTieringMap().keySet());
+        TableList changes = tables.poll(clock.millis(), known -> isSweepDue(known.table(), known.status()));
+        changes.getWrittenList().stream()
+                .map(schedules::get)
+                .filter(Objects::nonNull)
+                .forEach(schedule -> schedule.due.noteWritten());
+        if (!changes.getPartial()
+                || changes.getTablesCount() > changes.getTieringCount()
+                || changes.getGoneCount() > 0) {
+            schedules.keySet().removeIf(id -> tables.find(id).isEmpty());
+        }
+
         // One at a time, so that a table which only ran beside the cause is not suspected again.
-        boolean suspectRuns =
-                busy.stream().anyMatch(id -> isSuspect(tables.getTieringMap().get(id)));
+
+        boolean suspectRuns = busy.stream()
+                .anyMatch(id -> tables.find(id)
+                        .filter(known -> isSuspect(known.status()))
+                        .isPresent());
+
         // The one that failed longest ago first, or a suspect that keeps failing would never let the others have their
         // turn.
-        for (TableMeta table : ImmutableList.sortedCopyOf(
-                Comparator.comparingLong(
-                        table -> tables.getTieringOrDefault(table.getId(), TieringStatus.getDefaultInstance())
-                                .getFailedAt()),
-                tables.getTablesList())) {
-            TieringStatus status = tables.getTieringMap().get(table.getId());
-            if (status == null || !status.getOwner().equals(owner) || busy.contains(table.getId())) {
-                continue;
-            }
-            if (!name.isEmpty()
-                    && !status.getRunning().isEmpty()
-                    && !status.getRunning().equals(name)) {
-                reportInterrupted(table, status);
-            } else if (!suspectRuns || !isSuspect(status)) {
-                consider(table, status, schedules.computeIfAbsent(table.getId(), id -> new Schedule()));
-                suspectRuns |= isSuspect(status) && rounds.busy().contains(table.getId());
+
+        for (TableWatch.Known known : ImmutableList.sortedCopyOf(
+                Comparator.comparingLong(one -> one.status().getFailedAt()), tables.awake())) {
+            TableMeta table = known.table();
+            TieringStatus status = known.status();
+            if (!status.getOwner().equals(owner) || !isOwnShare(known)) {
+                tables.rest(table.getId());
+            } else if (!busy.contains(table.getId())) {
+                if (!name.isEmpty()
+                        && !status.getRunning().isEmpty()
+                        && !status.getRunning().equals(name)) {
+                    reportInterrupted(table, status);
+                } else if (!suspectRuns || !isSuspect(status)) {
+                    consider(table, status, schedules.computeIfAbsent(table.getId(), id -> new Schedule()));
+                    suspectRuns |= isSuspect(status) && rounds.busy().contains(table.getId());
+                }
             }
         }
+
         // A round that still runs would write into the folder again.
-        if (owner.equals(NODES) && tables.getTieringMap().keySet().containsAll(rounds.busy())) {
-            abandoned.delete(tables);
+
+        if (owner.equals(NODES)
+                && (server == 0 || server == changes.getLeader())
+                && rounds.busy().stream().allMatch(id -> tables.find(id).isPresent())) {
+            abandoned.delete(changes);
         }
     }
 
-    private static boolean isSuspect(@Nullable TieringStatus status) {
-        return status != null && status.getInterruptions() > 0;
+    /** A table that has had no round since is swept less and less often. */
+    private boolean isSweepDue(TableMeta table, TieringStatus status) {
+        long last = Math.max(status.getSweptAt(), table.getCreatedAt());
+        return clock.millis() - last
+                > Math.max(
+                        SWEEP_INTERVAL.toMillis(),
+                        last - Longs.max(status.getSucceededAt(), status.getFailedAt(), table.getCreatedAt()));
+    }
+
+    private static boolean isSuspect(TieringStatus status) {
+        return status.getInterruptions() > 0;
     }
 
     private void reportInterrupted(TableMeta table, TieringStatus status) {
@@ -186,12 +233,14 @@ public final class TieringWorker implements AutoCloseable {
                 && isPauseOver(status, now)) {
             // Even if no row is due, since only a round can show that the table is well again.
             start(table.getId(), schedule);
-        } else if (now - Math.max(status.getSweptAt(), table.getCreatedAt()) > SWEEP_INTERVAL.toMillis()) {
+        } else if (isSweepDue(table, status)) {
             rounds.sweep(table.getId());
         } else if (schedule.due.isUnderWay()) {
             if (schedule.due.foundRows(table, now)) {
                 start(table.getId(), schedule);
             }
+        } else if (status.getFailures() == 0 && schedule.due.isSettled() && !table.hasNextLake()) {
+            tables.rest(table.getId());
         } else if (status.getFailures() == 0 && (now >= schedule.checkAt || schedule.revision != table.getRevision())) {
             long freshness =
                     TableOptions.LAKE_FRESHNESS.get(table.getOptionsMap()).toMillis();

@@ -138,6 +138,7 @@ public interface FaultsContract extends StrainContract {
                     HADOOP,
                     BucketRunner.on(MoreExecutors.newDirectExecutorService(), cluster),
                     TieringWorker.NODES,
+                    0,
                     () -> true,
                     CLUSTER.clock())) {
                 table.change(20);

@@ -5,6 +5,7 @@ public interface LakeFormatContract
         extends ValuesContract,
                 LargeRowsContract,
                 RoundsContract,
+                RescaleContract,
                 RestoreContract,
                 UnionReadContract,
                 LibraryContract,

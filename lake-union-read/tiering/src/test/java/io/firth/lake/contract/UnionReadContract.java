@@ -4,16 +4,26 @@ import static io.firth.testing.Rows.assertSameRows;
 import static io.firth.testing.TestTables.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
 import io.firth.client.Connection;
 import io.firth.lake.Plan;
 import io.firth.lake.Scan;
 import io.firth.lake.SplitReader;
+import io.firth.lake.format.LakeFormat;
+import io.firth.lake.format.LakeTable;
+import io.firth.table.DataType;
+import io.firth.table.Field;
 import io.firth.table.Predicate;
 import io.firth.table.Row;
+import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
@@ -110,6 +120,28 @@ public interface UnionReadContract extends LakeTesting {
                 assertSameRows(
                         CLUSTER.read(path, plan.splits(), new SplitReader(elsewhere, allocator)), rows(0, 10, "a"));
             }
+        }
+    }
+
+    @Test
+    default void aPartitionIsListedAloneAsItIsAmongAll() throws Exception {
+        TablePath path = create(TableDefinition.of(Field.of("day", DataType.DATE), Field.of("v", DataType.STRING))
+                .partitionedBy("months(day)", "v")
+                .withOption("bucket.num", "1"));
+        List<Row> rows = new ArrayList<>();
+        for (LocalDate day : Arrays.asList(LocalDate.of(1969, 12, 1), LocalDate.of(2030, 1, 31), null)) {
+            for (String v : Arrays.asList("a value that is longer than its bounds", null)) {
+                rows.add(Row.of(day, v));
+            }
+        }
+        writeAndTier(path, rows);
+        LakeTable whole = LakeFormat.openLakeOf(CLUSTER.spec(path), HADOOP.get());
+        long snapshot = whole.current().orElseThrow().id();
+        assertThat(whole.partitions(snapshot)).hasSameSizeAs(rows);
+        for (ByteString partition : whole.partitions(snapshot)) {
+            assertThat(LakeFormat.openLakeOf(CLUSTER.spec(path), HADOOP.get()).files(snapshot, Set.of(partition)))
+                    .hasSize(1)
+                    .isEqualTo(whole.files(snapshot, Set.of(partition)));
         }
     }
 }

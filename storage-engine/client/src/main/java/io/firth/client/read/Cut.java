@@ -2,6 +2,7 @@ package io.firth.client.read;
 
 import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
@@ -13,12 +14,14 @@ import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.Read;
 import io.firth.proto.Seam;
 import io.firth.proto.Selection;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.TableView;
 import io.firth.spec.Bucket;
+import io.firth.spec.Rescales;
 import io.firth.spec.StartPoint;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Threads;
@@ -32,6 +35,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 
@@ -41,6 +45,16 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
     public record Entry(Bucket bucket, BucketOffsets offsets, long floor) {
         public long id() {
             return bucket.id();
+        }
+
+        /** The one that gave its offsets and its mark. */
+        public int group() {
+            return offsets.getGroup() != 0 ? offsets.getGroup() : bucket.group();
+        }
+
+        /** How many records it has from an offset on. */
+        public long recordsFrom(long offset) {
+            return Math.max(0, end() - Math.max(offset, bucket.partition().getFirstOffset()));
         }
 
         /** The first offset that retention has not given up. */
@@ -92,7 +106,7 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
 
     /** Cuts some of the buckets, after the commit that the view names. */
     public static Cut take(Cluster cluster, TableView view, List<Bucket> buckets, OptionalLong seekTime) {
-        return ask(cluster, view, buckets, seeking(seekTime));
+        return gather(cluster, view, buckets, group -> seeking(seekTime));
     }
 
     private static OffsetsRequest seeking(OptionalLong time) {
@@ -104,18 +118,17 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
     /** Cuts some of the buckets without waiting. The result completes on a network thread. */
     public static CompletableFuture<Cut> takeLater(
             Cluster cluster, TableView view, List<Bucket> buckets, OptionalLong seekTime) {
-        List<CompletableFuture<OffsetsReply>> replies = send(cluster, view, buckets, group -> seeking(seekTime));
-        return CompletableFuture.allOf(replies.toArray(CompletableFuture<?>[]::new))
-                .thenApply(answered -> gather(cluster, view, buckets, replies));
+        return ask(cluster, view, buckets, group -> seeking(seekTime))
+                .thenApply(offsets -> of(cluster.spec(view.getTable()), view, buckets, offsets));
     }
 
     /** Cuts some of the buckets where they ended at a time. */
     public static Cut asOf(Cluster cluster, TableView view, List<Bucket> buckets, long time) {
-        return ask(
+        return gather(
                 cluster,
                 view,
                 buckets,
-                OffsetsRequest.newBuilder().setAsOf(time).build());
+                group -> OffsetsRequest.newBuilder().setAsOf(time).build());
     }
 
     /** Cuts some of the buckets, and finds where each log parts from the history of a seam. */
@@ -123,17 +136,22 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
         IntFunction<OffsetsRequest> questions = group -> OffsetsRequest.newBuilder()
                 .setOtherLineage(seam.getLineagesOrDefault(group, Lineage.getDefaultInstance()))
                 .build();
-        return gather(cluster, view, buckets, send(cluster, view, buckets, questions));
+        return gather(cluster, view, buckets, questions);
     }
 
-    private static Cut ask(Cluster cluster, TableView view, List<Bucket> buckets, OffsetsRequest question) {
-        return gather(cluster, view, buckets, send(cluster, view, buckets, group -> question));
+    private static CompletableFuture<List<BucketOffsets>> ask(
+            Cluster cluster, TableView view, List<Bucket> buckets, IntFunction<OffsetsRequest> questions) {
+        return cluster.placements()
+                .follow(view.getTable().getId(), () -> Threads.all(send(cluster, view, buckets, questions)))
+                .thenApply(replies -> replies.stream()
+                        .flatMap(reply -> reply.getBucketsList().stream())
+                        .toList());
     }
 
     private static List<CompletableFuture<OffsetsReply>> send(
             Cluster cluster, TableView view, List<Bucket> buckets, IntFunction<OffsetsRequest> questions) {
         List<CompletableFuture<OffsetsReply>> replies = new ArrayList<>();
-        Multimaps.index(buckets, Bucket::group).asMap().forEach((group, hosted) -> {
+        Multimaps.index(buckets, cluster.placements()::groupOf).asMap().forEach((group, hosted) -> {
             OffsetsRequest.Builder request = questions.apply(group).toBuilder()
                     .setRoute(cluster.route(view.getTable().getId(), group))
                     .setClaimed(view.getSeam().getMarksOrDefault(group, LogMark.getDefaultInstance()))
@@ -146,14 +164,8 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
     }
 
     private static Cut gather(
-            Cluster cluster, TableView view, List<Bucket> buckets, List<CompletableFuture<OffsetsReply>> replies) {
-        return of(
-                cluster.spec(view.getTable()),
-                view,
-                buckets,
-                replies.stream()
-                        .flatMap(reply -> Threads.join(reply).getBucketsList().stream())
-                        .toList());
+            Cluster cluster, TableView view, List<Bucket> buckets, IntFunction<OffsetsRequest> questions) {
+        return of(cluster.spec(view.getTable()), view, buckets, Threads.join(ask(cluster, view, buckets, questions)));
     }
 
     /** Of those of the buckets that have offsets. */
@@ -181,6 +193,32 @@ public record Cut(TableSpec table, TableView view, List<Entry> buckets) {
 
     public Cut where(Predicate<Entry> test) {
         return new Cut(table, view, buckets.stream().filter(test).toList());
+    }
+
+    /**
+     * Of the buckets that have the table's rows. A keyed partition has them in one of its generations, and a log
+     * table's in all.
+     */
+    public Cut inForce() {
+        Map<Long, Long> ends = offsets(Entry::end);
+        return inForceAt(bucket -> ends.getOrDefault(bucket, 0L));
+    }
+
+    /** The same, as of other ends, which are by bucket id. */
+    public Cut inForceAt(LongUnaryOperator ends) {
+        if (!table.keyed()) {
+            return this;
+        }
+        Set<Long> inForce = Rescales.inForce(view.getPartitionsList(), ends).stream()
+                .map(PartitionMeta::getId)
+                .collect(toSet());
+        Set<Long> others = view.getPartitionsList().stream()
+                .map(PartitionMeta::getId)
+                .filter(id -> !inForce.contains(id))
+                .collect(toSet());
+        return others.isEmpty()
+                ? this
+                : where(entry -> !others.contains(entry.bucket().partition().getId()));
     }
 
     /** For a commit that depends on some rows of this cut. It must have all the partitions that they can be in. */

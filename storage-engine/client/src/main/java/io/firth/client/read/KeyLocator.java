@@ -18,6 +18,7 @@ import io.firth.row.RowPacker;
 import io.firth.row.RowView;
 import io.firth.spec.Bucket;
 import io.firth.spec.PartitionValues;
+import io.firth.spec.Rescales;
 import io.firth.spec.TableSpec;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -31,8 +32,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the bucket and the stored bytes of keys, or of their leading parts. Not thread-safe. */
 public final class KeyLocator {
-    /** The table lists a partition until all of its groups have sealed it. */
-    private static final long SEALING_PAUSE_MILLIS = 100;
+    /**
+     * The table lists a partition until all of its groups have sealed it, and a bucket that moves is nowhere for an
+     * instant.
+     */
+    private static final long SEALING_PAUSE_MILLIS = 50;
 
     /** Where a key is. */
     public record Location(Bucket bucket, ByteString key) {}
@@ -46,6 +50,7 @@ public final class KeyLocator {
     private final RowPacker partitionPacker;
     private Map<ByteString, PartitionMeta> partitions = Map.of();
     private boolean mayRefresh = true;
+    private Function<List<PartitionMeta>, Map<ByteString, PartitionMeta>> generations = Rescales::open;
 
     /** Keys will have these columns, which include the partition columns and the bucket key. */
     public KeyLocator(Cluster cluster, TableSpec table, int[] columns) {
@@ -57,6 +62,13 @@ public final class KeyLocator {
         encoder = new KeyEncoder(table.fields(prefix), TableSpec.positions(prefix, columns));
         partitionValues = new PartitionValues(table, columns);
         partitionPacker = new RowPacker(table.fields(table.partitionColumns()));
+    }
+
+    /** From now on it finds keys in the generations that were in force at some ends, which are by bucket id. */
+    public void locateAt(Map<Long, Long> ends) {
+        generations = all ->
+                Maps.uniqueIndex(Rescales.inForce(all, bucket -> ends.getOrDefault(bucket, 0L)), PartitionMeta::getKey);
+        forgetPartitions();
     }
 
     /** The leading columns of the stored key that are among these. */
@@ -82,14 +94,17 @@ public final class KeyLocator {
         return locations;
     }
 
-    /** Reads keys at their locations, and again at new ones if the table has forgotten a partition that was known here. Thread-safe. */
+    /**
+     * Reads keys at their locations, and again at new ones if a bucket that was known here is forgotten, closed or
+     * moved. Thread-safe.
+     */
     public <T> T read(List<Row> keys, Function<List<@Nullable Location>, T> reader) {
         long began = System.nanoTime();
         for (long pauseMillis = 0; ; pauseMillis = SEALING_PAUSE_MILLIS) {
             try {
                 return reader.apply(locateAll(keys));
             } catch (FirthException e) {
-                if (e.code() != ErrorCode.OFFSET_EXPIRED
+                if ((e.code() != ErrorCode.OFFSET_EXPIRED && e.code() != ErrorCode.BUCKET_MOVED)
                         || (pauseMillis > 0
                                 && Duration.ofNanos(System.nanoTime() - began)
                                                 .compareTo(cluster.option(ClientOptions.RETRY_TIMEOUT))
@@ -127,7 +142,7 @@ public final class KeyLocator {
         }
         ByteString partitionKey = UnsafeByteOperations.unsafeWrap(partitionPacker.pack(partitionValues.of(key)));
         if (mayRefresh && !partitions.containsKey(partitionKey)) {
-            partitions = Maps.uniqueIndex(cluster.describe(table.id()).getPartitionsList(), PartitionMeta::getKey);
+            partitions = generations.apply(cluster.describe(table.id()).getPartitionsList());
             mayRefresh = false;
         }
         PartitionMeta partition = partitions.get(partitionKey);

@@ -14,7 +14,8 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Whatever keeps offsets outside the data folder keeps the marks of their cut with them, by replica group. If the folder is put
+ * Whatever keeps offsets outside the data folder keeps the marks of their cut with them, by replica group. If the
+ * folder is put
  * back from a copy, the log comes to have other rows at those offsets, but it never comes to have those marks.
  */
 public final class LogMarks {
@@ -24,8 +25,7 @@ public final class LogMarks {
         Map<Integer, LogMark> marks = new TreeMap<>();
         cut.buckets().stream()
                 .filter(entry -> entry.offsets().hasMark())
-                .forEach(entry ->
-                        marks.put(entry.bucket().group(), entry.offsets().getMark()));
+                .forEach(entry -> marks.put(entry.group(), entry.offsets().getMark()));
         return marks;
     }
 
@@ -55,8 +55,10 @@ public final class LogMarks {
     }
 
     /**
-     * Whether a place is after writes that the log of a later cut has lost. It asks the servers only if the table was written
-     * after a restart or an election since then. The first release kept no marks, so its places must be in what it wrote.
+     * Whether a place is after writes that the log of a later cut has lost. It asks the servers only if the table was
+     * written
+     * after a restart or an election since then. The first release kept no marks, so its places must be in what it
+     * wrote.
      */
     public static boolean isLost(Cluster cluster, Cut cut, Map<Long, Long> offsets, Map<Integer, LogMark> marks) {
         if (cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L))
@@ -68,7 +70,7 @@ public final class LogMarks {
                 .forEach((group, mark) ->
                         claims.put(group, OffsetsRequest.newBuilder().setClaimed(mark)));
         for (Cut.Entry entry : cut.buckets()) {
-            int group = entry.bucket().group();
+            int group = entry.group();
             long offset = offsets.getOrDefault(entry.id(), 0L);
             if (offset > 0 && entry.offsets().hasMark() && !marks.containsKey(group)) {
                 claims.computeIfAbsent(group, absent -> OffsetsRequest.newBuilder())

@@ -57,11 +57,13 @@ public final class RangeReader {
         if (from >= range.getTo()) {
             return null;
         }
-        return cluster.send(
+        return cluster.sendToBucket(
+                table,
+                range.getBucket(),
                 range.getGroup(),
                 StorageServiceGrpc.getFetchMethod(),
-                request.toBuilder()
-                        .setRoute(cluster.route(table, range.getGroup()))
+                route -> request.toBuilder()
+                        .setRoute(route)
                         .addRanges(LogRange.newBuilder()
                                 .setBucket(range.getBucket())
                                 .setFrom(from)

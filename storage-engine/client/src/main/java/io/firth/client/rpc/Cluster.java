@@ -5,6 +5,8 @@ import static io.firth.ErrorCode.UNAVAILABLE;
 import static io.firth.wire.Router.COORDINATOR;
 import static java.util.Comparator.comparingLong;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.MessageLite;
@@ -12,6 +14,7 @@ import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
+import io.firth.proto.ChangeToken;
 import io.firth.proto.ClusterStatus;
 import io.firth.proto.ClusterView;
 import io.firth.proto.CommitRecord;
@@ -60,6 +63,7 @@ import org.slf4j.LoggerFactory;
 public final class Cluster implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Cluster.class);
 
+    private static final int RECENT_VIEW_BYTES = 16 << 20;
     private static final Duration CALL_DEADLINE = Duration.ofMinutes(2);
     private static final Duration CLEANUP_DEADLINE = Duration.ofSeconds(10);
 
@@ -75,6 +79,15 @@ public final class Cluster implements AutoCloseable {
         Future<?> unused = changeIfReachableLater(change);
     });
     private final KnownTables tables = new KnownTables();
+    private final Placements placements;
+
+    /** By table id. */
+    private final Cache<Long, TableView> recentViews = CacheBuilder.newBuilder()
+            .maximumWeight(RECENT_VIEW_BYTES)
+            .weigher((Long id, TableView view) -> view.getSerializedSize())
+            .expireAfterWrite(Duration.ofSeconds(2))
+            .build();
+
     private volatile boolean cleanupWentUnanswered;
 
     /** Asks {@code bootstrap} for addresses again whenever the servers that it knows stop answering. */
@@ -82,7 +95,9 @@ public final class Cluster implements AutoCloseable {
         this(bootstrap, options, Protocol.ONLY_NEWEST);
     }
 
-    /** For the parts of a node and the commands that look after servers, which must work in the middle of an upgrade. */
+    /**
+     * For the parts of a node and the commands that look after servers, which must work in the middle of an upgrade.
+     */
     public static Cluster ofAnyRelease(List<String> addresses, Map<String, String> options) {
         return new Cluster(() -> addresses, options, Protocol.SPOKEN);
     }
@@ -90,6 +105,7 @@ public final class Cluster implements AutoCloseable {
     private Cluster(Supplier<List<String>> bootstrap, Map<String, String> options, ProtocolRange spoken) {
         this.options = ClientOptions.ALL.check(options);
         patience = option(ClientOptions.RETRY_TIMEOUT);
+        placements = new Placements(this::describeLater, patience);
         Credentials credentials = Credentials.of(this.options);
         Channels channels = new Channels(credentials);
         discovery = new Discovery(
@@ -137,6 +153,10 @@ public final class Cluster implements AutoCloseable {
         return renewals;
     }
 
+    public Placements placements() {
+        return placements;
+    }
+
     public Route route(long tableId, int group) {
 
         return Route.newBuilder()
@@ -158,6 +178,15 @@ public final class Cluster implements AutoCloseable {
 
     public <Q extends MessageLite, R> CompletableFuture<R> send(int group, MethodDescriptor<Q, R> method, Q request) {
         return router.call(group, method, request, CALL_DEADLINE, patience);
+    }
+
+    /** Calls the group that has a bucket, which was {@code group} when the caller learned of it. */
+    public <Q extends MessageLite, R> CompletableFuture<R> sendToBucket(
+            TableSpec table, long bucket, int group, MethodDescriptor<Q, R> method, Function<Route, Q> request) {
+        return placements.follow(table.id(), () -> {
+            int current = placements.groupOf(bucket, group);
+            return send(current, method, request.apply(route(table, current)));
+        });
     }
 
     /** See {@link Router#poll}. */
@@ -188,7 +217,10 @@ public final class Cluster implements AutoCloseable {
         return change(change.setRequestId(UUID.randomUUID().toString()));
     }
 
-    /** For cleaning up: the change follows a new leader, but waits for no server to come back, and its failure does no harm. */
+    /**
+     * For cleaning up: the change follows a new leader, but waits for no server to come back, and its failure does no
+     * harm.
+     */
     public void changeIfReachable(Change change) {
         changeIfReachableLater(change).join();
     }
@@ -234,6 +266,13 @@ public final class Cluster implements AutoCloseable {
         return ask(
                 CoordinatorServiceGrpc.getListTablesMethod(),
                 ListTablesRequest.newBuilder().setDatabase(database).build());
+    }
+
+    /** The tables that have changed since an earlier answer's token, or all of them. */
+    public TableList tablesSince(ChangeToken token) {
+        return ask(
+                CoordinatorServiceGrpc.getListTablesMethod(),
+                ListTablesRequest.newBuilder().setSince(token).build());
     }
 
     public List<LeaseMeta> leases() {
@@ -288,7 +327,10 @@ public final class Cluster implements AutoCloseable {
         }
     }
 
-    /** The table's metadata at this revision or a later one, with the columns in the positions that they had at this one. */
+    /**
+     * The table's metadata at this revision or a later one, with the columns in the positions that they had at this
+     * one.
+     */
     public TableSpec table(long id, int revision) {
         return ColumnVersions.atRevision(
                 tables.find(id)
@@ -334,6 +376,19 @@ public final class Cluster implements AutoCloseable {
     /** With its partitions, floors and seam. */
     public TableView describe(long tableId) {
         return Threads.join(describeLater(tableId));
+    }
+
+    /** As {@link #describe}, but it may be two seconds old, if the table has not been altered or rescaled since. */
+    public TableView describeRecently(TableSpec table) {
+        TableView view = recentViews.getIfPresent(table.id());
+        if (view == null
+                || !view.getTable().getUid().equals(table.meta().getUid())
+                || view.getTable().getRevision()
+                        < tables.find(table.id()).orElse(table).meta().getRevision()) {
+            view = describe(table.id());
+            recentViews.put(table.id(), view);
+        }
+        return view;
     }
 
     public CompletableFuture<TableView> describeLater(long tableId) {

@@ -2,6 +2,7 @@ package io.firth.client.rpc;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
 
+import com.google.common.collect.Iterables;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.proto.ClusterView;
@@ -28,7 +29,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Learns from the servers who leads each group. It asks several, since one that is cut off has an old view. Thread-safe. */
+/**
+ * Learns from the servers who leads each group. It asks several, since one that is cut off has an old view.
+ * Thread-safe.
+ */
 final class Discovery implements Router.Leaders {
     /** In place of a group: the server that answered last. */
     static final int ANY_SERVER = -1;
@@ -44,12 +48,17 @@ final class Discovery implements Router.Leaders {
             return view.getServersCount() == 1;
         }
 
+        /** One that was added since has no leader yet. */
+        GroupView group(int id) {
+            return id < view.getGroupsCount() ? view.getGroups(id) : GroupView.getDefaultInstance();
+        }
+
         Optional<String> leaderOf(int group) {
             // A lone server is reached the way it just was, which also works through a tunnel.
             if (isLone() || group == ANY_SERVER) {
                 return Optional.of(asked);
             }
-            int leader = view.getGroups(group).getLeader();
+            int leader = group(group).getLeader();
             return view.getServersList().stream()
                     .filter(server -> server.getId() == leader)
                     .map(ServerMeta::getAddress)
@@ -101,7 +110,7 @@ final class Discovery implements Router.Leaders {
                 .thenApply(found -> found.leaderOf(group)
                         .orElseThrow(() -> UNAVAILABLE.error(
                                 "Group %d has no leader. It needs a majority of the servers %s.",
-                                group, found.view().getGroups(group).getMembersList())));
+                                group, found.group(group).getMembersList())));
     }
 
     @Override
@@ -188,7 +197,7 @@ final class Discovery implements Router.Leaders {
 
     private static ClusterView later(ClusterView old, ClusterView heard) {
         ClusterView.Builder view = (heard.getPlacementEpoch() >= old.getPlacementEpoch() ? heard : old).toBuilder();
-        for (GroupView group : heard.getGroupsList()) {
+        for (GroupView group : Iterables.limit(heard.getGroupsList(), old.getGroupsCount())) {
             GroupView before = old.getGroups(group.getId());
             view.setGroups(
                     group.getId(), group.getLeader() != 0 && group.getTerm() >= before.getTerm() ? group : before);

@@ -10,6 +10,7 @@ import io.firth.proto.AdminReply;
 import io.firth.proto.AdminRequest;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.Grant;
+import io.firth.proto.MoveBuckets;
 import io.firth.proto.Quota;
 import io.firth.proto.Rebalance;
 import io.firth.proto.ServerMeta;
@@ -43,6 +44,27 @@ public record Operations(Cluster cluster) {
 
     private static Optional<Rebalance> rebalanceIn(AdminReply reply) {
         return reply.hasRebalance() ? Optional.of(reply.getRebalance()) : Optional.empty();
+    }
+
+    /** Of groups, and of buckets once those are planned. */
+    public static int moves(Rebalance run) {
+        return run.getMovesCount() + (run.getBucketsDone() ? run.getBucketsMoved() : run.getBucketsPlanned());
+    }
+
+    public static int movesDone(Rebalance run) {
+        return run.getMovesDone() + run.getBucketsMoved();
+    }
+
+    /** Moves the buckets of a table that one group has to another, and waits. */
+    public void moveBuckets(TablePath table, int from, int to) {
+        AdminReply unused = cluster.askWithoutDeadline(
+                CoordinatorServiceGrpc.getAdministerMethod(),
+                AdminRequest.newBuilder()
+                        .setMoveBuckets(MoveBuckets.newBuilder()
+                                .setTableId(cluster.table(table).id())
+                                .setFrom(from)
+                                .setTo(to))
+                        .build());
     }
 
     public void addTag(String ids, String tag) {

@@ -19,7 +19,12 @@ public final class BucketRestorer {
     private final Bucket bucket;
 
     public BucketRestorer(Cluster cluster, TableSpec table, Bucket bucket) {
-        sender = new Sender(cluster, table, 0, 0);
+        this(new Sender(cluster, table, 0, 0), bucket);
+    }
+
+    /** Several may share a sender, and so its bound on what is unacknowledged. */
+    BucketRestorer(Sender sender, Bucket bucket) {
+        this.sender = sender;
         this.bucket = bucket;
     }
 

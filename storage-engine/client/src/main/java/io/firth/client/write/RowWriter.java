@@ -69,6 +69,9 @@ public final class RowWriter {
     private final long halfOfMemory;
     private final int firstBucket;
     private final Map<ByteString, OpenPartition> partitions = new HashMap<>();
+    /** By their values and generation: the others that a statement deletes rows from. */
+    private final Map<List<Object>, OpenPartition> otherGenerations = new HashMap<>();
+
     private final Set<OpenPartition> withRows = new LinkedHashSet<>();
     private @Nullable OpenPartition lastPartition;
     private byte[] lastKey = new byte[0];
@@ -85,7 +88,7 @@ public final class RowWriter {
         this.firstBucket = firstBucket;
         fields = table.fields(columns);
         sender = new Sender(cluster, table, commitId, attempt);
-        directory = new PartitionDirectory(cluster, table.id(), commitId);
+        directory = new PartitionDirectory(cluster, table, commitId);
         encoder = table.keyed() ? PayloadWriter.forTransfer(table, columns) : PayloadWriter.forLog(table, columns);
         hasher = table.bucketKey().length == 0 ? null : new BucketHasher(table, columns);
         partitionValues = new PartitionValues(table, columns);
@@ -120,13 +123,26 @@ public final class RowWriter {
         } else {
             checks.checkValues(row, change);
         }
-        add(row, change, -1, false);
+        add(partitionOf(row, change), row, change, -1, false);
     }
 
-    /** Takes one row that has all these values out of a log table. It goes to the bucket that has the row, which is -1 if that is not known. */
+    /**
+     * Takes one row that has all these values out of a log table. It goes to the bucket that has the row, by its
+     * {@linkplain Bucket#number number}, which is -1 if that is not known.
+     */
     public void delete(RowView row, int bucket) {
         sender.checkHealthy();
-        add(row, ChangeType.DELETE, Math.max(0, bucket), false);
+        OpenPartition open = partitionOf(row, ChangeType.DELETE);
+        int generation = bucket < 0 ? open.meta.getGeneration() : bucket / Bucket.MAX_COUNT;
+        OpenPartition partition = generation == open.meta.getGeneration()
+                ? open
+                : otherGenerations.computeIfAbsent(
+                        List.of(open.meta.getKey(), generation),
+                        absent -> directory
+                                .find(open.meta.getKey(), generation)
+                                .map(other -> new OpenPartition(other, 0))
+                                .orElse(open));
+        add(partition, row, ChangeType.DELETE, Bucket.indexOf(Math.max(0, bucket)) % partition.batches.length, false);
     }
 
     /** Says that its rows keep to the rules in SQL that the table has at a revision. It comes before the first row. */
@@ -134,16 +150,19 @@ public final class RowWriter {
         sender.setAppliedRules(revision);
     }
 
-    /** Appends to a log table, and returns the receipt of the row's batch. A writer takes all of its rows this way, or none. */
+    /**
+     * Appends to a log table, and returns the receipt of the row's batch. A writer takes all of its rows this way, or
+     * none.
+     */
     public Receipt append(RowView row) {
         sender.checkHealthy();
         checks.checkValues(row, ChangeType.INSERT);
-        return requireNonNull(add(row, ChangeType.INSERT, -1, true));
+        return requireNonNull(add(partitionOf(row, ChangeType.INSERT), row, ChangeType.INSERT, -1, true));
     }
 
     @CanIgnoreReturnValue
-    private @Nullable Receipt add(RowView row, ChangeType change, int chosenBucket, boolean withReceipt) {
-        OpenPartition partition = partitionOf(row, change);
+    private @Nullable Receipt add(
+            OpenPartition partition, RowView row, ChangeType change, int chosenBucket, boolean withReceipt) {
         int bucket = hasher != null
                 ? hasher.bucket(row, partition.meta)
                 : chosenBucket < 0 ? partition.spreadTo : chosenBucket;
@@ -151,7 +170,7 @@ public final class RowWriter {
         if (batch == null) {
             batch = spares.isEmpty() ? BatchBuilder.strict(fields) : spares.pop();
             partition.batches[bucket] = batch;
-            partition.receipts[bucket] = withReceipt ? new Receipt(new Bucket(partition.meta, bucket).id()) : null;
+            partition.receipts[bucket] = withReceipt ? new Receipt() : null;
             withRows.add(partition);
             openBytes += (long) EMPTY_COLUMN_BYTES * fields.size();
         }
@@ -201,6 +220,15 @@ public final class RowWriter {
 
     @CanIgnoreReturnValue
     private OpenPartition partitionOf(RowView row, ChangeType change) {
+        if (sender.isForwarding()) {
+            // No row may overtake those that the sender has to pass on.
+
+            flush();
+            sender.stopForwarding();
+            directory.forget();
+            partitions.clear();
+            lastPartition = null;
+        }
         if (lastPartition != null && partitionValues.size() == 0) {
             return lastPartition;
         }
@@ -288,6 +316,7 @@ public final class RowWriter {
     /** What a commit says of its batches. */
     public StagedAttempt.Builder staged() {
         return StagedAttempt.newBuilder()
+                .addAllGroups(sender.groups())
                 .setBatches(sender.batches())
                 .setRowsWritten(rows - deletes)
                 .setRowsDeleted(deletes);

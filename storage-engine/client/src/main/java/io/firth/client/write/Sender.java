@@ -2,16 +2,18 @@ package io.firth.client.write;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
+import io.firth.client.rpc.Placements;
+import io.firth.key.BatchDivider;
 import io.firth.proto.Change;
-import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.EnsurePartitions;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.WriteBatch;
 import io.firth.proto.WriteReply;
@@ -23,12 +25,19 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,18 +78,26 @@ final class Sender {
         boolean inFlight;
         /** Those in a row that found no new bucket. */
         int relocations;
+
+        /** When a bucket first turned out to have moved, unless a request has succeeded since. */
+        OptionalLong movedAt = OptionalLong.empty();
     }
 
     private final Cluster cluster;
-    private final long tableId;
+    private final TableSpec table;
     private volatile int appliedRules;
     private final long commitId;
     private final long attempt;
     private final int worthwhileBytes;
     private final Map<Long, Sequence> sequences = new HashMap<>();
     private final Map<Integer, Lane> lanes = new HashMap<>();
-    /** By the id of a bucket that is forgotten: the one that has taken its place. */
-    private final Map<Long, Bucket> successors = new HashMap<>();
+    /** By bucket id: the lane that its batches take. It changes only while none of them is on its way. */
+    private final Map<Long, Integer> groups = new HashMap<>();
+
+    /** By the id of a bucket that is forgotten or closed: the partition that has taken its place. */
+    private final Map<Long, PartitionMeta> successors = new HashMap<>();
+
+    private volatile boolean forwarding;
 
     private long unacknowledgedBytes;
     private long batches;
@@ -90,7 +107,7 @@ final class Sender {
     /** With commit id 0 it writes directly, and has no attempt. */
     Sender(Cluster cluster, TableSpec table, long commitId, long attempt) {
         this.cluster = cluster;
-        this.tableId = table.id();
+        this.table = table;
         worthwhileBytes = table.keyed() ? 0 : WORTHWHILE_APPEND_BYTES;
         this.commitId = commitId;
         this.attempt = attempt;
@@ -98,19 +115,34 @@ final class Sender {
 
     /** Never waits. The batch may be held back until more follow, or until {@link #release}. */
     synchronized void send(Bucket bucket, WriteBatch.Builder content, @Nullable Receipt receipt) {
-        Queued queued = enqueue(bucket, content, receipt);
-        unacknowledgedBytes += queued.size();
-        bytes += queued.size();
+        bytes += Math.max(1, content.getPayload().size());
         batches++;
-        drain(queued.bucket().group(), requireNonNull(lanes.get(queued.bucket().group())));
+        enqueue(bucket, content, receipt);
+        Integer group = groups.get(bucket.id());
+        if (group != null) {
+            drain(group, lane(group));
+        } else {
+            lanes.forEach(this::drain);
+        }
     }
 
-    @CanIgnoreReturnValue
-    private Queued enqueue(Bucket bucket, WriteBatch.Builder content, @Nullable Receipt receipt) {
-        Bucket successor = successors.get(bucket.id());
+    private Lane lane(int group) {
+        return lanes.computeIfAbsent(group, first -> new Lane());
+    }
+
+    private void enqueue(Bucket bucket, WriteBatch.Builder content, @Nullable Receipt receipt) {
+        PartitionMeta successor = successors.get(bucket.id());
         if (successor != null) {
-            Optional.ofNullable(receipt).ifPresent(moved -> moved.moveTo(successor.id()));
-            return enqueue(successor, content, receipt);
+            List<BatchDivider.Share> shares =
+                    BatchDivider.divide(table, content.getPayload(), successor, bucket.index());
+            List<Receipt> receipts = receipt == null ? List.of() : receipt.divide(shares);
+            for (int i = 0; i < shares.size(); i++) {
+                enqueue(
+                        shares.get(i).bucket(),
+                        WriteBatch.newBuilder().setPayload(shares.get(i).payload()),
+                        receipt == null ? null : receipts.get(i));
+            }
+            return;
         }
         Sequence sequence = sequences.computeIfAbsent(bucket.id(), id -> new Sequence());
         long now = System.nanoTime();
@@ -119,15 +151,21 @@ final class Sender {
             sequence.next = 0;
         }
         sequence.usedAt = now;
-        Lane lane = lanes.computeIfAbsent(bucket.group(), group -> new Lane());
-        WriteBatch batch = content.setBucket(bucket.id())
-                .setWriter(commitId == 0 ? sequence.writer : attempt)
-                .setSequence(sequence.next++)
-                .build();
-        Queued queued = new Queued(bucket, batch, receipt);
+        add(new Queued(
+                bucket,
+                content.setBucket(bucket.id())
+                        .setWriter(commitId == 0 ? sequence.writer : attempt)
+                        .setSequence(sequence.next++)
+                        .build(),
+                receipt));
+    }
+
+    private void add(Queued queued) {
+        Lane lane = lane(groups.computeIfAbsent(
+                queued.bucket().id(), first -> cluster.placements().groupOf(queued.bucket())));
         lane.queue.add(queued);
         lane.queuedBytes += queued.size();
-        return queued;
+        unacknowledgedBytes += queued.size();
     }
 
     /** Holds back none of the batches so far. */
@@ -140,18 +178,18 @@ final class Sender {
 
     private void drain(int group, Lane lane) {
         if (failure != null) {
-            discard(lane, failure);
+            discard(lane.queue, failure);
+            lane.queue.clear();
         }
         boolean held = !lane.released && lane.queuedBytes < worthwhileBytes;
         if (lane.inFlight || lane.queue.isEmpty() || held) {
             return;
         }
         WriteRequest.Builder request = WriteRequest.newBuilder()
-                .setRoute(cluster.route(tableId, group))
+                .setRoute(cluster.route(table.id(), group))
                 .setCommitId(commitId)
                 .setAppliedRules(appliedRules);
         List<Queued> taken = new ArrayList<>();
-        List<Receipt> receipts = new ArrayList<>();
         long size = 0;
         while (!lane.queue.isEmpty()
                 && (size == 0 || size + lane.queue.element().size() <= REQUEST_BYTES)) {
@@ -159,64 +197,131 @@ final class Sender {
             size += next.size();
             taken.add(next);
             request.addBatches(next.batch());
-            Optional.ofNullable(next.receipt()).ifPresent(receipts::add);
         }
-        request.setWantsEnds(!receipts.isEmpty());
-        long sent = size;
+        request.setWantsEnds(taken.stream().anyMatch(queued -> queued.receipt() != null));
         lane.queuedBytes -= size;
         lane.released &= !lane.queue.isEmpty();
         lane.inFlight = true;
         CompletableFuture<?> unused = cluster.send(group, StorageServiceGrpc.getWriteMethod(), request.build())
                 .whenComplete((reply, error) -> {
-                    if (error != null && mayRelocate(lane, FirthException.of(error))) {
-                        relocate(lane, taken);
-                    } else {
-                        complete(receipts, reply, error);
-                        answered(group, lane, sent, error);
+                    if (error != null) {
+                        refused(group, taken, FirthException.of(error));
+                        return;
                     }
+                    Set<Integer> unstored = Set.copyOf(reply.getUnstoredList());
+                    Map<Boolean, List<Queued>> byFate = IntStream.range(0, taken.size())
+                            .boxed()
+                            .collect(Collectors.partitioningBy(
+                                    unstored::contains, Collectors.mapping(taken::get, Collectors.toList())));
+                    complete(requireNonNull(byFate.get(false)), reply);
+                    answered(group, requireNonNull(byFate.get(false)), requireNonNull(byFate.get(true)));
                 });
     }
 
-    private synchronized boolean mayRelocate(Lane lane, FirthException refusal) {
-        return commitId == 0 && refusal.code() == ErrorCode.OFFSET_EXPIRED && lane.relocations++ < MAX_RELOCATIONS;
+    private static void complete(List<Queued> stored, WriteReply reply) {
+        Map<Long, Long> rowsLeft = new HashMap<>();
+        for (Queued queued : stored) {
+            if (queued.receipt() != null) {
+                rowsLeft.merge(queued.bucket().id(), (long) queued.receipt().rows(), Long::sum);
+            }
+        }
+        for (Queued queued : stored) {
+            if (queued.receipt() != null) {
+                long bucket = queued.bucket().id();
+                long left = rowsLeft.getOrDefault(bucket, 0L);
+                queued.receipt().stored(bucket, reply.getEndsOrThrow(bucket) - left);
+                rowsLeft.put(bucket, left - queued.receipt().rows());
+            }
+        }
     }
 
-    /** The table has forgotten one of the batches' partitions, so they are all asked for again. The lane waits meanwhile. */
+    /** {@code unstored} are for buckets that a rescale has closed. */
+    private synchronized void answered(int group, List<Queued> stored, List<Queued> unstored) {
+        Lane lane = lane(group);
+        lane.relocations = 0;
+        lane.movedAt = OptionalLong.empty();
+        stored.forEach(queued -> unacknowledgedBytes -= queued.size());
+        if (unstored.isEmpty()) {
+            lane.inFlight = false;
+            drain(group, lane);
+            notifyAll();
+        } else {
+            relocate(lane, unstored);
+        }
+    }
+
+    private synchronized void refused(int group, List<Queued> taken, FirthException refusal) {
+        Lane lane = lane(group);
+        lane.movedAt = OptionalLong.of(lane.movedAt.orElseGet(System::nanoTime));
+        if (Placements.isMove(refusal) && !cluster.placements().isOverdue(lane.movedAt.getAsLong())) {
+            Future<?> unused = cluster.placements()
+                    .lookAgain(table.id())
+                    .whenCompleteAsync((looked, error) -> requeue(lane, taken, List.of(), error));
+        } else if (commitId == 0
+                && refusal.code() == ErrorCode.OFFSET_EXPIRED
+                && lane.relocations++ < MAX_RELOCATIONS) {
+            relocate(lane, taken);
+        } else {
+            lane.inFlight = false;
+            discard(taken, refusal);
+            taken.forEach(queued -> unacknowledgedBytes -= queued.size());
+            fail(refusal);
+        }
+    }
+
+    /**
+     * The table has closed or forgotten a bucket of the batches, so their partitions are asked for again. The lane
+     * waits meanwhile.
+     */
     private void relocate(Lane lane, List<Queued> refused) {
         EnsurePartitions.Builder wanted = EnsurePartitions.newBuilder()
-                .setTableId(tableId)
+                .setTableId(table.id())
                 .addAllKeys(Lists.transform(
                         refused, queued -> queued.bucket().partition().getKey()));
-        CompletableFuture<?> unused = cluster.send(
+        Future<?> unused = cluster.send(
                         Router.COORDINATOR,
                         CoordinatorServiceGrpc.getApplyMethod(),
                         Change.newBuilder().setEnsurePartitions(wanted).build())
                 // Never in the caller, which may be going through the lanes.
-                .whenCompleteAsync((result, error) -> requeue(lane, refused, result, error));
+
+                .whenCompleteAsync((result, error) ->
+                        requeue(lane, refused, error == null ? result.getPartitionsList() : List.of(), error));
     }
 
-    /** The batches of a bucket that is still there keep their numbers, since an earlier try may have stored them. */
+    /**
+     * Gives a lane's batches to the buckets and groups of now. Those of a bucket that is still there keep their
+     * numbers, since an earlier try may have stored them. {@code partitions} has the open one for each refused batch,
+     * or is empty.
+     */
     private synchronized void requeue(
-            Lane lane, List<Queued> refused, ChangeResult ensured, @Nullable Throwable error) {
-        List<Queued> waiting = List.copyOf(lane.queue);
+            Lane lane, List<Queued> refused, List<PartitionMeta> partitions, @Nullable Throwable error) {
+        List<Queued> all = ImmutableList.copyOf(Iterables.concat(refused, lane.queue));
         lane.queue.clear();
         lane.queuedBytes = 0;
         lane.inFlight = false;
-        for (int i = 0; error == null && i < refused.size(); i++) {
+        for (int i = 0; i < partitions.size(); i++) {
             Bucket old = refused.get(i).bucket();
-            Bucket current = new Bucket(ensured.getPartitions(i), old.index());
-            if (!current.equals(old)) {
-                successors.put(old.id(), current);
+            if (partitions.get(i).getId() != old.partition().getId()) {
+                successors.put(old.id(), partitions.get(i));
+                forwarding = true;
                 lane.relocations = 0;
             }
         }
-        for (Queued queued : Iterables.concat(refused, waiting)) {
-            if (successors.containsKey(queued.bucket().id())) {
-                enqueue(queued.bucket(), queued.batch().toBuilder(), queued.receipt());
-            } else {
-                lane.queue.add(queued);
-                lane.queuedBytes += queued.size();
-            }
+        all.forEach(queued -> groups.remove(queued.bucket().id()));
+        all.forEach(queued -> unacknowledgedBytes -= queued.size());
+        try {
+
+            // Those that keep their numbers go first, since the others may get later numbers in the same buckets.
+
+            all.stream()
+                    .filter(queued -> !successors.containsKey(queued.bucket().id()))
+                    .forEach(this::add);
+            all.stream()
+                    .filter(queued -> successors.containsKey(queued.bucket().id()))
+                    .forEach(queued -> enqueue(queued.bucket(), queued.batch().toBuilder(), queued.receipt()));
+        } catch (RuntimeException e) {
+            discard(all, FirthException.of(e));
+            fail(FirthException.of(e));
         }
         if (error != null) {
             fail(FirthException.of(error));
@@ -224,35 +329,26 @@ final class Sender {
         release();
     }
 
-    private static void complete(List<Receipt> receipts, WriteReply reply, @Nullable Throwable error) {
-        Map<Long, Long> rowsLeft = new HashMap<>();
-        receipts.forEach(receipt -> rowsLeft.merge(receipt.bucket(), (long) receipt.rows(), Long::sum));
-        for (Receipt receipt : receipts) {
-            if (error != null) {
-                receipt.firstOffset().completeExceptionally(FirthException.of(error));
-            } else {
-                long left = rowsLeft.getOrDefault(receipt.bucket(), 0L);
-                receipt.firstOffset().complete(reply.getEndsOrThrow(receipt.bucket()) - left);
-                rowsLeft.put(receipt.bucket(), left - receipt.rows());
-            }
-        }
+    private static void discard(Collection<Queued> batches, FirthException cause) {
+        batches.forEach(queued -> Optional.ofNullable(queued.receipt())
+                .ifPresent(receipt -> receipt.places().completeExceptionally(cause)));
     }
 
-    private static void discard(Lane lane, FirthException cause) {
-        lane.queue.forEach(queued -> Optional.ofNullable(queued.receipt())
-                .ifPresent(receipt -> receipt.firstOffset().completeExceptionally(cause)));
-        lane.queue.clear();
+    /** Whether it passes batches on to other buckets than they were made for. */
+    boolean isForwarding() {
+        return forwarding;
     }
 
-    private synchronized void answered(int group, Lane lane, long size, @Nullable Throwable error) {
-        if (error != null) {
-            fail(FirthException.of(error));
-        }
-        lane.relocations = 0;
-        lane.inFlight = false;
-        unacknowledgedBytes -= size;
-        drain(group, lane);
-        notifyAll();
+    /** Once nothing is unacknowledged, for a writer that looks its partitions up anew. */
+    synchronized void stopForwarding() {
+        sequences.keySet().removeAll(successors.keySet());
+        successors.clear();
+        forwarding = false;
+    }
+
+    /** Those that it has sent to. */
+    synchronized Set<Integer> groups() {
+        return new TreeSet<>(groups.values());
     }
 
     /** Sends nothing more. The first failure is the one that is reported. */

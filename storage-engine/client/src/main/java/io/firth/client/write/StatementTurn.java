@@ -14,8 +14,10 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a statement takes after it has lost a race, so that it cannot lose again: no other statement writes what it reads until it has
- * committed. It lapses within seconds if this process dies, and the commit is then checked like any other. Not thread-safe.
+ * What a statement takes after it has lost a race, so that it cannot lose again: no other statement writes what it
+ * reads until it has
+ * committed. It lapses within seconds if this process dies, and the commit is then checked like any other. Not
+ * thread-safe.
  */
 public final class StatementTurn implements AutoCloseable {
     /** Beyond the first, an attempt that holds the table only fails if its turn has lapsed. */
@@ -55,13 +57,17 @@ public final class StatementTurn implements AutoCloseable {
         return number;
     }
 
-    /** Waits for the turn. From then on every other writer of the table waits. */
-    public void hold() {
+    /** Waits for the turn, and returns its number. From then on every other writer of the table waits. */
+    @CanIgnoreReturnValue
+    public long hold() {
         watchedIn = 0;
-        take(Turn.Mode.HOLD);
+        return take(Turn.Mode.HOLD);
     }
 
-    /** Waits for the turn, and returns the moment to read at. Writers that read nothing go on, and are ordered after the statement. */
+    /**
+     * Waits for the turn, and returns the moment to read at. Writers that read nothing go on, and are ordered after the
+     * statement.
+     */
     public Moment watch() {
         long number = take(Turn.Mode.HOLD);
         Moment moment = Moment.of(cluster, turn.getReadsList());

@@ -21,6 +21,7 @@ import io.firth.proto.TailCursor;
 import io.firth.spec.Bucket;
 import io.firth.spec.FeedPath;
 import io.firth.spec.Option;
+import io.firth.spec.Rescales;
 import io.firth.spec.StartPoint;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
@@ -38,9 +39,13 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a table's log in pages, from cut to cut. Its place is a cursor that the caller keeps, and it holds no lease. Not thread-safe. */
+/**
+ * Reads a table's log in pages, from cut to cut. Its place is a cursor that the caller keeps, and it holds no lease.
+ * Not thread-safe.
+ */
 public final class Tail {
     public static final Option<StartPoint> FROM = Option.of("from", StartPoint::parse);
 
@@ -135,7 +140,8 @@ public final class Tail {
     }
 
     /**
-     * What to {@link #read} next, or nothing if nothing has come in time. No thread waits for it. Completing the result from outside
+     * What to {@link #read} next, or nothing if nothing has come in time. No thread waits for it. Completing the result
+     * from outside
      * gives it up, and the tail must then not be used again.
      */
     public CompletableFuture<List<RecordRange>> next(int maxRecords, Duration wait) {
@@ -203,7 +209,8 @@ public final class Tail {
 
     private void passForgotten(Cut cut) {
         if (cursor.getOnlyBucket() == 0) {
-            Map<Long, Long> same = ForgottenLog.passed(table, cut.view(), cursor.getOffsetsMap());
+            Map<Long, Long> same =
+                    Rescales.pastGaps(cut.view(), ForgottenLog.passed(table, cut.view(), cursor.getOffsetsMap()));
             cursor.clearOffsets().putAllOffsets(same);
         } else if (cut.buckets().isEmpty()) {
             throw Bucket.forgotten(cursor.getOnlyBucket());
@@ -211,14 +218,19 @@ public final class Tail {
     }
 
     private List<RecordRange> ranges(Cut cut, int maxRecords) {
+        Predicate<Bucket> inOrder =
+                Rescales.readable(cut.view().getPartitionsList(), bucket -> cursor.getOffsetsOrDefault(bucket, 0));
         List<Cut.Entry> inTurn = cut.buckets().stream()
+                .filter(entry -> cursor.getOnlyBucket() != 0 || inOrder.test(entry.bucket()))
                 .sorted(Comparator.<Cut.Entry, Boolean>comparing(entry -> entry.id() < cursor.getFirstBucket())
                         .thenComparing(Cut.Entry::id))
                 .toList();
         List<RecordRange> ranges = new ArrayList<>();
         long room = maxRecords;
         for (Cut.Entry entry : inTurn) {
-            long from = cursor.getOffsetsOrDefault(entry.id(), 0);
+            long from = Math.max(
+                    cursor.getOffsetsOrDefault(entry.id(), 0),
+                    entry.bucket().partition().getFirstOffset());
             if (from < entry.start()) {
                 throw OFFSET_EXPIRED.error(
                         "Records of %s after that place have expired. Start from 'earliest', or use a subscription, which keeps them.",

@@ -41,7 +41,10 @@ record TableStatistics(
             @Nullable Instant lastRoundAt,
             @Nullable String error) {}
 
-    /** The lake has a bucket's records before {@code seam}, and the log those from {@code logStart} to before {@code logEnd}. */
+    /**
+     * The lake has a bucket's records before {@code seam}, and the log those from {@code logStart} to before {@code
+     * logEnd}.
+     */
     record Place(
             long id,
             String partition,
@@ -56,17 +59,20 @@ record TableStatistics(
         Cut cut = Cut.take(cluster, tableId, OptionalLong.of(now - WINDOW.toMillis()));
         TableSpec table = cut.table();
         long recent = cut.buckets().stream()
-                .mapToLong(entry -> Math.max(
-                        0, entry.end() - Math.max(entry.start(), entry.offsets().getSought())))
+                .mapToLong(entry -> entry.recordsFrom(
+                        Math.max(entry.start(), entry.offsets().getSought())))
                 .sum();
         return new TableStatistics(
                 table.meta().getDatabase(),
                 table.meta().getName(),
                 table.keyed(),
-                cut.buckets().stream().mapToLong(Cut.Entry::end).sum(),
+                cut.buckets().stream().mapToLong(entry -> entry.recordsFrom(0)).sum(),
                 (double) recent / WINDOW.toSeconds(),
                 table.hasLake() ? tiering(table, cut.view().getTiering(), Backlog.of(cluster, tableId), now) : null,
-                withBuckets ? Lists.transform(cut.buckets(), entry -> place(cut, entry)) : List.of());
+                withBuckets
+                        ? Lists.transform(
+                                cut.where(entry -> !entry.bucket().isClosed()).buckets(), entry -> place(cut, entry))
+                        : List.of());
     }
 
     private static Tiering tiering(TableSpec table, TieringStatus status, Backlog backlog, long now) {

@@ -34,7 +34,10 @@ final class EarlierCopy {
         if (!cut.table().hasVersion(last.getTable().getSchemaId())
                 || cut.table().meta().getPurgedRevision() != last.getTable().getPurgedRevision()
                 || cut.buckets().stream()
-                        .anyMatch(entry -> entry.offsets().getDeletions().getGapsTo() > entry.start())
+                        .anyMatch(entry -> entry.offsets().getDeletions().getGapsTo()
+                                > Math.max(
+                                        entry.start(),
+                                        entry.bucket().partition().getFirstOffset()))
                 || LogMarks.isLost(cluster, cut, ends, last.getMarksMap())) {
             return;
         }
@@ -56,7 +59,8 @@ final class EarlierCopy {
     }
 
     /**
-     * A keyed partition whose rows, with the log since, still give its rows of now. It is empty if the cluster has lost a part of that
+     * A keyed partition whose rows, with the log since, still give its rows of now. It is empty if the cluster has lost
+     * a part of that
      * log, or if the backup would keep more expired records than a new copy has rows.
      */
     Optional<PartitionBackup> keyedRows(List<Cut.Entry> buckets) {

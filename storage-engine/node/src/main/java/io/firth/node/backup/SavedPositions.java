@@ -1,6 +1,7 @@
 package io.firth.node.backup;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
@@ -24,6 +25,7 @@ import io.firth.proto.TableExtras;
 import io.firth.proto.ViewState;
 import io.firth.spec.TableSpec;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Moves what names a place in a table's log, from the backup's ids to the restored tables'. The offsets stay the same.
@@ -58,13 +60,23 @@ record SavedPositions(Cluster cluster, Map<Long, StagedTable> tables, Map<Long, 
         return extras.build();
     }
 
-    /** Whether a view can read its source as its last refresh did. A backup has only a log table's latest lake snapshot. */
+    /**
+     * Whether a view can read its source as its last refresh did. A backup has only a log table's latest lake snapshot,
+     * and only the rows of a keyed table's open buckets.
+     */
     private boolean isReadable(LeaseMeta hold) {
         StagedTable source = table(hold.getTableId());
         long round = hold.getFrozen().getRound();
-        return source.table().keyed()
-                || round == 0
-                || round == source.saved().getSeam().getRound();
+        if (source.table().keyed()) {
+            Set<Long> cut = hold.getFrozen().getBucketsList().stream()
+                    .filter(bucket -> bucket.getEnd() > 0)
+                    .map(BucketOffsets::getBucket)
+                    .collect(toSet());
+            return source.buckets().stream()
+                    .allMatch(place -> place.bucket().partition().getGeneration() == 0
+                            || cut.contains(place.saved().getOffsets().getBucket()));
+        }
+        return round == 0 || round == source.saved().getSeam().getRound();
     }
 
     private LeaseMeta hold(LeaseMeta saved) {

@@ -1,18 +1,15 @@
 package io.firth.node.backup;
 
-import static io.firth.ErrorCode.UNSUPPORTED;
-
 import com.google.common.collect.Lists;
 import io.firth.client.rpc.Cluster;
 import io.firth.proto.BucketBackup;
 import io.firth.proto.Change;
 import io.firth.proto.CreateTable;
-import io.firth.proto.EnsurePartitions;
 import io.firth.proto.PartitionBackup;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.RestoreStep;
+import io.firth.proto.RestoredPartitions;
 import io.firth.proto.TableBackup;
-import io.firth.proto.TableExtras;
 import io.firth.proto.TableMeta;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableOptions;
@@ -45,7 +42,10 @@ final class StagedTable {
     /** Of partitions and buckets, by their ids in the backup. */
     private final Map<Long, Long> newIds = new HashMap<>();
 
-    /** {@code sources} gives a view's sources, by their ids in the backup. Without {@code lakes}, a lake goes to the warehouse. */
+    /**
+     * {@code sources} gives a view's sources, by their ids in the backup. Without {@code lakes}, a lake goes to the
+     * warehouse.
+     */
     StagedTable(Cluster cluster, TableBackup saved, LongFunction<TableSpec> sources, Optional<String> lakes) {
         this.saved = saved;
         TableMeta.Builder meta = definition(saved.getTable()).toBuilder()
@@ -73,24 +73,20 @@ final class StagedTable {
                 .build();
     }
 
-    /** The dropped ones are dropped as they are made, since a table may have more of them than it may list. */
+    /** {@code dropped} are the ids of those that were dropped at the backup's moment. */
     void makePartitions(Cluster cluster, Set<Long> dropped) {
         for (List<PartitionBackup> some : Lists.partition(saved.getPartitionsList(), PARTITIONS_AT_ONCE)) {
-            List<PartitionMeta> made = cluster.change(Change.newBuilder()
-                            .setEnsurePartitions(EnsurePartitions.newBuilder()
-                                    .setTableId(table.id())
-                                    .addAllKeys(Lists.transform(
-                                            some, one -> one.getPartition().getKey()))))
+            RestoredPartitions.Builder wanted = RestoredPartitions.newBuilder().setTableId(table.id());
+            some.forEach(one -> wanted.addPartitions(one.getPartition().toBuilder()
+                    .setState(
+                            dropped.contains(one.getPartition().getId())
+                                    ? PartitionMeta.State.DROPPED
+                                    : PartitionMeta.State.LIVE)));
+            List<PartitionMeta> made = cluster.changeOnce(Change.newBuilder()
+                            .setRestore(RestoreStep.newBuilder().setPartitions(wanted)))
                     .getPartitionsList();
-            TableExtras.Builder extras = TableExtras.newBuilder().setTableId(table.id());
             for (int i = 0; i < some.size(); i++) {
                 add(some.get(i), made.get(i));
-                if (dropped.contains(some.get(i).getPartition().getId())) {
-                    extras.addDroppedPartitions(made.get(i).getId());
-                }
-            }
-            if (extras.getDroppedPartitionsCount() > 0) {
-                step(cluster, RestoreStep.newBuilder().setExtras(extras));
             }
         }
     }
@@ -101,10 +97,7 @@ final class StagedTable {
 
     private void add(PartitionBackup partition, PartitionMeta made) {
         PartitionMeta original = partition.getPartition();
-        if (original.getHashFunction() != made.getHashFunction()
-                || original.getBucketPlacementsCount() != made.getBucketPlacementsCount()) {
-            throw UNSUPPORTED.error("This cluster gives the keys of %s to other buckets than the backup has.", table);
-        }
+
         newIds.put(original.getId(), made.getId());
         for (Bucket bucket : Bucket.of(made)) {
             buckets.add(new Place(bucket, partition));

@@ -1,6 +1,8 @@
 package io.firth.node.backup;
 
+import static io.firth.ErrorCode.IN_USE;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
@@ -25,19 +27,24 @@ import io.firth.proto.BackupFile;
 import io.firth.proto.BucketBackup;
 import io.firth.proto.LakeFile;
 import io.firth.proto.PartitionBackup;
+import io.firth.proto.PartitionMeta;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.TableBackup;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
 /**
- * Copies one table at a cut: the rows that its log cannot give, and the log. A lake is copied as its rows, since its files name each
+ * Copies one table at a cut: the rows that its log cannot give, and the log. A lake is copied as its rows, since its
+ * files name each
  * other by absolute paths, and no lake format is then needed to check a backup.
  */
 final class TableCopy {
@@ -83,9 +90,25 @@ final class TableCopy {
                                 split.hasKeys()
                                         ? split.getKeys().getBucket()
                                         : split.getTails(0).getBucket()))));
-        ListMultimap<ByteString, Cut.Entry> partitions = Multimaps.index(cut.buckets(), TableCopy::keyOf);
-        for (ByteString key : partitions.keySet()) {
-            plan(backup.addPartitionsBuilder(), partitions.get(key), splits.get(key), earlier);
+        Set<Long> inForce = cut.inForce().buckets().stream().map(Cut.Entry::id).collect(toSet());
+        for (Collection<Cut.Entry> generation : Multimaps.index(
+                        cut.buckets(), entry -> entry.bucket().partition().getId())
+                .asMap()
+                .values()) {
+            List<Cut.Entry> buckets = List.copyOf(generation);
+            Bucket first = buckets.get(0).bucket();
+
+            // One that is decided and not yet published is no part of the moment.
+
+            if (first.partition().getOpenedBy() <= cut.view().getCommit()) {
+                plan(
+                        backup.addPartitionsBuilder(),
+                        buckets,
+                        inForce.contains(first.id())
+                                ? splits.get(first.partition().getKey())
+                                : List.of(),
+                        earlier);
+            }
         }
         target.copiers().map(jobs, Job::run).forEach(Runnable::run);
         return backup.build();
@@ -97,28 +120,50 @@ final class TableCopy {
 
     private void plan(
             PartitionBackup.Builder partition, List<Cut.Entry> buckets, List<SplitMeta> splits, EarlierCopy earlier) {
-        partition.setPartition(buckets.get(0).bucket().partition());
-        Optional<PartitionBackup> kept = table.keyed() ? earlier.keyedRows(buckets) : Optional.empty();
+        PartitionMeta meta = buckets.get(0).bucket().partition();
+        PartitionMeta atCut = meta.getClosing().getCommit() > cut.view().getCommit()
+                ? meta.toBuilder().clearClosing().build()
+                : meta;
+        partition.setPartition(atCut);
+        Optional<PartitionBackup> kept =
+                table.keyed() && !atCut.hasClosing() ? earlier.keyedRows(buckets) : Optional.empty();
         if (kept.isPresent()) {
             partition.addAllRows(kept.get().getRowsList());
         } else if (table.keyed()) {
             splits.forEach(split -> addRows(partition, () -> copyKeyed(split)));
         } else {
-            splits.forEach(split ->
-                    split.getFilesList().forEach(file -> addRows(partition, () -> copyLakeFile(split, file, earlier))));
+            for (SplitMeta split : splits) {
+                for (LakeFile file : split.getFilesList()) {
+                    if (!file.hasBucket()
+                            && atCut.hasClosing()
+                            && split.getDeletesList().stream()
+                                    .anyMatch(
+                                            deletes -> deletes.getIndex() / Bucket.MAX_COUNT == meta.getGeneration())) {
+                        throw IN_USE.error(
+                                "%s cannot be backed up until the deletes from before its rescale are in its lake. Call sys.tier first.",
+                                table);
+                    }
+                    if (file.hasBucket()
+                            ? file.getBucket() / Bucket.MAX_COUNT == meta.getGeneration()
+                            : !atCut.hasClosing()) {
+                        addRows(partition, () -> copyLakeFile(split, file, earlier));
+                    }
+                }
+            }
         }
         for (Cut.Entry entry : buckets) {
             long rowsEnd = kept.map(
                             copy -> copy.getBuckets(entry.bucket().index()).getRowsEnd())
                     .orElse(entry.end());
             long from = Math.min(entry.start(), rowsEnd);
-            List<BackupFile> log = earlier.log(entry, from);
+            List<BackupFile> log = earlier.log(entry, Math.max(from, meta.getFirstOffset()));
             BucketBackup.Builder bucket = partition
                     .addBucketsBuilder()
                     .setOffsets(entry.offsets().toBuilder().setStart(entry.start()))
                     .setRowsEnd(rowsEnd)
                     .addAllLog(log);
-            long missing = log.isEmpty() ? from : EarlierCopy.endOf(log.get(log.size() - 1));
+            long missing =
+                    log.isEmpty() ? Math.max(from, meta.getFirstOffset()) : EarlierCopy.endOf(log.get(log.size() - 1));
             if (missing < entry.end()) {
                 jobs.add(() -> {
                     BackupFile file = copyLog(entry, missing);

@@ -27,12 +27,16 @@ import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 
-/** Fills a staged table from a backup's files. Its log gets the offsets of the original, so every saved position holds in it too. */
+/**
+ * Fills a staged table from a backup's files. Its log gets the offsets of the original, so every saved position holds
+ * in it too.
+ */
 record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copiers copiers) {
     private TableSpec table() {
         return staged.table();
@@ -75,7 +79,10 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
                 }
             }
         }
-        if (saved.getOffsets().getDeletions().getGapsTo() > start) {
+        if (Math.max(
+                        saved.getOffsets().getDeletions().getGapsTo(),
+                        place.bucket().partition().getFirstOffset())
+                > start) {
             // The log may end in a gap.
             bucket.log(LogBatch.newBuilder()
                     .setBaseOffset(saved.getOffsets().getEnd())
@@ -116,12 +123,12 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
                 .build();
     }
 
-    /** A file that another tool has compacted may have rows of any bucket. */
     private List<BackupFile> filesOf(StagedTable.Place place) {
-        int index = place.bucket().index();
+
         return place.partition().getRowsList().stream()
-                .filter(file ->
-                        file.hasBucket() ? file.getBucket() == index : table().bucketKey().length > 0 || index == 0)
+                .filter(file -> place.bucket()
+                        .mayHaveRowsIn(
+                                table(), file.hasBucket() ? OptionalInt.of(file.getBucket()) : OptionalInt.empty()))
                 .toList();
     }
 
@@ -158,7 +165,8 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
     }
 
     /**
-     * Writes a log table's lake as its first round, once its log is loaded. The rows go straight there, since a lake may be far
+     * Writes a log table's lake as its first round, once its log is loaded. The rows go straight there, since a lake
+     * may be far
      * larger than the servers' disks. Returns the snapshot's id.
      */
     long loadLake(Supplier<Configuration> hadoop) throws IOException {

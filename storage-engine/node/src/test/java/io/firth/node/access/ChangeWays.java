@@ -31,7 +31,9 @@ import io.firth.proto.Grant;
 import io.firth.proto.InstallTable;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.MarkView;
+import io.firth.proto.MoveBuckets;
 import io.firth.proto.MoveLakes;
+import io.firth.proto.PrepareLayout;
 import io.firth.proto.Quota;
 import io.firth.proto.Rebalance;
 import io.firth.proto.RenameTable;
@@ -326,6 +328,11 @@ final class ChangeWays {
                         CLUSTER_ADMIN,
                         Change.KindCase.CHECK_SEAM,
                         (shop, change) -> change.setCheckSeam(SeamReport.getDefaultInstance())),
+                change(
+                        CLUSTER_ADMIN,
+                        Change.KindCase.PREPARE_LAYOUT,
+                        (shop, change) -> change.setPrepareLayout(
+                                PrepareLayout.newBuilder().setCommitId(openCommit(shop)))),
                 change(CLUSTER_ADMIN, Change.KindCase.FORGET_LAKE, (shop, change) -> change.setForgetLake("none")),
                 change(
                                 WRITE,
@@ -374,6 +381,8 @@ final class ChangeWays {
                         .endingIn(INVALID_ARGUMENT),
                 administer(CLUSTER_ADMIN, AdminRequest.newBuilder().setStartRebalance(Rebalance.getDefaultInstance()))
                         .endingIn(INVALID_ARGUMENT),
+                administer(CLUSTER_ADMIN, AdminRequest.newBuilder().setMoveBuckets(MoveBuckets.getDefaultInstance()))
+                        .endingIn(ErrorCode.TABLE_NOT_FOUND),
                 administer(CLUSTER_ADMIN, AdminRequest.newBuilder().setCancelRebalance(true)),
                 administer(
                         CLUSTER_ADMIN,

@@ -55,7 +55,7 @@ public final class ClusterDescriptions {
                 status.addProblems("Server %d at %s does not answer.".formatted(id, server.getAddress()));
             }
         }
-        for (ReplicaReport group : seen.groups()) {
+        for (ReplicaReport group : seen.groupsInUse()) {
             if (group.getLeader() == 0) {
                 status.addProblems("Group %d has no leader.".formatted(group.getGroup()));
             } else if (seen.isUnderReplicated(group)) {

@@ -20,7 +20,10 @@ import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 
-/** Chooses members and leaders so that they lie evenly. The coordinator's group holds little, and does not count as load. */
+/**
+ * Chooses members and leaders so that they lie evenly. The coordinator's group holds little, and does not count as
+ * load.
+ */
 final class EvenPlacement {
     private EvenPlacement() {}
 
@@ -60,7 +63,9 @@ final class EvenPlacement {
         return count;
     }
 
-    /** In another rack if possible, and then with the least load. {@code leaving} is a member that does not count, or 0. */
+    /**
+     * In another rack if possible, and then with the least load. {@code leaving} is a member that does not count, or 0.
+     */
     static Optional<Integer> bestNewMember(
             TopologyOrBuilder topology, GroupPlanOrBuilder group, int leaving, IntPredicate alive) {
         Map<Integer, String> racks = racks(topology);
@@ -83,13 +88,17 @@ final class EvenPlacement {
         List<Integer> able = receivers(topology, alive);
         for (GroupPlan.Builder group : topology.getGroupsBuilderList()) {
             if (!able.contains(group.getLeader())) {
-                Multiset<Integer> load = leaders(topology);
-                group.getMembersList().stream()
-                        .filter(able::contains)
-                        .min(comparingInt(load::count))
-                        .ifPresent(group::setLeader);
+                chooseLeader(topology, group, able);
             }
         }
+    }
+
+    static void chooseLeader(TopologyOrBuilder topology, GroupPlan.Builder group, List<Integer> able) {
+        Multiset<Integer> load = leaders(topology);
+        group.getMembersList().stream()
+                .filter(able::contains)
+                .min(comparingInt(load::count))
+                .ifPresent(group::setLeader);
     }
 
     private static Multiset<Integer> leaders(TopologyOrBuilder topology) {

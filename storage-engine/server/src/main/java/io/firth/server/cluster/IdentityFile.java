@@ -63,6 +63,10 @@ public final class IdentityFile {
         learn(identity.toBuilder().setReplaced(true).build());
     }
 
+    synchronized void markFounded(int group) throws IOException {
+        set(identity.toBuilder().setLastFounded(group).build());
+    }
+
     private void learn(Identity changed) {
         identity = changed;
         try {

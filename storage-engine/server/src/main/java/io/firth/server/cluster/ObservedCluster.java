@@ -45,14 +45,26 @@ public record ObservedCluster(Topology topology, Map<Integer, ObservedServer> se
         return last.report().getDiskSize() > 0 && last.silent().compareTo(ALIVE) < 0;
     }
 
+    /** The servers that share the work in the background: those that are up and staying, or else all that are up. */
+    public List<Integer> workers() {
+        List<Integer> staying = EvenPlacement.receivers(
+                topology, server -> isAlive(server) && !of(server).report().getStopping());
+        return staying.isEmpty()
+                ? servers.keySet().stream().filter(this::isAlive).toList()
+                : staying;
+    }
+
     Duration unusableFor(int server) {
         return of(server).unusable();
     }
 
     public Optional<ReplicaReport> replica(int server, int group) {
-        return of(server).report().getReplicasList().stream()
-                .filter(replica -> replica.getGroup() == group)
-                .findFirst();
+        for (ReplicaReport replica : of(server).report().getReplicasList()) {
+            if (replica.getGroup() == group) {
+                return Optional.of(replica);
+            }
+        }
+        return Optional.empty();
     }
 
     /** Whether the server is up and has a replica that runs and is not damaged. */
@@ -76,7 +88,9 @@ public record ObservedCluster(Topology topology, Map<Integer, ObservedServer> se
                         .anyMatch(replica -> !replica.getDamage().isEmpty());
     }
 
-    /** How long too few of a group's members have been up to elect a leader. Zero while it has one, or can elect one. */
+    /**
+     * How long too few of a group's members have been up to elect a leader. Zero while it has one, or can elect one.
+     */
     public Duration majorityLostFor(ReplicaReport group) {
         List<Duration> absences =
                 group.getMembersList().stream().map(this::absence).sorted().toList();
@@ -90,7 +104,10 @@ public record ObservedCluster(Topology topology, Map<Integer, ObservedServer> se
         return isAlive(server) || absent.isNegative() ? Duration.ZERO : absent;
     }
 
-    /** The best account of a group: that of the latest term, from its leader if possible. It names no leader that is down. */
+    /**
+     * The best account of a group: that of the latest term, from its leader if possible. It names no leader that is
+     * down.
+     */
     public ReplicaReport group(int id) {
         ReplicaReport best = servers.keySet().stream()
                 .filter(this::isAlive)
@@ -98,11 +115,21 @@ public record ObservedCluster(Topology topology, Map<Integer, ObservedServer> se
                 .max(comparingLong(ReplicaReport::getTerm)
                         .thenComparingInt(ReplicaReport::getInSyncCount)
                         .thenComparingInt(ReplicaReport::getLeader))
-                .orElse(ReplicaReport.newBuilder()
+                .orElseGet(() -> ReplicaReport.newBuilder()
                         .setGroup(id)
-                        .addAllMembers(topology.getGroups(id).getMembersList())
+                        .addAllMembers(
+                                id < topology.getGroupsCount()
+                                        ? topology.getGroups(id).getMembersList()
+                                        : List.of())
                         .build());
         return isAlive(best.getLeader()) ? best : best.toBuilder().clearLeader().build();
+    }
+
+    /** Without those that are still forming. */
+    public List<ReplicaReport> groupsInUse() {
+        return groups().stream()
+                .filter(group -> !Topologies.isForming(topology, group.getGroup()))
+                .toList();
     }
 
     public List<ReplicaReport> groups() {

@@ -8,6 +8,8 @@ import static io.firth.ErrorCode.UNAVAILABLE;
 import com.google.common.collect.Lists;
 import com.google.protobuf.MessageLite;
 import io.firth.FirthException;
+import io.firth.proto.Founding;
+import io.firth.proto.Identity;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.PollReply;
 import io.firth.proto.PollRequest;
@@ -20,6 +22,7 @@ import io.firth.wire.NoLeader;
 import io.firth.wire.Router;
 import io.firth.wire.Threads;
 import io.grpc.MethodDescriptor;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +39,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The other servers. Each server polls all of them, so that it knows who is up and who leads without the coordinator, and the
+ * The other servers. Each server polls all of them, so that it knows who is up and who leads without the coordinator,
+ * and the
  * latest topology spreads with the answers. Thread-safe.
  */
 public final class Peers implements OtherServers, Router.Leaders, AutoCloseable {
@@ -75,7 +79,10 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
         router = new Router(channels, this);
     }
 
-    /** Asks every other server once, so that a folder whose cluster was recovered without it serves no one, even briefly. */
+    /**
+     * Asks every other server once, so that a folder whose cluster was recovered without it serves no one, even
+     * briefly.
+     */
     public void checkNotReplaced() {
         if (!identity.get().getReplaced()) {
             topology().getServersList().stream()
@@ -89,7 +96,10 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
         }
     }
 
-    /** Completes, with what to tell the operator, if a server says that this cluster has been recovered without this one. */
+    /**
+     * Completes, with what to tell the operator, if a server says that this cluster has been recovered without this
+     * one.
+     */
     public CompletableFuture<FirthException> whenReplaced() {
         return replaced.copy();
     }
@@ -111,6 +121,19 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
 
     public boolean isAlone() {
         return topology().getServersCount() == 1;
+    }
+
+    /** The added groups that this server is to found, and has not yet. */
+    public List<Founding> toFound() {
+        Identity own = identity.get();
+        return own.getTopology().getFormingList().stream()
+                .filter(added -> added.getGroup() > own.getLastFounded()
+                        && added.getFoundersList().stream().anyMatch(founder -> founder.getId() == self()))
+                .toList();
+    }
+
+    public void markFounded(int group) throws IOException {
+        identity.markFounded(group);
     }
 
     @Override
@@ -241,7 +264,10 @@ public final class Peers implements OtherServers, Router.Leaders, AutoCloseable 
 
     private Optional<String> leaderOf(int group) {
         ObservedCluster seen = observed();
-        return Topologies.server(seen.topology(), seen.group(group).getLeader()).map(ServerMeta::getAddress);
+        return group >= seen.topology().getGroupsCount()
+                ? Optional.empty()
+                : Topologies.server(seen.topology(), seen.group(group).getLeader())
+                        .map(ServerMeta::getAddress);
     }
 
     @Override

@@ -11,13 +11,15 @@ import io.firth.proto.ReplicaReport;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.Topology;
 import io.firth.proto.TopologyOrBuilder;
+import io.firth.wire.Protocol;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntPredicate;
 
 /**
- * A rebalance's way through its moves. No fault ends it: one that spoils its plan suspends it, and it is planned anew once that has
+ * A rebalance's way through its moves. No fault ends it: one that spoils its plan suspends it, and it is planned anew
+ * once that has
  * passed. All of it is in the topology, so any leader of the coordinator can go on with it.
  */
 public final class Rebalances {
@@ -32,6 +34,17 @@ public final class Rebalances {
 
     private static boolean isSuspended(TopologyOrBuilder topology) {
         return topology.getRebalance().hasAwaitedServer();
+    }
+
+    /** Whether the groups are in their places, and the buckets are next. Servers of the first release move none. */
+    public static boolean movesBuckets(TopologyOrBuilder topology) {
+        Rebalance rebalance = topology.getRebalance();
+        return isRunning(topology)
+                && !isSuspended(topology)
+                && rebalance.getMovesDone() == rebalance.getMovesCount()
+                && rebalance.getGoalsList().contains(Rebalance.Goal.REPLICA_DISTRIBUTION)
+                && !rebalance.getBucketsDone()
+                && topology.getProtocol() > Protocol.FIRST;
     }
 
     public static Topology start(Topology topology, Rebalance request, ObservedCluster seen, long now) {
@@ -103,6 +116,9 @@ public final class Rebalances {
         Topology.Builder topology = before.toBuilder();
         while (isRunning(topology)) {
             Rebalance.Builder rebalance = topology.getRebalanceBuilder();
+            if (movesBuckets(topology)) {
+                break;
+            }
             if (rebalance.getMovesDone() == rebalance.getMovesCount()) {
                 rebalance.setStatus(Rebalance.Status.COMPLETED).setFinishedAt(now);
                 break;
@@ -142,12 +158,14 @@ public final class Rebalances {
             return before;
         }
         Topology.Builder topology = before.toBuilder();
-        Move move = current(topology);
         if (!isSuspended(before)
-                && !seen.group(move.getTo().getId())
-                        .getMembersList()
-                        .containsAll(move.getTo().getMembersList())) {
-            topology.setGroups(move.getFrom().getId(), move.getFrom());
+                && before.getRebalance().getMovesDone() < before.getRebalance().getMovesCount()) {
+            Move move = current(topology);
+            if (!seen.group(move.getTo().getId())
+                    .getMembersList()
+                    .containsAll(move.getTo().getMembersList())) {
+                topology.setGroups(move.getFrom().getId(), move.getFrom());
+            }
         }
         topology.getRebalanceBuilder()
                 .setStatus(Rebalance.Status.CANCELED)
@@ -157,7 +175,10 @@ public final class Rebalances {
         return topology.build();
     }
 
-    /** For a change to the groups' plans that the moves do not know of. The rebalance goes on once the server can take replicas. */
+    /**
+     * For a change to the groups' plans that the moves do not know of. The rebalance goes on once the server can take
+     * replicas.
+     */
     static void suspend(Topology.Builder topology, int awaited, String reason) {
         if (isRunning(topology)) {
             topology.getRebalanceBuilder().setAwaitedServer(awaited).setError(reason);

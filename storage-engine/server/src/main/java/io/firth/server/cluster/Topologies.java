@@ -8,6 +8,7 @@ import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
+import com.google.common.primitives.Ints;
 import io.firth.FirthException;
 import io.firth.proto.Greeting;
 import io.firth.proto.GroupPlan;
@@ -21,10 +22,14 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Reads and changes a {@link Topology}. Nothing here touches a clock or a socket, or raises its version. */
 public final class Topologies {
     public static final int MAX_SERVERS = 100;
+
+    /** With three members each, a server then has six replicas and leads two of them. */
+    public static final int GROUPS_PER_SERVER = 2;
 
     private Topologies() {}
 
@@ -38,6 +43,19 @@ public final class Topologies {
         return topology.getServersList().stream()
                 .filter(server -> server.getUid().equals(uid))
                 .findFirst();
+    }
+
+    /** The replica groups that can have buckets. */
+    public static List<Integer> formedGroups(TopologyOrBuilder topology) {
+        return IntStream.range(1, topology.getGroupsCount())
+                .filter(group -> !isForming(topology, group))
+                .boxed()
+                .toList();
+    }
+
+    /** Whether it was added and has had no leader yet. Nothing needs it so far. */
+    public static boolean isForming(TopologyOrBuilder topology, int group) {
+        return topology.getFormingList().stream().anyMatch(founding -> founding.getGroup() == group);
     }
 
     /** A server that is not in the topology has left for good. */
@@ -98,7 +116,9 @@ public final class Topologies {
         }
     }
 
-    /** Records what a known server says of itself, or adds a new one. That takes the place of any that had its address. */
+    /**
+     * Records what a known server says of itself, or adds a new one. That takes the place of any that had its address.
+     */
     public static Topology register(Topology before, ServerMeta given, IntPredicate alive) {
         checkSpeaks(before, given);
         Topology.Builder topology = before.toBuilder();
@@ -119,6 +139,14 @@ public final class Topologies {
                     .forEach(old -> replace(topology, old.getId(), id));
             if (topology.getServersCount() > MAX_SERVERS) {
                 throw LIMIT_EXCEEDED.error("The cluster has its limit of %d servers.", MAX_SERVERS);
+            }
+            if (topology.getServersCount() > before.getServersCount()) {
+                int groups = Math.max(before.getWantedGroups(), before.getGroupsCount() - 1);
+                long staying = topology.getServersList().stream()
+                        .filter(server -> server.getTag() != ServerMeta.Tag.PERMANENT_OFFLINE)
+                        .count();
+                topology.setWantedGroups(
+                        Ints.constrainToRange(GROUPS_PER_SERVER * (int) staying, groups, groups + GROUPS_PER_SERVER));
             }
             if (!Rebalances.isRunning(topology)) {
                 fill(topology, server -> server == id || alive.test(server));
@@ -160,7 +188,9 @@ public final class Topologies {
         }
     }
 
-    /** Fills groups that lack members, moves those of lost servers to others, and forgets a lost server that has none. */
+    /**
+     * Fills groups that lack members, moves those of lost servers to others, and forgets a lost server that has none.
+     */
     public static Topology repair(Topology before, IntPredicate alive, IntPredicate lost) {
         Topology.Builder topology = before.toBuilder();
         fill(topology, alive);
@@ -184,6 +214,38 @@ public final class Topologies {
             Rebalances.planAnew(topology);
         }
         return withCommonProtocol(topology);
+    }
+
+    /**
+     * Adds the groups that are wanted, each founded by the servers with the least load, and lets those that have a
+     * leader take buckets.
+     */
+    public static Topology grow(Topology before, ObservedCluster seen) {
+        Topology.Builder topology = before.toBuilder().clearForming();
+        before.getFormingList().stream()
+                .filter(founding -> seen.group(founding.getGroup()).getLeader() == 0)
+                .forEach(topology::addForming);
+        List<Integer> able = EvenPlacement.receivers(before, seen::isAlive);
+
+        // Not before the server that joined has been heard from, which would get no share of them.
+
+        boolean ready = before.getProtocol() > Protocol.FIRST
+                && !Rebalances.isRunning(before)
+                && (able.contains(before.getLastServerId())
+                        || tag(before, before.getLastServerId()) != ServerMeta.Tag.NONE)
+                && able.size() >= Math.min(before.getReplicationFactor(), before.getServersCount());
+        while (ready && topology.getGroupsCount() <= before.getWantedGroups()) {
+            int id = topology.getGroupsCount();
+            GroupPlan.Builder group = topology.addGroupsBuilder().setId(id);
+            fill(topology, seen::isAlive);
+            EvenPlacement.chooseLeader(topology, group, able);
+            topology.addFormingBuilder()
+                    .setGroup(id)
+                    .addAllFounders(Lists.transform(
+                            group.getMembersList(),
+                            member -> server(before, member).orElseThrow()));
+        }
+        return topology.build();
     }
 
     public static Topology retag(Topology before, TagServers change, boolean add) {

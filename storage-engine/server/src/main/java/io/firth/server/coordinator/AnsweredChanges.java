@@ -4,6 +4,7 @@ import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorState;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -14,25 +15,33 @@ final class AnsweredChanges {
     /** The oldest first. */
     private final Map<String, ChangeResult> answers = new LinkedHashMap<>();
 
+    /**
+     * Apart, so that a flood of commits pushes out no other answer. One that is begun twice only leaves a commit to
+     * lapse.
+     */
+    private final Map<String, ChangeResult> begun = new LinkedHashMap<>();
+
     AnsweredChanges(CoordinatorState saved) {
-        saved.getAnsweredList().forEach(answer -> answers.put(answer.getRequestId(), answer.getResult()));
+        saved.getAnsweredList().forEach(answer -> remember(answer.getRequestId(), answer.getResult()));
     }
 
     void saveTo(CoordinatorState.Builder state) {
-        answers.forEach(
-                (id, result) -> state.addAnsweredBuilder().setRequestId(id).setResult(result));
+        List.of(answers, begun)
+                .forEach(known -> known.forEach((id, result) ->
+                        state.addAnsweredBuilder().setRequestId(id).setResult(result)));
     }
 
     Optional<ChangeResult> find(Change change) {
-        return Optional.ofNullable(answers.get(change.getRequestId()));
+        return Optional.ofNullable(answers.getOrDefault(change.getRequestId(), begun.get(change.getRequestId())));
     }
 
     /** One that is known already keeps its place. */
-    void remember(Change change, ChangeResult result) {
-        if (!change.getRequestId().isEmpty()) {
-            answers.put(change.getRequestId(), result);
-            if (answers.size() > REMEMBERED) {
-                answers.remove(answers.keySet().iterator().next());
+    void remember(String requestId, ChangeResult result) {
+        Map<String, ChangeResult> known = result.hasCommit() ? begun : answers;
+        if (!requestId.isEmpty()) {
+            known.put(requestId, result);
+            if (known.size() > REMEMBERED) {
+                known.remove(known.keySet().iterator().next());
             }
         }
     }

@@ -130,8 +130,15 @@ record ChangeRights(Caller caller, Metadata state) {
             case REPORT_TIERING -> table(ADMIN, change.getReportTiering().getTableId());
             case CLAIM_TIERING ->
                 state.tiering.concernedBy(change.getClaimTiering()).forEach(table -> caller.checkById(ADMIN, table));
-            case FORGET_HISTORY, CHECK_SEAM, DETACH_TABLE, CONNECTOR, FORGET_LAKE, MOVE_LAKES, RESTORE, KIND_NOT_SET ->
-                database("");
+            case PREPARE_LAYOUT,
+                    FORGET_HISTORY,
+                    CHECK_SEAM,
+                    DETACH_TABLE,
+                    CONNECTOR,
+                    FORGET_LAKE,
+                    MOVE_LAKES,
+                    RESTORE,
+                    KIND_NOT_SET -> database("");
         }
     }
 
@@ -194,7 +201,10 @@ record ChangeRights(Caller caller, Metadata state) {
         turn.getReadsList().stream().filter(state.catalog::exists).forEach(id -> table(READ, id));
     }
 
-    /** A commit may set its table's properties and holds, and short-lived numbers. Any other owner's take an administrator. */
+    /**
+     * A commit may set its table's properties and holds, and short-lived numbers. Any other owner's take an
+     * administrator.
+     */
     void commit(CommitRequest request) {
         // To refuse the repeated call of one that is decided would report a failure, and leave its rows.
         if (request.getCommitId() != 0
@@ -205,6 +215,9 @@ record ChangeRights(Caller caller, Metadata state) {
                 .map(part -> state.commits.status(part.getCommitId()).getTableId())
                 .filter(state.catalog::exists)
                 .forEach(this::writes);
+        if (request.hasLayout()) {
+            caller.checkAdministersCluster("commit a change of buckets");
+        }
         state.turns.find(request.getTurn()).ifPresent(this::turn);
         CommitRules.readsHere(state.catalog, request).forEach(read -> table(READ, read.getTableId()));
         String own = request.getCommitId() == 0

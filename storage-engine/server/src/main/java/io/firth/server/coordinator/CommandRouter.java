@@ -1,8 +1,12 @@
 package io.firth.server.coordinator;
 
 import static io.firth.ErrorCode.COLUMNS_CHANGED;
+import static io.firth.ErrorCode.IN_USE;
 
+import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import io.firth.FirthException;
+import io.firth.commit.RefusalMessages;
 import io.firth.proto.AllocateIds;
 import io.firth.proto.Change;
 import io.firth.proto.ChangeResult;
@@ -12,17 +16,21 @@ import io.firth.proto.CreateTable;
 import io.firth.proto.EnsurePartitions;
 import io.firth.proto.Forgetting;
 import io.firth.proto.IdRange;
+import io.firth.proto.PrepareLayout;
 import io.firth.proto.TableMeta;
+import io.firth.server.cluster.Topologies;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.CatalogDecisions;
 import io.firth.server.coordinator.commit.CommitEvent;
 import io.firth.server.coordinator.connector.ConnectorEvent;
 import io.firth.server.coordinator.hold.LeaseDecisions;
+import io.firth.server.coordinator.placement.LayoutDecisions;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.tiering.Seams;
 import io.firth.server.coordinator.tiering.TieringClaims;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /** Gives each command to the feature that decides it, and names what applies the decision. */
@@ -38,12 +46,23 @@ final class CommandRouter {
         return switch (command.getKindCase()) {
             case CHANGE ->
                 decide(command.getChange(), now, command.getSemantics() == Protocol.FIRST ? now : command.getTime());
-            case SET_TOPOLOGY -> Effect.of(state.topology.decideSet(command.getSetTopology()), state.topology::apply);
+            case SET_TOPOLOGY ->
+                Effect.of(state.topology.decideSet(command.getSetTopology()), next -> {
+                    state.turns.missAll(Sets.difference(
+                            Set.copyOf(Topologies.formedGroups(next)),
+                            Set.copyOf(Topologies.formedGroups(state.topology.get()))));
+                    state.topology.apply(next);
+                });
             case DECIDE ->
                 Effect.ofAll(state.commitDecisions.decide(command.getDecide(), now), state.commits::apply)
                         .answering(result -> result.setCommit(
                                 state.commits.status(command.getDecide().getRequest())));
-            case PUBLISHED_COMMIT -> Effect.of(command.getPublishedCommit(), state.commits::markPublished);
+            case PUBLISHED_COMMIT ->
+                Effect.ofAll(
+                        Lists.asList(
+                                command.getPublishedCommit(),
+                                command.getAlsoPublishedList().toArray(Long[]::new)),
+                        state.commits::markPublished);
             case TAKE_TURN -> Effect.ofAny(state.turns.decideTake(command.getTakeTurn()), state.turns::apply);
             case FORGET_TURN -> Effect.of(command.getForgetTurn(), state.turns::forget);
             case MISSED_TURN -> Effect.of(command.getMissedTurn(), state.turns::missed);
@@ -105,9 +124,16 @@ final class CommandRouter {
             case SWITCH_LAKE -> new LakeDecisions(state).switchLake(change.getSwitchLake(), now);
             case DETACH_TABLE -> new LakeDecisions(state).detach(change.getDetachTable());
             case MOVE_LAKES -> Effect.of(change.getMoveLakes(), state.lakes::move);
+            case PREPARE_LAYOUT -> prepare(change.getPrepareLayout());
             case ENSURE_PARTITIONS -> ensure(change.getEnsurePartitions());
 
-            case PUT_LEASE -> Effect.of(leases.decidePut(change.getPutLease(), now), state.holds::set);
+            case PUT_LEASE ->
+                Effect.of(
+                        leases.decidePut(change.getPutLease(), now),
+                        // A replica of the first release would keep each lease's own pins.
+                        state.topology.get().getProtocol() > Protocol.FIRST
+                                ? lease -> state.holds.setPooling(lease, now)
+                                : state.holds::set);
             case RENEW_LEASE -> Effect.of(leases.decideRenew(change.getRenewLease(), now), state.holds::set);
             case RELEASE_LEASE -> Effect.of(leases.decideRelease(change.getReleaseLease()), state.holds::release);
 
@@ -188,6 +214,23 @@ final class CommandRouter {
         }
         return Effect.of(ensured, state.partitions::apply)
                 .answering(result -> result.addAllPartitions(ensured.partitions()));
+    }
+
+    /** A later rescale takes over, since the node of an earlier one may be gone. */
+    private Effect prepare(PrepareLayout request) {
+        long tableId = state.commits.status(request.getCommitId()).getTableId();
+        state.commits.checkOpen(request.getCommitId(), tableId);
+        TableSpec table = state.catalog.table(tableId);
+        LayoutDecisions.Prepared prepared = state.layouts.decidePrepare(table, request);
+        return Effect.of(() -> {
+                    prepared.superseded()
+                            .forEach(id -> state.commits.abort(
+                                    id,
+                                    RefusalMessages.of(
+                                            IN_USE.error("Another rescale of %s has taken this one's place.", table))));
+                    state.layouts.apply(prepared);
+                })
+                .answering(result -> result.addAllPartitions(prepared.pairs()));
     }
 
     private Effect allocate(AllocateIds request) {

@@ -16,6 +16,7 @@ import io.firth.wire.MessageViews;
 import io.firth.wire.Protocol;
 import java.util.EnumSet;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Words a command so that every replica of the coordinator applies it alike, also while some are of release 0.1.0. */
 final class CommandVersions {
@@ -79,6 +80,8 @@ final class CommandVersions {
                                 + alter.getRestoreSchemaId()
                         > 0
                 || alter.containsSet(TableOptions.DELETE_BEHAVIOR.name())
+                || Stream.concat(alter.getSetMap().keySet().stream(), alter.getUnsetList().stream())
+                        .anyMatch(TableOptions.BUCKET_NUM.name()::equalsIgnoreCase)
                 || table.getPartitionTransformsCount() + table.getChecksCount() > 0
                 || table.hasSavedQuery()
                 || table.getColumnsList().stream().anyMatch(FieldMeta::hasRule);

@@ -18,17 +18,21 @@ import io.firth.proto.IdRange;
 import io.firth.proto.LakeRequest;
 import io.firth.proto.MomentReply;
 import io.firth.proto.MomentRequest;
+import io.firth.proto.MoveBuckets;
 import io.firth.proto.Nothing;
 import io.firth.proto.TableMeta;
 import io.firth.proto.Turn;
 import io.firth.server.cluster.OtherServers;
 import io.firth.server.coordinator.catalog.DroppedTablePurger;
+import io.firth.server.coordinator.catalog.WriteWatcher;
 import io.firth.server.coordinator.commit.CommitProposer;
 import io.firth.server.coordinator.commit.CommitPublisher;
 import io.firth.server.coordinator.commit.CommitRules;
 import io.firth.server.coordinator.commit.CommitState;
 import io.firth.server.coordinator.commit.OrphanedBatchSweeper;
 import io.firth.server.coordinator.moment.MomentTaker;
+import io.firth.server.coordinator.move.BucketBalancer;
+import io.firth.server.coordinator.move.BucketMover;
 import io.firth.server.coordinator.placement.TopologyController;
 import io.firth.server.coordinator.retention.AutoPartitioning;
 import io.firth.server.coordinator.retention.RetentionEnforcer;
@@ -77,10 +81,14 @@ public final class Coordinator implements AutoCloseable {
     private final DroppedTablePurger droppedTables;
     private final OrphanedBatchSweeper orphanedBatches;
     private final SubscriptionBroker subscriptions;
+    private final WriteWatcher writes;
+    private final BucketBalancer balancer;
     private final ScheduledExecutorService timer;
 
     /** Apart, since retention may wait for a commit to be published. */
     private final ScheduledExecutorService slowTimer;
+
+    private final ScheduledExecutorService moveTimer;
 
     /** Its background work rests while the replica does not lead. */
     public Coordinator(
@@ -95,6 +103,7 @@ public final class Coordinator implements AutoCloseable {
         dropRetention = settings.dropRetention();
         timer = scheduler.timer("coordinator");
         slowTimer = scheduler.timer("housekeeping");
+        moveTimer = scheduler.timer("bucket-moves");
         metadata = machine.log(raft, clock, scheduler, () -> peers.topology().getProtocol());
         MetadataLog<CommitState> commits = metadata.select(state -> new CommitState(
                 state.catalog,
@@ -104,7 +113,8 @@ public final class Coordinator implements AutoCloseable {
                 state.history,
                 state.properties,
                 state.turns,
-                state.spent::of));
+                state.spent::of,
+                state.tiering::hasDiverged));
         MetadataLog<RetentionState> expiring = metadata.select(state -> new RetentionState(
                 state.catalog,
                 state.lakes,
@@ -115,7 +125,7 @@ public final class Coordinator implements AutoCloseable {
                 state.turns,
                 id -> state.describe(id, true)));
 
-        queries = new MetadataQueries(metadata);
+        queries = new MetadataQueries(metadata, peers);
         topology = new TopologyController(metadata.select(state -> state.topology), peers, settings.topology());
         publisher = new CommitPublisher(commits, groups);
         turns = new TurnEnforcer(
@@ -134,6 +144,11 @@ public final class Coordinator implements AutoCloseable {
         orphanedBatches = new OrphanedBatchSweeper(metadata.select(state -> state.commits), groups);
         subscriptions = new SubscriptionBroker(metadata.select(state -> state.subscriptions), groups);
 
+        writes = new WriteWatcher(metadata.select(state -> state.catalog.changes()), groups, peers);
+        balancer =
+                new BucketBalancer(commits, groups, peers, topology, new BucketMover(commits, groups, turns, proposer));
+        Threads.repeat(moveTimer, TICK.multipliedBy(4), "Moving buckets", balancer::advance);
+        Threads.repeat(timer, TICK, "Watching writes", writes::watch);
         Threads.repeat(timer, TICK, "Publishing", publisher::resume);
         Threads.repeat(timer, TICK, "Looking after turns", () -> {
             proposer.renewTurns();
@@ -153,6 +168,7 @@ public final class Coordinator implements AutoCloseable {
         }
         droppedTables.purge();
         orphanedBatches.sweep();
+        writes.catchUp();
         retention.expireAll();
     }
 
@@ -171,6 +187,11 @@ public final class Coordinator implements AutoCloseable {
 
     public SubscriptionBroker subscriptions() {
         return subscriptions;
+    }
+
+    public void moveBuckets(Caller caller, MoveBuckets request) {
+        caller.checkAdministersCluster("move buckets");
+        balancer.moveAll(request);
     }
 
     /** Whether it leads, and has stored the cluster's first topology. */
@@ -371,6 +392,7 @@ public final class Coordinator implements AutoCloseable {
     public void close() {
         Threads.stop(timer);
         Threads.stop(slowTimer);
+        Threads.stop(moveTimer);
         proposer.close();
         turns.close();
         moments.close();

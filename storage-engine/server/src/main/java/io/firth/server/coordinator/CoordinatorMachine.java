@@ -83,7 +83,9 @@ public final class CoordinatorMachine implements ReplicatedState {
 
     @Override
     public void checkpoint(Path folder) throws IOException {
-        CoordinatorState state = state();
+
+        // Only this thread changes the state, so its readers need not wait.
+        CoordinatorState state = metadata.save();
         bytesSinceCheckpoint.set(0);
         Disk.replace(folder.resolve("metadata"), FILE.wrap(state));
     }

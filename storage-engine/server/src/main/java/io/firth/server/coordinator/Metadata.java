@@ -4,6 +4,7 @@ import io.firth.proto.ChangeResult;
 import io.firth.proto.CoordinatorCommand;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.TableView;
+import io.firth.server.cluster.Topologies;
 import io.firth.server.coordinator.catalog.AutoIncrementIds;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.CatalogDecisions;
@@ -17,6 +18,7 @@ import io.firth.server.coordinator.commit.CommitProperties;
 import io.firth.server.coordinator.connector.ConnectorCatalog;
 import io.firth.server.coordinator.hold.Holds;
 import io.firth.server.coordinator.hold.LeaseDecisions;
+import io.firth.server.coordinator.placement.LayoutDecisions;
 import io.firth.server.coordinator.placement.StoredTopology;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.retention.Floors;
@@ -31,7 +33,6 @@ import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /** The coordinator's whole state: its features, each made from a checkpoint and saved to one. Not thread-safe. */
 final class Metadata {
@@ -62,6 +63,7 @@ final class Metadata {
     final CatalogDecisions catalogDecisions;
     final CommitDecisions commitDecisions;
     final LeaseDecisions leaseDecisions;
+    final LayoutDecisions layouts;
 
     private final CommandRouter router = new CommandRouter(this);
 
@@ -97,7 +99,8 @@ final class Metadata {
         lakeChanges = new LakeChanges(catalog, lakes, new LakeDecisions(this));
         catalogDecisions =
                 new CatalogDecisions(catalog, lakes, lakeChanges, ids, List.of(partitions, link, turns, views, lakes));
-        commitDecisions = new CommitDecisions(catalog, ids, commits, targets);
+        layouts = new LayoutDecisions(partitions, ids, topology);
+        commitDecisions = new CommitDecisions(catalog, ids, commits, targets, layouts);
         leaseDecisions = new LeaseDecisions(catalog, holds, floors::of, connectors::isOwner);
     }
 
@@ -136,7 +139,7 @@ final class Metadata {
             return ChangeResult.getDefaultInstance();
         }
         ChangeResult result = decide(command.get()).apply();
-        answered.remember(command.get().getChange(), result);
+        answered.remember(command.get().getChange().getRequestId(), result);
         return result;
     }
 
@@ -176,7 +179,7 @@ final class Metadata {
         return catalog.find(tableId)
                         .filter(table -> table.partitionColumns().length > 0)
                         .isPresent()
-                ? IntStream.range(1, topology.get().getGroupsCount()).boxed().toList()
+                ? Topologies.formedGroups(topology.get())
                 : partitions.hosts(tableId);
     }
 

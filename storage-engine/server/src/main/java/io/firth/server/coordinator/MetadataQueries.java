@@ -5,8 +5,10 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.proto.Grant.Right.ADMIN;
 import static io.firth.proto.Grant.Right.READ;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import io.firth.commit.Owners;
+import io.firth.proto.ChangeToken;
 import io.firth.proto.CommitList;
 import io.firth.proto.ConnectorList;
 import io.firth.proto.ConnectorState;
@@ -23,7 +25,10 @@ import io.firth.proto.Route;
 import io.firth.proto.TableList;
 import io.firth.proto.TableProperty;
 import io.firth.proto.TableView;
+import io.firth.server.cluster.ObservedCluster;
+import io.firth.server.cluster.OtherServers;
 import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.catalog.ChangedTables;
 import io.firth.server.coordinator.connector.ConnectorCatalog;
 import io.firth.server.coordinator.connector.ConnectorRights;
 import io.firth.server.coordinator.hold.Holds;
@@ -33,16 +38,20 @@ import io.firth.server.security.Caller;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.table.TablePath;
+import io.firth.wire.Router;
 import io.firth.wire.UnnamedTables;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** The questions that the coordinator's leader answers from its state alone. Thread-safe. */
 public final class MetadataQueries {
     private final MetadataLog<Metadata> metadata;
+    private final OtherServers peers;
 
-    MetadataQueries(MetadataLog<Metadata> metadata) {
+    MetadataQueries(MetadataLog<Metadata> metadata, OtherServers peers) {
+        this.peers = peers;
         this.metadata = metadata;
     }
 
@@ -63,35 +72,76 @@ public final class MetadataQueries {
     }
 
     public TableList tables(Caller caller, ListTablesRequest request) {
+        if (request.hasSince()) {
+            return changedTables(caller, request.getSince());
+        }
         return metadata.read(state -> {
+            if (request.getDropped()) {
+                return TableList.newBuilder()
+                        .addAllTables(state.catalog.keptTables().stream()
+                                .filter(table -> caller.may(READ, table))
+                                .map(TableSpec::meta)
+                                .toList())
+                        .build();
+            }
             String database = request.getDatabase().isEmpty()
                     ? ""
                     : state.catalog.database(request.getDatabase()).getName();
-            TableList.Builder list = TableList.newBuilder();
-            if (request.getDropped()) {
-                state.catalog.keptTables().stream()
-                        .filter(table -> caller.may(READ, table))
-                        .forEach(table -> list.addTables(table.meta()));
-                return list.build();
-            }
-            if (caller.may(ADMIN, "", "")) {
-                list.addAllAbandonedLakes(state.lakes.abandoned()).putAllAbandonedTables(state.lakes.abandonedTables());
-            }
-            state.catalog.namedTables().stream()
-                    .filter(table -> caller.may(READ, table)
-                            && (database.isEmpty()
-                                    || database.equals(table.meta().getDatabase())))
-                    .forEach(table -> {
-                        list.addTables(table.meta());
+            return list(
+                            caller,
+                            state,
+                            state.catalog.namedTables().stream()
+                                    .filter(table -> database.isEmpty()
+                                            || database.equals(table.meta().getDatabase())))
+                    .build();
+        });
+    }
 
-                        if (table.hasLake()) {
-                            list.putTiering(
-                                    table.id(),
-                                    state.tiering.status(
-                                            table.id(), metadata.clock().millis()));
-                        }
-                    });
-            return list.build();
+    private TableList.Builder list(Caller caller, Metadata state, Stream<TableSpec> tables) {
+        TableList.Builder list = TableList.newBuilder();
+        if (caller.may(ADMIN, "", "")) {
+            list.addAllAbandonedLakes(state.lakes.abandoned()).putAllAbandonedTables(state.lakes.abandonedTables());
+        }
+        tables.filter(table -> caller.may(READ, table)).forEach(table -> {
+            list.addTables(table.meta());
+            if (table.hasLake()) {
+                list.putTiering(
+                        table.id(),
+                        state.tiering.status(table.id(), metadata.clock().millis()));
+            }
+            if (state.lakes.isOnOneServer(table)) {
+                list.addOnOneServer(table.id());
+            }
+        });
+        return list;
+    }
+
+    /**
+     * For tiering workers, which ask all the time. So it is not linearizable, which would take a Raft entry whenever
+     * the cluster is idle.
+     */
+    private TableList changedTables(Caller caller, ChangeToken since) {
+        long term = metadata.raft().term();
+        ObservedCluster seen = peers.observed();
+        return metadata.peek(state -> {
+            ChangedTables.Since changes = state.catalog.changes().since(since, term);
+            Map<Long, Boolean> changed = changes.tables().orElse(Map.of());
+            TableList.Builder list = list(
+                    caller,
+                    state,
+                    changes.tables().isEmpty()
+                            ? state.catalog.namedTables().stream()
+                            : changed.keySet().stream()
+                                    .flatMap(id -> state.catalog.find(id).stream())
+                                    .filter(table -> !state.catalog.isStaged(table.id())));
+            changed.keySet().stream().filter(id -> !state.catalog.exists(id)).forEach(list::addGone);
+            return list.addAllWritten(
+                            Iterables.filter(list.getTieringMap().keySet(), id -> changed.getOrDefault(id, true)))
+                    .setToken(changes.token())
+                    .setPartial(changes.tables().isPresent())
+                    .addAllWorkers(seen.workers())
+                    .setLeader(seen.group(Router.COORDINATOR).getLeader())
+                    .build();
         });
     }
 
@@ -168,7 +218,10 @@ public final class MetadataQueries {
         return peek(request.getRoute(), request.getBucketsList(), request.getCommitId());
     }
 
-    /** Checks that the routed group hosts these buckets of the table, and that the commit, unless it is 0, is open. The caller's grants are not known here, so a refusal does not name the table. */
+    /**
+     * Checks that the routed group hosts these buckets of the table, and that the commit, unless it is 0, is open. The
+     * caller's grants are not known here, so a refusal does not name the table.
+     */
     public Resolved peek(Route route, List<Long> buckets, long commitId) {
         return metadata.peek(state -> {
             TableSpec table = state.catalog.table(route.getTableId());

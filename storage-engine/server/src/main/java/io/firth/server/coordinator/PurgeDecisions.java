@@ -13,6 +13,7 @@ import io.firth.proto.LeaseMeta;
 import io.firth.proto.RaiseFloors;
 import io.firth.proto.TableMeta;
 import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.hold.Holds;
 import io.firth.spec.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,9 +21,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Decides whether a table's history may end. Plans of queries give way, and other holds that need the past refuse it. */
+/**
+ * Decides whether a table's history may end. Plans of queries give way, and other holds that need the past refuse it.
+ */
 record PurgeDecisions(Metadata state, long now) {
-    private static final String OF_QUERY = "scan-";
 
     Effect decide(ForgetHistory request) {
         TableSpec table = state.catalog.table(request.getTableId());
@@ -32,9 +34,7 @@ record PurgeDecisions(Metadata state, long now) {
         List<Effect> effects = new ArrayList<>();
         List<String> obstacles = new ArrayList<>();
         for (LeaseMeta hold : state.holds.on(table.id(), now)) {
-            if (hold.getName().startsWith(OF_QUERY)
-                    && !hold.hasFrozen()
-                    && hold.getOwner().isEmpty()) {
+            if (Holds.isOfQuery(hold)) {
                 effects.add(Effect.of(hold, state.holds::release));
             } else if (views.contains(hold.getOwner()) && !isBehind(hold.getFrozen(), request)) {
                 // Without a cut, its next refresh is a full one.

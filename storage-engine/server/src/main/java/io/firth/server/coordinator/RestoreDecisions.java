@@ -15,7 +15,6 @@ import io.firth.proto.InstallTable;
 import io.firth.proto.Installation;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.MarkView;
-import io.firth.proto.PartitionMeta;
 import io.firth.proto.Property;
 import io.firth.proto.RestoreStep;
 import io.firth.proto.StoredSubscription;
@@ -33,7 +32,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 
-/** Decides the steps of a restore. Its tables are staged while they are filled, and get their names in one step with all else. */
+/**
+ * Decides the steps of a restore. Its tables are staged while they are filled, and get their names in one step with all
+ * else.
+ */
 record RestoreDecisions(Metadata state, long now) {
     /** Far from where ids overflow. */
     private static final long MAX_SKIPPED_ID = 1L << 48;
@@ -42,6 +44,13 @@ record RestoreDecisions(Metadata state, long now) {
         return switch (step.getKindCase()) {
             case SKIP_IDS -> Effect.of(Math.min(step.getSkipIds(), MAX_SKIPPED_ID), state.ids::useUpTo);
             case EXTRAS -> extras(staged(step.getExtras().getTableId()), step.getExtras());
+            case PARTITIONS -> {
+                TablePartitions.Changed made = state.partitions.decideRestore(
+                        staged(step.getPartitions().getTableId()),
+                        step.getPartitions().getPartitionsList());
+                yield Effect.of(made, state.partitions::restore)
+                        .answering(result -> result.addAllPartitions(made.partitions()));
+            }
             case INSTALL -> install(step.getInstall());
             case KIND_NOT_SET -> throw UNSUPPORTED.error("This server does not know a step of the restore.");
         };
@@ -59,10 +68,7 @@ record RestoreDecisions(Metadata state, long now) {
         long id = table.id();
         String owner = Owners.table(id);
         extras.getHoldsList().forEach(hold -> state.catalog.table(hold.getTableId()));
-        List<PartitionMeta> dropped = extras.getDroppedPartitionsList().stream()
-                .flatMap(partition -> state.partitions.find(id, partition).stream())
-                .map(partition -> TablePartitions.withState(partition, PartitionMeta.State.DROPPED))
-                .toList();
+
         MarkView paused = MarkView.newBuilder().setTableId(id).setPaused(true).build();
         return Effect.together(List.of(
                 Effect.of(() -> state.history.continueFrom(id, extras.getCommit())),
@@ -73,7 +79,6 @@ record RestoreDecisions(Metadata state, long now) {
                                 .build(),
                         state.autoIds::apply),
                 Effect.of(new Floors.Raised(id, new TreeMap<>(extras.getFloorsMap())), state.floors::apply),
-                Effect.of(new TablePartitions.Changed(id, dropped), state.partitions::apply),
                 Effect.of(() -> state.spent.continueFrom(id, extras.getForgottenWrittenAt())),
                 Effect.ofAll(extras.getPropertiesList(), property -> put(owner, property)),
                 Effect.ofAll(

@@ -73,6 +73,11 @@ final class SubscriptionLink implements TableListener, TableGuard {
     }
 
     @Override
+    public void altered(TableSpec table) {
+        subscriptions.skipGaps(table.id());
+    }
+
+    @Override
     public void dropped(List<TableSpec> tables) {
         subscriptions.forgetThoseOf(tables.stream().map(TableSpec::id).collect(toSet()));
     }

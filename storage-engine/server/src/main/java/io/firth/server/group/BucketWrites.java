@@ -46,6 +46,11 @@ final class BucketWrites {
         work.addAndGet(bytes);
     }
 
+    /** The last checkpoint still links to deleted files, so their space is only free after the next. */
+    void countFreed(long bytes) {
+        count(4 * bytes);
+    }
+
     /** A batch that was seen before is skipped. A refusal may follow batches that were stored. */
     GroupOutcome write(TableSpec table, WriteRequest request, long time, int semantics) throws IOException {
         if (table.meta().getDroppedAt() > 0) {
@@ -65,12 +70,24 @@ final class BucketWrites {
             if (known != null && known.isEvicted()) {
                 return GroupMachine.refused(Evictions.loading(table.id()));
             }
+            if (known != null && (known.standing().getElsewhere() || store.isFrozen(known))) {
+                return GroupMachine.refused(
+                        store.isFrozen(known) ? BucketChanges.frozen(known) : Bucket.moved(known.id()));
+            }
         }
-        for (io.firth.proto.WriteBatch batch : request.getBatchesList()) {
+        WriteReply.Builder reply = WriteReply.newBuilder();
+        for (int place = 0; place < request.getBatchesCount(); place++) {
+            io.firth.proto.WriteBatch batch = request.getBatches(place);
             HostedBucket bucket = store.bucketForWrite(table.id(), batch.getBucket());
             long commitId = request.getCommitId();
             StagedRun run = bucket.runs(commitId).get(batch.getWriter());
-            long expected = commitId == 0 ? bucket.writers().next(batch.getWriter()) : run == null ? 0 : run.batches();
+            long expected = commitId == 0 || batch.hasRestored()
+                    ? bucket.writers().next(batch.getWriter())
+                    : run == null ? 0 : run.batches();
+            if (commitId == 0 && bucket.standing().getClosed() && batch.getSequence() >= expected) {
+                reply.addUnstored(place);
+                continue;
+            }
             if (batch.getSequence() > expected) {
                 return GroupMachine.refused(OUT_OF_SEQUENCE.error(
                         "Bucket %d of %s got batch %d of a writer, but expects batch %d. Open a new writer.",
@@ -82,7 +99,12 @@ final class BucketWrites {
             // Staged rows count as their stager's, since a copy of the folder may publish them a second time.
             store.incarnations().beginWriting(bucket);
             ByteString payload = batch.getPayload();
+            bucket.countTraffic(payload.size());
             if (batch.hasRestored()) {
+                if (commitId != 0 && bucket.log().end() == 0) {
+                    bucket.setStanding(bucket.standing().toBuilder().setFilledBy(commitId));
+                    store.noteStaged(commitId, bucket);
+                }
                 Optional<FirthException> refusal = new RestoredBatch(store, table, bucket, batch).apply(time);
                 if (refusal.isPresent()) {
                     return GroupMachine.refused(refusal.get());
@@ -114,7 +136,17 @@ final class BucketWrites {
                 count(payload.size());
             }
         }
-        return request.getWantsEnds() ? ends(table, request) : GroupOutcome.getDefaultInstance();
+        if (request.getWantsEnds()) {
+            request.getBatchesList()
+                    .forEach(batch -> reply.putEnds(
+                            batch.getBucket(),
+                            store.bucketForRead(table.id(), batch.getBucket())
+                                    .writers()
+                                    .end(batch.getWriter())));
+        }
+        return request.getWantsEnds() || reply.getUnstoredCount() > 0
+                ? GroupOutcome.newBuilder().setWritten(reply).build()
+                : GroupOutcome.getDefaultInstance();
     }
 
     private Optional<FirthException> tryOut(TableSpec table, HostedBucket bucket, ByteString payload)
@@ -125,17 +157,6 @@ final class BucketWrites {
         try (TrialWrites trial = store.newTrial(table)) {
             return trial.add(bucket.id(), Payload.of(payload), false, false);
         }
-    }
-
-    private GroupOutcome ends(TableSpec table, WriteRequest request) {
-        WriteReply.Builder reply = WriteReply.newBuilder();
-        request.getBatchesList()
-                .forEach(batch -> reply.putEnds(
-                        batch.getBucket(),
-                        store.bucketForRead(table.id(), batch.getBucket())
-                                .writers()
-                                .end(batch.getWriter())));
-        return GroupOutcome.newBuilder().setWritten(reply).build();
     }
 
     /** How many more auto-increment ids the group needs to append a batch. Asking for just those keeps them dense. */
@@ -190,6 +211,12 @@ final class BucketWrites {
         watchers.wake(bucket.id());
     }
 
+    void appendGap(HostedBucket bucket, long to, Stamp stamp) throws IOException {
+        bucket.log().appendGap(to, stamp);
+        store.digest().add(bucket, to);
+        watchers.wake(bucket.id());
+    }
+
     /** They count as a direct write. A statement's turn puts them off, and the next pass finds them again. */
     void expire(RowExpiry expiry, long time) throws IOException {
         TableSpec table = store.table(expiry.getTableId());
@@ -199,6 +226,8 @@ final class BucketWrites {
                 || bucket == null
                 || column < 0
                 || bucket.isEvicted()
+                || bucket.standing().getClosed()
+                || bucket.standing().getElsewhere()
                 || store.fences().holds(table.id())
                 || store.fences().watching(table.id()) != 0) {
             return;

@@ -24,7 +24,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
-/** Tries the staged batches of commits, since publishing them cannot fail. A trial outlasts the calls that wait for it. Thread-safe. */
+/**
+ * Tries the staged batches of commits, since publishing them cannot fail. A trial outlasts the calls that wait for it.
+ * Thread-safe.
+ */
 final class CommitTrials {
     private static final Duration WAIT = Duration.ofSeconds(5);
 
@@ -75,7 +78,8 @@ final class CommitTrials {
             List<StagedAttempt> staged = order.getAttemptsList().stream()
                     .filter(attempt -> runs.containsKey(attempt.getAttempt()))
                     .toList();
-            if (RowMerger.mayOverflow(table) || staged.stream().anyMatch(StagedAttempt::getMoved)) {
+            if (!bucket.standing().getClosed()
+                    && (RowMerger.mayOverflow(table) || staged.stream().anyMatch(StagedAttempt::getMoved))) {
                 try (TrialWrites trial = store.newTrial(table)) {
                     for (StagedAttempt attempt : staged) {
                         add(

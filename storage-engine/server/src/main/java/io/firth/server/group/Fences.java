@@ -76,6 +76,12 @@ final class Fences {
         return fence != null && fence.getMode() == Turn.Mode.HOLD;
     }
 
+    /** The number of the turn that holds a table, or 0. */
+    long holding(long tableId) {
+        Fence fence = of(tableId);
+        return fence.getMode() == Turn.Mode.HOLD ? fence.getTurn() : 0;
+    }
+
     /** The number of the turn that watches direct writes to a table, or 0. */
     long watching(long tableId) {
         Fence fence = fences.get(tableId);

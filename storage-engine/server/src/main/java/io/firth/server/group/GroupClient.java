@@ -1,9 +1,12 @@
 package io.firth.server.group;
 
 import static com.google.common.collect.ImmutableSet.toImmutableSet;
+import static io.firth.ErrorCode.UNAVAILABLE;
 
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
@@ -11,6 +14,7 @@ import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.StorageServiceGrpc;
 import io.firth.server.cluster.ObservedCluster;
 import io.firth.server.cluster.OtherServers;
+import io.firth.server.cluster.Topologies;
 import io.firth.server.scheduling.Scheduler;
 import java.util.Collection;
 import java.util.List;
@@ -20,10 +24,10 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 
 /**
- * The replica groups as the coordinator reaches them, on this server or on others. An order to a group without a leader fails at once,
+ * The replica groups as the coordinator reaches them, on this server or on others. An order to a group without a leader
+ * fails at once,
  * since waiting would hold a thread that the other groups need: whoever wanted it done asks again. Thread-safe.
  */
 public final class GroupClient {
@@ -43,7 +47,7 @@ public final class GroupClient {
     }
 
     public List<Integer> ids() {
-        return IntStream.range(1, peers.topology().getGroupsCount()).boxed().toList();
+        return Topologies.formedGroups(peers.topology());
     }
 
     /** As far as this server has heard. */
@@ -55,6 +59,11 @@ public final class GroupClient {
         }
         ObservedCluster seen = peers.observed();
         return elsewhere.stream().filter(id -> seen.group(id).getLeader() == 0).collect(toImmutableSet());
+    }
+
+    /** As far as this server has heard. */
+    public boolean isLed(int group) {
+        return ledHere.apply(group).isPresent() || peers.observed().group(group).getLeader() != 0;
     }
 
     /** Gives each group its order at the same time, and waits for all. It throws unless all answer. */
@@ -82,9 +91,24 @@ public final class GroupClient {
                 .orElseGet(() -> peers.askLeader(id, StorageServiceGrpc.getFetchMethod(), request));
     }
 
+    /**
+     * The result may complete on an apply thread. A bucket that has just moved is a passing fault, since the
+     * coordinator knows where to.
+     */
     public CompletableFuture<GroupAnswer> send(GroupOrder order) {
         return ledHere.apply(order.getGroup())
-                .map(group -> CompletableFuture.supplyAsync(() -> group.obey(order), local()))
-                .orElseGet(() -> peers.askLeaderOnce(order.getGroup(), PeerServiceGrpc.getDirectMethod(), order));
+                .map(group -> group.obey(order, local()))
+                .orElseGet(() -> peers.askLeaderOnce(order.getGroup(), PeerServiceGrpc.getDirectMethod(), order))
+                .exceptionally(failure -> {
+                    FirthException reason = FirthException.of(failure);
+                    throw reason.code() == ErrorCode.BUCKET_MOVED
+                            ? UNAVAILABLE.causedBy(reason, "%s", reason.getMessage())
+                            : reason;
+                });
+    }
+
+    @CanIgnoreReturnValue
+    public GroupAnswer askOne(int group, GroupOrder.Builder order) {
+        return scheduler.join(send(order.setGroup(group).build()));
     }
 }

@@ -1,14 +1,15 @@
 package io.firth.server.group;
 
+import com.google.common.collect.Iterables;
 import com.google.protobuf.CodedInputStream;
 import io.firth.FirthException;
 import io.firth.commit.RefusalMessages;
+import io.firth.proto.ArrivalPart;
 import io.firth.proto.Fence;
 import io.firth.proto.Floor;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.GroupOutcome;
 import io.firth.proto.Offload;
-import io.firth.proto.Publish;
 import io.firth.proto.Trim;
 import io.firth.proto.WriteRequest;
 import io.firth.server.kv.KvMemory;
@@ -19,6 +20,7 @@ import io.firth.server.scheduling.Scheduler;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The state machine of a replica group. */
@@ -62,24 +64,35 @@ public final class GroupMachine implements ReplicatedState {
                 return write(command.getWrite(), command.getTime(), command.getSemantics());
             }
             case PUBLISH -> {
-                return publish(command.getPublish());
+                return publish(command);
             }
             case DEFINE_TABLE -> store.define(command.getDefineTable());
-            case DROP_TABLE -> countFreed(store.drop(command.getDropTable().getId()));
+            case DROP_TABLE ->
+                writes.countFreed(store.drop(command.getDropTable().getId()));
             case DISCARD_COMMIT -> store.discard(command.getDiscardCommit());
-            case TRIM -> trim(command.getTrim(), command.getTime());
+            case TRIM -> {
+                return trim(command.getTrim(), command.getTime());
+            }
+            case DEPARTURE -> {
+                return BucketChanges.depart(store, command.getDeparture());
+            }
+            case ARRIVAL -> {
+                return arrive(command.getArrival());
+            }
             case GRANT_IDS -> store.grant(command.getGrantIds());
             case OFFLOAD -> offload(command.getOffload());
             case FENCE -> fence(command.getFence());
             case READ_UNMARKED -> store.incarnations().noteReadUnmarked(command.getReadUnmarked());
-            case SEALS -> countFreed(store.seal(command.getSeals()));
+            case SEALS -> writes.countFreed(store.seal(command.getSeals()));
             case EVICTION -> Evictions.apply(store, command.getEviction(), command.getTime());
             case RELOAD -> {
                 Evictions.apply(store, command.getReload(), command.getTime());
                 writes.count(command.getReload().getPayload().size());
             }
             case ROW_EXPIRY -> writes.expire(command.getRowExpiry(), command.getTime());
-            case SCRUB -> Scrubs.apply(store, command.getScrub());
+            case SCRUB -> {
+                return Scrubs.apply(store, command.getScrub());
+            }
             case KIND_NOT_SET -> throw Commands.unknown("an unknown kind");
         }
         return DONE;
@@ -95,9 +108,20 @@ public final class GroupMachine implements ReplicatedState {
         return GroupOutcome.newBuilder().setRefusal(RefusalMessages.of(reason)).build();
     }
 
-    private GroupOutcome publish(Publish commit) throws IOException {
-        TableSpec table = store.table(commit.getTableId());
-        return table == null ? DONE : new PublishStep(store, writes, table, commit).run();
+    private GroupOutcome publish(GroupCommand command) throws IOException {
+        TableSpec table = store.table(command.getPublish().getTableId());
+        return table == null
+                ? DONE
+                : new PublishStep(store, writes, table)
+                        .run(Iterables.concat(List.of(command.getPublish()), command.getLaterCommitsList()));
+    }
+
+    private GroupOutcome arrive(ArrivalPart part) throws IOException {
+        TableSpec table = store.table(part.getTableId());
+        writes.count(part.getData().size());
+        return table == null
+                ? refused(ReplicaGroup.dropped(part.getTableId()))
+                : new Arrival(store, table, part).apply();
     }
 
     private void fence(Fence fence) throws IOException {
@@ -107,25 +131,24 @@ public final class GroupMachine implements ReplicatedState {
         }
     }
 
-    private void trim(Trim trim, long time) throws IOException {
+    private GroupOutcome trim(Trim trim, long time) throws IOException {
+        GroupOutcome outcome = DONE;
         for (Floor floor : trim.getFloorsList()) {
             HostedBucket bucket = store.bucket(floor.getBucket());
-            if (bucket != null) {
-                countFreed(bucket.trim(floor, time));
+            if (bucket != null && (store.isFrozen(bucket) || bucket.standing().getElsewhere())) {
+                outcome = refused(BucketChanges.frozen(bucket));
+            } else if (bucket != null) {
+                writes.countFreed(bucket.trim(floor, time));
             }
         }
+        return outcome;
     }
 
     private void offload(Offload offload) throws IOException {
         HostedBucket bucket = store.bucket(offload.getBucket());
-        if (bucket != null) {
-            countFreed(bucket.log().offload(offload.getSegment()));
+        if (bucket != null && !bucket.standing().getElsewhere()) {
+            writes.countFreed(bucket.log().offload(offload.getSegment()));
         }
-    }
-
-    // The last checkpoint still links to deleted files, so their space is only free after the next.
-    private void countFreed(long bytes) {
-        writes.count(4 * bytes);
     }
 
     @Override

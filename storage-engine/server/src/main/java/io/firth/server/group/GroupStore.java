@@ -8,6 +8,7 @@ import io.firth.proto.BucketMeta;
 import io.firth.proto.GroupState;
 import io.firth.proto.IdRange;
 import io.firth.proto.Seals;
+import io.firth.proto.Standing;
 import io.firth.proto.TableMeta;
 import io.firth.server.kv.KvMemory;
 import io.firth.server.kv.KvStore;
@@ -16,6 +17,7 @@ import io.firth.server.log.LogFiles;
 import io.firth.server.log.RemoteCache;
 import io.firth.server.log.Segment;
 import io.firth.server.scheduling.Scheduler;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Framing;
 import java.io.Closeable;
@@ -32,6 +34,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The tables, buckets and files of one replica group. */
@@ -66,7 +69,9 @@ final class GroupStore implements Closeable {
         fences = new Fences(kv);
     }
 
-    /** The live folder is never trusted after a stop: it is made anew from the checkpoint, and the Raft log is replayed. */
+    /**
+     * The live folder is never trusted after a stop: it is made anew from the checkpoint, and the Raft log is replayed.
+     */
     void restore(@Nullable Path checkpoint) throws IOException {
         Disk.deleteTree(folder);
         Files.createDirectories(files.folder());
@@ -83,9 +88,7 @@ final class GroupStore implements Closeable {
         incarnations.restore(state.getIncarnations());
         state.getUnusedIdsList().forEach(this::grant);
         for (BucketMeta meta : state.getBucketsList()) {
-            HostedBucket bucket = new HostedBucket(files, meta, scheduler);
-            buckets.put(bucket.id(), bucket);
-            bucket.stagedCommits().forEach(commit -> noteStaged(commit, bucket));
+            HostedBucket bucket = put(meta);
             for (Segment file : bucket.files()) {
                 file.restoreFrom(checkpoint);
             }
@@ -193,12 +196,18 @@ final class GroupStore implements Closeable {
         return folder.resolve("scratch-" + UUID.randomUUID());
     }
 
-    /** Held from the upload of a rewritten segment until the log has it, in which time a sweep would take it for left over. */
+    /**
+     * Held from the upload of a rewritten segment until the log has it, in which time a sweep would take it for left
+     * over.
+     */
     Object remoteNames() {
         return remoteNames;
     }
 
-    /** The table as the group knows it, if that is later than the given one. It then has all versions that the group's rows have. */
+    /**
+     * The table as the group knows it, if that is later than the given one. It then has all versions that the group's
+     * rows have.
+     */
     TableSpec newest(TableSpec table) {
         TableSpec known = tables.get(table.id());
         return known != null && known.meta().getRevision() > table.meta().getRevision() ? known : table;
@@ -241,6 +250,11 @@ final class GroupStore implements Closeable {
     @CanIgnoreReturnValue
     long remove(TableSpec table, HostedBucket bucket) throws IOException {
         buckets.remove(bucket.id());
+        return deleteContent(table, bucket);
+    }
+
+    private long deleteContent(TableSpec table, HostedBucket bucket) throws IOException {
+        incarnations.forgetBucket(bucket.id());
         long freed = 0;
         for (Segment file : bucket.files()) {
             file.delete();
@@ -260,6 +274,54 @@ final class GroupStore implements Closeable {
 
     HostedBucket bucketForWrite(long tableId, long id) {
         return buckets.computeIfAbsent(id, absent -> emptyBucket(tableId, id));
+    }
+
+    /** In place of any that has its id, whose files it may go on with. */
+    @CanIgnoreReturnValue
+    HostedBucket put(BucketMeta meta) {
+        HostedBucket bucket = new HostedBucket(files, meta, scheduler);
+        buckets.put(bucket.id(), bucket);
+        noteCommitsOf(bucket);
+        return bucket;
+    }
+
+    /** The staged batches in a copy count only once it has arrived. */
+    void noteCommitsOf(HostedBucket bucket) {
+        Standing standing = bucket.standing();
+        Stream.concat(
+                        Stream.of(standing.getFilledBy(), standing.getLeavingBy()),
+                        standing.getElsewhere() ? Stream.empty() : bucket.stagedCommits().stream())
+                .filter(commit -> commit != 0)
+                .forEach(commit -> noteStaged(commit, bucket));
+    }
+
+    /**
+     * Deletes all that the group has of a bucket, and takes another state for it. Returns how many bytes of files went.
+     */
+    @CanIgnoreReturnValue
+    long replace(TableSpec table, HostedBucket old, BucketMeta.Builder next) throws IOException {
+
+        // First, so that no reader finds the bucket missing, and so empty.
+
+        put(next.setId(old.id())
+                .setTableId(table.id())
+                .setNextFile(old.meta().getNextFile())
+                .build());
+        return deleteContent(table, old);
+    }
+
+    /** Refuses a bucket that another group has. */
+    void checkHere(long id) {
+        HostedBucket bucket = buckets.get(id);
+        if (bucket != null && bucket.standing().getElsewhere()) {
+            throw Bucket.moved(id);
+        }
+    }
+
+    /** Whether the last of its copy is being made, for which it must stay as it is. */
+    boolean isFrozen(HostedBucket bucket) {
+        return bucket.standing().getFrozenIn() != 0
+                && fences.holding(bucket.tableId()) == bucket.standing().getFrozenIn();
     }
 
     /** Refuses one that was removed, which would otherwise look as if nothing had been written to it. */
@@ -294,7 +356,7 @@ final class GroupStore implements Closeable {
     void discard(long commitId) throws IOException {
         for (HostedBucket bucket : bucketsStaging(commitId)) {
             bucket.discard(commitId);
-            if (bucket.isUnused()) {
+            if (!BucketChanges.takeBack(this, bucket, commitId) && bucket.isUnused()) {
                 buckets.remove(bucket.id());
             }
         }

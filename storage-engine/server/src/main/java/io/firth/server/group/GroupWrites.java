@@ -154,10 +154,10 @@ public final class GroupWrites {
         }
         // Each try stores the batches before the one that lacked ids, and the next try skips them.
         for (int attempt = 0; attempt < request.getBatchesCount() + SPARE_ID_ATTEMPTS; attempt++) {
-            if (applyAndSupplyIds(table.id(), GroupCommand.newBuilder().setWrite(request))
-                            .getIdsWanted()
-                    == 0) {
-                return CompletableFuture.completedFuture(new Written(rows, WriteReply.getDefaultInstance()));
+            GroupOutcome outcome =
+                    applyAndSupplyIds(table.id(), GroupCommand.newBuilder().setWrite(request));
+            if (outcome.getIdsWanted() == 0) {
+                return CompletableFuture.completedFuture(new Written(rows, outcome.getWritten()));
             }
         }
         throw UNAVAILABLE.error(
@@ -180,15 +180,19 @@ public final class GroupWrites {
         }
     }
 
-    /** Takes one step, and returns whether another is needed. */
-    boolean publish(PublishOrder order) {
+    /** Takes one step, and says whether another is needed. It waits only if the order has a table that is new here. */
+    CompletableFuture<Boolean> publish(PublishOrder order) {
         if (order.hasTable()) {
             define(order.getTable());
         }
-        GroupCommand.Builder step = GroupCommand.newBuilder().setPublish(order.getCommit());
-        GroupOutcome outcome = log.apply(step);
-        return (outcome.getIdsWanted() > 0 ? applyAndSupplyIds(order.getCommit().getTableId(), step) : outcome)
-                .getUnfinished();
+        GroupCommand.Builder step =
+                GroupCommand.newBuilder().setPublish(order.getCommit()).addAllLaterCommits(order.getLaterCommitsList());
+        return log.propose(step)
+                .thenCompose(outcome -> outcome.getIdsWanted() == 0
+                        ? CompletableFuture.completedFuture(outcome)
+                        : CompletableFuture.supplyAsync(
+                                () -> applyAndSupplyIds(order.getCommit().getTableId(), step), resumed))
+                .thenApply(GroupOutcome::getUnfinished);
     }
 
     /** One at a time, or writers that race for the same new keys would each get ids for them, and leave gaps. */
@@ -228,7 +232,7 @@ public final class GroupWrites {
         TableSpec table = store.table(order.getTableId());
         HostedBucket bucket = store.bucket(order.getBucket());
         int column = table == null ? -1 : RowExpiries.column(table);
-        if (table == null || bucket == null || column < 0) {
+        if (table == null || bucket == null || column < 0 || bucket.standing().getClosed()) {
             return ByteString.EMPTY;
         }
         StoredRows stored = new StoredRows(table);

@@ -9,6 +9,7 @@ import io.firth.proto.Floor;
 import io.firth.proto.Hiding;
 import io.firth.proto.Publish;
 import io.firth.proto.StagedMeta;
+import io.firth.proto.Standing;
 import io.firth.server.kv.KvChanges;
 import io.firth.server.kv.KvStore;
 import io.firth.server.kv.KvWriter;
@@ -29,7 +30,9 @@ import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** All that a group holds of one bucket. The apply thread changes it; readers use its log and the thread-safe getters. */
+/**
+ * All that a group holds of one bucket. The apply thread changes it; readers use its log and the thread-safe getters.
+ */
 final class HostedBucket {
     private final long id;
     private final long tableId;
@@ -38,6 +41,8 @@ final class HostedBucket {
     private final Stints stints;
     private final BucketDeletions deletions;
     private final Scheduler scheduler;
+    private final Traffic traffic = new Traffic();
+    private volatile Standing standing;
     /** By commit id, then attempt. */
     private final NavigableMap<Long, NavigableMap<Long, StagedRun>> staged = new ConcurrentSkipListMap<>();
 
@@ -68,6 +73,7 @@ final class HostedBucket {
         deletions = new BucketDeletions(meta);
         meta.getStagedList().forEach(run -> add(run, new Segment(files, id, run.getSegment())));
         meta.getHidingsList().forEach(hiding -> hidings.put(hiding.getCommit(), hiding));
+        standing = meta.getStanding();
         largestValue = meta.getLargestValue();
         liveKeys = meta.getLiveKeys();
         directAfter = meta.getDirectAfter();
@@ -94,6 +100,9 @@ final class HostedBucket {
                 .setEvicted(isEvicted())
                 .setReloadedKeys(reloadedKeys)
                 .setReloadedAt(reloadedAt);
+        if (!standing.equals(Standing.getDefaultInstance())) {
+            meta.setStanding(standing);
+        }
         log.saveTo(meta);
         deletions.saveTo(meta);
         allRuns().forEach(run -> meta.addStaged(run.meta()));
@@ -122,6 +131,24 @@ final class HostedBucket {
 
     Stints stints() {
         return stints;
+    }
+
+    Standing standing() {
+        return standing;
+    }
+
+    void setStanding(Standing.Builder changed) {
+        standing = changed.build();
+    }
+
+    /** Returns its recent traffic with these bytes. */
+    @CanIgnoreReturnValue
+    long countTraffic(long bytes) {
+        return traffic.add(bytes, scheduler.nanoTime());
+    }
+
+    synchronized long liveKeys() {
+        return liveKeys;
     }
 
     synchronized void countKeys(BucketOffsets.Builder offsets) {
@@ -161,7 +188,7 @@ final class HostedBucket {
                 .toList();
     }
 
-    private Stream<StagedRun> allRuns() {
+    Stream<StagedRun> allRuns() {
         return staged.values().stream().flatMap(runs -> runs.values().stream());
     }
 
@@ -205,7 +232,8 @@ final class HostedBucket {
 
     /** True for a bucket that only ever held batches which are discarded now. */
     boolean isUnused() {
-        return log.end() == 0
+        return standing.equals(Standing.getDefaultInstance())
+                && log.end() == 0
                 && clearedCommit == 0
                 && staged.isEmpty()
                 && writers.save().isEmpty();
@@ -232,9 +260,14 @@ final class HostedBucket {
         return residence % 2 == 1;
     }
 
-    /** Whether the lake has its rows, if that goes up to {@code seam}, and they can come back in commands of the usual size. */
+    /**
+     * Whether the lake has its rows, if that goes up to {@code seam}, and they can come back in commands of the usual
+     * size.
+     */
     synchronized boolean mayEvict(long seam, long reloadedBefore) {
         return !isEvicted()
+                && !standing.getElsewhere()
+                && standing.getLeavingBy() == 0
                 && liveKeys > 0
                 && log.start() == seam
                 && log.end() == seam
@@ -248,6 +281,13 @@ final class HostedBucket {
     synchronized void evict(KvStore store) throws IOException {
         residence++;
         reloadedKeys = 0;
+        store.dropBucket(id);
+    }
+
+    /** For a closed bucket whose past nobody may read any more. */
+    synchronized void dropRows(KvStore store) throws IOException {
+        setStanding(standing.toBuilder().setEmptied(true));
+        liveKeys = 0;
         store.dropBucket(id);
     }
 

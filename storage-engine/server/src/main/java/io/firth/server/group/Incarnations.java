@@ -5,6 +5,7 @@ import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
+import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupCommand;
 import io.firth.proto.Lineage;
 import io.firth.proto.LogMark;
@@ -23,9 +24,12 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
- * Whose writes a group has applied, and how many. Offsets cannot tell a log that was put back from a copy from the one that
- * it replaced, since both use the same ones for different rows. But a replica proposes under a new random incarnation each
- * time it is opened, so the copy never comes to have a write that the original had after the copy was taken. Thread-safe.
+ * Whose writes a group has applied, and how many. Offsets cannot tell a log that was put back from a copy from the one
+ * that
+ * it replaced, since both use the same ones for different rows. But a replica proposes under a new random incarnation
+ * each
+ * time it is opened, so the copy never comes to have a write that the original had after the copy was taken.
+ * Thread-safe.
  */
 final class Incarnations {
     /** A mark from more restarts and elections ago is no longer known as the group's own. */
@@ -116,6 +120,30 @@ final class Incarnations {
         bucket.stints().begin(applying, bucket.log().end());
     }
 
+    /** The marks of its log so far are other groups', so a reader has none of this one's for it. */
+    synchronized void noteArrival(HostedBucket bucket) {
+        unmarkedEnds.put(bucket.id(), bucket.log().end());
+    }
+
+    synchronized void forgetBucket(long id) {
+        unmarkedEnds.remove(id);
+    }
+
+    /** The tables that were written after a mark of {@link #latest}, or perhaps more, and the mark to ask with next. */
+    synchronized GroupAnswer writtenSince(LogMark mark) {
+        GroupAnswer.Builder answer = GroupAnswer.newBuilder().setMark(latest);
+        boolean sameIncarnation = mark.getIncarnation() == latest.getIncarnation();
+        if (!mark.equals(latest)) {
+            lastWrites.forEach((table, last) -> {
+                if (!sameIncarnation
+                        || (last.getIncarnation() == mark.getIncarnation() && last.getWrites() > mark.getWrites())) {
+                    answer.addWrittenTables(table);
+                }
+            });
+        }
+        return answer.build();
+    }
+
     /** Of the last write to any table. It has no writes if there was none. */
     synchronized LogMark latest() {
         return latest;
@@ -163,7 +191,7 @@ final class Incarnations {
             }
         }
         reply.getBucketsBuilderList().forEach(bucket -> {
-            bucket.setDisowned(reply.getDisowned());
+            bucket.setDisowned(reply.getDisowned()).setGroup(request.getRoute().getGroup());
             if (last != null) {
                 bucket.setMark(last);
             }

@@ -70,6 +70,10 @@ final class LogReads {
                     .setVisibleStart(hiding.getVisibleStart())
                     .setClearedCommit(hiding.getOverwrittenBy())
                     .setSought(sought(log, request)));
+            long first = Math.max(offsets.getSought(), log.start());
+            if (request.hasSeekTime() && request.getWholeRemoteSegments() && first < end) {
+                offsets.setSoughtAt(log.timestampAt(first));
+            }
         }
         if (request.hasOtherLineage()) {
             // After the ends, so that it knows every incarnation that wrote before them.
@@ -160,8 +164,8 @@ final class LogReads {
         FetchReply.Builder reply = FetchReply.newBuilder();
         for (LogRange range : request.getRangesList()) {
             FetchedRange.Builder fetched = FetchedRange.newBuilder().setBucket(range.getBucket());
-            BucketDeletions deletions =
-                    store.bucketForRead(table.id(), range.getBucket()).deletions();
+            HostedBucket bucket = store.bucketForRead(table.id(), range.getBucket());
+            BucketDeletions deletions = bucket.deletions();
             if (request.getRoute().getSchemaId() == 0 && deletions.get().isPresent()) {
                 throw unknownDeletes();
             }
@@ -176,6 +180,7 @@ final class LogReads {
                     if (batches.mayMatch(filter, header) && (header.hasChangeTypes() || !request.getOnlyChanges())) {
                         byte[] payload = batches.read(cursor.reader(), batch, header);
                         bytesLeft -= payload.length;
+                        bucket.countTraffic(payload.length);
                         if (hides) {
                             addKept(batches, batch, payload, deletions, fetched);
                         } else {

@@ -15,7 +15,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One bounded step of making a decided commit part of a group's buckets: first its clearing, then its staged batches. */
+/**
+ * One bounded step of making a table's decided commits part of a group's buckets: for each its clearing, and then its
+ * staged batches.
+ */
 final class PublishStep {
     private static final int MAX_BATCHES = 256;
     private static final long MAX_WORK_BYTES = 8 << 20;
@@ -25,31 +28,39 @@ final class PublishStep {
     private final GroupStore store;
     private final BucketWrites writes;
     private final TableSpec table;
-    private final Publish commit;
+    private Publish commit = Publish.getDefaultInstance();
     private final long workLimit;
     private int batchesLeft = MAX_BATCHES;
     private long idsWanted;
 
-    PublishStep(GroupStore store, BucketWrites writes, TableSpec table, Publish commit) {
+    PublishStep(GroupStore store, BucketWrites writes, TableSpec table) {
         this.store = store;
         this.writes = writes;
         this.table = table;
-        this.commit = commit;
+
         workLimit = writes.work() + MAX_WORK_BYTES;
     }
 
-    GroupOutcome run() throws IOException {
-        if (store.published(table.id()) < commit.getNumber()) {
-            if (!clear() || !publishRuns()) {
-                return GroupOutcome.newBuilder()
-                        .setUnfinished(true)
-                        .setIdsWanted(idsWanted)
-                        .build();
+    GroupOutcome run(Iterable<Publish> commits) throws IOException {
+        int done = 0;
+        for (Publish next : commits) {
+            commit = next;
+            if (store.published(table.id()) < commit.getNumber()) {
+                if (!clear() || !publishRuns()) {
+                    return GroupOutcome.newBuilder()
+                            .setUnfinished(true)
+                            .setCommitsDone(done)
+                            .setIdsWanted(idsWanted)
+                            .build();
+                }
+                BucketChanges.publish(store, writes, table, commit);
+                store.markPublished(table.id(), commit.getNumber());
             }
-            store.markPublished(table.id(), commit.getNumber());
+
+            // Only now: while its run is remembered, a late copy of a staged batch is known as a copy.
+            store.discard(commit.getCommitId());
+            done++;
         }
-        // Only now: while its run is remembered, a late copy of a staged batch is known as a copy.
-        store.discard(commit.getCommitId());
         return GroupOutcome.getDefaultInstance();
     }
 
@@ -99,6 +110,8 @@ final class PublishStep {
         for (HostedBucket bucket : store.bucketsStaging(commit.getCommitId())) {
             List<StagedRun> winners = bucket.runs(commit.getCommitId()).values().stream()
                     .filter(run -> !run.isPublished() && order.containsKey(run.attempt()))
+                    // The coordinator has staged the others again, in the next generation.
+                    .filter(run -> run.onlyDeletes() || !bucket.standing().getClosed())
                     .sorted(comparingInt(run -> order.getOrDefault(run.attempt(), 0)))
                     .toList();
             for (StagedRun run : winners) {

@@ -18,6 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,12 +30,15 @@ public final class RemoteLog {
 
     private final GroupLog log;
     private final RemoteFiles files;
+    private final String parent;
     private final String folder;
 
-    RemoteLog(GroupLog log, RemoteFiles files, String folder) {
+    /** {@code parent} has a folder for each group. */
+    RemoteLog(GroupLog log, RemoteFiles files, String parent) {
         this.log = log;
         this.files = files;
-        this.folder = folder;
+        this.parent = parent;
+        folder = parent + "/" + log.raft().id();
     }
 
     /** Those whose last batch is at least so old. */
@@ -42,7 +46,11 @@ public final class RemoteLog {
         long before = log.host().clock().millis() - age.toMillis();
         for (HostedBucket bucket : log.store().buckets()) {
             // What closes meanwhile waits for the next time, so that one busy bucket does not hold up the others.
-            for (int left = bucket.log().segments().size(); left > 0; left--) {
+            for (int left = bucket.standing().getElsewhere()
+                            ? 0
+                            : bucket.log().segments().size();
+                    left > 0;
+                    left--) {
                 Optional<Segment> oldest = bucket.log().oldestClosed().filter(segment -> segment.timestamp() <= before);
                 if (oldest.isEmpty() || !offload(bucket, oldest.get())) {
                     break;
@@ -108,15 +116,26 @@ public final class RemoteLog {
 
     /** Deletes only what no later command can make part of the log, so an upload of a former leader is safe. */
     public void sweep() throws IOException {
+        Set<Integer> groups = new TreeSet<>(List.of(log.raft().id()));
+        log.store().buckets().forEach(bucket -> groups.addAll(bucket.standing().getFormerGroupsList()));
+        for (int group : groups) {
+            sweep(parent + "/" + group, group == log.raft().id());
+        }
+    }
+
+    /** A segment is looked after by the group that has its bucket now, or else by the one whose folder it is in. */
+    private void sweep(String swept, boolean isOwn) throws IOException {
         List<String> names;
         synchronized (log.store().remoteNames()) {
-            names = files.list(folder);
+            names = files.list(swept);
         }
         log.raft().catchUp();
         Map<Long, Set<String>> inUse = new HashMap<>();
         Map<Long, Long> ends = new HashMap<>();
         for (HostedBucket bucket : log.store().buckets()) {
-            ends.put(bucket.id(), bucket.log().offloadedEnd());
+            ends.put(
+                    bucket.id(),
+                    bucket.standing().getElsewhere() ? -1 : bucket.log().offloadedEnd());
             inUse.put(
                     bucket.id(),
                     bucket.log().remoteSegments().stream().map(RemoteLog::name).collect(Collectors.toSet()));
@@ -126,9 +145,9 @@ public final class RemoteLog {
             Matcher parts = NAME.matcher(name);
             if (parts.matches()) {
                 long bucket = Long.parseLong(parts.group(1));
-                if (Long.parseLong(parts.group(2)) <= ends.getOrDefault(bucket, Long.MAX_VALUE)
+                if (Long.parseLong(parts.group(2)) <= ends.getOrDefault(bucket, isOwn ? Long.MAX_VALUE : -1)
                         && !inUse.getOrDefault(bucket, Set.of()).contains(name)) {
-                    files.delete(folder + "/" + name);
+                    files.delete(swept + "/" + name);
                 }
             }
         }

@@ -13,6 +13,7 @@ import io.firth.FirthException;
 import io.firth.disk.DamagedFile;
 import io.firth.proto.BucketKeys;
 import io.firth.proto.BucketOffsets;
+import io.firth.proto.Digest;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
 import io.firth.proto.FindChange;
@@ -26,6 +27,7 @@ import io.firth.proto.LookupReply;
 import io.firth.proto.LookupRequest;
 import io.firth.proto.OffsetsReply;
 import io.firth.proto.OffsetsRequest;
+import io.firth.proto.PieceRequest;
 import io.firth.proto.ReplicaReport;
 import io.firth.proto.Route;
 import io.firth.proto.ScrubRequest;
@@ -37,18 +39,19 @@ import io.firth.server.kv.KvReader;
 import io.firth.server.log.RemoteFiles;
 import io.firth.server.log.Segment;
 import io.firth.server.raft.ReplicatedLog;
+import io.firth.spec.Bucket;
+import io.firth.spec.Purges;
 import io.firth.spec.TableSpec;
 import io.firth.wire.UnnamedTables;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
@@ -58,6 +61,8 @@ public final class ReplicaGroup {
     private static final int MAX_WAIT_MILLIS = 20_000;
 
     private static final long SIZE_SECONDS = 5;
+    /** What a looked-up key counts as in a bucket's traffic. */
+    private static final int LOOKUP_BYTES = 1024;
 
     private final ReplicatedLog raft;
     private final GroupLog log;
@@ -71,6 +76,9 @@ public final class ReplicaGroup {
     private final KvReader keys;
     private final Supplier<ReplicaReport> sizes =
             Suppliers.memoizeWithExpiration(this::measure, SIZE_SECONDS, TimeUnit.SECONDS);
+
+    /** The sizes of the segments, with the digest as of which they were added up. */
+    private volatile ReplicaReport segmentSizes = ReplicaReport.getDefaultInstance();
 
     public ReplicaGroup(ReplicatedLog raft, GroupMachine machine, Host host) {
         this.raft = raft;
@@ -89,8 +97,8 @@ public final class ReplicaGroup {
         return writes;
     }
 
-    public RemoteLog remoteLog(RemoteFiles files, String folder) {
-        return new RemoteLog(log, files, folder);
+    public RemoteLog remoteLog(RemoteFiles files, String parent) {
+        return new RemoteLog(log, files, parent);
     }
 
     public HistoryMarks historyMarks(RemoteFiles files, String folder, Path content) {
@@ -101,18 +109,48 @@ public final class ReplicaGroup {
         return TABLE_NOT_FOUND.error("The %s was dropped or replaced.", UnnamedTables.of(tableId));
     }
 
-    /** Every order does no harm when it is repeated, or comes from a coordinator that no longer leads. */
+    /**
+     * Every order does no harm when it is repeated, or comes from a coordinator that no longer leads. {@code threads}
+     * do what has to wait.
+     */
+    public CompletableFuture<GroupAnswer> obey(GroupOrder order, Executor threads) {
+        if (order.hasPublish() && !order.getPublish().hasTable() && raft.isLeader()) {
+            return writes.publish(order.getPublish())
+                    .thenApply(unfinished ->
+                            GroupAnswer.newBuilder().setUnfinished(unfinished).build());
+        }
+        return CompletableFuture.supplyAsync(() -> obey(order), threads);
+    }
+
     public GroupAnswer obey(GroupOrder order) {
         raft.checkLeader();
+        if (order.hasTable()) {
+            writes.define(order.getTable());
+        }
         GroupAnswer.Builder answer = GroupAnswer.newBuilder();
         switch (order.getKindCase()) {
-            case PUBLISH -> answer.setUnfinished(writes.publish(order.getPublish()));
+            case PUBLISH -> answer.setUnfinished(store.scheduler().join(writes.publish(order.getPublish())));
             case DISCARD_COMMIT -> log.apply(GroupCommand.newBuilder().setDiscardCommit(order.getDiscardCommit()));
             case DROP_TABLE -> log.apply(GroupCommand.newBuilder().setDropTable(order.getDropTable()));
             case DEFINE_TABLE -> writes.define(order.getDefineTable());
-            case EXPIRE_ROWS -> {
-                writes.define(order.getExpiringTable());
-                answer.setNextKey(writes.expire(order.getExpireRows()));
+            case EXPIRE_ROWS -> answer.setNextKey(writes.expire(order.getExpireRows()));
+            case DEPARTURE ->
+                answer.setBucket(log.apply(GroupCommand.newBuilder().setDeparture(order.getDeparture()))
+                        .getBucket());
+            case READ_PIECE -> {
+                raft.catchUp();
+                PieceRequest wanted = order.getReadPiece();
+                return read(
+                        wanted.getTableId(), List.of(wanted.getBucket()), () -> new BucketPieces(store).read(wanted));
+            }
+            case ARRIVAL -> {
+                log.host().checkRoom(raft.id());
+                log.apply(GroupCommand.newBuilder().setArrival(order.getArrival()));
+            }
+            case STAGE -> log.apply(GroupCommand.newBuilder().setWrite(order.getStage()));
+            case LIST_LOADS -> answer.addAllLoads(log.read(0, () -> new BucketPieces(store).loads()));
+            case WRITTEN_SINCE -> {
+                return store.incarnations().writtenSince(order.getWrittenSince());
             }
             case TRIM -> writes.trim(order.getTrim());
             case SEALS -> answer.addAllUnsealed(seal(order.getSeals()));
@@ -124,13 +162,16 @@ public final class ReplicaGroup {
                         order.getCheckResident().getBucketsList());
             }
             case LIST_STAGED -> answer.addAllStagedCommits(List.copyOf(store.stagedCommits()));
-            case COUNT_STAGED -> answer.putAllStagedBatches(countStaged(order.getCountStaged()));
+            case COUNT_STAGED -> countStaged(order.getCountStaged(), answer);
             case OFFSETS -> answer.setOffsets(offsets(order.getOffsets()));
             case FENCE -> answer.setSpoiled(writes.fence(order.getFence()));
             case FIND_CHANGE -> {
                 raft.catchUp();
                 FindChange search = order.getFindChange();
-                return log.read(search.getTable().getId(), () -> new ChangeSearch(store, search).run());
+                return read(
+                        search.getTable().getId(),
+                        bucketsOf(search.getRangesList()),
+                        () -> new ChangeSearch(store, search).run());
             }
             case TRY_COMMIT -> {
                 raft.catchUp();
@@ -139,7 +180,8 @@ public final class ReplicaGroup {
             case MOMENT -> {
                 raft.catchUp();
                 return read(
-                        order.getMoment().getRoute(),
+                        order.getMoment().getRoute().getTableId(),
+                        order.getMoment().getBucketsList(),
                         () -> logs.moment(order.getMoment(), log.host().clock().millis()));
             }
             case PAUSE -> pauses.begin(order.getPause(), raft.term());
@@ -158,13 +200,19 @@ public final class ReplicaGroup {
                 .toList();
     }
 
-    private Map<Long, Long> countStaged(long commitId) {
+    private void countStaged(long commitId, GroupAnswer.Builder answer) {
         raft.catchUp();
-        Map<Long, Long> batchesByAttempt = new HashMap<>();
         for (HostedBucket bucket : store.bucketsStaging(commitId)) {
-            bucket.runs(commitId).forEach((attempt, run) -> batchesByAttempt.merge(attempt, run.batches(), Long::sum));
+            for (StagedRun run : bucket.standing().getElsewhere()
+                    ? List.<StagedRun>of()
+                    : bucket.runs(commitId).values()) {
+                answer.putStagedBatches(
+                        run.attempt(), answer.getStagedBatchesOrDefault(run.attempt(), 0) + run.batches());
+                if (bucket.standing().getClosed() && !run.onlyDeletes()) {
+                    answer.addClosedRunsBuilder().setBucket(bucket.id()).setRun(run.meta());
+                }
+            }
         }
-        return batchesByAttempt;
     }
 
     /** Reads and checks all local files, on a follower too. It tells the size of each batch. */
@@ -222,25 +270,35 @@ public final class ReplicaGroup {
     }
 
     private ReplicaReport measure() {
-        ReplicaReport.Builder report =
-                ReplicaReport.newBuilder().setLocalBytes(store.kv().bytes());
-        for (HostedBucket bucket : store.buckets()) {
-            bucket.files().forEach(file -> report.setLocalBytes(report.getLocalBytes() + file.length()));
-            bucket.log()
-                    .remoteSegments()
-                    .forEach(file -> report.setRemoteBytes(report.getRemoteBytes() + file.length()));
+        List<Digest> now = List.of(store.digest().latest());
+        if (!segmentSizes.getDigestsList().equals(now)) {
+            ReplicaReport.Builder report = ReplicaReport.newBuilder().addAllDigests(now);
+            for (HostedBucket bucket : store.buckets()) {
+                bucket.files().forEach(file -> report.setLocalBytes(report.getLocalBytes() + file.length()));
+                bucket.log()
+                        .remoteSegments()
+                        .forEach(file -> report.setRemoteBytes(report.getRemoteBytes() + file.length()));
+            }
+            segmentSizes = report.build();
         }
-        return report.build();
+        return segmentSizes.toBuilder()
+                .clearDigests()
+                .setLocalBytes(segmentSizes.getLocalBytes() + store.kv().bytes())
+                .build();
     }
 
     public OffsetsReply offsets(OffsetsRequest request) {
         raft.catchUp();
         return read(
-                request.getRoute(),
+                request.getRoute().getTableId(),
+                request.getBucketsList(),
                 () -> logs.offsets(request, log.host().clock().millis()));
     }
 
-    /** For a client of the first release. It stores the offsets without their marks, and must find them good once it is upgraded. */
+    /**
+     * For a client of the first release. It stores the offsets without their marks, and must find them good once it is
+     * upgraded.
+     */
     public OffsetsReply offsetsWithoutMarks(OffsetsRequest request) {
         OffsetsReply reply = offsets(request);
         if (reply.getBucketsList().stream().anyMatch(BucketOffsets::hasDeletions)) {
@@ -256,7 +314,7 @@ public final class ReplicaGroup {
 
     public StepsReply steps(StepsRequest request) {
         reach(request.getRoute(), request.getRangesList());
-        return read(request.getRoute(), () -> logs.steps(request));
+        return read(request.getRoute().getTableId(), bucketsOf(request.getRangesList()), () -> logs.steps(request));
     }
 
     /** Whether the ranges start where the logs end now, so that {@link #whenFetchable} would return at once. */
@@ -282,7 +340,8 @@ public final class ReplicaGroup {
 
     public FetchReply fetch(TableSpec table, FetchRequest request) {
         return read(
-                request.getRoute(),
+                table.id(),
+                bucketsOf(request.getRangesList()),
                 () -> inKnownVersions(table, request.getRoute(), read -> logs.fetch(read, request)));
     }
 
@@ -290,7 +349,10 @@ public final class ReplicaGroup {
         T of(TableSpec table) throws IOException;
     }
 
-    /** Reads in the route's version of the columns. Rows of a version that came meanwhile would be taken for those of the one before. */
+    /**
+     * Reads in the route's version of the columns. Rows of a version that came meanwhile would be taken for those of
+     * the one before.
+     */
     private <T> T inKnownVersions(TableSpec resolved, Route route, Reading<T> reading) throws IOException {
         TableSpec table = store.newest(resolved);
         try {
@@ -309,7 +371,10 @@ public final class ReplicaGroup {
     public ScrubRequest scrub(TableSpec table, ScrubRequest request, Optional<RemoteLog> remote) {
         raft.catchUp();
         writes.define(table.meta());
-        return read(request.getRoute(), () -> new Scrubs(log).step(store.newest(table), request, remote));
+        return read(
+                table.id(),
+                List.of(request.getBucket()),
+                () -> new Scrubs(log).step(store.newest(table), request, remote));
     }
 
     /** On a follower too. See {@link KvStore#rewrite}. */
@@ -323,7 +388,7 @@ public final class ReplicaGroup {
     public KeyScanReply scan(TableSpec table, KeyScanRequest request) {
         if (request.getLatest()) {
             raft.catchUp();
-            store.seals().checkNotSealed(request.getRoute().getTableId(), request.getBucket());
+            checkOpen(table.id(), request.getBucket());
         }
         reach(
                 request.getRoute(),
@@ -334,21 +399,26 @@ public final class ReplicaGroup {
         HostedBucket bucket = store.bucket(request.getBucket());
         // Without a bucket there is no lock to share with its first write, so the answer is the empty page of offset 0.
         if (bucket == null) {
-            return read(request.getRoute(), KeyScanReply::getDefaultInstance);
+            return read(table.id(), List.of(), KeyScanReply::getDefaultInstance);
         }
-        return readKeys(
+        KeyScanReply page = readKeys(
                 request.getRoute(),
                 List.of(bucket.id()),
                 () -> inKnownVersions(
                         table, request.getRoute(), read -> keys.scan(read, request, bucket, bucket.log()::end)));
+        if (bucket.standing().getEmptied()) {
+            throw Purges.forgotten(table);
+        }
+        bucket.countTraffic(page.getPayload().size());
+        return page;
     }
 
     public LookupReply lookup(TableSpec table, LookupRequest request) {
         raft.catchUp();
-        // The keys may be in a new partition by now.
+        request.getBucketsList().forEach(bucket -> checkOpen(table.id(), bucket.getBucket()));
         request.getBucketsList()
-                .forEach(bucket ->
-                        store.seals().checkNotSealed(request.getRoute().getTableId(), bucket.getBucket()));
+                .forEach(wanted -> store.bucketForRead(table.id(), wanted.getBucket())
+                        .countTraffic((long) LOOKUP_BYTES * wanted.getKeysCount()));
         int largestValue = request.getBucketsList().stream()
                 .mapToInt(bucket -> store.bucketForRead(request.getRoute().getTableId(), bucket.getBucket())
                         .largestValue())
@@ -360,8 +430,16 @@ public final class ReplicaGroup {
                 () -> inKnownVersions(table, request.getRoute(), read -> keys.lookup(read, request, largestValue)));
     }
 
+    /** For a read of the latest rows, whose keys may be in a new partition or generation by now. */
+    private void checkOpen(long tableId, long id) {
+        store.seals().checkNotSealed(tableId, id);
+        if (store.bucketForRead(tableId, id).standing().getClosed()) {
+            throw Bucket.moved(id);
+        }
+    }
+
     private <T> T readKeys(Route route, List<Long> buckets, Callable<T> work) {
-        return evictions.read(route.getTableId(), buckets, () -> read(route, work));
+        return evictions.read(route.getTableId(), buckets, () -> read(route.getTableId(), buckets, work));
     }
 
     /** A frozen range needs no proof of leadership, only a replica that has come far enough. */
@@ -372,13 +450,25 @@ public final class ReplicaGroup {
         if (!logs.covers(ranges)) {
             raft.catchUp();
             ranges.forEach(range -> store.seals().checkNotRemoved(route.getTableId(), range.getBucket()));
-            if (!read(route, () -> logs.covers(ranges))) {
+            if (!read(route.getTableId(), bucketsOf(ranges), () -> logs.covers(ranges))) {
                 throw INVALID_ARGUMENT.error("An offset is past the end of its bucket's log.");
             }
         }
     }
 
-    private <T> T read(Route route, Callable<T> work) {
-        return log.read(route.getTableId(), work);
+    private static List<Long> bucketsOf(List<LogRange> ranges) {
+        return Lists.transform(ranges, LogRange::getBucket);
+    }
+
+    /** A bucket that leaves meanwhile loses its rows and its files, so neither a result nor a failure counts then. */
+    private <T> T read(long tableId, List<Long> buckets, Callable<T> work) {
+        return log.read(tableId, () -> {
+            buckets.forEach(store::checkHere);
+            try {
+                return work.call();
+            } finally {
+                buckets.forEach(store::checkHere);
+            }
+        });
     }
 }

@@ -2,7 +2,6 @@ package io.firth.server.group;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
-import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.batch.Limits;
@@ -18,7 +17,10 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** Puts a batch from a backup into a bucket. It was merged and checked against its table's rules when it was first written. */
+/**
+ * Puts a batch from a backup into a bucket. It was merged and checked against its table's rules when it was first
+ * written.
+ */
 record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, WriteBatch batch) {
     /** Returns why it does not fit, in which case nothing is changed. */
     Optional<FirthException> apply(long now) throws IOException {
@@ -54,9 +56,9 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
     /** The original may have had gaps. One at its end comes without a payload. */
     private void append(long offset, ByteString payload, int rows, Stamp stamp) throws IOException {
         BucketLog log = bucket.log();
-        while (log.end() < offset) {
+        if (log.end() < offset) {
             bucket.deletions().noteGap(offset);
-            log.append(ByteString.EMPTY, Ints.saturatedCast(offset - log.end()), stamp);
+            log.appendGap(offset, stamp);
         }
         if (rows > 0) {
             if (!table.keyed() && Payload.of(payload).hasChangeTypes()) {
@@ -72,7 +74,9 @@ record RestoredBatch(GroupStore store, TableSpec table, HostedBucket bucket, Wri
         boolean fits = switch (meaning.getKindCase()) {
             case BEGIN -> log.end() == 0;
             case ROWS -> table.keyed() && log.start() == log.end();
-            case OFFSET -> meaning.getOffset() == log.end() || (!table.keyed() && meaning.getOffset() > log.end());
+            case OFFSET ->
+                meaning.getOffset() == log.end()
+                        || (meaning.getOffset() > log.end() && (!table.keyed() || log.start() == log.end()));
             case PART -> payload.size() <= Limits.MAX_RESTORED_BYTES;
             case KIND_NOT_SET -> false;
         };

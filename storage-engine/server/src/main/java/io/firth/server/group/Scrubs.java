@@ -12,6 +12,7 @@ import io.firth.batch.PayloadWriter;
 import io.firth.batch.RowBatch;
 import io.firth.proto.BucketKeys;
 import io.firth.proto.GroupCommand;
+import io.firth.proto.GroupOutcome;
 import io.firth.proto.LogRange;
 import io.firth.proto.Scrub;
 import io.firth.proto.ScrubRequest;
@@ -22,6 +23,7 @@ import io.firth.server.log.Segment;
 import io.firth.server.log.SegmentReader;
 import io.firth.server.log.Stamp;
 import io.firth.server.raft.Commands;
+import io.firth.spec.Bucket;
 import io.firth.spec.ColumnVersions;
 import io.firth.spec.TableSpec;
 import io.firth.spec.WrittenBatch;
@@ -29,7 +31,10 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** Takes deleted values, and those of dropped columns, out of a group's buckets. The leader proposes the steps, and each replica writes its own files anew. */
+/**
+ * Takes deleted values, and those of dropped columns, out of a group's buckets. The leader proposes the steps, and each
+ * replica writes its own files anew.
+ */
 final class Scrubs {
     private static final int MAX_ERASED_BYTES = 8 << 20;
 
@@ -101,14 +106,26 @@ final class Scrubs {
     }
 
     /** In the state machine. */
-    static void apply(GroupStore store, Scrub step) throws IOException {
+    static GroupOutcome apply(GroupStore store, Scrub step) throws IOException {
         TableSpec table = store.table(step.getTableId());
         HostedBucket bucket = store.bucket(step.getBucket());
         if (table == null || bucket == null) {
-            return;
+            return GroupOutcome.getDefaultInstance();
         }
+        if (bucket.standing().getElsewhere() || store.isFrozen(bucket)) {
+            return GroupMachine.refused(
+                    store.isFrozen(bucket) ? BucketChanges.frozen(bucket) : Bucket.moved(bucket.id()));
+        }
+
+        // A copy that is being made has what is about to be erased.
+        BucketChanges.stay(bucket);
         switch (step.getStepCase()) {
-            case HIDE -> bucket.deletions().hide(step.getHide());
+            case HIDE -> {
+                bucket.deletions().hide(step.getHide());
+                if (step.getHide().getDropsRows()) {
+                    bucket.dropRows(store.kv());
+                }
+            }
             case SEGMENTS -> {
                 for (Segment segment : List.copyOf(bucket.log().segments())) {
                     if (segment.endOffset() > step.getSegments().getFrom()
@@ -133,6 +150,7 @@ final class Scrubs {
                                 step.getRows().getKeysList(), changes -> bucket.apply(changes, store.kv(), Stamp.NONE));
             case STEP_NOT_SET -> throw Commands.unknown("an unknown step of a purge");
         }
+        return GroupOutcome.getDefaultInstance();
     }
 
     private static boolean isDirty(TableSpec table, HostedBucket bucket, Segment segment) throws IOException {

@@ -2,12 +2,15 @@ package io.firth.server.group;
 
 import com.google.protobuf.ByteString;
 import io.firth.batch.Payload;
+import io.firth.batch.RowBatch;
 import io.firth.proto.StagedMeta;
 import io.firth.server.log.Segment;
 import io.firth.server.log.Stamp;
 import io.firth.spec.TableSpec;
+import io.firth.spec.WrittenBatch;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 
 /** The batches that one task attempt staged in one bucket, in a file of their own. */
 final class StagedRun {
@@ -18,6 +21,7 @@ final class StagedRun {
     private long publishedRows;
     private boolean adopted;
     private int deletesSchemaId;
+    private boolean onlyDeletes;
 
     StagedRun(StagedMeta meta, Segment file) {
         this.file = file;
@@ -27,6 +31,7 @@ final class StagedRun {
         publishedRows = meta.getPublishedRows();
         adopted = meta.getAdopted();
         deletesSchemaId = meta.getDeletesSchemaId();
+        onlyDeletes = meta.getOnlyDeletes();
     }
 
     StagedMeta meta() {
@@ -38,6 +43,7 @@ final class StagedRun {
                 .setPublishedRows(publishedRows)
                 .setAdopted(adopted)
                 .setDeletesSchemaId(deletesSchemaId)
+                .setOnlyDeletes(onlyDeletes)
                 .build();
     }
 
@@ -49,8 +55,22 @@ final class StagedRun {
     void append(TableSpec table, ByteString payload) throws IOException {
         Payload header = Payload.of(payload);
         deletesSchemaId = !table.keyed() && header.hasChangeTypes() ? header.schemaId() : deletesSchemaId;
+        onlyDeletes = (onlyDeletes || batches() == 0)
+                && !table.keyed()
+                && header.hasChangeTypes()
+                && addsNone(WrittenBatch.decode(table, header, new int[0]));
         file.append(payload, header.rows(), Stamp.NONE);
         batches.incrementAndGet();
+    }
+
+    private static boolean addsNone(RowBatch records) {
+        return IntStream.range(0, records.rows())
+                .noneMatch(row -> records.change(row).isAfterImage());
+    }
+
+    /** Only such a run is published in a closed bucket, which has the rows that it takes. */
+    boolean onlyDeletes() {
+        return onlyDeletes;
     }
 
     long attempt() {

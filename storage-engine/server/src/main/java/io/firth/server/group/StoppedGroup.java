@@ -2,6 +2,7 @@ package io.firth.server.group;
 
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
+import io.firth.proto.BucketChange;
 import io.firth.proto.BucketMeta;
 import io.firth.proto.Fence;
 import io.firth.proto.GroupCommand;
@@ -15,7 +16,9 @@ import io.firth.proto.TableMeta;
 import io.firth.server.kv.KvReader;
 import io.firth.server.log.LogFiles;
 import io.firth.server.log.RemoteCache;
+import io.firth.server.log.Stamp;
 import io.firth.server.scheduling.Scheduler;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import java.io.IOException;
@@ -23,6 +26,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.LongUnaryOperator;
 import java.util.stream.Stream;
@@ -30,7 +34,8 @@ import java.util.stream.Stream;
 /** What a recovery asks of a replica group, and does to it, while no server runs it. Not thread-safe. */
 public record StoppedGroup(GroupMachine machine) {
     /**
-     * Makes a checkpoint from which a group can be restored and written to without changing a byte of the original. A restart
+     * Makes a checkpoint from which a group can be restored and written to without changing a byte of the original. A
+     * restart
      * needs none, since it cuts off what was appended.
      */
     public static void isolate(Path checkpoint, Path target, RemoteCache remote) throws IOException {
@@ -90,7 +95,10 @@ public record StoppedGroup(GroupMachine machine) {
                 .setSemantics(Protocol.NEWEST)
                 .setTime(commit.getDecidedAt())
                 .setIncarnation(store().incarnations().own(Protocol.NEWEST))
-                .setPublish(commit)
+                .setPublish(commit.toBuilder()
+                        .clearBucketChanges()
+                        .addAllBucketChanges(
+                                Iterables.filter(commit.getBucketChangesList(), change -> isReadyFor(commit, change))))
                 .build();
         GroupOutcome outcome;
         do {
@@ -106,8 +114,21 @@ public record StoppedGroup(GroupMachine machine) {
         } while (outcome.getUnfinished());
     }
 
+    /**
+     * The replica may lack the end of a copy. A bucket that was to leave stays for now, since its copy may be such a
+     * one.
+     */
+    private boolean isReadyFor(Publish commit, BucketChange change) {
+        HostedBucket bucket = store().bucketForRead(commit.getTableId(), change.getBucket());
+        return switch (change.getKind()) {
+            case OPEN -> bucket.liveKeys() == change.getKeys();
+            case ARRIVE -> bucket.standing().getWhole() && bucket.standing().getFilledBy() == commit.getCommitId();
+            default -> change.getKind() == BucketChange.Kind.CLOSE;
+        };
+    }
+
     /** Forgets the statements and commits that were under way, and all that the catalog does not know. */
-    public void keepOnly(Set<Long> tables, Set<Long> buckets) throws IOException {
+    public void keepOnly(int group, Set<Long> tables, Map<Long, Bucket> buckets) throws IOException {
         GroupState before = state();
         for (Fence fence : before.getFencesList()) {
             store().fences().forget(fence.getTableId());
@@ -124,8 +145,11 @@ public record StoppedGroup(GroupMachine machine) {
         }
         for (HostedBucket bucket : List.copyOf(store().buckets())) {
             TableSpec table = store().table(bucket.tableId());
-            if (table != null && !buckets.contains(bucket.id())) {
+            Bucket known = buckets.get(bucket.id());
+            if (table != null && known == null) {
                 store().remove(table, bucket);
+            } else if (table != null && known != null && known.group() != group) {
+                BucketChanges.vacate(store(), table, bucket);
             } else {
                 // The next overwrite would otherwise spare the keys that an unfinished one has passed.
                 bucket.advanceClearing(0, ByteString.EMPTY);
@@ -133,11 +157,24 @@ public record StoppedGroup(GroupMachine machine) {
         }
     }
 
-    /** Hosts a bucket that is lost, so that its segments in the remote log stay until its table is dropped. */
-    public void reserve(TableMeta table, long bucket) {
-        if (!store().isDropped(table.getId())) {
-            store().define(table);
-            HostedBucket unused = store().bucketForWrite(table.getId(), bucket);
+    /**
+     * Closes or opens a bucket as the catalog has it. One that is lost is hosted, so that its segments in the remote
+     * log stay until its table is dropped.
+     */
+    public void settle(TableMeta table, Bucket known) throws IOException {
+        HostedBucket found = store().bucket(known.id());
+        if (store().isDropped(table.getId())
+                || (found == null
+                        && !known.isLost()
+                        && !known.isClosed()
+                        && known.partition().getGeneration() == 0)) {
+            return;
+        }
+        store().define(table);
+        HostedBucket bucket = store().bucketForWrite(table.getId(), known.id());
+        bucket.setStanding(bucket.standing().toBuilder().setClosed(known.isClosed()));
+        if (!known.isLost()) {
+            bucket.log().appendGap(known.partition().getFirstOffset(), Stamp.NONE);
         }
     }
 }

@@ -43,7 +43,11 @@ final class WriteRules {
             throw INVALID_ARGUMENT.error("A batch for %s needs a writer id other than 0 and a sequence from 0.", table);
         }
         if (batch.hasRestored()) {
-            if (!direct) {
+
+            // A rescale fills its new buckets with rows.
+            if (!direct
+                    && !batch.getRestored().hasRows()
+                    && !batch.getRestored().hasPart()) {
                 throw INVALID_ARGUMENT.error("A batch from a backup cannot be part of a commit to %s.", table);
             }
             // Its payload may come in parts, so it is checked when it is applied.

@@ -3,7 +3,7 @@ package io.firth.server.host;
 import static io.firth.ErrorCode.IN_USE;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
-import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
@@ -12,6 +12,7 @@ import io.firth.proto.EraseStep;
 import io.firth.proto.GroupPlan;
 import io.firth.proto.PeerServiceGrpc;
 import io.firth.proto.ServerMeta;
+import io.firth.proto.Topology;
 import io.firth.server.cluster.Peers;
 import io.firth.server.cluster.Topologies;
 import io.firth.server.group.RemoteLog;
@@ -24,7 +25,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Has every replica let go of the files that only its past needs: its Raft log, its last checkpoint, and what is in the remote log. Thread-safe. */
+/**
+ * Has every replica let go of the files that only its past needs: its Raft log, its last checkpoint, and what is in the
+ * remote log. Thread-safe.
+ */
 public final class FileEraser {
     private static final Duration PAUSE = Duration.ofMillis(100);
     private static final int ATTEMPTS = 300;
@@ -52,7 +56,8 @@ public final class FileEraser {
 
     /** It fails if a member does not answer, since that one's files stay. */
     public void eraseEverywhere(EraseRequest request) {
-        for (GroupPlan group : Iterables.skip(peers.topology().getGroupsList(), 1)) {
+        Topology topology = peers.topology();
+        for (GroupPlan group : Lists.transform(Topologies.formedGroups(topology), topology::getGroups)) {
             EraseStep.Builder step =
                     EraseStep.newBuilder().setGroup(group.getId()).setCompacts(request.getCompacts());
             step.setIndex(pad(group.getId()));

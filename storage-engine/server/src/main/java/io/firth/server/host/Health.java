@@ -33,7 +33,7 @@ public final class Health {
             return Optional.of(
                     own.getStopping() ? "The server is stopping." : "Less of the disk is free than its reserve.");
         }
-        for (ReplicaReport group : seen.groups()) {
+        for (ReplicaReport group : seen.groupsInUse()) {
             int id = group.getGroup();
             if (group.getLeader() == 0) {
                 return Optional.of("Group " + id + " has no leader. "

@@ -85,8 +85,13 @@ public record ReplicaFactory(
         }
     }
 
-    void erase(int id) throws IOException {
-        raft.folders(id).erase();
+    /** {@code forCopy} keeps what a copy of the leader's checkpoint can use. */
+    void erase(int id, boolean forCopy) throws IOException {
+        if (forCopy) {
+            raft.folders(id).eraseForCopy();
+        } else {
+            raft.folders(id).erase();
+        }
         Disk.deleteTree(liveFolder(id));
     }
 }

@@ -7,11 +7,13 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Joiner;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.Sets;
 import com.google.common.io.Closer;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.disk.DamagedFile;
 import io.firth.proto.AddReplicaRequest;
+import io.firth.proto.Founding;
 import io.firth.proto.GroupPlan;
 import io.firth.proto.ReplicaReport;
 import io.firth.proto.ServerReport;
@@ -45,7 +47,10 @@ import java.util.function.LongUnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens this server's replicas, opens them anew when they stop, erases those that have moved, and reports on them. Thread-safe. */
+/**
+ * Opens this server's replicas, opens them anew when they stop, erases those that have moved, and reports on them.
+ * Thread-safe.
+ */
 public final class ReplicaSupervisor implements Host, Closeable {
     private static final Logger log = LoggerFactory.getLogger(ReplicaSupervisor.class);
     private static final Duration REOPEN_AFTER = Duration.ofSeconds(5);
@@ -66,7 +71,10 @@ public final class ReplicaSupervisor implements Host, Closeable {
     /** Why a replica cannot run again, by group. */
     private final Map<Integer, String> damage = new ConcurrentHashMap<>();
 
-    /** Has a group from before its replica is opened until after it is erased, so that no report leaves it out in between. */
+    /**
+     * Has a group from before its replica is opened until after it is erased, so that no report leaves it out in
+     * between.
+     */
     private final Set<Integer> held = new ConcurrentSkipListSet<>();
 
     private final Map<Integer, ReplicaReport.Newcomer> newcomers = new ConcurrentHashMap<>();
@@ -89,7 +97,10 @@ public final class ReplicaSupervisor implements Host, Closeable {
         groups = new GroupClient(peers, id -> replicas.led(id).flatMap(Replica::group), Scheduler.SYSTEM);
     }
 
-    /** A replica that fails to open is left to its group to mend. With no other member, see {@link Replicas#checkMayStartWithout}. */
+    /**
+     * A replica that fails to open is left to its group to mend. With no other member, see {@link
+     * Replicas#checkMayStartWithout}.
+     */
     public synchronized void openAll() throws IOException {
         for (GroupPlan group : peers.topology().getGroupsList()) {
             int id = group.getId();
@@ -99,7 +110,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
                 held.add(id);
                 stop(id, CORRUPT_DATA.error("The Raft log of group %d is missing.", id));
             } else {
-                factory.erase(id);
+                factory.erase(id, group.getMembersList().contains(peers.self()));
             }
             Replicas.Stop stop = replicas.stopOf(id);
             if (stop != null && peers.isAlone()) {
@@ -143,9 +154,9 @@ public final class ReplicaSupervisor implements Host, Closeable {
         }
     }
 
-    private void erase(int id) throws IOException {
+    private void erase(int id, boolean forCopy) throws IOException {
         close(id);
-        factory.erase(id);
+        factory.erase(id, forCopy);
         replicas.forgetStop(id);
         damage.remove(id);
         damagedFiles.retain(id, file -> false);
@@ -155,6 +166,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
 
     public synchronized void add(AddReplicaRequest request) throws IOException {
         peers.learn(request.getTopology());
+        foundAddedGroups();
         int id = request.getGroup();
         Replica old = replicas.find(id);
         if (closed
@@ -165,7 +177,7 @@ public final class ReplicaSupervisor implements Host, Closeable {
             throw UNAVAILABLE.error("The request to add a replica of group %d is out of date.", id);
         }
         log.info("Taking a new replica of group {}.", id);
-        erase(id);
+        erase(id, true);
         open(id);
         replicas.checkNotStopped(id);
         RaftGroupHandle raft = requireNonNull(replicas.find(id)).raft();
@@ -180,13 +192,16 @@ public final class ReplicaSupervisor implements Host, Closeable {
 
     /** Opens anew what has stopped or has copied a checkpoint, and erases what has moved to other servers. */
     synchronized void supervise(ObservedCluster seen) throws IOException {
-        for (int id : closed ? Set.<Integer>of() : held) {
+        foundAddedGroups();
+        for (int id : closed
+                ? Set.<Integer>of()
+                : Sets.filter(held, known -> known < seen.topology().getGroupsCount())) {
             Replica replica = replicas.find(id);
             Replicas.Stop stop = replicas.stopOf(id);
             ReplicaReport group = seen.group(id);
             if (hasMovedAway(group, id)) {
                 log.info("Group {} has moved to other servers.", id);
-                erase(id);
+                erase(id, false);
                 held.remove(id);
             } else if (replica != null && replica.raft().hasCopy()) {
                 close(id);
@@ -205,6 +220,21 @@ public final class ReplicaSupervisor implements Host, Closeable {
                     && mayPass(id, stop)
                     && System.nanoTime() - stop.at() > REOPEN_AFTER.toNanos()
                     && disk.hasWorkingRoom()) {
+                open(id);
+            }
+        }
+    }
+
+    private void foundAddedGroups() throws IOException {
+        for (Founding added : closed ? List.<Founding>of() : peers.toFound()) {
+            int id = added.getGroup();
+            boolean isNew = !held.contains(id);
+            if (isNew) {
+                factory.raft().folders(id).markFounding(added);
+            }
+            peers.markFounded(id);
+            if (isNew) {
+                log.info("Founding group {}.", id);
                 open(id);
             }
         }

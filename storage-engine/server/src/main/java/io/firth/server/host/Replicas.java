@@ -22,7 +22,10 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Finds this server's replicas for the calls that need them. {@link ReplicaSupervisor} opens and closes them. Thread-safe. */
+/**
+ * Finds this server's replicas for the calls that need them. {@link ReplicaSupervisor} opens and closes them.
+ * Thread-safe.
+ */
 public final class Replicas {
     /** Why a replica is closed, and since when, in nanoseconds. */
     record Stop(FirthException reason, long at) {}
@@ -110,7 +113,9 @@ public final class Replicas {
 
     /** Fails unless this server leads it. */
     public ReplicaGroup group(int id) {
-        if (id < 1 || id >= peers.topology().getGroupsCount()) {
+
+        // With other servers, it may have been added just now.
+        if (id < 1 || (id >= peers.topology().getGroupsCount() && peers.isAlone())) {
             throw INVALID_ARGUMENT.error("There is no replica group %d.", id);
         }
         return leading(id).group().orElseThrow();
@@ -150,7 +155,10 @@ public final class Replicas {
         leading(Router.COORDINATOR).coordinator().orElseThrow().startAlone();
     }
 
-    /** For a server that is alone. One group's damaged files leave the others to serve, but no group serves without the coordinator. */
+    /**
+     * For a server that is alone. One group's damaged files leave the others to serve, but no group serves without the
+     * coordinator.
+     */
     static void checkMayStartWithout(int id, FirthException reason) {
         if (id == Router.COORDINATOR || reason.code() != ErrorCode.CORRUPT_DATA) {
             throw reason;

@@ -82,7 +82,7 @@ public final class SegmentUploader implements AutoCloseable {
         try {
             checkShared(id);
             claim(group, id);
-            return group.remoteLog(target.files(), target.folder() + "/" + id);
+            return group.remoteLog(target.files(), target.folder());
         } catch (IOException e) {
             throw FirthException.of(e);
         }
@@ -107,7 +107,8 @@ public final class SegmentUploader implements AutoCloseable {
     }
 
     /**
-     * A group only gives up its segments once its leader sees the marks of all its members. Otherwise a path that is not shared would
+     * A group only gives up its segments once its leader sees the marks of all its members. Otherwise a path that is
+     * not shared would
      * lose the log at the next election.
      */
     private void checkShared(int group) throws IOException {

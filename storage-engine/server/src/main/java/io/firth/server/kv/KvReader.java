@@ -9,6 +9,7 @@ import io.firth.batch.Limits;
 import io.firth.batch.PayloadWriter;
 import io.firth.filter.Filters;
 import io.firth.filter.RowFilter;
+import io.firth.proto.BucketPiece;
 import io.firth.proto.KeyScanReply;
 import io.firth.proto.KeyScanRequest;
 import io.firth.proto.LookupReply;
@@ -168,5 +169,18 @@ public final class KvReader {
                 return new Found(keys, rows.isValid() ? rows.rowKey() : ByteString.EMPTY);
             }
         });
+    }
+
+    /**
+     * Adds a bounded part of a bucket's keys and stored values to a piece. Returns the key to go on from, which is
+     * empty at the end.
+     */
+    public ByteString copy(long bucket, ByteString from, BucketPiece.Builder piece) throws IOException {
+        Found found = find(bucket, from, value -> {
+            piece.addValues(UnsafeByteOperations.unsafeWrap(value));
+            return true;
+        });
+        piece.addAllKeys(found.keys());
+        return found.next();
     }
 }

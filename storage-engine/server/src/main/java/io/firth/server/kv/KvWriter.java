@@ -31,7 +31,8 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns writes to one keyed bucket into stored values and a changelog. It works through a batch in windows, since a small
+ * Turns writes to one keyed bucket into stored values and a changelog. It works through a batch in windows, since a
+ * small
  * write can touch large rows.
  */
 public final class KvWriter {
@@ -76,7 +77,9 @@ public final class KvWriter {
         }
     }
 
-    /** Stores what the records of a changelog, with all columns, say that the rows became. It merges and logs nothing. */
+    /**
+     * Stores what the records of a changelog, with all columns, say that the rows became. It merges and logs nothing.
+     */
     public void replay(RowBatch records, Sink sink) throws IOException {
         Outcome image = (stored, written, change) -> change == ChangeType.DELETE ? null : written;
         for (int row = 0; row < records.rows(); ) {
@@ -230,6 +233,17 @@ public final class KvWriter {
         StoredRows stored = new StoredRows(table);
         KvChanges changes = new KvChanges(table);
         forEachStored(keys, (key, value) -> changes.store(key, stored.current(value)));
+        sink.store(changes);
+    }
+
+    /** Stores the values of keys that the bucket does not have yet, and logs nothing. */
+    public void storeAsTheyAre(List<ByteString> keys, List<ByteString> values, Sink sink) throws IOException {
+        KvChanges changes = new KvChanges(table);
+        for (int i = 0; i < keys.size(); i++) {
+            byte[] value = values.get(i).toByteArray();
+            changes.count(null, value);
+            changes.store(KvStore.key(bucket, keys.get(i)), value);
+        }
         sink.store(changes);
     }
 

@@ -1,11 +1,13 @@
 package io.firth.server.log;
 
+import static com.google.common.base.Preconditions.checkState;
 import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.OFFSET_EXPIRED;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
+import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.proto.BucketMeta;
@@ -21,12 +23,16 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentSkipListMap;
 
-/** A bucket's log: dense offsets, with timestamps and commit numbers that never fall. One thread writes; any may read. */
+/**
+ * A bucket's log: dense offsets, with timestamps and commit numbers that never fall. One thread writes; any may read.
+ */
 public final class BucketLog {
     private final LogFiles files;
     private final long bucket;
 
-    /** By base offset. Replicas may cut their logs in other places, so remote segments may overlap each other and these. */
+    /**
+     * By base offset. Replicas may cut their logs in other places, so remote segments may overlap each other and these.
+     */
     private final NavigableMap<Long, Segment> segments = new ConcurrentSkipListMap<>();
 
     /** By end offset. */
@@ -174,6 +180,20 @@ public final class BucketLog {
         extendWith(active, stamp);
     }
 
+    /** Offsets that have no records, up to this one. */
+    public void appendGap(long to, Stamp stamp) throws IOException {
+        while (end < to) {
+            append(ByteString.EMPTY, Ints.saturatedCast(to - end), stamp);
+        }
+    }
+
+    /** For the copy of a log, whose first local batch may begin before its start, or inside its last remote segment. */
+    public void appendAt(long baseOffset, ByteString payload, int rows, Stamp stamp) throws IOException {
+        end = segments.isEmpty() ? baseOffset : end;
+        checkState(end == baseOffset, "The copy of bucket %s has a hole.", bucket);
+        append(payload, rows, stamp);
+    }
+
     public void adopt(Segment staged, Stamp stamp) {
         extendWith(staged.adoptedAt(end, stamp), stamp);
     }
@@ -260,7 +280,10 @@ public final class BucketLog {
         return found;
     }
 
-    /** The end of the log as it was at a time, but no further than {@code limit}, with commits counted from their decision. */
+    /**
+     * The end of the log as it was at a time, but no further than {@code limit}, with commits counted from their
+     * decision.
+     */
     public long endAtTime(long time, long limit) throws IOException {
         long decided = firstOffset(mark -> mark.decidedAt() > time, limit);
         long written = firstOffset(mark -> mark.timestamp() > time, decided);
@@ -283,7 +306,10 @@ public final class BucketLog {
         return start > 0 && trimmedTimestamp >= time ? -1 : Math.max(found, start);
     }
 
-    /** As {@link #offsetAtTime}, but it goes by the metadata of a remote segment, and gives the offset where that begins. */
+    /**
+     * As {@link #offsetAtTime}, but it goes by the metadata of a remote segment, and gives the offset where that
+     * begins.
+     */
     public long offsetAtTimeOrRemoteSegment(long time) throws IOException {
         long earlier = start;
         for (Segment segment : remote.values()) {
@@ -293,6 +319,17 @@ public final class BucketLog {
             earlier = segment.endOffset();
         }
         return offsetAtTime(time);
+    }
+
+    /** Of the record at an offset before the end. In a remote segment it is that of the segment's last. */
+    public long timestampAt(long offset) throws IOException {
+        Segment segment = segmentWith(offset);
+        if (!segment.meta().getRemote().isEmpty()) {
+            return segment.timestamp();
+        }
+        try (SegmentReader reader = open(segment, offset)) {
+            return reader.first(mark -> mark.endOffset() > offset).timestamp();
+        }
     }
 
     private long firstOffset(java.util.function.Predicate<Mark> test, long limit) throws IOException {

@@ -25,24 +25,30 @@ public final class LogCursor implements Closeable {
 
     /** The next batch of rows, or null at the end. */
     public @Nullable Envelope next() throws IOException {
-        while (position < to) {
-            long wanted = position;
-            if (reader != null && current != null && wanted < segmentEnd) {
-                current = reader.after(current);
-            } else {
-                close();
-                Segment segment = log.segmentWith(wanted);
-                segmentEnd = segment.endOffset();
-                reader = log.open(segment, wanted);
-                current = reader.first(mark -> mark.endOffset() > wanted);
-            }
-            position = current.endOffset();
-            if (!current.control()) {
-                return current;
-            }
+        Envelope batch = nextOrGap();
+        while (batch != null && batch.control()) {
             skipped = true;
+            batch = nextOrGap();
         }
-        return null;
+        return batch;
+    }
+
+    public @Nullable Envelope nextOrGap() throws IOException {
+        if (position >= to) {
+            return null;
+        }
+        long wanted = position;
+        if (reader != null && current != null && wanted < segmentEnd) {
+            current = reader.after(current);
+        } else {
+            close();
+            Segment segment = log.segmentWith(wanted);
+            segmentEnd = segment.endOffset();
+            reader = log.open(segment, wanted);
+            current = reader.first(mark -> mark.endOffset() > wanted);
+        }
+        position = current.endOffset();
+        return current;
     }
 
     /** The offset after the last batch or gap that it has passed. */

@@ -77,14 +77,21 @@ public final class MetadataLog<S> {
     /** Waits until it is applied, and throws its refusal. */
     @CanIgnoreReturnValue
     public ChangeResult propose(CoordinatorCommand.Builder command) {
-        CoordinatorOutcome outcome = scheduler.join(raft.propose(
-                versions.wording()
-                        .apply(protocol(), command)
-                        .setTime(clock.millis())
-                        .build(),
-                CoordinatorOutcome.parser()));
-        RefusalMessages.throwIfAny(outcome.getRefusal());
-        return outcome.getResult();
+        return scheduler.join(proposeLater(command));
+    }
+
+    /** The result completes on the apply thread. */
+    public CompletableFuture<ChangeResult> proposeLater(CoordinatorCommand.Builder command) {
+        return raft.propose(
+                        versions.wording()
+                                .apply(protocol(), command)
+                                .setTime(clock.millis())
+                                .build(),
+                        CoordinatorOutcome.parser())
+                .thenApply(outcome -> {
+                    RefusalMessages.throwIfAny(outcome.getRefusal());
+                    return outcome.getResult();
+                });
     }
 
     @CanIgnoreReturnValue

@@ -4,7 +4,10 @@ import static io.firth.ErrorCode.CORRUPT_DATA;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.protobuf.ByteString;
 import io.firth.batch.Checksums;
 import io.firth.disk.Disk;
 import io.firth.proto.CheckpointOffer;
@@ -12,19 +15,26 @@ import io.firth.proto.Chunk;
 import io.firth.proto.ChunkRequest;
 import io.firth.wire.Threads;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Copies the leader's checkpoint, for a replica that the leader's log no longer reaches back to. Thread-safe. */
+/**
+ * Copies the leader's checkpoint, for a replica that the leader's log no longer reaches back to. It fetches only the
+ * chunks that neither an earlier attempt nor the replica's own checkpoint has. Thread-safe.
+ */
 public final class CheckpointCopy {
     private static final Logger log = LoggerFactory.getLogger(CheckpointCopy.class);
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(2);
@@ -82,41 +92,86 @@ public final class CheckpointCopy {
     }
 
     private void copy(Offered offered, TermIndex position) throws IOException {
-        Path partial = folders.incoming().resolve("partial");
+        Path partial = folders.reusable().resolve("partial");
+        Map<String, Long> files = offered.offer().getFilesMap();
         write(() -> {
-            Disk.deleteTree(folders.incoming());
             Disk.createFolder(partial);
+            try (Stream<Path> left = Files.walk(partial)) {
+                for (Path file : left.filter(Files::isRegularFile).toList()) {
+                    if (!files.containsKey(partial.relativize(file).toString())) {
+                        Files.delete(file);
+                    }
+                }
+            }
         });
-        log.info(
-                "Copying a checkpoint of group {}: {} files.",
-                folders.group(),
-                offered.offer().getFilesCount());
-        for (Map.Entry<String, Long> file : offered.offer().getFilesMap().entrySet()) {
+        log.info("Copying a checkpoint of group {}: {} files.", folders.group(), files.size());
+        List<Path> earlier = folders.earlierCheckpoints();
+        for (Map.Entry<String, Long> file : files.entrySet()) {
             Path target = partial.resolve(file.getKey()).normalize();
             if (!target.startsWith(partial)) {
                 throw CORRUPT_DATA.error("The checkpoint names a file outside of it: %s", file.getKey());
             }
-            write(() -> {
-                Disk.createFolder(requireNonNull(target.getParent()));
-                Files.createFile(target);
-            });
-            ChunkRequest.Builder request =
-                    ChunkRequest.newBuilder().setOffer(offered.offer().getId()).setFile(file.getKey());
-            while (request.getPosition() < file.getValue()) {
-                byte[] bytes = checked(offered.chunks().apply(request.build()));
-                write(() -> Files.write(target, bytes, StandardOpenOption.APPEND));
-                request.setPosition(request.getPosition() + bytes.length);
-            }
-            Disk.sync(target);
-            Disk.sync(requireNonNull(target.getParent()));
+            copy(
+                    offered,
+                    file.getKey(),
+                    file.getValue(),
+                    target,
+                    Lists.transform(earlier, folder -> folder.resolve(file.getKey())));
         }
         write(() -> {
             Disk.replace(
                     partial.resolve(ReplicaFolders.MEMBERS_FILE),
                     offered.offer().getMembers().toByteArray());
+            Disk.deleteTree(folders.incoming());
+            Disk.createFolder(folders.incoming());
             Disk.rename(partial, folders.incoming().resolve(Checkpoints.name(position)));
             done = true;
+            folders.deleteReusable();
         });
+    }
+
+    private void copy(Offered offered, String name, long length, Path target, List<Path> namesakes) throws IOException {
+        write(() -> {
+            Disk.createFolder(requireNonNull(target.getParent()));
+            Files.write(target, new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+        });
+        try (RandomAccessFile file = new RandomAccessFile(target.toFile(), "rw")) {
+            for (long position = 0; position < length; ) {
+                int size = (int) Math.min(CheckpointOffers.CHUNK_BYTES, length - position);
+                Optional<byte[]> known = known(Iterables.concat(List.of(target), namesakes), position, size);
+                Chunk chunk = offered.chunks()
+                        .apply(ChunkRequest.newBuilder()
+                                .setOffer(offered.offer().getId())
+                                .setFile(name)
+                                .setPosition(position)
+                                .setKnownHash(known.map(CheckpointOffers::hash).orElse(ByteString.EMPTY))
+                                .build());
+                byte[] bytes = chunk.getKnown() ? known.orElseThrow() : checked(chunk);
+                file.seek(position);
+                write(() -> file.write(bytes));
+                position += bytes.length;
+            }
+            write(() -> file.setLength(length));
+        }
+        Disk.sync(target);
+        Disk.sync(requireNonNull(target.getParent()));
+    }
+
+    /** From the first of some files that has them. A file that cannot be read may be why the replica is copied. */
+    private static Optional<byte[]> known(Iterable<Path> files, long position, int size) {
+        for (Path candidate : files) {
+            if (candidate.toFile().length() >= position + size) {
+                try (RandomAccessFile file = new RandomAccessFile(candidate.toFile(), "r")) {
+                    byte[] bytes = new byte[size];
+                    file.seek(position);
+                    file.readFully(bytes);
+                    return Optional.of(bytes);
+                } catch (IOException e) {
+                    log.debug("Cannot reuse {}.", candidate, e);
+                }
+            }
+        }
+        return Optional.empty();
     }
 
     private static byte[] checked(Chunk chunk) {
@@ -142,6 +197,11 @@ public final class CheckpointCopy {
 
     boolean isDone() {
         return done;
+    }
+
+    /** A copy that is under way then fails, and begins anew. */
+    void deleteLeftovers() throws IOException {
+        write(folders::deleteReusable);
     }
 
     void cancel() {

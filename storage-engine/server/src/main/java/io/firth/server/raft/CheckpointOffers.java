@@ -3,6 +3,7 @@ package io.firth.server.raft;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNAVAILABLE;
 
+import com.google.common.hash.Hashing;
 import com.google.common.io.MoreFiles;
 import com.google.common.util.concurrent.RateLimiter;
 import com.google.protobuf.ByteString;
@@ -26,9 +27,12 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.ratis.server.protocol.TermIndex;
 
-/** The checkpoints that other servers are copying from this one, each linked aside so that the next does not remove it. Thread-safe. */
+/**
+ * The checkpoints that other servers are copying from this one, each linked aside so that the next does not remove it.
+ * Thread-safe.
+ */
 public final class CheckpointOffers {
-    private static final int CHUNK_BYTES = 512 << 10;
+    static final int CHUNK_BYTES = 512 << 10;
     private static final int MAX_OFFERS = 256;
 
     /** Also the time that a member has, after its copy, to start on the log. */
@@ -71,7 +75,7 @@ public final class CheckpointOffers {
         return offer.build();
     }
 
-    /** Waits its turn under the throttle. */
+    /** Waits its turn under the throttle, unless the caller has the chunk. */
     public Chunk read(ChunkRequest request) {
         Held found = held.get(request.getOffer());
         long length = found == null ? -1 : found.offer().getFilesOrDefault(request.getFile(), -1);
@@ -79,7 +83,6 @@ public final class CheckpointOffers {
             throw INVALID_ARGUMENT.error("The checkpoint is no longer offered, or has no such file.");
         }
         byte[] bytes = new byte[(int) Math.min(CHUNK_BYTES, length - request.getPosition())];
-        throttle.acquire(bytes.length);
         found.usedAt().set(System.nanoTime());
         try (RandomAccessFile file = new RandomAccessFile(
                 root.resolve(request.getOffer()).resolve(request.getFile()).toFile(), "r")) {
@@ -88,11 +91,19 @@ public final class CheckpointOffers {
         } catch (IOException e) {
             throw FirthException.of(e);
         }
+        if (!request.getKnownHash().isEmpty() && request.getKnownHash().equals(hash(bytes))) {
+            return Chunk.newBuilder().setKnown(true).build();
+        }
+        throttle.acquire(bytes.length);
         sentBytes.addAndGet(bytes.length);
         return Chunk.newBuilder()
                 .setData(UnsafeByteOperations.unsafeWrap(bytes))
                 .setChecksum(Checksums.of(bytes, 0, bytes.length))
                 .build();
+    }
+
+    static ByteString hash(byte[] chunk) {
+        return ByteString.copyFrom(Hashing.sha256().hashBytes(chunk).asBytes());
     }
 
     /** The log after this index is still needed. */

@@ -184,7 +184,10 @@ public final class RaftGroupHandle implements ReplicatedLog {
         }
     }
 
-    /** Holds the latest checkpoint, and the log after it, for another member to copy. Nothing may be committed until that member has it. */
+    /**
+     * Holds the latest checkpoint, and the log after it, for another member to copy. Nothing may be committed until
+     * that member has it.
+     */
     public CheckpointOffer offer() {
         checkElected();
         if (division.getInfo().getLastAppliedIndex() < 1) {
@@ -221,6 +224,7 @@ public final class RaftGroupHandle implements ReplicatedLog {
 
     /** Takes a checkpoint, and deletes what it can of the log. Returns whether all up to an entry is gone. */
     public boolean eraseUpTo(long index) throws IOException {
+        machine.copy().deleteLeftovers();
         Threads.join(checkpoint());
         machine.purgeLog(member -> true);
         return !machine.hasLogUpTo(index);
@@ -256,7 +260,10 @@ public final class RaftGroupHandle implements ReplicatedLog {
         return machine.unsavedFor();
     }
 
-    /** Deletes the Raft log that the checkpoint covers. {@code awaited} says by server id for which members it is still kept. */
+    /**
+     * Deletes the Raft log that the checkpoint covers. {@code awaited} says by server id for which members it is still
+     * kept.
+     */
     public void purgeLog(IntPredicate awaited) throws IOException {
         machine.purgeLog(awaited);
     }

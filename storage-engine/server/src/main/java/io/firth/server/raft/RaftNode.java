@@ -1,5 +1,6 @@
 package io.firth.server.raft;
 
+import com.google.common.collect.Lists;
 import io.firth.FirthException;
 import io.firth.disk.Disk;
 import io.firth.proto.Identity;
@@ -122,9 +123,7 @@ public final class RaftNode implements Closeable {
                 new ReplicaMachine(folders, state, offers, new CheckpointCopy(folders, leaders), folderSync);
         votes.add(folders.id(), machine.data());
         opening.put(folders.id(), machine);
-        List<RaftPeer> founders = folders.isFounding()
-                ? Members.peers(founding, founding.getGroups(group).getMembersList())
-                : List.of();
+        List<RaftPeer> founders = folders.isFounding() ? founders(folders) : List.of();
         try {
             server.groupManagement(GroupManagementRequest.newAdd(
                     client, server.getId(), 0, RaftGroup.valueOf(folders.id(), founders), isNew));
@@ -134,6 +133,14 @@ public final class RaftNode implements Closeable {
         }
         requests.admit(server.getDivision(folders.id()));
         return new RaftGroupHandle(group, server.getDivision(folders.id()), machine, settings.electionTimeout());
+    }
+
+    private List<RaftPeer> founders(ReplicaFolders folders) throws IOException {
+        List<ServerMeta> added = folders.addedBy();
+        return added.isEmpty()
+                ? Members.peers(founding, founding.getGroups(folders.group()).getMembersList())
+                : Members.peers(
+                        Topology.newBuilder().addAllServers(added).build(), Lists.transform(added, ServerMeta::getId));
     }
 
     /** Keeps its files. */

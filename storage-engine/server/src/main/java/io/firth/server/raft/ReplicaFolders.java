@@ -4,6 +4,9 @@ import static io.firth.ErrorCode.CORRUPT_DATA;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.disk.Disk;
+import io.firth.proto.Founding;
+import io.firth.proto.ServerMeta;
+import io.firth.wire.Framing;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -11,15 +14,18 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Properties;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.server.protocol.TermIndex;
 
 /** Where one group's Raft log and checkpoints are. The server has a replica of the group if it has the log's folder. */
 public record ReplicaFolders(Path root, long cluster, int group) {
     static final String MEMBERS_FILE = "raft-meta.conf";
+    private static final Framing FOUNDING = new Framing("FFND", 1);
 
     /** With the cluster's uid in it, so that Ratis refuses the messages of another cluster. */
     RaftGroupId id() {
@@ -43,7 +49,10 @@ public record ReplicaFolders(Path root, long cluster, int group) {
         return segments().resolve("raft-meta");
     }
 
-    /** Another name for the last vote that was stored whole. On a full disk, Ratis puts an empty file in the vote's place. */
+    /**
+     * Another name for the last vote that was stored whole. On a full disk, Ratis puts an empty file in the vote's
+     * place.
+     */
     private Path keptVote() {
         return segments().resolve("vote.kept");
     }
@@ -80,23 +89,70 @@ public record ReplicaFolders(Path root, long cluster, int group) {
         return root.resolve("checkpoints").resolve(Integer.toString(group));
     }
 
-    /** Holds a checkpoint that is being copied, which is then renamed to have its usual name. */
+    /** Holds a checkpoint that has been copied, under its usual name. */
     Path incoming() {
         return root.resolve("incoming").resolve(Integer.toString(group));
+    }
+
+    /**
+     * Has what a copy that failed has left, and the last checkpoint of a replica that is made anew. The next copy
+     * fetches only what differs.
+     */
+    Path reusable() {
+        return root.resolve("reusable").resolve(Integer.toString(group));
+    }
+
+    /** Erases the replica, and keeps its checkpoint for the copy that makes it anew. */
+    public void eraseForCopy() throws IOException {
+        eraseLog();
+        Optional<TermIndex> newest = Checkpoints.newestIn(checkpoints());
+        Path kept = reusable().resolve("checkpoint");
+        if (newest.isPresent()) {
+            Disk.deleteTree(kept);
+            Disk.createFolder(reusable());
+            Files.move(checkpoints().resolve(Checkpoints.name(newest.get())), kept);
+        }
+        Disk.deleteTree(checkpoints());
+        Disk.deleteTree(incoming());
+    }
+
+    /** The folders in which a copy may find a file's bytes. */
+    List<Path> earlierCheckpoints() throws IOException {
+        return Stream.concat(
+                        Stream.of(reusable().resolve("checkpoint")),
+                        Checkpoints.newestIn(checkpoints())
+                                .map(newest -> checkpoints().resolve(Checkpoints.name(newest)))
+                                .stream())
+                .toList();
+    }
+
+    public void deleteReusable() throws IOException {
+        Disk.deleteTree(reusable());
     }
 
     public boolean exists() {
         return Files.isDirectory(log());
     }
 
-    /** Ratis stores a group's members only after its first election, so until then this says that they are the founders. */
+    /**
+     * Ratis stores a group's members only after its first election, so until then this says that they are the founders.
+     */
     private Path foundingMark() {
         return log().resolve("founding");
     }
 
-    public void markFounding() throws IOException {
+    /** {@code added} is empty for a group that the cluster began with, whose founders the identity has. */
+    public void markFounding(Founding added) throws IOException {
         Disk.createFolder(log());
-        Disk.replace(foundingMark(), new byte[0]);
+        Disk.replace(foundingMark(), added.getFoundersCount() == 0 ? new byte[0] : FOUNDING.wrap(added));
+    }
+
+    /** Empty for a group that the cluster began with. */
+    List<ServerMeta> addedBy() throws IOException {
+        byte[] mark = Files.readAllBytes(foundingMark());
+        return mark.length == 0
+                ? List.of()
+                : FOUNDING.unwrap(mark, Founding.parser(), foundingMark()).getFoundersList();
     }
 
     boolean isFounding() throws IOException {
@@ -172,15 +228,20 @@ public record ReplicaFolders(Path root, long cluster, int group) {
         Disk.deleteTree(incoming());
     }
 
-    /** The log goes first and at once, so that a crash leaves no replica with a part of it. */
     public void erase() throws IOException {
+        eraseLog();
+        for (Path folder : List.of(checkpoints(), incoming(), reusable())) {
+            Disk.deleteTree(folder);
+        }
+    }
+
+    /** First and at once, so that a crash leaves no replica with a part of it. */
+    private void eraseLog() throws IOException {
         Path erased = logs(root).resolve("erased-" + group);
         Disk.deleteTree(erased);
         if (exists()) {
             Disk.rename(log(), erased);
         }
-        for (Path folder : List.of(erased, checkpoints(), incoming())) {
-            Disk.deleteTree(folder);
-        }
+        Disk.deleteTree(erased);
     }
 }

@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.CORRUPT_DATA;
 
 import com.google.protobuf.CodedInputStream;
 import io.firth.disk.Disk;
+import io.firth.proto.Founding;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,7 +17,10 @@ import org.apache.ratis.server.protocol.TermIndex;
 
 /** Reads a replica's checkpoint and Raft log without Ratis, which would need a majority, and changes neither. */
 public final class StoppedReplica {
-    /** Before every entry of a leader, whose terms count from 1. Not index 0, for which Ratis would send a newcomer the log. */
+    /**
+     * Before every entry of a leader, whose terms count from 1. Not index 0, for which Ratis would send a newcomer the
+     * log.
+     */
     private static final TermIndex FIRST_CHECKPOINT = TermIndex.valueOf(0, 1);
 
     private final Optional<Path> checkpoint;
@@ -54,7 +58,8 @@ public final class StoppedReplica {
     }
 
     /**
-     * Applies the entries after the checkpoint. Those that this replica does not know as committed count too, since the lost
+     * Applies the entries after the checkpoint. Those that this replica does not know as committed count too, since the
+     * lost
      * members may have acknowledged them.
      *
      * @return why it had to stop before the end of the log, if it had to
@@ -71,7 +76,10 @@ public final class StoppedReplica {
         return lacksLog ? Optional.of("nothing after its checkpoint is there") : Optional.empty();
     }
 
-    /** Damage does no harm among the entries that the checkpoint has, nor at the log's very end, which was never acknowledged. */
+    /**
+     * Damage does no harm among the entries that the checkpoint has, nor at the log's very end, which was never
+     * acknowledged.
+     */
     private boolean replay(SegmentFile file, ReplicatedState state) throws IOException {
         List<SegmentFile.Entry> entries = file.read().entries();
         byte[] bytes = Files.readAllBytes(file.path());
@@ -98,9 +106,12 @@ public final class StoppedReplica {
         return file.isOpen() && file.first() <= next;
     }
 
-    /** Makes the first replica of a new group, which starts from a state. Its members are those of the founding topology. */
+    /**
+     * Makes the first replica of a new group, which starts from a state. Its members are those of the founding
+     * topology.
+     */
     public static void found(ReplicaFolders folders, ReplicatedState state) throws IOException {
-        folders.markFounding();
+        folders.markFounding(Founding.getDefaultInstance());
         Disk.createFolder(folders.checkpoints());
         new Checkpoints(folders.checkpoints()).write(state, FIRST_CHECKPOINT);
     }

@@ -10,8 +10,10 @@ import io.firth.proto.GroupState;
 import io.firth.proto.TableMeta;
 import io.firth.server.group.StoppedGroup;
 import io.firth.spec.Bucket;
+import io.firth.spec.TableOptions;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,6 +27,12 @@ final class Holdings {
     private final Map<Integer, Set<Long>> dropped = new HashMap<>();
     private final SortedMap<Long, TableMeta> tables = new TreeMap<>();
     private final Map<Long, BucketMeta> buckets = new HashMap<>();
+    /** By bucket id: the group that has the most of it. Two may have one that was moving. */
+    private final Map<Long, Integer> hosts = new HashMap<>();
+
+    /** The buckets that a group has given up, or has not got in whole. */
+    private final Set<Long> away = new HashSet<>();
+
     private final ListMultimap<Long, BucketMeta> bucketsByTable = ArrayListMultimap.create();
 
     Holdings(Survivor survivor) {
@@ -34,10 +42,15 @@ final class Holdings {
             dropped.put(id, Set.copyOf(group.getDroppedTablesList()));
             group.getTablesList().forEach(table -> tables.merge(table.getId(), table, Holdings::later));
             for (BucketMeta bucket : group.getBucketsList()) {
-                buckets.put(bucket.getId(), bucket);
-                bucketsByTable.put(bucket.getTableId(), bucket);
+                if (bucket.getStanding().getElsewhere()) {
+                    away.add(bucket.getId());
+                } else if (!buckets.containsKey(bucket.getId()) || bucket.getEnd() > end(bucket.getId())) {
+                    buckets.put(bucket.getId(), bucket);
+                    hosts.put(bucket.getId(), id);
+                }
             }
         });
+        buckets.values().forEach(bucket -> bucketsByTable.put(bucket.getTableId(), bucket));
     }
 
     private static TableMeta later(TableMeta one, TableMeta other) {
@@ -61,9 +74,32 @@ final class Holdings {
         return buckets.getOrDefault(bucketId, BucketMeta.getDefaultInstance()).getEnd();
     }
 
-    /** Also if its group has heard that the table was dropped, and the coordinator has not. */
-    boolean isLost(long tableId, Bucket bucket) {
-        return bucket.isLost() || isMissing(bucket.group()) || hasDropped(bucket.group(), tableId);
+    /** The group that has it here, which may be behind its move or ahead of it. */
+    int groupOf(Bucket bucket) {
+        return hosts.getOrDefault(bucket.id(), bucket.group());
+    }
+
+    /**
+     * Also if its group has heard that the table was dropped, and the coordinator has not, or if no group here has it
+     * after a move.
+     */
+    boolean isLost(TableMeta table, Bucket bucket) {
+        return bucket.isLost()
+                || isMissing(groupOf(bucket))
+                || hasDropped(groupOf(bucket), table.getId())
+                || isBetweenGroups(bucket)
+                || isUnfilled(table, bucket);
+    }
+
+    boolean isBetweenGroups(Bucket bucket) {
+        return away.contains(bucket.id()) && !hosts.containsKey(bucket.id());
+    }
+
+    /** Whether its group has not got as far as the rescale that gave it a keyed table's rows. */
+    boolean isUnfilled(TableMeta table, Bucket bucket) {
+        return bucket.partition().getOpenedBy() > 0
+                && end(bucket.id()) == 0
+                && table.containsOptions(TableOptions.PRIMARY_KEY.name());
     }
 
     boolean isMissing(int group) {

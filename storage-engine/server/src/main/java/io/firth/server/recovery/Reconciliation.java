@@ -3,6 +3,8 @@ package io.firth.server.recovery;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.firth.commit.Conditions;
@@ -24,7 +26,6 @@ import io.firth.server.subscription.SubscriptionState;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -32,8 +33,10 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * Makes a survivor's replicas agree. Each has its group's log up to some point of its own, so the coordinator may be ahead of one
- * group and behind another. Afterwards nothing is under way, and nothing that the coordinator counts is past what the groups hold.
+ * Makes a survivor's replicas agree. Each has its group's log up to some point of its own, so the coordinator may be
+ * ahead of one
+ * group and behind another. Afterwards nothing is under way, and nothing that the coordinator counts is past what the
+ * groups hold.
  */
 final class Reconciliation {
     /** The lost servers may have given out more ids, which clients, lakes' folders and remote segments still name. */
@@ -82,7 +85,10 @@ final class Reconciliation {
                 .build();
     }
 
-    /** A group may have rows with columns that the coordinator has not heard of. Another table may have its later name here. */
+    /**
+     * A group may have rows with columns that the coordinator has not heard of. Another table may have its later name
+     * here.
+     */
     private static void adoptAlterations(StoredTable.Builder table, TableMeta latest) {
         TableMeta known = table.getMeta();
         if (latest.getRevision() > known.getRevision()) {
@@ -131,16 +137,19 @@ final class Reconciliation {
         for (PartitionMeta partition : partitions) {
             List<Bucket> buckets = Bucket.of(partition);
             boolean pending = partition.getState() == PartitionMeta.State.PENDING;
-            // A pending one has rows only if its commit was decided after all.
+            // A pending one has rows only if its commit was decided after all. A rescale that the catalog has not heard
+            // the end of is undone.
             if (pending
-                    ? buckets.stream().anyMatch(bucket -> held.end(bucket.id()) > 0)
+                    ? partition.getPreparedBy() == 0 && buckets.stream().anyMatch(bucket -> held.end(bucket.id()) > 0)
                     : partition.getState() != PartitionMeta.State.FORGOTTEN) {
                 table.addPartitions(partition.toBuilder()
                         .setState(pending ? PartitionMeta.State.LIVE : partition.getState())
                         .clearSpent()
+                        .clearBucketPlacements()
+                        .addAllBucketPlacements(Lists.transform(buckets, held::groupOf))
                         .clearLostBuckets()
                         .addAllLostBuckets(buckets.stream()
-                                .filter(bucket -> held.isLost(table.getMeta().getId(), bucket))
+                                .filter(bucket -> held.isLost(table.getMeta(), bucket))
                                 .map(Bucket::index)
                                 .toList()));
             }
@@ -148,16 +157,17 @@ final class Reconciliation {
     }
 
     private void settleGroups() throws IOException {
-        Set<Long> buckets = new HashSet<>();
-        tables.values()
-                .forEach(table -> Bucket.of(table.getPartitionsList()).forEach(bucket -> buckets.add(bucket.id())));
-        for (StoppedGroup group : survivor.groups.values()) {
-            group.keepOnly(tables.keySet(), buckets);
+        List<Bucket> buckets = tables.values().stream()
+                .flatMap(table -> Bucket.of(table.getPartitionsList()).stream())
+                .toList();
+        Map<Long, Bucket> byId = Maps.uniqueIndex(buckets, Bucket::id);
+        for (Map.Entry<Integer, StoppedGroup> group : survivor.groups.entrySet()) {
+            group.getValue().keepOnly(group.getKey(), tables.keySet(), byId);
         }
         for (StoredTable.Builder table : tables.values()) {
-            Bucket.of(table.getPartitionsList()).stream()
-                    .filter(Bucket::isLost)
-                    .forEach(bucket -> survivor.group(bucket.group()).reserve(table.getMeta(), bucket.id()));
+            for (Bucket bucket : Bucket.of(table.getPartitionsList())) {
+                survivor.group(bucket.group()).settle(table.getMeta(), bucket);
+            }
         }
     }
 

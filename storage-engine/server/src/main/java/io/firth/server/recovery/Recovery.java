@@ -51,7 +51,8 @@ import java.util.TreeSet;
 import java.util.UUID;
 
 /**
- * One recovery of a stopped server's folder, which it locks. It works out the recovered cluster beside the old one, and the
+ * One recovery of a stopped server's folder, which it locks. It works out the recovered cluster beside the old one, and
+ * the
  * folder stays as it was until {@link #finish}. Not thread-safe.
  */
 public final class Recovery implements Closeable {
@@ -170,6 +171,8 @@ public final class Recovery implements Closeable {
                 .setProtocol(Protocol.NEWEST)
                 .clearSecret()
                 .clearRebalance()
+                .clearForming()
+                .clearWantedGroups()
                 .clearServers()
                 .addServers(Topologies.server(before, self)
                         .or(() -> Topologies.server(old.getTopology(), self))

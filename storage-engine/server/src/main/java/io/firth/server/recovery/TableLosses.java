@@ -1,5 +1,7 @@
 package io.firth.server.recovery;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.Sets;
 import io.firth.proto.BucketMeta;
 import io.firth.proto.CommitRecord;
@@ -23,13 +25,15 @@ record TableLosses(CoordinatorState coordinator, Holdings held, Set<Integer> cut
     /** A sentence for each kind of loss. */
     List<String> of(StoredTable table) {
         List<String> losses = new ArrayList<>();
-        List<Bucket> buckets = Bucket.of(table.getPartitionsList());
+        List<Bucket> buckets = Bucket.of(table.getPartitionsList()).stream()
+                .filter(bucket -> bucket.partition().getPreparedBy() == 0)
+                .toList();
         long id = table.getMeta().getId();
         if (table.getAbandonedAt() != 0) {
             return List.of("It was still being created, and will be dropped.");
         }
-        addLostBuckets(id, buckets, losses);
-        addUnlistedBuckets(id, losses);
+        addLostBuckets(table, buckets, losses);
+        addUnlistedBuckets(table, losses);
         addPartialCommits(table, losses);
         if (!alone || buckets.stream().anyMatch(bucket -> cutShort.contains(bucket.group()))) {
             addUnreceivedWrites(id, losses);
@@ -37,9 +41,15 @@ record TableLosses(CoordinatorState coordinator, Holdings held, Set<Integer> cut
         return losses;
     }
 
-    private void addLostBuckets(long id, List<Bucket> buckets, List<String> losses) {
-        List<Bucket> lost =
-                buckets.stream().filter(bucket -> held.isLost(id, bucket)).toList();
+    private void addLostBuckets(StoredTable table, List<Bucket> buckets, List<String> losses) {
+        long id = table.getMeta().getId();
+
+        // A rescale that is still being published is finished first.
+        List<Bucket> lost = buckets.stream()
+                .filter(bucket -> held.isLost(table.getMeta(), bucket)
+                        && (bucket.partition().getOpenedBy() <= table.getLastPublished()
+                                || held.isMissing(bucket.group())))
+                .toList();
         if (!lost.isEmpty()) {
             String why = lost.stream().anyMatch(bucket -> held.hasDropped(bucket.group(), id))
                     ? "it was being dropped"
@@ -50,9 +60,13 @@ record TableLosses(CoordinatorState coordinator, Holdings held, Set<Integer> cut
         }
     }
 
-    private void addUnlistedBuckets(long id, List<String> losses) {
-        long records = held.bucketsOf(id).stream()
-                .filter(bucket -> bucket.getId() > coordinator.getLastId())
+    private void addUnlistedBuckets(StoredTable table, List<String> losses) {
+        Set<Long> unopened = Bucket.of(table.getPartitionsList()).stream()
+                .filter(bucket -> bucket.partition().getPreparedBy() != 0)
+                .map(Bucket::id)
+                .collect(toSet());
+        long records = held.bucketsOf(table.getMeta().getId()).stream()
+                .filter(bucket -> bucket.getId() > coordinator.getLastId() || unopened.contains(bucket.getId()))
                 .mapToLong(BucketMeta::getEnd)
                 .sum();
         if (records > 0) {

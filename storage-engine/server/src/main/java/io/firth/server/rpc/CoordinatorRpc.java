@@ -88,6 +88,10 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
                 throw UNSUPPORTED.error(
                         "Without TLS, the cluster cannot tell its clients from its servers, so a quota would limit nobody. Set security.authentication first.");
             }
+            if (request.hasMoveBuckets()) {
+                replicas.coordinator().moveBuckets(CallAuthenticator.caller(), request.getMoveBuckets());
+                return AdminReply.getDefaultInstance();
+            }
             return replicas.coordinator().topology().administer(CallAuthenticator.caller(), request);
         });
     }
@@ -108,6 +112,10 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
             TableView view = replicas.coordinator().queries().describe(CallAuthenticator.caller(), request);
             if (FirstProtocolCalls.isOne()) {
                 FirstProtocolCalls.checkUnderstands(new TableSpec(view.getTable()));
+                if (view.getPartitionsList().stream()
+                        .anyMatch(partition -> partition.getGeneration() > 0 || partition.hasClosing())) {
+                    throw FirstProtocolCalls.rescaled();
+                }
             }
             if (view.getForgotten().getRecords() > 0 && FirstProtocolCalls.isOne()) {
                 throw UNKNOWN_VERSION.error(

@@ -2,6 +2,7 @@ package io.firth.server.rpc;
 
 import static io.firth.ErrorCode.UNKNOWN_VERSION;
 
+import io.firth.FirthException;
 import io.firth.spec.TableSpec;
 import io.firth.wire.Protocol;
 import io.firth.wire.Statuses;
@@ -14,7 +15,10 @@ import io.grpc.ServerCallHandler;
 import io.grpc.ServerInterceptor;
 import io.grpc.Status;
 
-/** Marks the calls of clients of release 0.1.0, which run on through an upgrade, and refuses them in words that they know. */
+/**
+ * Marks the calls of clients of release 0.1.0, which run on through an upgrade, and refuses them in words that they
+ * know.
+ */
 final class FirstProtocolCalls implements ServerInterceptor {
     private static final Context.Key<Boolean> IS_ONE = Context.keyWithDefault("firth-first-protocol", false);
 
@@ -48,5 +52,11 @@ final class FirstProtocolCalls implements ServerInterceptor {
             throw UNKNOWN_VERSION.error(
                     "A client of release 0.1.0 cannot use a plain view, or a table whose columns have changed or that is partitioned by periods. Upgrade the client.");
         }
+    }
+
+    /** Such a client would take a partition's generations for partitions. */
+    static FirthException rescaled() {
+        return UNKNOWN_VERSION.error(
+                "A client of release 0.1.0 cannot use a table that has been rescaled. Upgrade the client.");
     }
 }

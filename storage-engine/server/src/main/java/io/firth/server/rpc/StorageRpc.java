@@ -177,6 +177,9 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
                             return write(group.writes(), found, request, caller, context);
                         })
                         .thenApply(written -> {
+                            if (namesNoReads && written.reply().getUnstoredCount() > 0) {
+                                throw FirstProtocolCalls.rescaled();
+                            }
                             writtenRows.increment((double) written.rows());
                             writtenBytes.increment(request.getSerializedSize());
                             return written.reply();

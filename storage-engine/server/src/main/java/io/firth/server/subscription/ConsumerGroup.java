@@ -35,7 +35,9 @@ import java.util.concurrent.Executor;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One subscription's consumers: it answers their claims as records come, are acknowledged, or fall due. Thread-safe. */
+/**
+ * One subscription's consumers: it answers their claims as records come, are acknowledged, or fall due. Thread-safe.
+ */
 final class ConsumerGroup {
     private static final int MAX_CONSUMERS = 10_000;
     private static final int MAX_WAIT_MILLIS = 20_000;
@@ -117,14 +119,17 @@ final class ConsumerGroup {
                 serve();
             }
         });
-        deliveries.keepTo(bucket -> logs.isLed(watcher.bucket(bucket).group()));
+        deliveries.keepTo(watcher::servable);
     }
 
     SubscriptionMeta meta() {
         return meta;
     }
 
-    /** Completing the result from outside withdraws the claim. {@code permission} throws once its caller may no longer read. */
+    /**
+     * Completing the result from outside withdraws the claim. {@code permission} throws once its caller may no longer
+     * read.
+     */
     synchronized CompletableFuture<ClaimReply> claim(ClaimRequest request, Runnable permission) {
         if (ended != null) {
             return CompletableFuture.failedFuture(ended);

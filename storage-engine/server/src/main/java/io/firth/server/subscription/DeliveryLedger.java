@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.LongPredicate;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -45,7 +46,7 @@ final class DeliveryLedger {
     private final Map<Long, Lane> lanes = new LinkedHashMap<>();
 
     private final Map<PackedBlock<Sent>, Lane.Tally> tallies = new WeakHashMap<>();
-    private LongPredicate isReachable = bucket -> true;
+    private Supplier<LongPredicate> servable = () -> bucket -> true;
 
     /** The gaps between the acknowledged ranges were delivered by an earlier leader, and are due at once. */
     DeliveryLedger(Map<String, String> options, Iterable<BucketRange> acknowledged) {
@@ -73,9 +74,15 @@ final class DeliveryLedger {
         return lane == null ? 0 : lane.end();
     }
 
-    /** Only these buckets give records from now on. One that cannot be read would keep a consumer from the others. */
-    void keepTo(LongPredicate reachableBuckets) {
-        isReachable = reachableBuckets;
+    /** From now on it asks each time which buckets may give records. */
+    void keepTo(Supplier<LongPredicate> servableBuckets) {
+        servable = servableBuckets;
+    }
+
+    /** How far a bucket has been handed out. In key order that counts only once all of it is acknowledged. */
+    long reached(long bucket) {
+        Lane lane = lanes.get(bucket);
+        return lane == null || (ordered && lane.unacknowledged() > 0) ? 0 : lane.next();
     }
 
     /** The table has forgotten all other buckets. */
@@ -84,7 +91,8 @@ final class DeliveryLedger {
     }
 
     private Stream<Lane> reachable() {
-        return lanes.values().stream().filter(lane -> isReachable.test(lane.bucket));
+        LongPredicate now = servable.get();
+        return lanes.values().stream().filter(lane -> now.test(lane.bucket));
     }
 
     private static long sum(Collection<Lane> among, ToLongFunction<Lane> count) {

@@ -7,7 +7,9 @@ import com.google.common.collect.Multimaps;
 import io.firth.FirthException;
 import io.firth.proto.BucketOffsets;
 import io.firth.proto.LogRange;
+import io.firth.proto.PartitionMeta;
 import io.firth.spec.Bucket;
+import io.firth.spec.Rescales;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
@@ -20,10 +22,13 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
+import java.util.function.LongPredicate;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Learns where the logs of one subscription's buckets end, by long-polling their groups while a consumer waits. Its callers hold the
+ * Learns where the logs of one subscription's buckets end, by long-polling their groups while a consumer waits. Its
+ * callers hold the
  * lock that it is given, which also guards the ledger.
  */
 final class LogEndWatcher {
@@ -49,6 +54,7 @@ final class LogEndWatcher {
     private final Set<Integer> heard = new HashSet<>();
     private final SortedMap<Integer, String> errors = new TreeMap<>();
     private Map<Long, Bucket> buckets = Map.of();
+    private List<PartitionMeta> closed = List.of();
     private long discoveredAt;
 
     /** {@code thread} takes the groups' answers, which may come on an apply thread. */
@@ -64,12 +70,27 @@ final class LogEndWatcher {
     private void discover() {
         buckets = Maps.uniqueIndex(logs.buckets(), Bucket::id);
         ledger.retain(buckets.keySet());
+        errors.keySet().retainAll(byGroup().keySet());
+        ledger.acknowledge("", SubscriptionCatalog.gaps(buckets.values()));
+        closed = buckets.values().stream()
+                .filter(bucket -> bucket.index() == 0 && bucket.isClosed())
+                .map(Bucket::partition)
+                .toList();
         discoveredAt = System.nanoTime();
     }
 
     /** One that the ledger has records of. */
     Bucket bucket(long id) {
         return requireNonNull(buckets.get(id));
+    }
+
+    /**
+     * By id: the buckets that can give records now. One whose group has no leader would keep a consumer from the
+     * others.
+     */
+    LongPredicate servable() {
+        Predicate<Bucket> inOrder = Rescales.readable(closed, ledger::reached);
+        return id -> logs.isLed(bucket(id).group()) && inOrder.test(bucket(id));
     }
 
     /** Of a group whose last answer was a failure. */
@@ -128,6 +149,8 @@ final class LogEndWatcher {
     private boolean learn(int group, List<BucketOffsets> ends, @Nullable Throwable failure) {
         synchronized (lock) {
             if (failure != null) {
+                // A bucket may have moved.
+                discoveredAt -= DISCOVERY_NANOS;
                 heard.remove(group);
                 errors.put(group, String.valueOf(FirthException.of(failure).getMessage()));
                 return false;

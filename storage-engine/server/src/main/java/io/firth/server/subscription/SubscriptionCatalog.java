@@ -9,6 +9,7 @@ import static io.firth.ErrorCode.SUBSCRIPTION_NOT_FOUND;
 import io.firth.FirthException;
 import io.firth.commit.Owners;
 import io.firth.proto.Acknowledge;
+import io.firth.proto.BucketRange;
 import io.firth.proto.CoordinatorState;
 import io.firth.proto.CreateSubscription;
 import io.firth.proto.LeaseMeta;
@@ -123,7 +124,9 @@ public final class SubscriptionCatalog {
         StoredSubscription.Builder stored = StoredSubscription.newBuilder();
         boolean exact = SubscriptionOptions.START.get(options).kind() == StartPoint.Kind.TIME;
         for (Bucket bucket : tables.buckets(table.id())) {
-            long wanted = request.getOffsetsOrDefault(bucket.id(), 0);
+            long wanted = Math.max(
+                    request.getOffsetsOrDefault(bucket.id(), 0),
+                    bucket.partition().getFirstOffset());
             long floor = tables.floor(table.id(), bucket.id());
             if (exact && wanted < floor) {
                 throw OFFSET_EXPIRED.error("The log of %s from that time has expired. Choose a later start.", table);
@@ -188,6 +191,26 @@ public final class SubscriptionCatalog {
             subscription.keepTo(known);
             tables.hold(subscription.hold());
         }
+    }
+
+    /** After a rescale, whose buckets begin with offsets that have no records. */
+    public void skipGaps(long tableId) {
+        for (SubscriptionState subscription : of(tableId)) {
+            subscription.acknowledge(Acknowledge.newBuilder()
+                    .addAllRanges(gaps(tables.buckets(tableId)))
+                    .build());
+            tables.hold(subscription.hold());
+        }
+    }
+
+    static List<BucketRange> gaps(Collection<Bucket> buckets) {
+        return buckets.stream()
+                .filter(bucket -> bucket.partition().getFirstOffset() > 0)
+                .map(bucket -> BucketRange.newBuilder()
+                        .setBucket(bucket.id())
+                        .setTo(bucket.partition().getFirstOffset())
+                        .build())
+                .toList();
     }
 
     /** Of tables that were dropped, whose holds have gone with them. */

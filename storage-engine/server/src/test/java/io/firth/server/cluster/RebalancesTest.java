@@ -71,6 +71,11 @@ class RebalancesTest {
                     reached.set(plan.getId(), plan);
                 }
             }
+            if (Rebalances.movesBuckets(topology)) {
+                topology = topology.toBuilder()
+                        .setRebalance(topology.getRebalance().toBuilder().setBucketsDone(true))
+                        .build();
+            }
             topology = Topologies.repair(Rebalances.advance(topology, seen(), lost, 2), seen()::isAlive, lost);
         }
     }

@@ -34,6 +34,7 @@ import io.firth.proto.ForgetHistory;
 import io.firth.proto.Forgetting;
 import io.firth.proto.InstallTable;
 import io.firth.proto.Installation;
+import io.firth.proto.LayoutChange;
 import io.firth.proto.LeaseMeta;
 import io.firth.proto.LeftFence;
 import io.firth.proto.MarkView;
@@ -41,6 +42,7 @@ import io.firth.proto.MoveLakes;
 import io.firth.proto.Nothing;
 import io.firth.proto.OpenCommit;
 import io.firth.proto.PartitionMeta;
+import io.firth.proto.PrepareLayout;
 import io.firth.proto.RaiseFloors;
 import io.firth.proto.RenameTable;
 import io.firth.proto.RestoreStep;
@@ -68,7 +70,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 
-/** Commands of every kind, which mostly name things that the state has, and draw their names from so few that they collide. */
+/**
+ * Commands of every kind, which mostly name things that the state has, and draw their names from so few that they
+ * collide.
+ */
 final class RandomCommands {
     private static final List<TableDefinition> DEFINITIONS = List.of(
             TestTables.LOG,
@@ -158,6 +163,11 @@ final class RandomCommands {
                 .setKeepMillis(random.nextInt(3) * 100_000L);
         TableId id = TableId.newBuilder().setId(tableId()).build();
         return switch (any(List.of(Change.KindCase.values()), Change.KindCase.CREATE_TABLE)) {
+            case PREPARE_LAYOUT ->
+                change.setPrepareLayout(PrepareLayout.newBuilder()
+                        .setCommitId(any(state.getOpenCommitsList(), OpenCommit.getDefaultInstance())
+                                .getId())
+                        .setBuckets(random.nextInt(4)));
             case CREATE_DATABASE ->
                 change.setCreateDatabase(DatabaseMeta.newBuilder().setName(database()));
             case ALTER_DATABASE ->
@@ -407,6 +417,19 @@ final class RandomCommands {
                 .findFirst()
                 .orElse(table);
         CommitRequest.Builder part = CommitRequest.newBuilder().setCommitId(commit.getId());
+        List<PartitionMeta> prepared = written.getPartitionsList().stream()
+                .filter(partition -> partition.getPreparedBy() == commit.getId())
+                .toList();
+        if (!prepared.isEmpty()) {
+            LayoutChange.Builder layout = part.getLayoutBuilder()
+                    .setSchemaId(written.getMeta().getSchemaId())
+                    .setBuckets(prepared.get(0).getBucketPlacementsCount());
+            prepared.forEach(next -> layout.addSuccessionsBuilder()
+                    .setPartition(next.getId())
+                    .addAllKeys(Collections.nCopies(next.getBucketPlacementsCount(), 0L))
+                    .addAllEnds(Collections.nCopies(written.getPartitions(0).getBucketPlacementsCount(), 3L)));
+            return part;
+        }
         if (!oneIn(4)) {
             part.addWrittenPartitions(partitionOf(written)).addAttemptsBuilder().setAttempt(1);
         }

@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import com.google.common.net.HostAndPort;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.MessageLite;
+import io.firth.proto.Founding;
 import io.firth.proto.Identity;
 import io.firth.proto.Topology;
 import java.io.IOException;
@@ -40,7 +41,7 @@ class HaltTest {
         RaftSettings settings =
                 new RaftSettings(HostAndPort.fromParts("127.0.0.1", 0), Duration.ofMillis(200), Optional.empty());
         try (RaftNode node = new RaftNode(folder, identity, settings, 1 << 20)) {
-            node.folders(0).markFounding();
+            node.folders(0).markFounding(Founding.getDefaultInstance());
             RaftGroupHandle replica = node.open(0, new FullDisk(), group -> {
                 throw UNAVAILABLE.error("There is no leader.");
             });

@@ -11,6 +11,7 @@ import com.google.common.net.HostAndPort;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.MessageLite;
 import io.firth.disk.Disk;
+import io.firth.proto.Founding;
 import io.firth.proto.Identity;
 import io.firth.proto.Topology;
 import io.firth.testing.FreePorts;
@@ -100,7 +101,7 @@ class LogSyncsTest {
                 1 << 20,
                 folder -> sync(id, folder)));
         node.electAtOnce(topology.getServersCount() == 1);
-        node.folders(0).markFounding();
+        node.folders(0).markFounding(Founding.getDefaultInstance());
         return node.open(0, new Stateless(), group -> {
             throw UNAVAILABLE.error("There is no leader.");
         });

@@ -11,6 +11,7 @@ import com.google.common.net.HostAndPort;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.MessageLite;
+import io.firth.proto.Founding;
 import io.firth.proto.Identity;
 import io.firth.proto.Topology;
 import io.firth.testing.FreePorts;
@@ -257,7 +258,7 @@ class PeerRequestsTest {
 
     @Test
     void aNoticeThatComesWhileTheReplicaOpensIsRefusedAndDoesNoHarm() throws Exception {
-        node.folders(0).markFounding();
+        node.folders(0).markFounding(Founding.getDefaultInstance());
         RaftGroupHandle replica = open(
                 () -> assertThatThrownBy(() -> notifyOfCheckpoint().get()).hasMessageContaining(RaftNode.NOT_OPEN));
 
@@ -269,7 +270,7 @@ class PeerRequestsTest {
 
     @Test
     void entriesThatAreSentAgainWithMoreAreAllStoredBeforeTheyAreAcknowledged() throws Exception {
-        node.folders(0).markFounding();
+        node.folders(0).markFounding(Founding.getDefaultInstance());
         open(() -> {});
         Future<?> first = append(1, 1);
         writing.get();

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.net.HostAndPort;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.MessageLite;
+import io.firth.proto.Founding;
 import io.firth.proto.Identity;
 import io.firth.proto.Topology;
 import java.io.IOException;
@@ -43,7 +44,7 @@ class WriteBehindTest {
         RaftSettings settings =
                 new RaftSettings(HostAndPort.fromParts("127.0.0.1", 0), Duration.ofSeconds(1), Optional.empty());
         node = new RaftNode(folder, identity, settings, 1 << 20);
-        node.folders(0).markFounding();
+        node.folders(0).markFounding(Founding.getDefaultInstance());
         replica = node.open(0, disk, group -> {
             throw UNAVAILABLE.error("There is no leader.");
         });

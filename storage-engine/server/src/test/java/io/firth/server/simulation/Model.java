@@ -4,6 +4,8 @@ import static io.firth.server.simulation.Rule.ACKNOWLEDGED_IS_DURABLE;
 import static io.firth.server.simulation.Rule.QUERY_SEES_ONE_MOMENT;
 import static io.firth.server.simulation.Rule.WRITE_IS_ONE_COMMIT;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
 import com.google.common.primitives.Ints;
@@ -31,7 +33,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What the tables must hold. Clients tell it what they mean to write and what they were answered. The groups' logs tell it in which
+ * What the tables must hold. Clients tell it what they mean to write and what they were answered. The groups' logs tell
+ * it in which
  * order those writes reached each bucket.
  */
 final class Model {
@@ -161,7 +164,15 @@ final class Model {
         GroupCommand command = (GroupCommand) applied;
         GroupOutcome outcome = (GroupOutcome) answered;
         if (command.hasPublish()) {
-            observe(group, replica, command.getPublish(), !outcome.getUnfinished());
+            List<Publish> commits =
+                    Lists.newArrayList(Iterables.concat(List.of(command.getPublish()), command.getLaterCommitsList()));
+            int done = outcome.getUnfinished() ? outcome.getCommitsDone() : commits.size();
+            for (int i = 0; i <= done && i < commits.size(); i++) {
+                observe(group, replica, commits.get(i), i < done);
+            }
+            if (done > 1) {
+                count("publication of several commits");
+            }
         } else if (command.hasWrite() && command.getWrite().getCommitId() == 0 && !outcome.hasRefusal()) {
             for (WriteBatch batch : command.getWrite().getBatchesList()) {
                 ModelBucket bucket = bucket(batch.getBucket());
@@ -179,7 +190,16 @@ final class Model {
         boolean repeat = published.contains(part);
         for (ModelBucket bucket : buckets()) {
             if (bucket.group() == group && bucket.place.table().id() == commit.getTableId()) {
-                List<Change> records = fetch(replica, bucket, bucket.end());
+                List<Change> records = replica
+                        .fetch(
+                                bucket.place.table().spec(),
+                                request(bucket, LogRange.newBuilder().setFrom(bucket.end())))
+                        .getRanges(0)
+                        .getBatchesList()
+                        .stream()
+                        .takeWhile(batch -> batch.getCommit() <= commit.getNumber())
+                        .flatMap(batch -> bucket.place.table().decode(batch.getPayload()).stream())
+                        .toList();
                 if (!repeat || !records.isEmpty()) {
                     bucket.observe(write, records, commit.getDecidedAt(), finished, commit.getYields(), tick());
                 }
@@ -236,7 +256,10 @@ final class Model {
         new SerialOrder(buckets(), writes).check();
     }
 
-    /** Each write is there wholly or not at all, and none that is missing was acknowledged before one that is there began. */
+    /**
+     * Each write is there wholly or not at all, and none that is missing was acknowledged before one that is there
+     * began.
+     */
     private void check(Moment moment) {
         Write firstMissing = null;
         Write lastSeen = null;

@@ -104,9 +104,9 @@ class DeliveryLedgerTest {
     @Test
     void aBucketThatCannotBeReadGivesNothingUntilItCan() {
         DeliveryLedger deliveries = over(5, 2);
-        deliveries.keepTo(bucket -> bucket != 1);
+        deliveries.keepTo(() -> bucket -> bucket != 1);
         assertThat(shown(deliveries.take("a", 10, 1, 0))).isEqualTo("2:0-5#1");
-        deliveries.keepTo(bucket -> true);
+        deliveries.keepTo(() -> bucket -> true);
         assertThat(shown(deliveries.take("a", 10, 1, 0))).isEqualTo("1:0-5#1");
     }
 
@@ -114,7 +114,10 @@ class DeliveryLedgerTest {
 
     private record Held(String consumer, long until) {}
 
-    /** Consumers take, acknowledge, reject, leave and stall at random, and now and then a new leader has only the acknowledgements. */
+    /**
+     * Consumers take, acknowledge, reject, leave and stall at random, and now and then a new leader has only the
+     * acknowledgements.
+     */
     @ParameterizedTest
     @ValueSource(longs = {1, 2, 3, 4, 5, 6, 7, 8})
     void everyRecordIsAcknowledgedAndNoRuleIsBroken(long seed) {

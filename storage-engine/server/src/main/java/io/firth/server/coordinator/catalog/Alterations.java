@@ -24,7 +24,9 @@ import java.util.SortedMap;
 final class Alterations {
     private Alterations() {}
 
-    /** The options that say which lake the table has may differ afterwards, and its other fields about the lake do not. */
+    /**
+     * The options that say which lake the table has may differ afterwards, and its other fields about the lake do not.
+     */
     static TableMeta altered(TableSpec before, AlterTable change, long now) {
         if (change.getExpectedSchemaId() > 0 && change.getExpectedSchemaId() != before.schemaId()) {
             throw COLUMNS_CHANGED.error(
@@ -105,6 +107,11 @@ final class Alterations {
                         option.name(), table);
             }
             return;
+        }
+        if (option.equals(TableOptions.BUCKET_NUM) && table.partitionColumns().length == 0) {
+            throw INVALID_OPTION.error(
+                    "Option 'bucket.num' of %s cannot be changed this way, since the table gets no new partitions. Use CALL sys.rescale('%s', n).",
+                    table, table);
         }
         boolean hasFunction = TableOptions.AGGREGATE.columnIn(option.name()).isPresent()
                 && table.meta().getOptionsMap().keySet().stream().anyMatch(option.name()::equalsIgnoreCase);

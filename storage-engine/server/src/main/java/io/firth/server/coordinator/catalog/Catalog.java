@@ -48,6 +48,7 @@ public final class Catalog {
     public record DatabaseDropped(String name, Dropped contents) {}
 
     private final IdSequence ids;
+    private final ChangedTables changes = new ChangedTables();
     private final List<TableListener> listeners = new ArrayList<>();
     private final SortedMap<String, DatabaseMeta> databases = new TreeMap<>();
     private final SortedMap<Long, TableSpec> tables = new TreeMap<>();
@@ -81,6 +82,10 @@ public final class Catalog {
         listeners.add(listener);
     }
 
+    public ChangedTables changes() {
+        return changes;
+    }
+
     /** By name. */
     public Collection<DatabaseMeta> databases() {
         return Collections.unmodifiableCollection(databases.values());
@@ -108,7 +113,10 @@ public final class Catalog {
         return tables.values().stream().filter(table -> !isStaged(table.id())).toList();
     }
 
-    /** By id: the dropped tables that are kept for UNDROP. They keep what the features know of them, and are otherwise gone. */
+    /**
+     * By id: the dropped tables that are kept for UNDROP. They keep what the features know of them, and are otherwise
+     * gone.
+     */
     public Collection<TableSpec> keptTables() {
         return Collections.unmodifiableCollection(kept.values());
     }
@@ -188,6 +196,7 @@ public final class Catalog {
 
     public void apply(Dropped dropped) {
         for (TableSpec table : dropped.tables()) {
+            changes.noteWritten(table.id());
             tables.remove(table.id());
             staged.remove(table.id());
             kept.remove(table.id());
@@ -212,6 +221,7 @@ public final class Catalog {
     }
 
     private void add(TableSpec table, long abandonedAt) {
+        changes.noteWritten(table.id());
         if (table.meta().getDroppedAt() > 0) {
             kept.put(table.id(), table);
             return;

@@ -15,6 +15,7 @@ import io.firth.proto.PartitionMeta;
 import io.firth.proto.StagedAttempt;
 import io.firth.proto.Turn;
 import io.firth.server.coordinator.catalog.Catalog;
+import io.firth.server.coordinator.placement.LayoutDecisions;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.Partitions;
@@ -40,8 +41,15 @@ public final class CommitDecisions {
     private final IdSequence ids;
     private final CommitLedger commits;
     private final CommitLedger.Targets targets;
+    private final LayoutDecisions layouts;
 
-    public CommitDecisions(Catalog catalog, IdSequence ids, CommitLedger commits, CommitLedger.Targets targets) {
+    public CommitDecisions(
+            Catalog catalog,
+            IdSequence ids,
+            CommitLedger commits,
+            CommitLedger.Targets targets,
+            LayoutDecisions layouts) {
+        this.layouts = layouts;
         this.catalog = catalog;
         this.ids = ids;
         this.commits = commits;
@@ -66,7 +74,10 @@ public final class CommitDecisions {
         return new CommitEvent.Opened(commit.setExpiresAt(now + OPEN_MILLIS).build());
     }
 
-    /** Empty for a commit that is no longer open, and for one that stays open because a turn is in its way. */
+    /**
+     * Empty for a commit that is no longer open, and for one that stays open because a turn is in its way or its
+     * buckets have changed.
+     */
     public List<CommitEvent> decide(Decision decision, long now) {
         CommitRequest request = decision.getRequest();
         if (decision.hasRefusal()) {
@@ -75,7 +86,13 @@ public final class CommitDecisions {
                     .toList();
         }
         long id = request.getCommitId();
-        return id == 0 || (commits.isOpen(id) && isItsTurn(decision)) ? List.of(accepted(decision, now)) : List.of();
+        return id == 0
+                        || (commits.isOpen(id)
+                                && isItsTurn(decision)
+                                && (!decision.hasLayouts()
+                                        || decision.getLayouts() == layoutsOf(decision.getRequest())))
+                ? List.of(accepted(decision, now))
+                : List.of();
     }
 
     private TableSpec tableOf(CommitRequest part) {
@@ -89,6 +106,14 @@ public final class CommitDecisions {
                 ? targets.turns().running(decision.getTurnVersion()).isPresent()
                 : CommitRules.parts(decision.getRequest()).stream()
                         .noneMatch(part -> targets.turns().holds(tableOf(part).id()));
+    }
+
+    /** It rises whenever one of an open commit's tables is rescaled, or has buckets moved. */
+    long layoutsOf(CommitRequest request) {
+        return CommitRules.parts(request).stream()
+                .mapToLong(part -> targets.history()
+                        .lastLayout(commits.status(part.getCommitId()).getTableId()))
+                .sum();
     }
 
     private CommitEvent.Accepted accepted(Decision decision, long now) {
@@ -127,12 +152,26 @@ public final class CommitDecisions {
         Set<PartitionMeta> cleared = clearedBy(part);
         List<PartitionMeta> changed = new ArrayList<>();
         if (part.getClearing().getDrop() && table.partitionColumns().length > 0) {
-            cleared.forEach(
-                    partition -> changed.add(TablePartitions.withState(partition, PartitionMeta.State.DROPPED)));
+            cleared.stream()
+                    .filter(partition -> !partition.hasClosing())
+                    .forEach(partition ->
+                            changed.add(TablePartitions.withState(partition, PartitionMeta.State.DROPPED)));
         }
-        partitions(table, part.getWrittenPartitionsList())
+        partitions(table, part.getWrittenPartitionsList()).stream()
+                .filter(partition -> partition.getState() != PartitionMeta.State.LIVE
+                        || part.getClearing().getDrop())
                 .forEach(partition -> changed.add(TablePartitions.withState(partition, PartitionMeta.State.LIVE)));
+        LayoutDecisions.Switched layout = part.hasLayout()
+                ? layouts.decideSwitch(
+                        table,
+                        part.getCommitId(),
+                        part.getLayout(),
+                        targets.history().lastDecided(table.id()) + 1,
+                        now)
+                : LayoutDecisions.Switched.NOTHING;
+        changed.addAll(layout.partitions());
         SortedSet<Integer> groups = new TreeSet<>(decision.getGroupsList());
+        layout.buckets().forEach(change -> groups.add(change.getGroup()));
         cleared.forEach(partition -> groups.addAll(partition.getBucketPlacementsList()));
         DecidedCommit commit = DecidedCommit.newBuilder()
                 .setId(part.getCommitId())
@@ -140,6 +179,7 @@ public final class CommitDecisions {
                 .setDecidedAt(now)
                 .addAllAttempts(Lists.transform(part.getAttemptsList(), StagedAttempt::getAttempt))
                 .addAllCleared(cleared)
+                .addAllBucketChanges(layout.buckets())
                 .setRetention(part.getClearing().getRetention())
                 .addAllGroups(groups)
                 .setUnit(decision.getRequest().getCommitId())
@@ -166,7 +206,7 @@ public final class CommitDecisions {
                 .setCleared(!cleared.isEmpty())
                 .setRewrote(CommitRules.rewrites(part))
                 .build();
-        return new CommitEvent.Part(commit, record, new TablePartitions.Changed(table.id(), changed));
+        return new CommitEvent.Part(commit, record, new TablePartitions.Changed(table.id(), changed), layout.table());
     }
 
     /** The partitions that one table's part of an open commit would empty. */
@@ -178,16 +218,30 @@ public final class CommitDecisions {
             cleared.addAll(Partitions.matching(
                     table.at(clearing.getSchemaId()), targets.partitions().used(table.id()), clearing.getMatching()));
         }
+
+        // A keyed table has its rows in the open generation alone, and a log table in all.
+
+        if (table.keyed()) {
+            cleared.removeIf(PartitionMeta::hasClosing);
+        } else {
+            clearing.getPartitionsList()
+                    .forEach(id -> targets.partitions()
+                            .find(table.id(), id)
+                            .ifPresent(
+                                    named -> cleared.addAll(targets.partitions().closed(table.id(), named.getKey()))));
+        }
         return cleared;
     }
 
+    /** One that has been rescaled since stands for its open generation, if it still has one. */
     private List<PartitionMeta> partitions(TableSpec table, List<Long> ids) {
         return ids.stream()
                 .map(id -> targets.partitions()
                         .find(table.id(), id)
-                        .filter(partition -> !TablePartitions.isForgotten(partition))
+                        .filter(partition -> !TablePartitions.isForgotten(partition) && partition.getPreparedBy() == 0)
                         .orElseThrow(() ->
                                 INVALID_ARGUMENT.error("A commit names a partition that %s does not have.", table)))
+                .flatMap(partition -> targets.partitions().open(table.id(), partition.getKey()).stream())
                 .toList();
     }
 }

@@ -9,6 +9,7 @@ import io.firth.proto.PropertyUpdate;
 import io.firth.proto.Refusal;
 import io.firth.proto.Turn;
 import io.firth.server.coordinator.placement.TablePartitions;
+import io.firth.spec.TableSpec;
 import java.util.List;
 import java.util.Optional;
 
@@ -35,5 +36,9 @@ public sealed interface CommitEvent {
             implements CommitEvent {}
 
     /** What an accepted commit does to one table. It gets its number as it is applied. */
-    record Part(DecidedCommit commit, CommitRecord record, TablePartitions.Changed partitions) {}
+    record Part(
+            DecidedCommit commit,
+            CommitRecord record,
+            TablePartitions.Changed partitions,
+            Optional<TableSpec> altered) {}
 }

@@ -29,8 +29,11 @@ public final class CommitHistory {
         long lastPublished;
         long statementReads;
         long lastGoneFirst;
-
-        /** By number. Plain appends are kept apart, so that a busy stream does not push out the statements that one may want to undo. */
+        long lastLayout;
+        /**
+         * By number. Plain appends are kept apart, so that a busy stream does not push out the statements that one may
+         * want to undo.
+         */
         final NavigableMap<Long, CommitRecord> appends = new TreeMap<>();
 
         final NavigableMap<Long, CommitRecord> others = new TreeMap<>();
@@ -60,6 +63,7 @@ public final class CommitHistory {
             lastPublished = stored.getLastPublished();
             statementReads = stored.getStatementReads();
             lastGoneFirst = stored.getLastGoneFirst();
+            lastLayout = stored.getLastLayout();
             stored.getRecentCommitsList().forEach(this::add);
         }
     }
@@ -79,6 +83,7 @@ public final class CommitHistory {
                         .setLastPublished(history.lastPublished)
                         .setStatementReads(history.statementReads)
                         .setLastGoneFirst(history.lastGoneFirst)
+                        .setLastLayout(history.lastLayout)
                         .addAllRecentCommits(history.between(0, Long.MAX_VALUE)));
     }
 
@@ -108,6 +113,16 @@ public final class CommitHistory {
     /** The last commit that was ordered before writes that were made while it ran. */
     long lastGoneFirst(long tableId) {
         return tables.get(tableId).lastGoneFirst;
+    }
+
+    /** The last commit that rescaled the table or moved its buckets. It is 0 once the table is gone. */
+    long lastLayout(long tableId) {
+        return tables.find(tableId).map(history -> history.lastLayout).orElse(0L);
+    }
+
+    /** Says that the last decided commit is such a one. */
+    void noteLayout(long tableId) {
+        tables.get(tableId).lastLayout = lastDecided(tableId);
     }
 
     Optional<CommitRecord> findRecent(long tableId, long number) {
@@ -150,6 +165,7 @@ public final class CommitHistory {
     }
 
     void published(DecidedCommit commit) {
+        catalog.changes().noteWritten(commit.getTableId());
         tables.get(commit.getTableId()).lastPublished = commit.getNumber();
         // Only now, so that a cut counts exactly the statements that it shows.
         commit.getReadTablesList().forEach(id -> tables.find(id).ifPresent(history -> history.statementReads++));

@@ -4,8 +4,8 @@ import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.MultimapBuilder;
-import com.google.common.collect.Multimaps;
 import com.google.common.collect.SetMultimap;
 import io.firth.FirthException;
 import io.firth.commit.RefusalMessages;
@@ -24,8 +24,8 @@ import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.turn.TurnQueue;
 import io.firth.server.metalog.IdSequence;
 import io.firth.spec.TableSpec;
-import java.util.Collection;
-import java.util.HashSet;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,10 +33,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** The commits that are open, those that are decided and not yet published, and how the latest others ended. */
 public final class CommitLedger implements TableListener {
-    private static final int REMEMBERED_OUTCOMES = 50_000;
 
     /** The features that an accepted commit changes. */
     public record Targets(
@@ -58,22 +58,28 @@ public final class CommitLedger implements TableListener {
     private final SetMultimap<Long, Long> decidedByTable =
             MultimapBuilder.treeKeys().linkedHashSetValues().build();
 
-    private final Map<Long, CommitStatus> finished = new LinkedHashMap<>();
+    /** By table id: the ids of its open commits. */
+    private final SetMultimap<Long, Long> openByTable =
+            MultimapBuilder.treeKeys().treeSetValues().build();
+
+    /** By unit: the ids of its decided commits. */
+    private final SetMultimap<Long, Long> units = LinkedHashMultimap.create();
+
+    private final CommitOutcomes finished;
 
     public CommitLedger(Catalog catalog, IdSequence ids, Targets targets, CoordinatorState saved) {
         this.catalog = catalog;
         this.ids = ids;
         this.targets = targets;
-        saved.getOpenCommitsList().forEach(commit -> open.put(commit.getId(), commit));
+        saved.getOpenCommitsList().forEach(this::addOpen);
         saved.getDecidedCommitsList().forEach(this::addDecided);
-        saved.getFinishedCommitsList().forEach(commit -> finished.put(commit.getCommitId(), commit));
+        finished = new CommitOutcomes(saved);
         catalog.addListener(this);
     }
 
     public void saveTo(CoordinatorState.Builder state) {
-        state.addAllOpenCommits(open.values())
-                .addAllDecidedCommits(decided.values())
-                .addAllFinishedCommits(finished.values());
+        state.addAllOpenCommits(open.values()).addAllDecidedCommits(decided.values());
+        finished.saveTo(state);
     }
 
     private static CommitStatus status(long id, CommitStatus.State state, long tableId, long number) {
@@ -94,11 +100,9 @@ public final class CommitLedger implements TableListener {
         if (commit != null) {
             return status(id, CommitStatus.State.DECIDED, commit.getTableId(), commit.getNumber());
         }
-        CommitStatus outcome = finished.get(id);
-        if (outcome == null) {
-            throw OUTCOME_UNKNOWN.error("The outcome of commit %d is unknown: it is too old, or was never begun.", id);
-        }
-        return outcome;
+        return finished.find(id)
+                .orElseThrow(() -> OUTCOME_UNKNOWN.error(
+                        "The outcome of commit %d is unknown: it is too old, or was never begun.", id));
     }
 
     /** After it was decided. One that changes no table has nothing to publish. */
@@ -136,7 +140,7 @@ public final class CommitLedger implements TableListener {
     }
 
     private boolean hasOpen(long tableId) {
-        return open.values().stream().anyMatch(commit -> commit.getTableId() == tableId);
+        return openByTable.containsKey(tableId);
     }
 
     public boolean hasUnfinished(long tableId) {
@@ -146,7 +150,7 @@ public final class CommitLedger implements TableListener {
     /** Whether one of them began before this id was given out. */
     public boolean hasUnfinishedBefore(long tableId, long id) {
         return decidedByTable.get(tableId).stream().anyMatch(commit -> commit < id)
-                || open.headMap(id).values().stream().anyMatch(commit -> commit.getTableId() == tableId);
+                || openByTable.get(tableId).stream().anyMatch(commit -> commit < id);
     }
 
     Optional<DecidedCommit> findDecided(long id) {
@@ -162,12 +166,9 @@ public final class CommitLedger implements TableListener {
         return List.copyOf(decidedByTable.keySet());
     }
 
-    /** The table's earliest decided commit that its groups do not all have. */
-    Optional<DecidedCommit> nextToPublish(long tableId) {
-        return decidedByTable.get(tableId).stream()
-                .map(decided::get)
-                .filter(commit -> !commit.getInGroups())
-                .findFirst();
+    /** The table's decided commits that its groups do not all have, in order. */
+    Stream<DecidedCommit> toPublish(long tableId) {
+        return decidedByTable.get(tableId).stream().map(decided::get).filter(commit -> !commit.getInGroups());
     }
 
     /** The open commits that were not renewed in time. */
@@ -181,7 +182,7 @@ public final class CommitLedger implements TableListener {
     public void apply(CommitEvent event) {
         if (event instanceof CommitEvent.Opened opened) {
             ids.useUpTo(opened.commit().getId());
-            open.put(opened.commit().getId(), opened.commit());
+            addOpen(opened.commit());
         } else if (event instanceof CommitEvent.Aborted aborted) {
             abort(aborted.commitId(), aborted.reason());
         } else if (event instanceof CommitEvent.Accepted accepted) {
@@ -194,23 +195,20 @@ public final class CommitLedger implements TableListener {
         abort(id, Refusal.getDefaultInstance());
     }
 
-    private void abort(long id, Refusal reason) {
-        OpenCommit commit = open.remove(id);
+    public void abort(long id, Refusal reason) {
+        OpenCommit commit = open.get(id);
         if (commit != null) {
             CommitStatus aborted = status(id, CommitStatus.State.ABORTED, commit.getTableId(), 0);
             finish(
                     reason.getCode().isEmpty()
                             ? aborted
                             : aborted.toBuilder().setRefusal(reason).build());
-            removeUnusedPartitions(commit.getTableId());
+            removeOpen(commit.getTableId(), id);
         }
     }
 
     public void abortOpen(long tableId, FirthException reason) {
-        open.values().stream()
-                .filter(commit -> commit.getTableId() == tableId)
-                .toList()
-                .forEach(commit -> abort(commit.getId(), RefusalMessages.of(reason)));
+        List.copyOf(openByTable.get(tableId)).forEach(id -> abort(id, RefusalMessages.of(reason)));
     }
 
     /** A commit without rows, which no group needs to hear of. It shows once those before it do. */
@@ -225,14 +223,14 @@ public final class CommitLedger implements TableListener {
                 .setNumber(targets.history().decided(tableId, record, false))
                 .setInGroups(true)
                 .build());
-        showWholeUnits();
+        showWholeUnits(List.of(tableId));
     }
 
     private void accept(CommitEvent.Accepted accepted) {
         for (CommitEvent.Part part : accepted.parts()) {
             long tableId = part.commit().getTableId();
             targets.partitions().apply(part.partitions());
-            open.remove(part.commit().getId());
+            part.altered().ifPresent(table -> catalog.apply(new Catalog.Altered(table)));
             DecidedCommit.Builder commit = part.commit().toBuilder();
             addDecided((commit.getId() == commit.getUnit() ? withReplaced(commit, accepted) : commit)
                     .setNumber(targets.history()
@@ -241,7 +239,10 @@ public final class CommitLedger implements TableListener {
                                     part.record().toBuilder(),
                                     accepted.decision().getGoesFirst()))
                     .build());
-            removeUnusedPartitions(tableId);
+            if (part.commit().getBucketChangesCount() > 0) {
+                targets.history().noteLayout(tableId);
+            }
+            removeOpen(tableId, part.commit().getId());
         }
         long number = accepted.parts().isEmpty()
                 ? 0
@@ -270,36 +271,51 @@ public final class CommitLedger implements TableListener {
     private void addDecided(DecidedCommit commit) {
         decided.put(commit.getId(), commit);
         decidedByTable.put(commit.getTableId(), commit.getId());
+        units.put(commit.getUnit(), commit.getId());
     }
 
-    private void removeUnusedPartitions(long tableId) {
-        if (!hasOpen(tableId)) {
-            targets.partitions().removePending(tableId);
-        }
+    private void addOpen(OpenCommit commit) {
+        open.put(commit.getId(), commit);
+        openByTable.put(commit.getTableId(), commit.getId());
+    }
+
+    private void removeOpen(long tableId, long id) {
+        open.remove(id);
+        openByTable.remove(tableId, id);
+        targets.partitions().removePending(tableId, id, !hasOpen(tableId));
     }
 
     /** Its groups have it. */
     public void markPublished(long id) {
-        decided.computeIfPresent(
-                id, (same, commit) -> commit.toBuilder().setInGroups(true).build());
-        showWholeUnits();
+        DecidedCommit commit = decided.computeIfPresent(
+                id, (same, known) -> known.toBuilder().setInGroups(true).build());
+        if (commit != null) {
+            showWholeUnits(List.of(commit.getTableId()));
+        }
     }
 
     /** Cuts go by each table's last published commit, so those of a unit's tables rise in one step. */
-    private void showWholeUnits() {
-        Set<Long> waiting = new HashSet<>();
-        for (Collection<DecidedCommit> unit : Multimaps.index(decided.values(), DecidedCommit::getUnit)
-                .asMap()
-                .values()) {
-            if (unit.stream().allMatch(commit -> commit.getInGroups() && !waiting.contains(commit.getTableId()))) {
+    private void showWholeUnits(List<Long> changedTables) {
+        Deque<Long> tables = new ArrayDeque<>(changedTables);
+        for (Long table = tables.poll(); table != null; table = tables.poll()) {
+            List<DecidedCommit> unit = firstDecided(table).stream()
+                    .flatMap(first -> units.get(first.getUnit()).stream())
+                    .map(decided::get)
+                    .toList();
+            if (unit.stream()
+                    .allMatch(commit -> commit.getInGroups()
+                            && firstDecided(commit.getTableId()).orElseThrow().getId() == commit.getId())) {
                 for (DecidedCommit commit : unit) {
                     targets.history().published(commit);
                     finishDecided(commit, CommitStatus.State.PUBLISHED, commit.getNumber());
+                    tables.add(commit.getTableId());
                 }
-            } else {
-                unit.forEach(commit -> waiting.add(commit.getTableId()));
             }
         }
+    }
+
+    private Optional<DecidedCommit> firstDecided(long tableId) {
+        return decidedByTable.get(tableId).stream().findFirst().map(decided::get);
     }
 
     @Override
@@ -318,20 +334,18 @@ public final class CommitLedger implements TableListener {
                 .filter(commit -> gone.contains(commit.getTableId()))
                 .toList()
                 .forEach(commit -> finishDecided(commit, CommitStatus.State.ABORTED, 0));
-        showWholeUnits();
+        showWholeUnits(tablesWithDecided());
     }
 
     private void finishDecided(DecidedCommit commit, CommitStatus.State state, long number) {
         decided.remove(commit.getId());
+        units.remove(commit.getUnit(), commit.getId());
         decidedByTable.remove(commit.getTableId(), commit.getId());
         finish(status(commit.getId(), state, commit.getTableId(), number));
     }
 
     private void finish(CommitStatus outcome) {
         targets.turns().commitFinished(outcome.getCommitId());
-        finished.put(outcome.getCommitId(), outcome);
-        if (finished.size() > REMEMBERED_OUTCOMES) {
-            finished.remove(finished.keySet().iterator().next());
-        }
+        finished.add(outcome);
     }
 }

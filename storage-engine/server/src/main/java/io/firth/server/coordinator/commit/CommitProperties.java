@@ -15,22 +15,19 @@ import io.firth.proto.PropertyUpdate;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.TableListener;
 import io.firth.spec.TableSpec;
-import java.time.Duration;
 import java.util.Collections;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** The properties that commits set by compare-and-set, which is how a repeated or stale commit is told from a new one. */
+/**
+ * The properties that commits set by compare-and-set, which is how a repeated or stale commit is told from a new one.
+ */
 public final class CommitProperties implements TableListener {
-    /** For those without an owner. */
-    static final long KEEP_MILLIS = Duration.ofDays(1).toMillis();
 
-    private static final int MAX_UNOWNED = 200_000;
     static final int MAX_PER_OWNER = 100_000;
     private static final int MAX_VALUE_BYTES_PER_OWNER = 8 << 20;
 
@@ -39,26 +36,22 @@ public final class CommitProperties implements TableListener {
 
     private final SortedMap<String, SortedMap<String, Property>> byOwner = new TreeMap<>();
 
-    /** By name, the oldest first. */
-    private final Map<String, Property> unowned = new LinkedHashMap<>();
+    private final UnownedProperties unowned;
 
     public CommitProperties(Catalog catalog, CoordinatorState saved) {
+        unowned = new UnownedProperties(saved);
         saved.getPropertiesList().forEach(this::put);
         catalog.addListener(this);
     }
 
     public void saveTo(CoordinatorState.Builder state) {
-        state.addAllProperties(unowned.values());
+        unowned.saveTo(state);
         byOwner.values().forEach(owned -> state.addAllProperties(owned.values()));
     }
 
     /** By name. */
     public Map<String, Property> of(String owner) {
-        return Collections.unmodifiableMap(stored(owner));
-    }
-
-    private Map<String, Property> stored(String owner) {
-        return owner.isEmpty() ? unowned : byOwner.getOrDefault(owner, Collections.emptySortedMap());
+        return Collections.unmodifiableMap(byOwner.getOrDefault(owner, Collections.emptySortedMap()));
     }
 
     /** One that is not set has the number 0, and no time. */
@@ -66,18 +59,19 @@ public final class CommitProperties implements TableListener {
         return of(owner).getOrDefault(name, Property.getDefaultInstance());
     }
 
-    private static boolean isOld(Property property, long now) {
-        return property.getOwner().isEmpty() && property.getSetAt() <= now - KEEP_MILLIS;
-    }
-
-    /** Returns whether the commit that has these is a repeat of one that took effect. It refuses one that may not be made. */
+    /**
+     * Returns whether the commit that has these is a repeat of one that took effect. It refuses one that may not be
+     * made.
+     */
     public boolean areRepeated(List<PropertyUpdate> updates, long now) {
         boolean repeated = false;
         for (PropertyUpdate update : updates) {
             Property given = update.getProperty();
-            Property stored = of(given.getOwner()).get(given.getName());
-            boolean absent = stored == null || isOld(stored, now);
-            long number = stored == null || absent ? 0 : stored.getNumber();
+            Optional<Property> stored = given.getOwner().isEmpty()
+                    ? unowned.find(given.getName(), now)
+                    : Optional.ofNullable(of(given.getOwner()).get(given.getName()));
+            boolean absent = stored.isEmpty();
+            long number = stored.map(Property::getNumber).orElse(0L);
             boolean allowed = switch (update.getTest()) {
                 case ANY -> true;
                 case ABOVE -> {
@@ -166,10 +160,7 @@ public final class CommitProperties implements TableListener {
                 .filter(owner -> !owner.isEmpty())
                 .distinct()
                 .forEach(this::forgetExcess);
-        Iterator<Property> oldest = unowned.values().iterator();
-        while (oldest.hasNext() && (isOld(oldest.next(), now) || unowned.size() > MAX_UNOWNED)) {
-            oldest.remove();
-        }
+        unowned.trim(now);
     }
 
     /** Those that were set longest ago. */
@@ -190,16 +181,19 @@ public final class CommitProperties implements TableListener {
     }
 
     public void put(Property property) {
-        remove(property.getOwner(), property.getName());
-        Map<String, Property> owned = property.getOwner().isEmpty()
-                ? unowned
-                : byOwner.computeIfAbsent(property.getOwner(), absent -> new TreeMap<>());
-        owned.put(property.getName(), property);
+        if (property.getOwner().isEmpty()) {
+            unowned.put(property);
+        } else {
+            byOwner.computeIfAbsent(property.getOwner(), absent -> new TreeMap<>())
+                    .put(property.getName(), property);
+        }
     }
 
     public void remove(String owner, String name) {
-        if (of(owner).containsKey(name)) {
-            stored(owner).remove(name);
+        if (owner.isEmpty()) {
+            unowned.remove(name);
+        } else {
+            Optional.ofNullable(byOwner.get(owner)).ifPresent(owned -> owned.remove(name));
         }
     }
 

@@ -1,6 +1,10 @@
 package io.firth.server.coordinator.commit;
 
+import static io.firth.ErrorCode.UNAVAILABLE;
+import static io.firth.ErrorCode.WRITE_CONFLICT;
+
 import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.FirthException;
 import io.firth.commit.RefusalMessages;
@@ -22,8 +26,11 @@ import io.firth.wire.NoLeader;
 import io.firth.wire.Protocol;
 import io.firth.wire.Threads;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
@@ -32,11 +39,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Checks an open commit with the groups and proposes its decision, for the coordinator's leader. One that has to wait holds no thread. Thread-safe. */
+/**
+ * Checks an open commit with the groups and proposes its decision, for the coordinator's leader. One that has to wait
+ * holds no thread. Thread-safe.
+ */
 public final class CommitProposer implements AutoCloseable {
     private static final Duration CALL_WAIT = Duration.ofSeconds(10);
     private static final Duration HELD_WAIT = Duration.ofSeconds(2);
@@ -70,14 +81,20 @@ public final class CommitProposer implements AutoCloseable {
         return commit(request, principal, () -> {});
     }
 
-    /** {@code permission} throws if the commit may no longer be made. It is asked after any wait, just before the decision. */
+    /**
+     * {@code permission} throws if the commit may no longer be made. It is asked after any wait, just before the
+     * decision.
+     */
     public CompletableFuture<CommitStatus> commit(CommitRequest request, String principal, Runnable permission) {
         long id = request.getCommitId();
         if (id == 0) {
             return CompletableFuture.completedFuture(
                     propose(Decision.newBuilder().setRequest(request)));
         }
-        CompletableFuture<?> decided = metadata.read(state -> state.commits().isOpen(id))
+
+        // If it only seems open, its decision has no effect.
+        Function<CommitState, Boolean> isOpen = state -> state.commits().isOpen(id);
+        CompletableFuture<?> decided = metadata.peek(isOpen) || metadata.read(isOpen)
                 ? decide(request, principal, permission)
                 : CompletableFuture.completedFuture(true);
         CompletableFuture<Boolean> finished = decided.thenCompose(done -> publisher.whenFinished(request))
@@ -107,7 +124,7 @@ public final class CommitProposer implements AutoCloseable {
         CommitStatus status = metadata.read(state -> state.commits().status(request.getCommitId()));
         if (status.getState() == CommitStatus.State.OPEN) {
             long table = status.getTableId();
-            Set<Integer> unused = StagedBatches.count(
+            StagedBatches.Counted unused = StagedBatches.count(
                     groups,
                     metadata.peek(state -> state.partitions().hosts(table)),
                     request,
@@ -133,7 +150,7 @@ public final class CommitProposer implements AutoCloseable {
 
         private final CommitRequest request;
         private final Runnable permission;
-        private final List<CommitRequest> parts;
+        private List<CommitRequest> parts;
         private final List<TableSpec> tables;
         private final List<Read> reads;
         private final Set<Integer> hosts = new TreeSet<>();
@@ -161,7 +178,10 @@ public final class CommitProposer implements AutoCloseable {
             // The first protocol has no turns, and its commits name no reads.
             needsTurn = metadata.protocol() > Protocol.FIRST
                     && !repeated
-                    && (!reads.isEmpty() || tried || parts.stream().anyMatch(CommitRequest::hasClearing));
+                    && (!reads.isEmpty()
+                            || tried
+                            || request.hasLayout()
+                            || parts.stream().anyMatch(CommitRequest::hasClearing));
             inOwnTurn = metadata.peek(state ->
                     state.turns().find(request.getTurn()).filter(this::covers).isPresent());
             turnId = inOwnTurn ? request.getTurn() : "commit " + request.getCommitId();
@@ -198,7 +218,12 @@ public final class CommitProposer implements AutoCloseable {
                     finish(null);
                 }
             } catch (RuntimeException e) {
-                finish(e);
+                // Its batches may only have seemed to be missing.
+                finish(
+                        isOutdated()
+                                ? UNAVAILABLE.causedBy(
+                                        e, "The buckets of %s changed while a commit was checked.", tables.get(0))
+                                : e);
             }
         }
 
@@ -244,19 +269,60 @@ public final class CommitProposer implements AutoCloseable {
             }
         }
 
+        /** The groups must agree with the coordinator on where the buckets are, and which are closed. */
         void begin() {
-            SortedSet<Integer> staging = new TreeSet<>();
-            for (int i = 0; i < parts.size(); i++) {
-                long id = parts.get(i).getCommitId();
-                if (!metadata.peek(state -> state.commits().isOpen(id))) {
-                    throw CommitLedger.notOpen(id);
-                }
-                TableSpec table = tables.get(i);
-                List<Integer> own = metadata.peek(state -> state.partitions().hosts(table.id()));
-                hosts.addAll(own);
-                staging.addAll(StagedBatches.count(groups, own, parts.get(i), table));
+            Predicate<CommitState> settled = state -> tables.stream()
+                    .allMatch(table -> state.history()
+                            .isPublished(table.id(), state.history().lastLayout(table.id())));
+            OptionalLong layouts = metadata.peek(state ->
+                    settled.test(state) ? OptionalLong.of(state.decisions().layoutsOf(request)) : OptionalLong.empty());
+            if (layouts.isEmpty()) {
+                metadata.raft().checkLeader();
+                after(metadata.when(settled, HELD_WAIT, threads), met -> begin());
+                return;
             }
-            decision.addAllGroups(staging);
+            decision.setLayouts(layouts.getAsLong()).clearGroups();
+            parts = CommitRules.parts(request);
+            List<StagedBatches.Counted> counted =
+                    parts.stream().map(this::count).toList();
+            if (counted.stream().allMatch(part -> part.closed().isEmpty())) {
+                restageAndDecide(counted);
+            } else {
+                // That may take longer than a call waits.
+                after(CompletableFuture.completedFuture(counted), this::restageAndDecide);
+            }
+        }
+
+        private StagedBatches.Counted count(CommitRequest part) {
+            if (!metadata.peek(state -> state.commits().isOpen(part.getCommitId()))) {
+                throw CommitLedger.notOpen(part.getCommitId());
+            }
+            TableSpec table = tables.get(parts.indexOf(part));
+            List<Integer> own = metadata.peek(state -> state.partitions().hosts(table.id()));
+            hosts.addAll(own);
+            return StagedBatches.count(groups, own, part, table);
+        }
+
+        /** Whether buckets were closed or moved since its batches were counted. */
+        private boolean isOutdated() {
+            return decision.hasLayouts()
+                    && metadata.peek(state -> state.decisions().layoutsOf(request)) != decision.getLayouts();
+        }
+
+        private void restageAndDecide(List<StagedBatches.Counted> counted) {
+            SortedSet<Integer> staging = new TreeSet<>();
+            List<CommitRequest> restaged = new ArrayList<>();
+            for (int i = 0; i < parts.size(); i++) {
+                Restaging again = new Restaging(metadata, groups, tables.get(i), parts.get(i));
+                restaged.add(again.run(counted.get(i).closed()));
+                staging.addAll(Sets.union(counted.get(i).groups(), again.groups()));
+            }
+            parts = restaged;
+            decision.addAllGroups(staging)
+                    .setRequest(parts.get(0).toBuilder()
+                            .clearReads()
+                            .clearTogether()
+                            .addAllTogether(parts.subList(1, parts.size())));
             if (!needsTurn && !inOwnTurn) {
                 decideWhenUnheld();
                 return;
@@ -292,7 +358,9 @@ public final class CommitProposer implements AutoCloseable {
         private void decideWhenUnheld() {
             Predicate<CommitState> unheld =
                     state -> tables.stream().noneMatch(table -> state.turns().holds(table.id()));
-            if (metadata.peek(unheld::test) && proposeDecision()) {
+            if (isOutdated()) {
+                begin();
+            } else if (metadata.peek(unheld::test) && proposeDecision()) {
                 finish(null);
             } else {
                 metadata.raft().checkLeader();
@@ -308,7 +376,9 @@ public final class CommitProposer implements AutoCloseable {
                     .setMode(Turn.Mode.HOLD)
                     .build();
             after(turns.take(wanted), taken -> {
-                if (taken.filter(held -> held.turn().getMode() == Turn.Mode.HOLD && decides(held))
+                if (isOutdated()) {
+                    begin();
+                } else if (taken.filter(held -> held.turn().getMode() == Turn.Mode.HOLD && decides(held))
                         .isPresent()) {
                     finish(null);
                 } else {
@@ -319,6 +389,13 @@ public final class CommitProposer implements AutoCloseable {
 
         private boolean decides(TurnEnforcer.Taken held) {
             checkNeedsNone(held.unfenced());
+            if (request.hasLayout()
+                    && (request.getLayout().getTurn() != held.turn().getNumber()
+                            || !Collections.disjoint(hosts, held.turn().getMissedGroupsList()))) {
+                throw WRITE_CONFLICT.error(
+                        "WRITE_CONFLICT: %s keeps the buckets that it had, because its writers could not be held off until they were copied.",
+                        tables.get(0));
+            }
             decision.setTurnVersion(held.turn().getVersion());
             if (!repeated) {
                 // With no other statement in between, one that watched is ordered at its moment.

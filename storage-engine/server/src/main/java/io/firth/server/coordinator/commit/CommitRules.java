@@ -63,6 +63,12 @@ public final class CommitRules {
             throw INVALID_ARGUMENT.error("A commit of several tables has each once, and has read none.");
         }
         List<CommitRequest> parts = parts(request);
+        if (parts.stream().anyMatch(CommitRequest::hasLayout)
+                && (parts.size() > 1
+                        || request.getAttemptsCount() + request.getWrittenPartitionsCount() > 0
+                        || request.hasClearing())) {
+            throw INVALID_ARGUMENT.error("A commit that changes a table's buckets changes nothing else.");
+        }
         for (int i = 0; i < parts.size(); i++) {
             TableSpec table = tables.get(i);
             guard.check(table, i == 0 ? request : CommitRequest.getDefaultInstance());

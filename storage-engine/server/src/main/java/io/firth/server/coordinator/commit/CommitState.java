@@ -5,6 +5,7 @@ import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.placement.TablePartitions;
 import io.firth.server.coordinator.turn.TurnQueue;
 import java.util.function.LongFunction;
+import java.util.function.LongPredicate;
 
 /** What the leader's work on commits reads of the coordinator's state. */
 public record CommitState(
@@ -15,4 +16,5 @@ public record CommitState(
         CommitHistory history,
         CommitProperties properties,
         TurnQueue turns,
-        LongFunction<Forgotten> forgotten) {}
+        LongFunction<Forgotten> forgotten,
+        LongPredicate hasDiverged) {}

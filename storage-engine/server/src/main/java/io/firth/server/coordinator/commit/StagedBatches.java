@@ -7,6 +7,7 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import io.firth.merge.RowMerger;
+import io.firth.proto.ClosedRun;
 import io.firth.proto.CommitRequest;
 import io.firth.proto.GroupAnswer;
 import io.firth.proto.GroupOrder;
@@ -20,38 +21,75 @@ import io.firth.server.group.GroupClient;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.util.Collection;
-import java.util.Map;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.IntFunction;
 
 /** What the groups are asked about a commit's batches before it is decided, since publishing them cannot fail. */
 final class StagedBatches {
     private StagedBatches() {}
 
     /**
-     * Checks that they are all there, and returns the groups that have any. One of the table's {@code hosts} that does not answer has
-     * none that count if the others have them all.
+     * {@code closed} are the runs of the commit's attempts that have new rows for buckets which a rescale has closed
+     * since.
      */
-    static Set<Integer> count(GroupClient groups, Collection<Integer> hosts, CommitRequest request, TableSpec table) {
-        GroupAnswers asked =
-                groups.tryEach(hosts, group -> GroupOrder.newBuilder().setCountStaged(request.getCommitId()));
-        Map<Integer, GroupAnswer> answers = asked.given();
-        for (StagedAttempt attempt : request.getAttemptsList()) {
-            long found = answers.values().stream()
-                    .mapToLong(answer -> answer.getStagedBatchesOrDefault(attempt.getAttempt(), 0))
-                    .sum();
-            if (found != attempt.getBatches()) {
-                // The rest may only be out of reach.
-                asked.all();
-                throw COMMIT_ABORTED.error(
-                        "Commit %d to %s is aborted: attempt %d has %d staged batches instead of %d.",
-                        request.getCommitId(), table, attempt.getAttempt(), found, attempt.getBatches());
-            }
+    record Counted(Set<Integer> groups, List<ClosedRun> closed) {}
+
+    /**
+     * Checks that they are all there. It asks all the table's {@code hosts} only if the groups that the writers name
+     * lack some. One that does not answer has none that count if the others have them all.
+     */
+    static Counted count(GroupClient groups, Collection<Integer> hosts, CommitRequest request, TableSpec table) {
+        IntFunction<GroupOrder.Builder> question =
+                group -> GroupOrder.newBuilder().setCountStaged(request.getCommitId());
+        SortedSet<Integer> named = new TreeSet<>();
+        request.getAttemptsList().forEach(attempt -> named.addAll(attempt.getGroupsList()));
+        named.retainAll(hosts);
+        GroupAnswers asked = groups.tryEach(named, question);
+        if (shortfall(request, asked).isPresent()) {
+            asked = groups.tryEach(hosts, question);
         }
-        return Maps.filterValues(answers, answer -> answer.getStagedBatchesCount() > 0)
-                .keySet();
+        Optional<StagedAttempt> lacking = shortfall(request, asked);
+        if (lacking.isPresent()) {
+            // The rest may only be out of reach.
+            asked.all();
+            throw COMMIT_ABORTED.error(
+                    "Commit %d to %s is aborted: attempt %d has %d staged batches instead of %d.",
+                    request.getCommitId(),
+                    table,
+                    lacking.get().getAttempt(),
+                    found(lacking.get(), asked),
+                    lacking.get().getBatches());
+        }
+        Set<Long> winners = Set.copyOf(Lists.transform(request.getAttemptsList(), StagedAttempt::getAttempt));
+        return new Counted(
+                Maps.filterValues(asked.given(), answer -> answer.getStagedBatchesCount() > 0)
+                        .keySet(),
+                asked.given().values().stream()
+                        .flatMap(answer -> answer.getClosedRunsList().stream())
+                        .filter(run -> winners.contains(run.getRun().getAttempt()))
+                        .toList());
     }
 
-    /** Deletes are made from the stored rows, so those must not be evicted. None is while the commit's turn holds the table. */
+    private static Optional<StagedAttempt> shortfall(CommitRequest request, GroupAnswers asked) {
+        return request.getAttemptsList().stream()
+                .filter(attempt -> found(attempt, asked) != attempt.getBatches())
+                .findFirst();
+    }
+
+    private static long found(StagedAttempt attempt, GroupAnswers asked) {
+        return asked.given().values().stream()
+                .mapToLong(answer -> answer.getStagedBatchesOrDefault(attempt.getAttempt(), 0))
+                .sum();
+    }
+
+    /**
+     * Deletes are made from the stored rows, so those must not be evicted. None is while the commit's turn holds the
+     * table.
+     */
     static void checkMayClear(GroupClient groups, TableSpec table, Collection<PartitionMeta> cleared) {
         if (table.keyed() && table.hasLake()) {
             ListMultimap<Integer, Bucket> buckets = Multimaps.index(Bucket.of(cleared), Bucket::group);

@@ -15,7 +15,10 @@ import java.util.TreeMap;
 import java.util.function.LongBinaryOperator;
 import java.util.function.Predicate;
 
-/** Decides whether a lease is granted, renewed or released. Each method returns the lease for {@link Holds} to set or release. */
+/**
+ * Decides whether a lease is granted, renewed or released. Each method returns the lease for {@link Holds} to set or
+ * release.
+ */
 public final class LeaseDecisions {
     private static final int MAX_LEASES = 200_000;
     private static final int MAX_NAME_CHARS = 256;
@@ -65,9 +68,15 @@ public final class LeaseDecisions {
                         bucket, table, offset, floor);
             }
         });
-        String owner = old.map(LeaseMeta::getOwner).orElse("");
+        String owner =
+                old.map(LeaseMeta::getOwner).filter(known -> !known.isEmpty()).orElse(lease.getOwner());
         return extended(
-                owner.isEmpty() ? lease : lease.toBuilder().setOwner(owner).build(), now);
+                lease.toBuilder()
+                        .setOwner(owner)
+                        .clearPooledIn()
+                        .clearPooledPins()
+                        .build(),
+                now);
     }
 
     private void checkRoom(LeaseMeta lease, boolean isNew) {
@@ -75,14 +84,10 @@ public final class LeaseDecisions {
             throw LIMIT_EXCEEDED.error(
                     "The cluster has its limit of %,d leases. Shorten scan.lease.duration.", MAX_LEASES);
         }
-        if (lease.getSerializedSize() > SMALL_BYTES && bytesOfAll() + lease.getSerializedSize() > MAX_BYTES) {
+        if (lease.getSerializedSize() > SMALL_BYTES && holds.bytes() + lease.getSerializedSize() > MAX_BYTES) {
             throw LIMIT_EXCEEDED.error(
                     "The cluster's leases would pass their limit of 32 MiB. Shorten scan.lease.duration.");
         }
-    }
-
-    private long bytesOfAll() {
-        return holds.leases().stream().mapToLong(LeaseMeta::getSerializedSize).sum();
     }
 
     /** Retention may have passed a lease that has lapsed, even if it is still listed. */

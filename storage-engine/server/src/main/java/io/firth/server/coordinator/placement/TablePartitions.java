@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.LIMIT_EXCEEDED;
 import static io.firth.ErrorCode.PARTITION_EXISTS;
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static io.firth.ErrorCode.UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -17,10 +18,10 @@ import io.firth.proto.IdRange;
 import io.firth.proto.LakeMeta;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.Retire;
-import io.firth.proto.StoredTable;
 import io.firth.row.Cells;
 import io.firth.row.RowView;
 import io.firth.row.Shape;
+import io.firth.server.cluster.Topologies;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.catalog.PerTable;
 import io.firth.server.coordinator.catalog.TableGuard;
@@ -33,6 +34,7 @@ import io.firth.spec.Partitions;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +42,6 @@ import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 
 /** Each table's partitions, and the groups that have their buckets. An unpartitioned table has one, from the start. */
 public final class TablePartitions implements TableListener, TableGuard {
@@ -53,44 +54,23 @@ public final class TablePartitions implements TableListener, TableGuard {
     /** Partitions that are new, or have another state. */
     public record Changed(long tableId, List<PartitionMeta> partitions) {}
 
-    /** Of one table. */
-    private static final class Index {
-        final NavigableMap<Long, PartitionMeta> byId = new TreeMap<>();
-        final Map<ByteString, Long> idsByKey = new HashMap<>();
-        int dropped;
-
-        Index(StoredTable stored) {
-            stored.getPartitionsList().forEach(this::put);
-        }
-
-        void put(PartitionMeta partition) {
-            PartitionMeta old = byId.put(partition.getId(), partition);
-            dropped += (isDropped(partition) ? 1 : 0) - (old != null && isDropped(old) ? 1 : 0);
-            if (isForgotten(partition)) {
-                idsByKey.remove(partition.getKey(), partition.getId());
-            } else {
-                idsByKey.put(partition.getKey(), partition.getId());
-            }
-        }
-
-        Optional<PartitionMeta> find(ByteString key) {
-            return Optional.ofNullable(idsByKey.get(key)).map(byId::get);
-        }
-    }
-
+    private final Catalog catalog;
     private final IdSequence ids;
     private final StoredTopology topology;
-    private final PerTable<Index> tables;
+    private final PerTable<PartitionIndex> tables;
 
     public TablePartitions(Catalog catalog, IdSequence ids, StoredTopology topology, CoordinatorState saved) {
+        this.catalog = catalog;
         this.ids = ids;
         this.topology = topology;
-        tables = new PerTable<>(catalog, saved, Index::new);
+        tables = new PerTable<>(catalog, saved, PartitionIndex::new);
         catalog.addListener(this);
     }
 
     public void saveTo(CoordinatorState.Builder state) {
-        tables.saveTo(state, (table, index) -> table.addAllPartitions(index.byId.values()));
+        tables.saveTo(
+                state,
+                (table, index) -> table.addAllPartitions(index.byId.values()).addAllHosts(index.hosts));
     }
 
     /** By id: those that a decided commit or a direct writer has used, and that are not forgotten. */
@@ -107,7 +87,10 @@ public final class TablePartitions implements TableListener, TableGuard {
                 .toList();
     }
 
-    /** The ids between a partition's neighbours. They are its own, another table's, or of partitions that were removed before it. */
+    /**
+     * The ids between a partition's neighbours. They are its own, another table's, or of partitions that were removed
+     * before it.
+     */
     public IdRange idsAround(long tableId, PartitionMeta partition) {
         NavigableMap<Long, PartitionMeta> byId = tables.get(tableId).byId;
         Map.Entry<Long, PartitionMeta> before = byId.lowerEntry(partition.getId());
@@ -117,14 +100,22 @@ public final class TablePartitions implements TableListener, TableGuard {
                 .build();
     }
 
-    /** The groups that have the table's buckets, pending ones too. None once the table is gone. */
+    /** The groups that have or have had the table's buckets, pending ones too. None once the table is gone. */
     public List<Integer> hosts(long tableId) {
-        return tables.find(tableId).stream()
-                .flatMap(index -> index.byId.values().stream())
-                .flatMap(partition -> partition.getBucketPlacementsList().stream())
-                .distinct()
-                .limit(topology.get().getGroupsCount() - 1L)
-                .toList();
+        return tables.find(tableId).map(index -> List.copyOf(index.hosts)).orElse(List.of());
+    }
+
+    /** The generation that takes the writes of a partition with these values. */
+    public Optional<PartitionMeta> open(long tableId, ByteString key) {
+        return tables.get(tableId).find(key);
+    }
+
+    public List<PartitionMeta> closed(long tableId, ByteString key) {
+        return tables.get(tableId).closed(key);
+    }
+
+    PartitionIndex index(long tableId) {
+        return tables.get(tableId);
     }
 
     public Optional<PartitionMeta> find(long tableId, long partitionId) {
@@ -139,17 +130,13 @@ public final class TablePartitions implements TableListener, TableGuard {
         return partition.getState() == PartitionMeta.State.LIVE;
     }
 
-    private static boolean isDropped(PartitionMeta partition) {
-        return partition.getState() == PartitionMeta.State.DROPPED || isForgotten(partition);
-    }
-
     public static boolean isForgotten(PartitionMeta partition) {
         return partition.getState() == PartitionMeta.State.FORGOTTEN;
     }
 
     /** How many partitions the table would have after a change, with the dropped ones. */
     public long countAfter(Changed changed) {
-        Index index = tables.get(changed.tableId());
+        PartitionIndex index = tables.get(changed.tableId());
         return index.byId.size()
                 + changed.partitions().stream()
                         .map(PartitionMeta::getId)
@@ -174,7 +161,9 @@ public final class TablePartitions implements TableListener, TableGuard {
                 Filter.newBuilder().setOp(Filter.Op.OR).addAllChildren(filters).build()));
     }
 
-    /** For a partition that is used, and so is no longer spent. Once it is being sealed, only the groups can say that. */
+    /**
+     * For a partition that is used, and so is no longer spent. Once it is being sealed, only the groups can say that.
+     */
     public static PartitionMeta withState(PartitionMeta partition, PartitionMeta.State state) {
         PartitionMeta.Builder used = partition.toBuilder().setState(state);
         return (partition.getSpent().getSealing() ? used : used.clearSpent()).build();
@@ -182,7 +171,7 @@ public final class TablePartitions implements TableListener, TableGuard {
 
     /** The result has a partition for each of the request's keys. New ones are pending if a commit wants them. */
     public Changed decideEnsure(TableSpec table, EnsurePartitions request) {
-        Index index = tables.get(table.id());
+        PartitionIndex index = tables.get(table.id());
         List<ByteString> keys = request.getKeysList().stream()
                 .map(key -> checkedKey(table, key, request.getMustBeNew()))
                 .toList();
@@ -202,23 +191,19 @@ public final class TablePartitions implements TableListener, TableGuard {
         long revived = keys.stream()
                 .distinct()
                 .filter(key ->
-                        index.find(key).filter(TablePartitions::isDropped).isPresent())
+                        index.find(key).filter(PartitionIndex::isUnlisted).isPresent())
                 .count();
         long added = missing.size() + revived;
-        if (added > 0 && index.byId.size() - index.dropped + added > MAX_PARTITIONS) {
+        if (added > 0 && index.listedCount() + added > MAX_PARTITIONS) {
             throw LIMIT_EXCEEDED.error(
                     "%s would pass the limit of %,d partitions. Drop some, or partition it by a coarser column.",
                     table, MAX_PARTITIONS);
         }
-        if (index.byId.size() + missing.size() > MAX_KNOWN_PARTITIONS) {
-            throw LIMIT_EXCEEDED.error(
-                    "%s would pass the limit of %,d partitions with the dropped ones that it still needs. Let their log expire with table.log.ttl, or copy its rows to a new table.",
-                    table, MAX_KNOWN_PARTITIONS);
-        }
+        checkMayKnow(table, missing.size());
         Map<ByteString, PartitionMeta> made = new HashMap<>();
         long id = ids.next();
         for (ByteString key : missing) {
-            PartitionMeta partition = place(table, key, id);
+            PartitionMeta partition = place(table, key, id, table.bucketCount());
             made.put(key, partition);
             id = lastIdOf(partition) + 1;
         }
@@ -230,6 +215,52 @@ public final class TablePartitions implements TableListener, TableGuard {
                                 partition,
                                 request.getCommitId() == 0 ? PartitionMeta.State.LIVE : partition.getState()))
                         .toList());
+    }
+
+    void checkMayKnow(TableSpec table, int more) {
+        if (tables.get(table.id()).byId.size() + more > MAX_KNOWN_PARTITIONS) {
+            throw LIMIT_EXCEEDED.error(
+                    "%s would pass the limit of %,d partitions with the dropped and rescaled ones that it still needs. Let their log expire with table.log.ttl, or copy its rows to a new table.",
+                    table, MAX_KNOWN_PARTITIONS);
+        }
+    }
+
+    /** For a staged table: partitions like those of a backup. */
+    public Changed decideRestore(TableSpec table, List<PartitionMeta> originals) {
+        checkMayKnow(table, originals.size());
+        List<PartitionMeta> made = new ArrayList<>();
+        long id = ids.next();
+        for (PartitionMeta original : originals) {
+            if (original.getHashFunction() != BucketHasher.functionOf(table)
+                    || original.getBucketPlacementsCount() < 1
+                    || original.getBucketPlacementsCount() > Bucket.MAX_COUNT) {
+                throw UNSUPPORTED.error(
+                        "This cluster gives the keys of %s to other buckets than the backup has.", table);
+            }
+            PartitionMeta.Builder partition = place(
+                            table, checkedKey(table, original.getKey(), false), id, original.getBucketPlacementsCount())
+                    .toBuilder()
+                    .setGeneration(original.getGeneration())
+                    .setOpenedBy(original.getOpenedBy())
+                    .setFirstOffset(original.getFirstOffset());
+            made.add((original.hasClosing()
+                            ? partition.setState(PartitionMeta.State.CLOSED).setClosing(original.getClosing())
+                            : partition.setState(
+                                    original.getState() == PartitionMeta.State.DROPPED
+                                            ? original.getState()
+                                            : PartitionMeta.State.LIVE))
+                    .build());
+            id += 1 + partition.getBucketPlacementsCount();
+        }
+        return new Changed(table.id(), made);
+    }
+
+    /** They take the place of the one that an unpartitioned table is made with. */
+    public void restore(Changed restored) {
+        PartitionIndex index = tables.get(restored.tableId());
+        restored.partitions()
+                .forEach(partition -> index.find(partition.getKey()).ifPresent(made -> index.remove(made.getId())));
+        apply(restored);
     }
 
     /** Returns the key packed anew, so that equal values are always equal bytes. */
@@ -258,7 +289,7 @@ public final class TablePartitions implements TableListener, TableGuard {
         return key;
     }
 
-    private PartitionMeta place(TableSpec table, ByteString key, long id) {
+    PartitionMeta place(TableSpec table, ByteString key, long id, int buckets) {
         PartitionMeta.Builder partition = PartitionMeta.newBuilder()
                 .setId(id)
                 .setKey(key)
@@ -267,9 +298,9 @@ public final class TablePartitions implements TableListener, TableGuard {
                 .setHashFunction(BucketHasher.functionOf(table));
         // Hashing the id spreads tables of few buckets, whatever stride their ids have.
         int first = Hashing.murmur3_32_fixed().hashLong(id).asInt() >>> 2;
-        int buckets = table.bucketCount();
+        List<Integer> groups = Topologies.formedGroups(topology.get());
         for (int index = 0; index < buckets; index++) {
-            partition.addBucketPlacements(1 + (first + index) % (topology.get().getGroupsCount() - 1));
+            partition.addBucketPlacements(groups.get((first + index) % groups.size()));
         }
         return partition.build();
     }
@@ -279,7 +310,7 @@ public final class TablePartitions implements TableListener, TableGuard {
     }
 
     public Changed decideRetire(Retire request) {
-        Index index = tables.get(request.getTableId());
+        PartitionIndex index = tables.get(request.getTableId());
         return new Changed(
                 request.getTableId(),
                 request.getPartitionsList().stream()
@@ -305,28 +336,31 @@ public final class TablePartitions implements TableListener, TableGuard {
         for (PartitionMeta partition : changed.partitions()) {
             tables.get(changed.tableId()).put(partition);
             ids.useUpTo(lastIdOf(partition));
+            catalog.changes().noteWritten(changed.tableId());
         }
     }
 
     /** Of forgotten ones. */
     public void remove(long tableId, List<PartitionMeta> partitions) {
-        Index index = tables.get(tableId);
-        partitions.forEach(partition -> index.dropped -= index.byId.remove(partition.getId()) == null ? 0 : 1);
+        PartitionIndex index = tables.get(tableId);
+        partitions.forEach(partition -> index.remove(partition.getId()));
     }
 
-    /** Once no commit that could want them is open. The table may be gone. */
-    public void removePending(long tableId) {
+    /**
+     * After a commit has ended: the generations that it prepared, and with {@code all} any that is pending. The table
+     * may be gone.
+     */
+    public void removePending(long tableId, long commitId, boolean all) {
         tables.find(tableId)
-                .ifPresent(index -> index.byId
-                        .values()
-                        .removeIf(partition -> partition.getState() == PartitionMeta.State.PENDING
-                                && index.idsByKey.remove(partition.getKey()) != null));
+                .ifPresent(index -> index.pending().stream()
+                        .filter(partition -> all || partition.getPreparedBy() == commitId)
+                        .forEach(partition -> index.remove(partition.getId())));
     }
 
     @Override
     public void created(TableSpec table) {
         if (table.partitionColumns().length == 0 && !table.meta().hasSavedQuery()) {
-            PartitionMeta whole = place(table, Partitions.key(table, new Cells(0)), ids.next());
+            PartitionMeta whole = place(table, Partitions.key(table, new Cells(0)), ids.next(), table.bucketCount());
             apply(new Changed(table.id(), List.of(withState(whole, PartitionMeta.State.LIVE))));
         }
     }

@@ -14,6 +14,7 @@ import io.firth.proto.Greeting;
 import io.firth.proto.GreetingServiceGrpc;
 import io.firth.proto.MoveLakes;
 import io.firth.proto.Nothing;
+import io.firth.proto.Rebalance;
 import io.firth.proto.ServerMeta;
 import io.firth.proto.Topology;
 import io.firth.server.cluster.ObservedCluster;
@@ -28,6 +29,7 @@ import io.firth.spec.Locations;
 import io.firth.wire.Protocol;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.function.Consumer;
 import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
@@ -85,8 +87,13 @@ public final class TopologyController {
         }
         ObservedCluster seen = peers.observed();
         IntPredicate lost = server -> seen.of(server).silent().compareTo(settings.lostAfter()) > 0;
-        return Topologies.repair(
-                Rebalances.advance(topology, seen, lost, metadata.clock().millis()), seen::isAlive, lost);
+        return Topologies.grow(
+                Topologies.repair(
+                        Rebalances.advance(
+                                topology, seen, lost, metadata.clock().millis()),
+                        seen::isAlive,
+                        lost),
+                seen);
     }
 
     /** Goes by the path, since the first release did not note whether a warehouse was set on purpose. */
@@ -106,6 +113,17 @@ public final class TopologyController {
                 .setWarehouse(Locations.moved(topology.getWarehouse(), move.getFoldersMap()))
                 .setOwnWarehouse(Locations.moved(topology.getOwnWarehouse(), move.getFoldersMap()))
                 .build());
+    }
+
+    /** Changes how a rebalance stands, unless it has ended. */
+    public void report(String rebalanceId, Consumer<Rebalance.Builder> progress) {
+        change(before -> {
+            Topology.Builder topology = before.toBuilder();
+            if (before.getRebalance().getId().equals(rebalanceId) && Rebalances.movesBuckets(before)) {
+                progress.accept(topology.getRebalanceBuilder());
+            }
+            return topology.build();
+        });
     }
 
     @CanIgnoreReturnValue
@@ -157,12 +175,16 @@ public final class TopologyController {
             case GRANT -> Grants.add(before, caller, request.getGrant());
             case REVOKE -> Grants.remove(before, caller, request.getRevoke());
             case START_REBALANCE ->
-                Rebalances.start(asAdmin(caller, before), request.getStartRebalance(), peers.observed(), now);
+                Rebalances.start(
+                        Topologies.grow(asAdmin(caller, before), peers.observed()),
+                        request.getStartRebalance(),
+                        peers.observed(),
+                        now);
             case CANCEL_REBALANCE -> Rebalances.cancel(asAdmin(caller, before), peers.observed(), now);
             case ADD_TAG -> Topologies.retag(asAdmin(caller, before), request.getAddTag(), true);
             case REMOVE_TAG -> Topologies.retag(asAdmin(caller, before), request.getRemoveTag(), false);
             case SET_QUOTA -> Quotas.set(asAdmin(caller, before), request.getSetQuota());
-            case KIND_NOT_SET -> onlyReads(request, before);
+            case MOVE_BUCKETS, KIND_NOT_SET -> onlyReads(request, before);
         });
         if (request.hasGrant() || request.hasRevoke() || request.hasSetQuota()) {
             awaitSpread(topology.getVersion());

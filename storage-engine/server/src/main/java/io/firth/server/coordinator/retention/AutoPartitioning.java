@@ -51,15 +51,27 @@ public final class AutoPartitioning {
         }
     }
 
+    /** Whether a listed partition is past its time. */
+    boolean hasExpired(TableSpec table) {
+        return TimePartitions.of(table)
+                .filter(times -> metadata.peek(state -> state.partitions().used(table.id())).stream()
+                        .anyMatch(partition -> partition.getState() == PartitionMeta.State.LIVE
+                                && times.isExpired(partition, metadata.clock().instant())))
+                .isPresent();
+    }
+
     /**
-     * Unlists the expired partitions. With a lake their rows stay there, so each waits until it is wholly tiered; without
-     * one they are emptied. A partition also waits while {@code offsets} lack one of its buckets. Returns the buckets whose log is no
+     * Unlists the expired partitions. With a lake their rows stay there, so each waits until it is wholly tiered;
+     * without
+     * one they are emptied. A partition also waits while {@code offsets} lack one of its buckets. Returns the buckets
+     * whose log is no
      * longer wanted.
      */
     Set<Long> retire(TableView view, Map<Long, BucketOffsets> offsets) {
         TableSpec table = new TableSpec(view.getTable());
         Optional<TimePartitions> times = TimePartitions.of(table);
         List<PartitionMeta> expired = view.getPartitionsList().stream()
+                .filter(partition -> !(table.keyed() && partition.hasClosing()))
                 .filter(partition -> times.isPresent()
                         && times.get().isExpired(partition, metadata.clock().instant()))
                 .filter(partition -> Bucket.of(partition).stream().allMatch(bucket -> offsets.containsKey(bucket.id())))

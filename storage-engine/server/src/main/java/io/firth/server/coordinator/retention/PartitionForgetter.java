@@ -19,6 +19,7 @@ import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
 import io.firth.spec.Partitions;
+import io.firth.spec.Rescales;
 import io.firth.spec.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,8 +30,10 @@ import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 
 /**
- * Takes spent partitions out of a table, for the coordinator's leader. A direct writer can fill a partition that it knows without
- * telling the coordinator, so a partition is forgotten only once every group has sealed its buckets as empty. Each step is stored
+ * Takes spent partitions out of a table, for the coordinator's leader. A direct writer can fill a partition that it
+ * knows without
+ * telling the coordinator, so a partition is forgotten only once every group has sealed its buckets as empty. Each step
+ * is stored
  * before the groups hear of it, so any leader can go on from there. Thread-safe.
  */
 final class PartitionForgetter {
@@ -83,7 +86,9 @@ final class PartitionForgetter {
                 boolean same =
                         partition.getSpent().getEndsList().equals(Lists.transform(buckets, BucketOffsets::getEnd));
                 (same ? marked : used).add(partition);
-            } else if (buckets.stream().allMatch(bucket -> isSpent(table, view.getSeam(), bucket))) {
+            } else if (partition.hasClosing()
+                    ? isOutlived(table, view, partition, buckets)
+                    : buckets.stream().allMatch(bucket -> isSpent(table, view.getSeam(), bucket))) {
                 fresh.add(partition.toBuilder()
                         .setSpent(describe(buckets, view.getSeam()))
                         .build());
@@ -105,6 +110,24 @@ final class PartitionForgetter {
                 && (!table.hasLake() || goneFromLake == bucket.getEnd());
     }
 
+    /**
+     * A closed generation is spent once no time that can still be read is before its end, and the lake has no rows
+     * under its name.
+     */
+    private boolean isOutlived(TableSpec table, TableView view, PartitionMeta closed, List<BucketOffsets> buckets) {
+        if (!table.keyed() && table.hasLake()) {
+            return buckets.stream().allMatch(bucket -> isSpent(table, view.getSeam(), bucket));
+        }
+        long age = metadata.clock().millis() - closed.getClosing().getAt();
+        return table.logRetention().filter(ttl -> age >= ttl.toMillis()).isPresent()
+                && buckets.stream().allMatch(bucket -> bucket.getStart() == bucket.getLiveEnd())
+                && !(table.hasLake()
+                        && Rescales.inForce(
+                                        view.getPartitionsList(),
+                                        bucket -> view.getSeam().getEndsOrDefault(bucket, 0))
+                                .contains(closed));
+    }
+
     private static Spent describe(List<BucketOffsets> buckets, SeamReport seam) {
         Spent.Builder spent = Spent.newBuilder().setSnapshotId(seam.getSnapshotId());
         buckets.forEach(bucket -> spent.addEnds(bucket.getEnd())
@@ -113,7 +136,9 @@ final class PartitionForgetter {
         return spent.build();
     }
 
-    /** A group's answer under one number is final, so no leader can forget a partition whose seals another has lifted. */
+    /**
+     * A group's answer under one number is final, so no leader can forget a partition whose seals another has lifted.
+     */
     private void seal(long tableId, List<PartitionMeta> partitions) {
         GroupAnswers answers = sendSeals(tableId, partitions, false);
         Set<Long> unsealed = answers.given().values().stream()

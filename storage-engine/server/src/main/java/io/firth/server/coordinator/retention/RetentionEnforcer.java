@@ -26,6 +26,7 @@ import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
+import io.firth.spec.TimePartitions;
 import io.firth.wire.Protocol;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +35,10 @@ import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Raises each table's floors as its log expires, and has the groups trim to them, for the coordinator's leader. Thread-safe. */
+/**
+ * Raises each table's floors as its log expires, and has the groups trim to them, for the coordinator's leader.
+ * Thread-safe.
+ */
 public final class RetentionEnforcer {
     private static final Logger log = LoggerFactory.getLogger(RetentionEnforcer.class);
 
@@ -44,20 +48,33 @@ public final class RetentionEnforcer {
     private final PartitionForgetter forgetter;
     private final RowExpirer rows;
 
+    /** Only {@link #expireAll} uses it. */
+    private final RestingTables resting;
+
     public RetentionEnforcer(MetadataLog<RetentionState> metadata, GroupClient groups, AutoPartitioning partitioning) {
         this.partitioning = partitioning;
         this.metadata = metadata;
         this.groups = groups;
         forgetter = new PartitionForgetter(metadata, groups);
         rows = new RowExpirer(groups);
+        resting = new RestingTables(metadata);
     }
 
-    /** A table that fails does not stop the others. It reads no remote segment, and so expires those only as a whole. */
+    /**
+     * A table that fails does not stop the others. It reads no remote segment, and so expires those only as a whole.
+     * One thread calls it.
+     */
     public void expireAll() {
         int waiting = 0;
+        resting.hearOfChanges();
         for (TableSpec table : metadata.peek(state -> state.catalog().namedTables())) {
             try {
-                expire(table.id(), Seams.GRACE_MILLIS, true);
+                if (!resting.isResting(table.id()) || partitioning.hasExpired(table)) {
+                    expire(table.id(), Seams.GRACE_MILLIS, true);
+                } else if (TimePartitions.of(table).isPresent() || table.has(TableOptions.ROW_TTL)) {
+                    partitioning.precreate(table.id());
+                    expireRows(metadata.peek(state -> state.views().apply(table.id())), false);
+                }
             } catch (FirthException e) {
                 if (e.code() == ErrorCode.INTERRUPTED || !metadata.raft().isLeader()) {
                     throw e;
@@ -80,7 +97,8 @@ public final class RetentionEnforcer {
     }
 
     /**
-     * The floors stop at the newest seam that is at least {@code graceMillis} old. A group that does not answer leaves only its own
+     * The floors stop at the newest seam that is at least {@code graceMillis} old. A group that does not answer leaves
+     * only its own
      * buckets as they are, and its failure is thrown at the end.
      */
     private void expire(long tableId, long graceMillis, boolean wholeRemoteSegments) {
@@ -124,6 +142,9 @@ public final class RetentionEnforcer {
         partitioning.precreate(tableId);
         expireRows(view, graceMillis == 0);
         List.of(seam, asked, trimmed).forEach(GroupAnswers::all);
+        if (wholeRemoteSegments && trimmed.given().isEmpty()) {
+            resting.rest(new TableSpec(view.getTable()), view, byBucket, raise.build());
+        }
     }
 
     private void expireRows(TableView view, boolean all) {

@@ -1,11 +1,8 @@
 package io.firth.server.coordinator.retention;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Iterables;
 import com.google.common.math.LongMath;
 import com.google.protobuf.ByteString;
 import io.firth.proto.GroupOrder;
@@ -13,12 +10,15 @@ import io.firth.proto.RowExpiry;
 import io.firth.proto.TableView;
 import io.firth.server.group.GroupClient;
 import io.firth.spec.Bucket;
+import io.firth.spec.Rescales;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import java.time.Duration;
-import java.util.List;
 
-/** Has the groups look through keyed tables for rows whose time is over. It remembers how far it is only while this server leads. Thread-safe. */
+/**
+ * Has the groups look through keyed tables for rows whose time is over. It remembers how far it is only while this
+ * server leads. Thread-safe.
+ */
 final class RowExpirer {
     /** So that one large table does not hold up the retention of the others. */
     private static final int STEPS_AT_A_TIME = 64;
@@ -55,7 +55,7 @@ final class RowExpirer {
         long before = LongMath.saturatedMultiply(
                 from.began() - table.get(TableOptions.ROW_TTL).toMillis(), 1000);
         long left = steps;
-        for (Bucket bucket : Bucket.of(view.getPartitionsList())) {
+        for (Bucket bucket : Bucket.of(Rescales.open(view.getPartitionsList()).values())) {
             ByteString key = bucket.id() == from.bucket() ? from.key() : ByteString.EMPTY;
             for (boolean over = bucket.id() < from.bucket(); !over; over = key.isEmpty()) {
                 if (left-- == 0) {
@@ -66,12 +66,9 @@ final class RowExpirer {
                         .setBucket(bucket.id())
                         .setBefore(before)
                         .addKeys(key);
-                key = requireNonNull(Iterables.getOnlyElement(groups.ask(
-                                        List.of(bucket.group()),
-                                        group -> GroupOrder.newBuilder()
-                                                .setExpireRows(step)
-                                                .setExpiringTable(table.meta()))
-                                .values()))
+                key = groups.askOne(
+                                bucket.group(),
+                                GroupOrder.newBuilder().setExpireRows(step).setTable(table.meta()))
                         .getNextKey();
             }
         }

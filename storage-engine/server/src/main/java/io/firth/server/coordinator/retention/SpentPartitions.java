@@ -21,9 +21,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
- * Decides when a table forgets a partition that has neither rows nor log, and keeps the little that it must remember of all such.
+ * Decides when a table forgets a partition that has neither rows nor log, and keeps the little that it must remember of
+ * all such.
  * {@link PartitionForgetter} takes the steps.
  */
 public final class SpentPartitions {
@@ -85,6 +87,7 @@ public final class SpentPartitions {
                                 .hasUnfinishedBefore(
                                         tableId, partition.getSpent().getNumber())
                         && holds.stream().noneMatch(hold -> needs(hold, partition))
+                        && holds.stream().noneMatch(hold -> readsClosedRows(table, hold, partition))
                         && frozen.stream().noneMatch(offsets -> isBeforeTheEnd(offsets, partition)))
                 .toList();
     }
@@ -102,6 +105,20 @@ public final class SpentPartitions {
             }
         }
         return false;
+    }
+
+    /** A hold from before a rescale reads the closed generation's stored rows, also where it has no use for the log. */
+    private boolean readsClosedRows(TableSpec table, LeaseMeta hold, PartitionMeta closed) {
+        Predicate<PartitionMeta> isPinned =
+                partition -> Bucket.of(partition).stream().anyMatch(bucket -> hold.containsPins(bucket.id()));
+        return table.keyed()
+                && closed.hasClosing()
+                && isPinned.test(closed)
+                && (Holds.isOfQuery(hold)
+                        || parts.partitions()
+                                .open(table.id(), closed.getKey())
+                                .filter(isPinned)
+                                .isEmpty());
     }
 
     /** By bucket id: the offset that is the bucket's end if the hold's version of the table has none of its rows. */
@@ -195,7 +212,8 @@ public final class SpentPartitions {
 
     static boolean isUnlisted(PartitionMeta partition) {
         return partition.getState() == PartitionMeta.State.DROPPED
-                || partition.getState() == PartitionMeta.State.RETIRED;
+                || partition.getState() == PartitionMeta.State.RETIRED
+                || partition.getState() == PartitionMeta.State.CLOSED;
     }
 
     private static void remember(TableSpec table, PartitionMeta partition, Forgotten.Builder all) {
@@ -203,8 +221,9 @@ public final class SpentPartitions {
         long records = spent.getEndsList().stream().mapToLong(Long::longValue).sum();
         all.setLastId(Math.max(all.getLastId(), TablePartitions.lastIdOf(partition)));
         if (records > 0) {
-            // A keyed partition is emptied by its last records.
-            long emptySince = Math.max(spent.getWrittenAt(), table.keyed() ? 0 : spent.getSince());
+            // A keyed partition is emptied by its last records, or by a rescale.
+            long emptySince = Math.max(
+                    spent.getWrittenAt(), table.keyed() ? partition.getClosing().getAt() : spent.getSince());
             all.setRecords(all.getRecords() + records)
                     .setWrittenAt(Math.max(all.getWrittenAt(), spent.getWrittenAt()))
                     .setClearedCommit(Math.max(all.getClearedCommit(), spent.getClearedCommit()))

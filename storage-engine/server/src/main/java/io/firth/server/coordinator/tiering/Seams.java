@@ -109,5 +109,6 @@ public final class Seams implements TableListener {
 
     public void apply(Reported reported) {
         tables.set(reported.tableId(), reported.seams());
+        catalog.changes().noteWritten(reported.tableId());
     }
 }

@@ -22,7 +22,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Which job tiers which table, and how its rounds went. A claim only saves work: the lake itself fences a second worker. */
+/**
+ * Which job tiers which table, and how its rounds went. A claim only saves work: the lake itself fences a second
+ * worker.
+ */
 public final class TieringClaims implements TableListener {
     private static final int MAX_ERROR_CHARS = 2000;
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
@@ -42,7 +45,10 @@ public final class TieringClaims implements TableListener {
         catalog.addListener(this);
     }
 
-    /** How the rounds of a lake went says nothing once it is turned off, and a divergence would go on stopping retention. */
+    /**
+     * How the rounds of a lake went says nothing once it is turned off, and a divergence would go on stopping
+     * retention.
+     */
     @Override
     public void altered(TableSpec table) {
         if (!table.hasLake() && table.meta().getLakeGeneration() > 0) {
@@ -189,5 +195,6 @@ public final class TieringClaims implements TableListener {
 
     public void apply(Changed changed) {
         tables.set(changed.tableId(), changed.status());
+        catalog.changes().noteStatus(changed.tableId());
     }
 }

@@ -29,11 +29,16 @@ import java.util.function.LongPredicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Carries turns out, for the coordinator's leader: it tells the groups of each, and ends those whose owners have gone. Thread-safe. */
+/**
+ * Carries turns out, for the coordinator's leader: it tells the groups of each, and ends those whose owners have gone.
+ * Thread-safe.
+ */
 public final class TurnEnforcer implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(TurnEnforcer.class);
 
-    /** A turn whose owner is not heard from for this long is ended. Each leader counts anew, and not by the time of day. */
+    /**
+     * A turn whose owner is not heard from for this long is ended. Each leader counts anew, and not by the time of day.
+     */
     private static final Duration LIFETIME = Duration.ofSeconds(8);
 
     /** Well within a turn's lifetime, since asking again renews it. */
@@ -195,7 +200,7 @@ public final class TurnEnforcer implements AutoCloseable {
     }
 
     private void lift(LeftFence left) {
-        groups.ask(List.of(left.getGroup()), group -> GroupOrder.newBuilder().setFence(left.getFence()));
+        groups.askOne(left.getGroup(), GroupOrder.newBuilder().setFence(left.getFence()));
         metadata.propose(CoordinatorCommand.newBuilder().setLiftedFence(left));
     }
 

@@ -126,7 +126,8 @@ public final class TurnQueue implements TableGuard {
     }
 
     /**
-     * Returns the turn as it joins the queue, or with its new mode, and nothing if it stays as it is. A turn always begins by
+     * Returns the turn as it joins the queue, or with its new mode, and nothing if it stays as it is. A turn always
+     * begins by
      * holding, since a watch starts from a moment.
      */
     public Optional<Turn> decideTake(Turn wanted) {
@@ -174,7 +175,10 @@ public final class TurnQueue implements TableGuard {
         }
     }
 
-    /** A group that a turn has missed holds no direct writer, so none may get a new partition there before the turn is over. */
+    /**
+     * A group that a turn has missed holds no direct writer, so none may get a new partition there before the turn is
+     * over.
+     */
     public void checkFenced(TableSpec table, List<PartitionMeta> wanted) {
         for (Turn turn : queue.values()) {
             if (turn.getMode() != Turn.Mode.OVER
@@ -208,6 +212,14 @@ public final class TurnQueue implements TableGuard {
                 forget(turn.getId());
             }
         });
+    }
+
+    /** For groups that are new, and have heard of no turn that has begun. */
+    public void missAll(Set<Integer> groups) {
+        all().stream()
+                .filter(turn -> turn.getNumber() > 0 && turn.getMode() != Turn.Mode.OVER)
+                .forEach(turn ->
+                        missed(turn.toBuilder().addAllMissedGroups(groups).build()));
     }
 
     /** Does nothing if a later turn has left another. */

@@ -102,12 +102,12 @@ public final class MaterializedViews implements TableListener, TableGuard {
                 .toList();
     }
 
-    /** Every commit to a view is a refresh, which has a cut of each source. */
+    /** Every commit of rows to a view is a refresh, which has a cut of each source. */
     public static void checkCommit(TableSpec table, CommitRequest request) {
         boolean refreshes = request.getPropertiesList().stream()
                 .anyMatch(update -> update.getProperty().getName().equals(Conditions.REFRESH)
                         && update.getTest() == PropertyUpdate.Test.NEXT);
-        if (table.isView() && !refreshes) {
+        if (table.isView() && !refreshes && !request.hasLayout()) {
             throw ViewColumns.notWritable(table);
         }
         if (refreshes

@@ -121,10 +121,14 @@ class CommitLedgerTest {
         CommitRequest.Builder later = state.begin(one);
         state.decide(both);
         state.decide(later);
-        assertThat(state.commits().nextToPublish(one)).map(DecidedCommit::getId).contains(both.getCommitId());
+        assertThat(state.commits().toPublish(one).findFirst())
+                .map(DecidedCommit::getId)
+                .contains(both.getCommitId());
 
         state.apply(CoordinatorCommand.newBuilder().setPublishedCommit(both.getCommitId()));
-        assertThat(state.commits().nextToPublish(one)).map(DecidedCommit::getId).contains(later.getCommitId());
+        assertThat(state.commits().toPublish(one).findFirst())
+                .map(DecidedCommit::getId)
+                .contains(later.getCommitId());
         assertThat(state.commits().tablesWithDecided()).containsExactly(one, two);
 
         state.drop(two, false);

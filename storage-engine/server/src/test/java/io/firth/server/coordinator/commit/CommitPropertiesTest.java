@@ -38,7 +38,7 @@ class CommitPropertiesTest {
         ByteString name = ByteString.copyFrom(new byte[16]);
         PropertyUpdate key = Conditions.idempotencyKey(name, 1);
         state.decide(state.begin(table).addProperties(key));
-        state.pass(CommitProperties.KEEP_MILLIS - 1);
+        state.pass(UnownedProperties.KEEP_MILLIS - 1);
         state.decide(state.begin(table).addProperties(key));
         assertRefused(
                 ErrorCode.KEY_REUSED,
