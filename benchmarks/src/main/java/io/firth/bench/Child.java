@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -35,11 +36,16 @@ public final class Child implements AutoCloseable {
     private final Process process;
 
     public Child(Path log, List<String> command) throws IOException {
+        this(log, Map.of(), command);
+    }
+
+    public Child(Path log, Map<String, String> environment, List<String> command) throws IOException {
         this.log = log;
         ProcessBuilder builder = new ProcessBuilder(command)
                 .redirectErrorStream(true)
                 .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));
         builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+        builder.environment().putAll(environment);
         process = builder.start();
     }
 

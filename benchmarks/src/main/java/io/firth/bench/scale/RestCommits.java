@@ -24,7 +24,7 @@ import java.util.stream.IntStream;
 record RestCommits(Servers servers, Connection connection) {
     private static final int CLIENTS = 64;
     private static final int TABLES = 4;
-    private static final Duration WARM_UP = Duration.ofSeconds(20);
+    private static final Duration WARM_UP = Duration.ofSeconds(45);
     private static final Duration RUN = Duration.ofSeconds(3);
 
     void measure(Bench bench, String system) throws Exception {

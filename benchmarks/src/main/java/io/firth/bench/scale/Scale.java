@@ -14,10 +14,10 @@ import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -52,8 +52,12 @@ public final class Scale {
 
     private void groups() throws Exception {
         for (int groups : bench.wants("small commits") ? List.of(4, 40) : List.<Integer>of()) {
-            Path config = Files.writeString(bench.folder().resolve("server.yaml"), "replication.groups: " + groups);
-            try (Servers servers = Servers.firth(bench.folder(), List.of("--config", config.toString()));
+            Map<String, String> environment = Map.of(
+                    "FIRTH_CONF_REPLICATION_GROUPS",
+                    Integer.toString(groups),
+                    "FIRTH_JAVA_OPTS",
+                    "-XX:MaxDirectMemorySize=1g");
+            try (Servers servers = Servers.firth(bench.folder(), environment);
                     Connection connection = Connection.open(servers.address())) {
                 new RestCommits(servers, connection).measure(bench, groups + " groups");
             }

@@ -9,8 +9,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** One system's processes, which listen when they are returned. */
 public final class Servers implements AutoCloseable {
@@ -42,25 +42,22 @@ public final class Servers implements AutoCloseable {
 
     /** With its defaults. */
     public static Servers firth(Path folder) throws IOException, InterruptedException {
-        return firth(folder, List.of());
+        return firth(folder, Map.of());
     }
 
-    /** With more arguments for {@code firth server}. The folder may have been used before. */
-    public static Servers firth(Path folder, List<String> more) throws IOException, InterruptedException {
+    /** With more variables in its environment. The folder may have been used before. */
+    public static Servers firth(Path folder, Map<String, String> environment) throws IOException, InterruptedException {
         return start(
                 folder,
-                servers -> servers.add(Stream.concat(
-                                        Stream.of(
-                                                Checkout.HOME
-                                                        .resolve("bin/firth")
-                                                        .toString(),
-                                                "server",
-                                                "--data",
-                                                servers.data().toString(),
-                                                "--listen",
-                                                servers.address()),
-                                        more.stream())
-                                .toList())
+                servers -> servers.add(
+                                environment,
+                                List.of(
+                                        Checkout.HOME.resolve("bin/firth").toString(),
+                                        "server",
+                                        "--data",
+                                        servers.data().toString(),
+                                        "--listen",
+                                        servers.address()))
                         .awaitPort(servers.port));
     }
 
@@ -189,7 +186,11 @@ public final class Servers implements AutoCloseable {
     }
 
     private Child add(List<String> command) throws IOException {
-        children.push(new Child(folder.resolve("servers.log"), command));
+        return add(Map.of(), command);
+    }
+
+    private Child add(Map<String, String> environment, List<String> command) throws IOException {
+        children.push(new Child(folder.resolve("servers.log"), environment, command));
         return children.element();
     }
 

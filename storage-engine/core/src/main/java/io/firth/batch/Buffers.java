@@ -7,9 +7,18 @@ import io.firth.row.ByteSource;
 import io.firth.row.LittleEndian;
 import java.util.Arrays;
 
-/** Writes and reads runs of bytes and of integers, compressed where that helps. See docs/internals/formats.md. Not thread-safe. */
+/**
+ * Writes and reads runs of bytes and of integers, compressed where that helps. See docs/internals/formats.md. Not
+ * thread-safe.
+ */
 final class Buffers {
     private static final int MIN_COMPRESSED_BYTES = 128;
+
+    /**
+     * Setting up an LZ4 frame costs as much as compressing several times this, and a batch of wide rows has thousands
+     * of buffers.
+     */
+    private static final int MIN_FRAMED_BYTES = 4 << 10;
 
     private final Codec codec;
     private long budget;
@@ -28,9 +37,16 @@ final class Buffers {
         return codec != Codec.NONE;
     }
 
-    /** The reader can work out a buffer's length, so only its stored length is written; the two are equal when it is raw. */
+    /**
+     * The reader can work out a buffer's length, so only its stored length is written; the two are equal when it is
+     * raw.
+     */
     void write(byte[] buffer, int length, ByteSink out) {
-        write(buffer, length, length >= MIN_COMPRESSED_BYTES && compresses(), out);
+        write(
+                buffer,
+                length,
+                length >= (codec == Codec.LZ4_FRAME ? MIN_FRAMED_BYTES : MIN_COMPRESSED_BYTES) && compresses(),
+                out);
     }
 
     private void write(byte[] buffer, int length, boolean compress, ByteSink out) {
@@ -86,7 +102,10 @@ final class Buffers {
         return integers;
     }
 
-    /** Writes what is in {@link #integers}, as their minimum, and a buffer for each byte that their distances from it need. A compressor does far better on those. */
+    /**
+     * Writes what is in {@link #integers}, as their minimum, and a buffer for each byte that their distances from it
+     * need. A compressor does far better on those.
+     */
     void writeIntegers(ByteSink out) {
         long[] values = integers;
         long min = values[0];

@@ -73,9 +73,15 @@ public final class TableSpec implements PayloadWriter.Format {
                 .toArray();
     }
 
-    /** Where each of the wanted ids stands in a list that has them all. */
+    /** Where each of the wanted ids first stands in a list, or -1. */
     public static int[] positions(int[] wanted, int[] within) {
-        return Arrays.stream(wanted).map(id -> Ints.indexOf(within, id)).toArray();
+        int[] byId = new int[Arrays.stream(within).max().orElse(-1) + 1];
+        for (int place = within.length - 1; place >= 0; place--) {
+            byId[within[place]] = place + 1;
+        }
+        return Arrays.stream(wanted)
+                .map(id -> id >= 0 && id < byId.length ? byId[id] - 1 : -1)
+                .toArray();
     }
 
     /** The columns that an option lists. */
@@ -182,7 +188,9 @@ public final class TableSpec implements PayloadWriter.Format {
         return Optional.of(TableOptions.LOG_TTL.parse(logTtl())).filter(ttl -> !ttl.isZero());
     }
 
-    /** The {@code table.log.ttl} that applies, as a user would write it. By default only history ends, and no row goes. */
+    /**
+     * The {@code table.log.ttl} that applies, as a user would write it. By default only history ends, and no row goes.
+     */
     public String logTtl() {
         return options.getOrDefault(TableOptions.LOG_TTL.name(), keyed() || hasLake() ? TableOptions.HISTORY_TTL : "0");
     }
@@ -238,7 +246,10 @@ public final class TableSpec implements PayloadWriter.Format {
         return bucketKey;
     }
 
-    /** The columns that say which row a write is for and where it goes: the primary key, the partition and the bucket key. */
+    /**
+     * The columns that say which row a write is for and where it goes: the primary key, the partition and the bucket
+     * key.
+     */
     public int[] placingColumns() {
         return union(primaryKey, union(partitionColumns, bucketKey));
     }

@@ -23,7 +23,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** A table's checks, defaults, generated columns and identity columns. Servers apply those that need no SQL engine, and Spark the others. */
+/**
+ * A table's checks, defaults, generated columns and identity columns. Servers apply those that need no SQL engine, and
+ * Spark the others.
+ */
 public final class ValueRules {
     private static final int MAX_CHECKS = 256;
     private static final int MAX_SQL_CHARS = 16_384;
@@ -36,9 +39,10 @@ public final class ValueRules {
 
     /** A rule that a write of these columns can only keep to through Spark. */
     public static Optional<String> needingSpark(TableSpec table, int[] columns) {
+        int[] positions = TableSpec.positions(table.allColumns(), columns);
         for (int column : table.allColumns()) {
             ValueRule rule = of(table, column);
-            boolean given = Ints.contains(columns, column);
+            boolean given = positions[column] >= 0;
             if (rule.hasGeneratedSql()
                     || (rule.hasIdentity() && !(given && rule.getIdentity().getMayBeGiven()))
                     || (rule.hasDefaultSql() && !given && rule.getConstant().isEmpty())) {

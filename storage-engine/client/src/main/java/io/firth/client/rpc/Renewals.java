@@ -46,6 +46,16 @@ public final class Renewals {
         return () -> held.set(false);
     }
 
+    /** For what its one user has just taken, and nobody will use again. It is forgotten as soon as it is closed. */
+    public Hold holdAlone(Change renewal, Duration lifetime) {
+        holdWhile(renewal, lifetime, true, () -> true);
+        return () -> forget(renewal);
+    }
+
+    private synchronized void forget(Change renewal) {
+        uses.remove(renewal);
+    }
+
     public synchronized void holdWhile(Change renewal, Duration lifetime, boolean fresh, BooleanSupplier inUse) {
         Use use = uses.computeIfAbsent(renewal, absent -> new Use(lifetime, fresh));
         use.users.add(inUse);

@@ -34,10 +34,13 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One commit, from its first staged row to its outcome. All of its changes, in any number of tables, appear at once, or none ever does.
+ * One commit, from its first staged row to its outcome. All of its changes, in any number of tables, appear at once, or
+ * none ever does.
  *
- * <p>A table's rows come either from a {@link #writer} in this process, or from tasks elsewhere, which are given the id from {@link
- * #begin} and whose attempts are then {@linkplain #accept accepted}. The commit is renewed while it is open, and is aborted if it fails
+ * <p>A table's rows come either from a {@link #writer} in this process, or from tasks elsewhere, which are given the id
+ * from {@link
+ * #begin} and whose attempts are then {@linkplain #accept accepted}. The commit is renewed while it is open, and is
+ * aborted if it fails
  * or is closed before it was committed. Not thread-safe, except for {@link #giveUp}.
  */
 public final class StagedCommit implements AutoCloseable {
@@ -65,7 +68,7 @@ public final class StagedCommit implements AutoCloseable {
                     .getCommit()
                     .getCommitId();
             renewal = cluster.renewals()
-                    .hold(Change.newBuilder().setRenewCommit(id).build(), LIFETIME, true);
+                    .holdAlone(Change.newBuilder().setRenewCommit(id).build(), LIFETIME);
         }
 
         void endAttempt() {
@@ -135,7 +138,8 @@ public final class StagedCommit implements AutoCloseable {
     }
 
     /**
-     * The writer for the table's next rows, which the commit flushes. It is the same one until other columns or another revision of the
+     * The writer for the table's next rows, which the commit flushes. It is the same one until other columns or another
+     * revision of the
      * table are asked for. The earlier writer must then no longer be used, and its rows are published first.
      */
     public RowWriter writer(TableSpec table, int[] columns) {
@@ -155,7 +159,10 @@ public final class StagedCommit implements AutoCloseable {
         return attempt.writer();
     }
 
-    /** Names an attempt that a task has flushed. Only such attempts are published, in the order in which they were accepted. */
+    /**
+     * Names an attempt that a task has flushed. Only such attempts are published, in the order in which they were
+     * accepted.
+     */
     public void accept(TableSpec table, StagedAttempt.Builder attempt, Collection<Long> writtenPartitions) {
         Part part = part(table);
         part.changes.addAttempts(attempt);
@@ -196,7 +203,8 @@ public final class StagedCommit implements AutoCloseable {
     }
 
     /**
-     * Returns once every scan that is planned from then on sees the commit. It may have to wait for a statement, for as long as that runs.
+     * Returns once every scan that is planned from then on sees the commit. It may have to wait for a statement, for as
+     * long as that runs.
      *
      * @param terms what concerns the whole commit: its operation, reads, properties, holds and turn
      */
@@ -213,7 +221,8 @@ public final class StagedCommit implements AutoCloseable {
     }
 
     /**
-     * Like {@link #commit}, but it only waits until the rows are staged. From then on the commit needs no thread and no memory for rows,
+     * Like {@link #commit}, but it only waits until the rows are staged. From then on the commit needs no thread and no
+     * memory for rows,
      * and neither {@link #close} nor cancelling the result stops it. The result completes on a network thread.
      */
     public CompletableFuture<Void> commitLater(CommitRequest.Builder terms) {
@@ -223,7 +232,8 @@ public final class StagedCommit implements AutoCloseable {
     }
 
     /**
-     * Asks the coordinator to abort after {@link #commitLater}, and does not wait. The commit may have been decided already, so only its
+     * Asks the coordinator to abort after {@link #commitLater}, and does not wait. The commit may have been decided
+     * already, so only its
      * result says what happened: {@code COMMIT_ABORTED} if nothing was written. For any thread.
      */
     public void giveUp() {

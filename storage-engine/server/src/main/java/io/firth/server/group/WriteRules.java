@@ -199,8 +199,9 @@ final class WriteRules {
         if (Bytes.contains(batch.changes(), ChangeType.UPDATE_BEFORE.code())) {
             throw INVALID_ARGUMENT.error("A before-image cannot be written to %s.", table);
         }
+        int[] positions = TableSpec.positions(table.allColumns(), columns);
         for (int id : table.allColumns()) {
-            int position = Ints.indexOf(columns, id);
+            int position = positions[id];
             ColumnData column = position < 0 ? null : batch.columns().get(position);
             if (table.schema().column(id).nullable() || (column != null && column.nullCount() == 0)) {
                 continue;

@@ -94,7 +94,9 @@ public final class RaftGroupHandle implements ReplicatedLog {
         if (!members.isAlone()) {
             barrier.await();
         }
-        Threads.join(submit(RaftClientRequest.readRequestType(), Message.EMPTY));
+        if (!hasApplied(division.getRaftLog().getLastCommittedIndex())) {
+            Threads.join(submit(RaftClientRequest.readRequestType(), Message.EMPTY));
+        }
     }
 
     private CompletableFuture<RaftClientReply> submit(RaftClientRequest.Type type, Message message) {
