@@ -66,7 +66,7 @@ public final class ServerOptions {
                     "The number of replicas in each group, if there are that many servers. It is only read when a cluster is first started.");
     public static final Option<Long> GROUPS = Option.number("replication.groups", 1, 256)
             .doc(
-                    "The number of [replica groups](../operations/cluster.md#groups). The default is two for each server in `--peers`, and at least 4. It is only read when a cluster is first started.");
+                    "The first number of [replica groups](../operations/cluster.md#groups). The default is two for each server in `--peers`, and at least 4. More are added as servers join.");
     public static final Option<Long> COPY_RATE = Option.size("replication.copy.rate")
             .byDefault("64mb")
             .doc(

@@ -40,7 +40,7 @@ class RescaledTableTest {
                 .containsExactly(List.of("1|0", "1|1"), List.of("1|1", "1|2"), List.of("1|2"));
         assertThat(
                         t.sql(
-                                "SELECT array_join(transform(array_sort(collect_list(struct(_offset, v))), x -> x.v), '') FROM {t$changelog} WHERE k = 1"))
+                                "SELECT array_join(transform(array_sort(collect_list(struct(_log_offset, v))), x -> x.v), '') FROM {t$changelog} WHERE k = 1"))
                 .containsExactly("001122");
         assertThat(new Checkpoint().drain(t.stream("", "maxOffsetsPerTrigger=5")))
                 .hasSize(19);
