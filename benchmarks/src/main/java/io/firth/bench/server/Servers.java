@@ -15,6 +15,9 @@ import java.util.stream.IntStream;
 /** One system's processes, which listen when they are returned. */
 public final class Servers implements AutoCloseable {
     private final Path folder;
+    /** A Firth server opens that port last. */
+    private static final int HTTP_DISTANCE = 2;
+
     private final int port = Child.freePorts();
     private final Deque<Child> children = new ArrayDeque<>();
 
@@ -58,7 +61,7 @@ public final class Servers implements AutoCloseable {
                                         servers.data().toString(),
                                         "--listen",
                                         servers.address()))
-                        .awaitPort(servers.port));
+                        .awaitPort(servers.port + HTTP_DISTANCE));
     }
 
     public static Servers threeFirths(Path folder) throws IOException, InterruptedException {
@@ -200,7 +203,7 @@ public final class Servers implements AutoCloseable {
 
     /** Of a Firth server. */
     public String httpAddress() {
-        return "127.0.0.1:" + (port + 2);
+        return "127.0.0.1:" + (port + HTTP_DISTANCE);
     }
 
     /** With SIGKILL. */

@@ -22,7 +22,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Changes a table's rows and columns at random, with rounds, restarts, restores and purges in between, and compares it with a model after each step. */
+/**
+ * Changes a table's rows and columns at random, with rounds, restarts, restores and purges in between, and compares it
+ * with a model after each step.
+ */
 @Tag("slow")
 class RandomChangesTest {
     private static final int STEPS = Integer.getInteger("firth.steps", 30);
@@ -83,6 +86,7 @@ class RandomChangesTest {
                 this::restore,
                 this::readVersion,
                 this::interrupt,
+                () -> run("CALL sys.rescale('%s', %d)".formatted(t.name(), 1 + random.nextInt(4))),
                 this::purge);
         try {
             for (int step = 0; step < STEPS; step++) {
@@ -252,6 +256,16 @@ class RandomChangesTest {
                     return new Column(id, then.name(), then.nested(), then.wide());
                 }));
         model = restored;
+
+        // Those that were added at the end soon after the version stay, and are null.
+
+        for (String name : List.of("a", "b", "c")) {
+            if (List.of(t.query("SELECT * FROM {t}").columns()).contains(name)
+                    && model.columns.stream().noneMatch(column -> column.path().equals(name))) {
+                assertThat(t.sql("SELECT count(" + name + ") FROM {t}")).containsExactly("0");
+                run("ALTER TABLE {t} DROP COLUMN " + name);
+            }
+        }
     }
 
     private void interrupt() {

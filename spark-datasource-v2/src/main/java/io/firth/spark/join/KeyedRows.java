@@ -109,9 +109,9 @@ final class KeyedRows implements AutoCloseable {
                     .map(key -> RowMapper.pick(JavaValues.toRow(keyFields, view.of(key)), order))
                     .distinct()
                     .toList());
-            int known = source.ends().size();
+            long known = bucketsInUse();
             source.ends().putAll(Cut.take(context.cluster(), table.id()).offsets(Cut.Entry::end));
-            if (source.ends().size() > known) {
+            if (bucketsInUse() > known) {
                 locator.locateAt(source.ends());
             }
         }
@@ -119,6 +119,10 @@ final class KeyedRows implements AutoCloseable {
         List<KeyLocator.@Nullable Location> locations = new ArrayList<>(keys.size());
         keys.forEach(key -> locations.add(isPossible(view.of(key)) ? locate(view) : null));
         return locations;
+    }
+
+    private long bucketsInUse() {
+        return source.ends().values().stream().filter(end -> end > 0).count();
     }
 
     private KeyLocator.@Nullable Location locate(RowView key) {

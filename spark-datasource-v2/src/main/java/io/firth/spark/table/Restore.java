@@ -15,11 +15,11 @@ import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.AlterTable;
 import io.firth.spark.connect.Endpoint;
 import io.firth.spark.function.Packing;
-import io.firth.spark.scan.ScanOutput;
 import io.firth.spark.types.Catalyst;
 import io.firth.spark.types.SparkTypes;
 import io.firth.spark.write.ChangeStaging;
 import io.firth.spark.write.RowDeletes;
+import io.firth.spark.write.WriteTarget;
 import io.firth.spec.TableSpec;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,7 +34,10 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.types.StructType;
 
-/** Gives a table the columns and the rows of an earlier version. It writes only the rows that differ, while other writers wait. */
+/**
+ * Gives a table the columns and the rows of an earlier version. It writes only the rows that differ, while other
+ * writers wait.
+ */
 public record Restore(Endpoint endpoint, ScanRequest version) {
     private static final String DIGEST = "digest";
     private static final String COPY = "copy";
@@ -101,7 +104,7 @@ public record Restore(Endpoint endpoint, ScanRequest version) {
             selected.add("now.bucket");
         }
         selected.add("wanted." + DIGEST + " IS NULL");
-        return numbered(table, tables.stored(table))
+        return numbered(table, new WritableTable(endpoint, ScanRequest.everything(table), WriteTarget.FORMAT))
                 .alias("now")
                 .join(
                         numbered(table, tables.at(version)).alias("wanted"),
@@ -113,7 +116,9 @@ public record Restore(Endpoint endpoint, ScanRequest version) {
                 .selectExpr(selected.toArray(String[]::new));
     }
 
-    /** With the table's columns as c0, c1 and so on. The rows have them in the same order, perhaps in narrower types. */
+    /**
+     * With the table's columns as c0, c1 and so on. The rows have them in the same order, perhaps in narrower types.
+     */
     private static Dataset<Row> numbered(TableSpec table, Table rows) {
         LogicalPlan relation = Catalyst.relation(rows);
         StructType types = SparkTypes.struct(table.schema().columns()).asNullable();
@@ -125,7 +130,9 @@ public record Restore(Endpoint endpoint, ScanRequest version) {
                 .mapToObj(i -> Catalyst.alias(values.get(i), "c" + i))
                 .toList());
         columns.add(Catalyst.alias(Packing.digest(values), DIGEST));
-        columns.add(Catalyst.alias(Catalyst.column(ScanOutput.BUCKET), "bucket"));
+        if (!table.keyed() && rows instanceof WritableTable) {
+            columns.add(Catalyst.alias(RowDeletes.bucketNumber(), "bucket"));
+        }
         Dataset<Row> digested = Catalyst.dataset(Catalyst.project(columns, relation));
         return table.keyed()
                 ? digested

@@ -39,6 +39,15 @@ public final class RowDeletes {
         }
     }
 
+    /**
+     * What tells the generations of a log table's buckets apart, which {@code _bucket} does not. Only a writable table
+     * has it.
+     */
+    public static Expression bucketNumber() {
+        return new UnresolvedExtractValue(
+                Catalyst.column(ScanOutput.ROW), Literal.create(ScanOutput.BUCKET, DataTypes.StringType));
+    }
+
     /** Returns the scans that found them. */
     static List<FrozenRead> stage(WriteSpec write, StagedCommit commit, Expression condition) {
         TableSpec table = write.table();
@@ -47,10 +56,7 @@ public final class RowDeletes {
         List<Alias> values = new ArrayList<>();
         table.names(columns).forEach(name -> values.add(Catalyst.alias(Catalyst.column(name), "value")));
         if (!table.keyed()) {
-            values.add(Catalyst.alias(
-                    new UnresolvedExtractValue(
-                            Catalyst.column(ScanOutput.ROW), Literal.create(ScanOutput.BUCKET, DataTypes.StringType)),
-                    "value"));
+            values.add(Catalyst.alias(bucketNumber(), "value"));
         }
         values.add(Catalyst.alias(Literal.TrueLiteral(), "deleted"));
         return ChangeStaging.run(

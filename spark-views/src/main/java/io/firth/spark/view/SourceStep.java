@@ -41,6 +41,13 @@ public record SourceStep(FrozenTable before, Cut cut) {
     }
 
     boolean hasChanged() {
-        return !ranges().isEmpty() || obstacle().isPresent();
+        Map<Long, Long> reached = reached();
+
+        // The view's hold must move on to the buckets that a rescale has opened.
+
+        return !ranges().isEmpty()
+                || obstacle().isPresent()
+                || cut.buckets().stream()
+                        .anyMatch(entry -> entry.end() > 0 && reached.getOrDefault(entry.id(), 0L) == 0);
     }
 }

@@ -24,7 +24,10 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Random queries over random changes: each view must equal its query, and get there incrementally. */
 @Tag("slow")
 class RandomViewsTest {
-    /** Every query, and every table here, has the columns a and b (INT), c (STRING) and t (TIMESTAMP). {@code {q}} is another query. */
+    /**
+     * Every query, and every table here, has the columns a and b (INT), c (STRING) and t (TIMESTAMP). {@code {q}} is
+     * another query.
+     */
     private static final List<String> OPERATORS = List.of(
             "SELECT * FROM {q} WHERE a % 2 = {n} % 2 OR c IS NULL",
             "SELECT int(get_json_object(to_json(named_struct('x', b)), '$.x')) AS a, nullif(a, {n}) AS b, upper(c) AS c, t FROM {q}",
@@ -138,7 +141,10 @@ class RandomViewsTest {
                     () -> tiered.insert(values(4, false, false)),
                     () -> tiered.sql("DELETE FROM {t} WHERE b = " + number(false)),
                     () -> log.insert(values(3, false, true)),
-                    tiered::tier);
+                    tiered::tier,
+                    () -> List.of(keyed, tiered, log)
+                            .get(random.nextInt(3))
+                            .call("rescale", Integer.toString(1 + random.nextInt(3))));
             Collections.shuffle(changes, random);
             changes.subList(0, 4).forEach(Runnable::run);
         }

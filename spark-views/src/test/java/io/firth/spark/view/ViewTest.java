@@ -364,4 +364,14 @@ class ViewTest {
         assertThat(paused.rows()).hasSize(5);
         assertThat(failing.rows()).containsExactly("1", "1", "2", "4", "8");
     }
+
+    @Test
+    void aRefreshLetsGoOfTheBucketsThatARescaleHasClosed() {
+        TestTable orders = orders(Storage.NO_LAKE);
+        TestTable sums = view(orders, "SELECT sum(v) AS total FROM {t}");
+        orders.call("rescale", "7");
+        refresh(sums);
+        orders.call("purge");
+        assertThat(sums.sql("SELECT total FROM {t}")).containsExactly("15");
+    }
 }

@@ -192,7 +192,7 @@ public final class Admin {
         return buckets(openBuckets(path));
     }
 
-    Cut openBuckets(TablePath path) {
+    private Cut openBuckets(TablePath path) {
         return Cut.take(cluster, cluster.table(path).id())
                 .where(entry -> !entry.bucket().isClosed());
     }

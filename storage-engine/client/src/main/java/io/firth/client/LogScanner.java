@@ -134,6 +134,9 @@ public final class LogScanner implements AutoCloseable {
                 Rescales.readable(view.getPartitionsList(), bucket -> positions.getOrDefault(bucket, 0L));
         for (Bucket bucket : matching) {
             if (onlyBucket.isPresent() ? onlyBucket.getAsLong() == bucket.id() : inOrder.test(bucket)) {
+                if (onlyBucket.isPresent()) {
+                    bucket.checkMayGrowPast(pastGaps.getOrDefault(bucket.id(), 0L));
+                }
                 positions.put(bucket.id(), pastGaps.getOrDefault(bucket.id(), 0L));
                 groups.put(bucket.id(), bucket.group());
             }

@@ -53,19 +53,20 @@ public final class Streams {
                 .toList();
     }
 
-    /** Of every partition, without those that a rescale has closed. */
+    /** Of every partition, with those that a rescale has closed. */
     public List<ShardInfo> shards(TablePath path) {
         checkIsStream(cluster.table(path));
-        Cut open = new Admin(cluster).openBuckets(path);
-        List<BucketInfo> buckets = Admin.buckets(open);
+        Cut all = Cut.take(cluster, cluster.table(path).id());
+        List<BucketInfo> buckets = Admin.buckets(all);
         return IntStream.range(0, buckets.size())
                 .mapToObj(i -> {
-                    Bucket bucket = open.buckets().get(i).bucket();
+                    Bucket bucket = all.buckets().get(i).bucket();
                     int count = bucket.partition().getBucketPlacementsCount();
                     return new ShardInfo(
                             buckets.get(i),
                             BucketHasher.rangeStart(bucket.index(), count),
-                            BucketHasher.rangeStart(bucket.index() + 1L, count));
+                            BucketHasher.rangeStart(bucket.index() + 1L, count),
+                            bucket.isClosed());
                 })
                 .toList();
     }

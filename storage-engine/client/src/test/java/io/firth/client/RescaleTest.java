@@ -15,6 +15,7 @@ import io.firth.client.write.RowWriter;
 import io.firth.client.write.StagedCommit;
 import io.firth.proto.Change;
 import io.firth.proto.CommitRequest;
+import io.firth.proto.ForgetHistory;
 import io.firth.proto.PartitionMeta;
 import io.firth.proto.PrepareLayout;
 import io.firth.proto.TableId;
@@ -293,5 +294,40 @@ class RescaleTest {
                 ErrorCode.INVALID_ARGUMENT,
                 "from 1 to 4",
                 () -> new Operations(cluster).moveBuckets(table.path(), 1, 5));
+    }
+
+    @Test
+    void aClosedShardIsListedAndTellsItsReaderSo() {
+        Table table = server.create(EVENTS);
+        server.commit(table, eachKeyWith(1), CommitRequest.newBuilder());
+        rescale(table, 1);
+        List<ShardInfo> shards = server.connection().streams().shards(table.path());
+        assertThat(shards).extracting(ShardInfo::closed).containsExactly(true, true, false);
+        List<Row> read = new ArrayList<>();
+        assertRefused(ErrorCode.INVALID_ARGUMENT, "closed it", () -> {
+            try (LogScanner scanner =
+                    table.scanLog().inBucket(shards.get(0).bucket().id()).open()) {
+                for (int poll = 0; poll < 5; poll++) {
+                    read.addAll(ConnectedServer.rowsOf(scanner.poll(Duration.ofSeconds(1))));
+                }
+            }
+        });
+        assertThat(read).hasSize((int) shards.get(0).bucket().endOffset());
+    }
+
+    @Test
+    void aPurgeEndsARescaleThatWasLeftOpen() {
+        long tableId = server.spec(server.create(SUMS)).id();
+        long commit = cluster.change(
+                        Change.newBuilder().setBeginCommit(TableId.newBuilder().setId(tableId)))
+                .getCommit()
+                .getCommitId();
+        Change.Builder prepare = Change.newBuilder()
+                .setPrepareLayout(PrepareLayout.newBuilder().setCommitId(commit).setBuckets(9));
+        cluster.change(prepare);
+        cluster.change(Change.newBuilder().setRenewCommit(commit));
+        cluster.change(
+                Change.newBuilder().setForgetHistory(ForgetHistory.newBuilder().setTableId(tableId)));
+        assertRefused(ErrorCode.COMMIT_ABORTED, "no longer open", () -> cluster.change(prepare));
     }
 }

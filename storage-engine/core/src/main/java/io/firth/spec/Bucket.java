@@ -61,6 +61,15 @@ public record Bucket(PartitionMeta partition, int index) implements Serializable
         return partition.hasClosing();
     }
 
+    /** For a reader of this bucket alone, which would otherwise wait for ever at an offset. */
+    public void checkMayGrowPast(long offset) {
+        if (isClosed() && offset >= partition.getClosing().getEnds(index)) {
+            throw INVALID_ARGUMENT.error(
+                    "Shard %d has no more records, because a rescale has closed it. Go on in the shards that are open.",
+                    id());
+        }
+    }
+
     /**
      * Whether it is the one to look after a lake file of its partition. The first open bucket takes those that are of
      * none.

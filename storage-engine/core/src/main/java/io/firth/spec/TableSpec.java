@@ -75,9 +75,11 @@ public final class TableSpec implements PayloadWriter.Format {
 
     /** Where each of the wanted ids first stands in a list, or -1. */
     public static int[] positions(int[] wanted, int[] within) {
-        int[] byId = new int[Arrays.stream(within).max().orElse(-1) + 1];
+        int[] byId = new int[Arrays.stream(within).reduce(0, Math::max) + 1];
         for (int place = within.length - 1; place >= 0; place--) {
-            byId[within[place]] = place + 1;
+            if (within[place] >= 0) {
+                byId[within[place]] = place + 1;
+            }
         }
         return Arrays.stream(wanted)
                 .map(id -> id >= 0 && id < byId.length ? byId[id] - 1 : -1)

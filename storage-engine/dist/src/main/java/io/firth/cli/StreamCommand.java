@@ -127,7 +127,8 @@ final class StreamCommand {
                                     shard.bucket().partition().size() == 0
                                             ? ""
                                             : shard.bucket().partition(),
-                                    "[" + shard.firstHash() + ", " + shard.endHash() + ")",
+                                    "[" + shard.firstHash() + ", " + shard.endHash()
+                                            + (shard.closed() ? "), closed" : ")"),
                                     shard.bucket().startOffset(),
                                     shard.bucket().endOffset())));
         }

@@ -87,4 +87,18 @@ class RescaledTableTest {
                 .containsExactly("2");
         assertThat(t.sql("SELECT count(*) FROM {t$buckets}")).containsExactly("8");
     }
+
+    @ParameterizedTest
+    @EnumSource(names = {"NO_LAKE", "PAIMON"})
+    void aLogTableIsRestoredAcrossARescale(Storage storage) {
+        TestTable t = TestTable.create(storage, "k INT, v INT", "bucket.key=k");
+        t.insert("SELECT id, 0 FROM range(4)");
+        t.call("rescale", "3");
+        t.insert("VALUES (9, 9)");
+        t.sql("UPDATE {t} SET v = 1");
+        assertThat(t.sql("SELECT DISTINCT max_by(_change_type, _log_offset) FROM {t$changelog} GROUP BY k"))
+                .containsExactly("insert");
+        t.sql("RESTORE TABLE {t} TO VERSION AS OF 1");
+        assertThat(t.sql("SELECT * FROM {t}")).containsExactly("0|0", "1|0", "2|0", "3|0");
+    }
 }

@@ -8,11 +8,11 @@ import io.firth.batch.RowBatch;
 import io.firth.key.KeyEncoder;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.LakeTable;
-import io.firth.proto.KeyRange;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.Standby;
 import io.firth.row.ByteSink;
+import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
 import java.util.List;
@@ -20,8 +20,10 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The live rows of some of a keyed snapshot's files, found without those files: the rows of their buckets whose keys are neither in
- * the tail nor in any other file. Each key is live in one place, so that holds whichever files other tasks could read. Not thread-safe.
+ * The live rows of some of a keyed snapshot's files, found without those files: the rows of their buckets whose keys
+ * are neither in
+ * the tail nor in any other file. Each key is live in one place, so that holds whichever files other tasks could read.
+ * Not thread-safe.
  */
 final class StandbyRows implements Batches {
     private final KeyOffsets elsewhere;
@@ -62,12 +64,14 @@ final class StandbyRows implements Batches {
             TableSpec table, LakeTable lake, Standby standby, List<LakeFile> replaced, KeyOffsets found)
             throws IOException {
         Set<String> paths = replaced.stream().map(LakeFile::getPath).collect(toSet());
-        Set<Integer> buckets =
-                standby.getBucketsList().stream().map(KeyRange::getIndex).collect(toSet());
+        Set<Integer> buckets = standby.getBucketsList().stream()
+                .map(range -> Bucket.indexOf(range.getIndex()))
+                .collect(toSet());
         KeyEncoder keys = KeyEncoder.of(table, table.storedKey());
         for (LakeFile other :
                 lake.files(standby.getSnapshotId(), Set.of(replaced.get(0).getPartitionKey()))) {
-            if (!paths.contains(other.getPath()) && (!other.hasBucket() || buckets.contains(other.getBucket()))) {
+            if (!paths.contains(other.getPath())
+                    && (!other.hasBucket() || buckets.contains(Bucket.indexOf(other.getBucket())))) {
                 try (Batches live = lake.liveRows(other, table.storedKey())) {
                     live.forEachRow((key, change) -> found.put(keys.encode(key), 0));
                 }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firth.ErrorCode;
 import io.firth.FirthException;
+import io.firth.client.write.Rescale;
 import io.firth.lake.Plan;
 import io.firth.lake.format.FileSystems;
 import io.firth.table.DataType;
@@ -68,7 +69,8 @@ public interface RepairContract extends LakeTesting {
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 2})
     default void theKeyValueStoreStandsInForAFileThatCannotBeRead(int broken) throws Exception {
-        TablePath path = create(TestTables.KEYED.withOption("bucket.num", "1"));
+        TablePath path = create(TestTables.KEYED.withOption("bucket.num", "2"));
+        Rescale.run(CLUSTER.connection().cluster(), CLUSTER.spec(path).id(), 1);
         for (int from = 0; from < 300; from += 100) {
             writeAndTier(path, rows(from, from + 110, "from " + from));
         }

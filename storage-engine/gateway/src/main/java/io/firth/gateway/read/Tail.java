@@ -178,6 +178,9 @@ public final class Tail {
             cursor.putAllMarks(LogMarks.of(cut));
             passForgotten(cut);
             List<RecordRange> ranges = ranges(cut, maxRecords);
+            if (ranges.isEmpty() && last == null && cursor.getOnlyBucket() != 0) {
+                cut.buckets().forEach(entry -> entry.bucket().checkMayGrowPast(entry.end()));
+            }
             if (!ranges.isEmpty() || over.isDone()) {
                 end(ranges);
                 return;

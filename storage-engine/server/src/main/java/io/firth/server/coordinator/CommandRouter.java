@@ -229,6 +229,7 @@ final class CommandRouter {
                                     RefusalMessages.of(
                                             IN_USE.error("Another rescale of %s has taken this one's place.", table))));
                     state.layouts.apply(prepared);
+                    state.commits.noteCopies(request.getCommitId());
                 })
                 .answering(result -> result.addAllPartitions(prepared.pairs()));
     }

@@ -166,8 +166,7 @@ public final class Coordinator implements AutoCloseable {
         if (metadata.peek(state -> state.hasLapsed(now))) {
             metadata.propose(CoordinatorCommand.newBuilder().setLapse(Nothing.getDefaultInstance()));
         }
-        droppedTables.purge();
-        orphanedBatches.sweep();
+        removeLeftovers();
         writes.catchUp();
         retention.expireAll();
     }
@@ -268,9 +267,10 @@ public final class Coordinator implements AutoCloseable {
         return change.hasDropTable() || change.hasDropDatabase() || change.hasInstallTable();
     }
 
-    /** Has the groups delete the tables that are gone for good. */
-    public void removeDroppedTables() {
+    /** Has the groups delete the tables that are gone for good, and what aborted commits have left. */
+    public void removeLeftovers() {
         droppedTables.purge();
+        orphanedBatches.sweep();
     }
 
     private ChangeResult apply(Change change, Consumer<LakeOperations.Proposal> lakeCheck) {

@@ -63,6 +63,8 @@ record PurgeDecisions(Metadata state, long now) {
                         purged.setPurgedRevision(purged.getRevision()).build())),
                 state.catalog::apply));
         effects.add(Effect.of(() -> state.history.forgetBefore(table.id(), request.getCommit())));
+        effects.add(Effect.of(() -> state.commits.abortCopying(
+                table.id(), IN_USE.error("%s was purged while its buckets were copied.", table))));
         // Only once the holds have gone.
         effects.add(Effect.of(() -> state.floors.apply(state.floors.decideRaise(
                 RaiseFloors.newBuilder()

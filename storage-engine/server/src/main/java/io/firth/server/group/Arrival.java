@@ -15,6 +15,7 @@ import io.firth.proto.StagedMeta;
 import io.firth.proto.Standing;
 import io.firth.proto.StoredBatch;
 import io.firth.server.log.Stamp;
+import io.firth.spec.ColumnVersions;
 import io.firth.spec.TableSpec;
 import io.firth.spec.WrittenBatch;
 import java.io.IOException;
@@ -62,6 +63,12 @@ record Arrival(GroupStore store, TableSpec table, ArrivalPart part) {
             return GroupOutcome.getDefaultInstance();
         }
         BucketPiece piece = BucketPiece.parseFrom(bytes);
+        if (piece.getBatchesList().stream()
+                .anyMatch(batch -> !batch.getPayload().isEmpty()
+                        && Payload.of(batch.getPayload()).schemaId() > ColumnVersions.latestSchemaId(table))) {
+            return GroupMachine.refused(
+                    WRITE_CONFLICT.error("The columns of %s changed while bucket %d was copied.", table, bucket.id()));
+        }
         if (piece.hasFirst()) {
             begin(bucket, piece.getFirst());
         } else if (piece.hasLast()) {

@@ -52,6 +52,13 @@ final class Incarnations {
 
     private final Supplier<Collection<HostedBucket>> buckets;
     private LogMark latest = LogMark.getDefaultInstance();
+
+    /**
+     * All writes from this count on are of the latest's incarnation, which may also have written before another did.
+     * Not replicated.
+     */
+    private long unbrokenFrom;
+
     /** Of the command that is being applied. */
     private long applying;
 
@@ -98,7 +105,9 @@ final class Incarnations {
 
     private void countWrite(long tableId) {
         enlist();
-        latest = mark(applying, writes.merge(applying, 1L, Long::sum));
+        long count = writes.merge(applying, 1L, Long::sum);
+        unbrokenFrom = applying == latest.getIncarnation() ? unbrokenFrom : count;
+        latest = mark(applying, count);
         lastWrites.put(tableId, latest);
     }
 
@@ -132,7 +141,7 @@ final class Incarnations {
     /** The tables that were written after a mark of {@link #latest}, or perhaps more, and the mark to ask with next. */
     synchronized GroupAnswer writtenSince(LogMark mark) {
         GroupAnswer.Builder answer = GroupAnswer.newBuilder().setMark(latest);
-        boolean sameIncarnation = mark.getIncarnation() == latest.getIncarnation();
+        boolean sameIncarnation = mark.getIncarnation() == latest.getIncarnation() && mark.getWrites() >= unbrokenFrom;
         if (!mark.equals(latest)) {
             lastWrites.forEach((table, last) -> {
                 if (!sameIncarnation
@@ -221,6 +230,7 @@ final class Incarnations {
     synchronized void restore(StoredIncarnations stored) {
         stored.getEndsList().forEach(end -> writes.put(end.getIncarnation(), end.getWrites()));
         latest = stored.getLast();
+        unbrokenFrom = latest.getWrites();
         lastWrites.putAll(stored.getTablesMap());
         unmarkedEnds.putAll(stored.getUnmarkedEndsMap());
         readUnmarked.addAll(stored.getReadUnmarkedList());

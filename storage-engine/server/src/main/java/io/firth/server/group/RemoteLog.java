@@ -133,9 +133,15 @@ public final class RemoteLog {
         Map<Long, Set<String>> inUse = new HashMap<>();
         Map<Long, Long> ends = new HashMap<>();
         for (HostedBucket bucket : log.store().buckets()) {
+
+            // Another group uploads for a bucket again only once that has gone back there.
+
+            boolean stays = !isOwn && bucket.standing().getLeavingBy() == 0;
             ends.put(
                     bucket.id(),
-                    bucket.standing().getElsewhere() ? -1 : bucket.log().offloadedEnd());
+                    bucket.standing().getElsewhere()
+                            ? -1
+                            : stays ? Long.MAX_VALUE : bucket.log().offloadedEnd());
             inUse.put(
                     bucket.id(),
                     bucket.log().remoteSegments().stream().map(RemoteLog::name).collect(Collectors.toSet()));

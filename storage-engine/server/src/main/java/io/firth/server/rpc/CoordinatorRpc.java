@@ -202,7 +202,7 @@ final class CoordinatorRpc extends CoordinatorServiceGrpc.CoordinatorServiceImpl
     public void eraseFiles(EraseRequest request, StreamObserver<Nothing> call) {
         Replies.now(call, () -> {
             CallAuthenticator.caller().checkAdministersCluster("have its replicas erase files");
-            replicas.coordinator().removeDroppedTables();
+            replicas.coordinator().removeLeftovers();
             eraser.eraseEverywhere(request);
             return Nothing.getDefaultInstance();
         });

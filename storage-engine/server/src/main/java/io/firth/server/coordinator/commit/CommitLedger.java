@@ -2,6 +2,7 @@ package io.firth.server.coordinator.commit;
 
 import static io.firth.ErrorCode.COMMIT_ABORTED;
 import static io.firth.ErrorCode.OUTCOME_UNKNOWN;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.LinkedHashMultimap;
@@ -209,6 +210,19 @@ public final class CommitLedger implements TableListener {
 
     public void abortOpen(long tableId, FirthException reason) {
         List.copyOf(openByTable.get(tableId)).forEach(id -> abort(id, RefusalMessages.of(reason)));
+    }
+
+    /** From now on the open commit may have copies of its table's rows. */
+    public void noteCopies(long id) {
+        open.computeIfPresent(
+                id, (same, commit) -> commit.toBuilder().setCopies(true).build());
+    }
+
+    public void abortCopying(long tableId, FirthException reason) {
+        openByTable.get(tableId).stream()
+                .filter(id -> requireNonNull(open.get(id)).getCopies())
+                .toList()
+                .forEach(id -> abort(id, RefusalMessages.of(reason)));
     }
 
     /** A commit without rows, which no group needs to hear of. It shows once those before it do. */

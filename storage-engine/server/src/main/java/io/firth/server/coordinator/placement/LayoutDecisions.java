@@ -125,7 +125,11 @@ public record LayoutDecisions(TablePartitions partitions, IdSequence ids, Stored
 
             // So a key's offsets go on rising, and a bucket that is opened never ends at 0.
 
-            long firstOffset = Collections.max(succession.getEndsList()) + 1;
+            long last = Collections.max(succession.getEndsList());
+
+            // A log table's closed bucket may yet get a delete for each of its rows.
+
+            long firstOffset = last + (table.keyed() ? 0 : last - old.getFirstOffset()) + 1;
             changed.put(
                     old.getId(),
                     old.toBuilder()

@@ -82,6 +82,11 @@ public final class SpentPartitions {
         return marked.stream()
                 .filter(partition -> isUnlisted(partition)
                         && !partition.getSpent().getSealing()
+
+                        // The generations go in their order, so that no number is given out again while it is in use.
+
+                        && parts.partitions().closed(tableId, partition.getKey()).stream()
+                                .noneMatch(earlier -> earlier.getId() < partition.getId())
                         && now - partition.getSpent().getSince() >= wait
                         && !parts.commits()
                                 .hasUnfinishedBefore(
