@@ -30,6 +30,7 @@
     <module>storage-engine/json</module>
     <module>storage-engine/gateway</module>
     <module>storage-engine/node</module>
+    <module>storage-engine/kafka</module>
     <module>storage-engine/connectors</module>
     <module>spark-datasource-v2</module>
     <module>streaming-source</module>
@@ -59,6 +60,7 @@
     <delta.version>3.3.2</delta.version>
     <!-- Later releases need Parquet 1.16, and Spark 4.0 has 1.15. -->
     <delta-kernel.version>4.0.1</delta-kernel.version>
+    <kafka.version>4.4.0</kafka.version>
     <aws.version>2.59.7</aws.version>
     <delta-spark.version>4.0.1</delta-spark.version>
     <errorprone.checks>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-sources/.* -Xep:StringSplitter:OFF -Xep:ArrayRecordComponent:OFF</errorprone.checks>
@@ -136,6 +138,11 @@
       <dependency>
         <groupId>io.firth</groupId>
         <artifactId>firth-gateway</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.firth</groupId>
+        <artifactId>firth-kafka</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -109,7 +109,7 @@
         <executions>
           <execution>
             <id>driver-classpath</id>
-            <phase>package</phase>
+            <phase>process-test-resources</phase>
             <goals>
               <goal>build-classpath</goal>
             </goals>

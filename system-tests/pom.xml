@@ -126,6 +126,20 @@
       <id>integration</id>
       <dependencies>
         <dependency>
+          <!-- Only so that Spark's Kafka connector is fetched before the tests that use it. -->
+          <groupId>io.firth</groupId>
+          <artifactId>firth-benchmarks</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
           <!-- Only so that its jar is built before the tests that use it. -->
           <groupId>io.firth</groupId>
           <artifactId>firth-lake-lance</artifactId>

@@ -22,6 +22,11 @@
       <artifactId>firth-node</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.firth</groupId>
+      <artifactId>firth-kafka</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
@@ -209,7 +214,7 @@
             </goals>
             <configuration>
               <includeScope>runtime</includeScope>
-              <excludeGroupIds>io.firth,io.grpc,io.perfmark,io.micrometer,io.prometheus,org.apache.ratis,org.apache.paimon,org.apache.iceberg,io.delta</excludeGroupIds>
+              <excludeGroupIds>io.firth,io.grpc,io.perfmark,io.micrometer,io.prometheus,org.apache.ratis,org.apache.paimon,org.apache.iceberg,io.delta,org.apache.kafka</excludeGroupIds>
               <!-- Jetty's two util jars stay, for hadoop-azure. -->
               <excludeArtifactIds>jetty-server,jetty-http,jetty-io</excludeArtifactIds>
               <outputFile>${project.build.directory}/shared.classpath</outputFile>

@@ -11,6 +11,6 @@ COPY lib /opt/firth/lib
 ENV PATH=/opt/firth/bin:$PATH
 USER 10001
 VOLUME /var/lib/firth
-EXPOSE 9410 9411 9412 9413
+EXPOSE 9410 9411 9412 9413 9414
 ENTRYPOINT ["firth"]
 CMD ["server", "--data", "/var/lib/firth", "--listen", "0.0.0.0:9410"]

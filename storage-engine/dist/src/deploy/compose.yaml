@@ -1,7 +1,8 @@
 # Three servers on one machine, for trying things out. In the unpacked tarball:
 #   docker build -t firth:0.1.0 -f deploy/Dockerfile .
 #   LAKE=/tmp/firth-lake docker compose -f deploy/compose.yaml up
-# Clients on the machine use 127.0.0.1:9510. LAKE is a folder that user 10001 can write to.
+# Clients on the machine use 127.0.0.1:9510, and Kafka clients 127.0.0.1:9514.
+# LAKE is a folder that user 10001 can write to.
 # It has the same path inside and outside, since Spark reads lake files itself.
 x-server: &server
   image: firth:0.1.0
@@ -20,7 +21,7 @@ services:
     environment:
       <<: *environment
       FIRTH_CONF_LISTENERS_HOST_ADVERTISE: 127.0.0.1:9510
-    ports: ["127.0.0.1:9510:9510", "127.0.0.1:9512:9412", "127.0.0.1:9513:9413"]
+    ports: ["127.0.0.1:9510:9510", "127.0.0.1:9512:9412", "127.0.0.1:9513:9413", "127.0.0.1:9514:9514"]
     volumes: ["firth-1:/var/lib/firth", "${LAKE}:${LAKE}"]
   firth-2:
     <<: *server
@@ -28,7 +29,7 @@ services:
     environment:
       <<: *environment
       FIRTH_CONF_LISTENERS_HOST_ADVERTISE: 127.0.0.1:9520
-    ports: ["127.0.0.1:9520:9510", "127.0.0.1:9522:9412", "127.0.0.1:9523:9413"]
+    ports: ["127.0.0.1:9520:9510", "127.0.0.1:9522:9412", "127.0.0.1:9523:9413", "127.0.0.1:9524:9514"]
     volumes: ["firth-2:/var/lib/firth", "${LAKE}:${LAKE}"]
   firth-3:
     <<: *server
@@ -36,7 +37,7 @@ services:
     environment:
       <<: *environment
       FIRTH_CONF_LISTENERS_HOST_ADVERTISE: 127.0.0.1:9530
-    ports: ["127.0.0.1:9530:9510", "127.0.0.1:9532:9412", "127.0.0.1:9533:9413"]
+    ports: ["127.0.0.1:9530:9510", "127.0.0.1:9532:9412", "127.0.0.1:9533:9413", "127.0.0.1:9534:9514"]
     volumes: ["firth-3:/var/lib/firth", "${LAKE}:${LAKE}"]
 
 volumes:

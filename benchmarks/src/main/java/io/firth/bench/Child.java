@@ -62,11 +62,11 @@ public final class Child implements AutoCloseable {
         return command;
     }
 
-    /** The first of twelve free ports, below those of outgoing connections. */
+    /** The first of fifteen free ports, below those of outgoing connections. */
     public static int freePorts() throws IOException {
         for (int attempt = 0; attempt < 100; attempt++) {
             int first = ThreadLocalRandom.current().nextInt(22_000, 32_000);
-            if (IntStream.range(first, first + 12).allMatch(Child::isFree)) {
+            if (IntStream.range(first, first + 15).allMatch(Child::isFree)) {
                 return first;
             }
         }

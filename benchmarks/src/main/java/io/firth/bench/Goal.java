@@ -2,7 +2,9 @@ package io.firth.bench;
 
 import java.util.List;
 
-/** A bound on Firth's figure divided by the best peer's. A rate must reach it, and any other figure must stay under it. */
+/**
+ * A bound on Firth's figure divided by the best peer's. A rate must reach it, and any other figure must stay under it.
+ */
 record Goal(String job, String system, String peerJob, double ratio, List<String> peers) {
     static final List<Goal> ALL = List.of(
             of("append, row by row", 2, "Fluss", "Kafka"),
@@ -16,6 +18,10 @@ record Goal(String job, String system, String peerJob, double ratio, List<String
             of("write to read, p99", 1, "Fluss"),
             of("cold start", 0.5, "Fluss"),
             of("disk per row", 1, "Fluss"),
+            of("Kafka client, default: produce", 0.8, "Kafka"),
+            of("Kafka client, default: consume", 0.8, "Kafka"),
+            of("Kafka client, tuned: produce", 0.8, "Kafka"),
+            of("Kafka client, tuned: consume", 0.8, "Kafka"),
             union("keyed", "Paimon", 1.4),
             union("keyed", "Iceberg", 1.4),
             union("keyed", "Delta", 1.4),

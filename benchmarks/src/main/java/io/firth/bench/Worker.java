@@ -12,6 +12,7 @@ enum Worker {
     FIRTH("store.FirthStore", Checkout::firth),
     FLUSS("store.FlussStore", () -> Checkout.jars("fluss-logging") + ":" + Checkout.jars("fluss-client")),
     KAFKA("store.KafkaStore", Checkout::driver),
+    KAFKA_CLIENTS("store.KafkaClients", Checkout::driver),
     FIRTH_CLUSTER("store.FirthStore", Checkout::firth),
     FLUSS_CLUSTER("store.FlussStore", () -> Checkout.jars("fluss-logging") + ":" + Checkout.jars("fluss-client")),
     FORMATS("store.LogFormats", Checkout::firth),

@@ -56,6 +56,7 @@ spec:
             - {name: replication, containerPort: 9411}
             - {name: http, containerPort: 9412}
             - {name: flight, containerPort: 9413}
+            - {name: kafka, containerPort: 9414}
           # There is no liveness probe: /health also fails for what other servers lack, which a restart does not mend.
           readinessProbe:
             httpGet:

@@ -13,6 +13,7 @@ spec:
     - {name: replication, port: 9411}
     - {name: http, port: 9412}
     - {name: flight, port: 9413}
+    - {name: kafka, port: 9414}
 ---
 # For bootstrap.servers. Operators must get in when no server is ready, too.
 apiVersion: v1
@@ -27,3 +28,4 @@ spec:
     - {name: client, port: 9410}
     - {name: http, port: 9412}
     - {name: flight, port: 9413}
+    - {name: kafka, port: 9414}

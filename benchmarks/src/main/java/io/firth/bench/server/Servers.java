@@ -15,8 +15,9 @@ import java.util.stream.IntStream;
 /** One system's processes, which listen when they are returned. */
 public final class Servers implements AutoCloseable {
     private final Path folder;
-    /** A Firth server opens that port last. */
     private static final int HTTP_DISTANCE = 2;
+    /** A Firth server opens that port last. */
+    private static final int KAFKA_DISTANCE = 4;
 
     private final int port = Child.freePorts();
     private final Deque<Child> children = new ArrayDeque<>();
@@ -61,7 +62,7 @@ public final class Servers implements AutoCloseable {
                                         servers.data().toString(),
                                         "--listen",
                                         servers.address()))
-                        .awaitPort(servers.port + HTTP_DISTANCE));
+                        .awaitPort(servers.port + KAFKA_DISTANCE));
     }
 
     public static Servers threeFirths(Path folder) throws IOException, InterruptedException {
@@ -70,7 +71,7 @@ public final class Servers implements AutoCloseable {
 
     private void foundFirth() throws IOException, InterruptedException {
         List<String> peers = IntStream.range(0, 3)
-                .mapToObj(number -> "127.0.0.1:" + (port + 4 * number))
+                .mapToObj(number -> "127.0.0.1:" + (port + 5 * number))
                 .toList();
         for (String peer : peers) {
             stores.add(add(List.of(
@@ -84,8 +85,9 @@ public final class Servers implements AutoCloseable {
                     String.join(",", peers))));
         }
         for (int number = 0; number < 3; number++) {
-            // Its HTTP port opens once it is a member.
-            stores.get(number).awaitPort(port + 4 * number + 2);
+
+            // It opens once the server is a member.
+            stores.get(number).awaitPort(port + 5 * number + KAFKA_DISTANCE);
         }
     }
 
@@ -162,6 +164,8 @@ public final class Servers implements AutoCloseable {
                         "listeners=PLAINTEXT://" + address() + ",CONTROLLER://127.0.0.1:" + (port + 1),
                         "controller.listener.names=CONTROLLER",
                         "offsets.topic.replication.factor=1",
+                        "transaction.state.log.replication.factor=1",
+                        "transaction.state.log.min.isr=1",
                         "num.partitions=4",
                         "socket.send.buffer.bytes=-1",
                         "socket.receive.buffer.bytes=-1",
@@ -204,6 +208,11 @@ public final class Servers implements AutoCloseable {
     /** Of a Firth server. */
     public String httpAddress() {
         return "127.0.0.1:" + (port + HTTP_DISTANCE);
+    }
+
+    /** Of a Firth server. */
+    public String kafkaAddress() {
+        return "127.0.0.1:" + (port + KAFKA_DISTANCE);
     }
 
     /** With SIGKILL. */

@@ -8,6 +8,10 @@ import io.firth.client.Connection;
 import io.firth.client.UpsertWriter;
 import io.firth.table.TablePath;
 import java.util.Map;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -66,6 +70,7 @@ public final class StreamReads {
                         () -> session.aggregate(spark.readStream().table(table)));
             });
             freshness(session, firth);
+            produced(session, firth);
         }
     }
 
@@ -91,6 +96,35 @@ public final class StreamReads {
                                 }
                                 return "";
                             }));
+        }
+    }
+
+    /** From before a record is sent to Firth's Kafka port until a query has returned it as a typed row. */
+    private static void produced(Session session, Servers firth) throws Exception {
+        String table = session.create("produced", true, "Paimon");
+        session.sql("INSERT INTO " + table + " " + Session.events("range(100000)", 0));
+        session.tier(table);
+        try (Producer<String, String> producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", firth.kafkaAddress()), new StringSerializer(), new StringSerializer())) {
+            session.bench()
+                    .repeat(
+                            20,
+                            (recorder, run) ->
+                                    recorder.time("a Kafka record to its row in a Spark query", "Firth", () -> {
+                                        producer.send(new ProducerRecord<>(
+                                                        "produced",
+                                                        "{\"id\": %d, \"note\": \"produced %d\"}".formatted(run, run)))
+                                                .get();
+                                        if (session.spark()
+                                                        .sql("SELECT * FROM " + table + " WHERE note = 'produced " + run
+                                                                + "'")
+                                                        .collectAsList()
+                                                        .size()
+                                                != 1) {
+                                            throw new IllegalStateException("A query missed an acknowledged record.");
+                                        }
+                                        return "";
+                                    }));
         }
     }
 }

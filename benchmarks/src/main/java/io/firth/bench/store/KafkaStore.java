@@ -27,8 +27,10 @@ import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** Apache Kafka, tuned for throughput. Its values are packed by hand, which is faster than any serialization library. */
+/** Kafka's Java client. Its values are packed by hand, which is faster than any serialization library. */
 public final class KafkaStore implements Store.Shared {
+    static final Map<String, Object> TUNED =
+            Map.of("send.buffer.bytes", -1, "compression.type", "zstd", "batch.size", 512 << 10, "linger.ms", 20);
     private static final Duration POLL = Duration.ofMillis(100);
     private static final int NUMBER_BYTES = 36;
     private static final int BUCKETS = 4;
@@ -37,8 +39,16 @@ public final class KafkaStore implements Store.Shared {
     private final String address;
     private final Admin admin;
 
+    private final Map<String, Object> producing;
+
     private KafkaStore(String address) {
+        this(address, TUNED);
+    }
+    /** The settings are those of its producers. */
+
+    KafkaStore(String address, Map<String, Object> producing) {
         this.address = address;
+        this.producing = producing;
         admin = Admin.create(Map.of("bootstrap.servers", address));
     }
 
@@ -113,17 +123,8 @@ public final class KafkaStore implements Store.Shared {
     @Override
     @SuppressWarnings("FutureReturnValueIgnored")
     public Store.Writer writer(String table, Aim aim) {
-        Map<String, Object> options = Map.of(
-                "bootstrap.servers",
-                address,
-                "send.buffer.bytes",
-                -1,
-                "compression.type",
-                "zstd",
-                "batch.size",
-                512 << 10,
-                "linger.ms",
-                20);
+        Map<String, Object> options = new HashMap<>(producing);
+        options.put("bootstrap.servers", address);
         KafkaProducer<byte[], byte[]> producer =
                 new KafkaProducer<>(options, new ByteArraySerializer(), new ByteArraySerializer());
         return Store.Writer.of(event -> producer.send(new ProducerRecord<>(table, pack(event))), producer::close);

@@ -47,8 +47,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Follows a table's log in every bucket, those of new partitions too. It holds no lease: if retention overtakes it, a
- * poll
- * fails with {@code OFFSET_EXPIRED}. It may see a commit that is still being published in part. Not thread-safe.
+ * poll fails with {@code OFFSET_EXPIRED}. It may see a commit that is still being published in part. Not thread-safe.
  */
 public final class LogScanner implements AutoCloseable {
     private static final int FETCH_BYTES = 1 << 20;

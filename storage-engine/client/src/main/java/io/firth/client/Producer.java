@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Appends to a stream as an {@link AppendWriter} does, within {@link ProducerLimits}, and tells each record's id.
- * Results complete on a
- * thread of the producer's own, in order within a shard. After a failure to send, every call throws it. Thread-safe.
+ * Results complete on a thread of the producer's own, in order within a shard. After a failure to send, every call
+ * throws it. Thread-safe.
  */
 public final class Producer implements AutoCloseable {
     /** What a record's result takes. */
@@ -69,8 +69,7 @@ public final class Producer implements AutoCloseable {
 
     /**
      * Takes a value for each column, which for a schemaless stream are the key and the value. A refused row throws at
-     * once and leaves the
-     * producer usable. The result completes when the record is durable.
+     * once and leaves the producer usable. The result completes when the record is durable.
      */
     @CanIgnoreReturnValue
     public CompletableFuture<RecordId> send(Row row) {

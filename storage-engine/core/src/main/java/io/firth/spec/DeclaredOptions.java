@@ -18,12 +18,17 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * Converts between a table's options as users declare them and as they are stored. What a declaration implies is spelled
- * out before it is sent, so a stored table never changes its meaning.
+ * Converts between a table's options as users declare them and as they are stored. What a declaration implies is
+ * spelled out before it is sent, so a stored table never changes its meaning.
  */
 public final class DeclaredOptions {
-    private static final List<Option<Duration>> DURATIONS =
-            List.of(LOG_TTL, LAKE_FRESHNESS, LAKE_RETENTION, TableOptions.ROW_TTL);
+    private static final List<Option<Duration>> DURATIONS = List.of(
+            LOG_TTL,
+            LAKE_FRESHNESS,
+            LAKE_RETENTION,
+            TableOptions.ROW_TTL,
+            TableOptions.TOPIC_COMPACT_LAG,
+            TableOptions.TOPIC_TOMBSTONES);
 
     private DeclaredOptions() {}
 

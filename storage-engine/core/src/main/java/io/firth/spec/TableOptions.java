@@ -7,6 +7,7 @@ import io.firth.aggregate.Aggregate;
 import io.firth.batch.Codec;
 import io.firth.batch.Limits;
 import io.firth.table.TableDefinition;
+import io.firth.table.TablePath;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.ZoneId;
@@ -207,6 +208,32 @@ public final class TableOptions {
             .canBeAltered()
             .doc("How many past partitions are kept besides the current one. `-1` keeps them all.");
 
+    public static final Option<String> TOPIC = Option.text("table.kafka.topic")
+            .doc(
+                    "The name of a [topic](../guides/kafka.md#topics-and-tables) that cannot be a table's name. Firth sets it.");
+    public static final Option<Boolean> TOPIC_COMPACT = Option.flag("table.kafka.compact")
+            .byDefault("false")
+            .canBeAltered()
+            .doc(
+                    "Makes the servers [erase a topic's records](../guides/kafka.md#compaction) that a later one with the same key has replaced.");
+    public static final Option<Duration> TOPIC_COMPACT_LAG = Option.storedDuration("table.kafka.compact.lag", "0")
+            .byDefault("10min")
+            .canBeAltered()
+            .doc("How old a record must be before compaction looks at it.");
+    public static final Option<Duration> TOPIC_TOMBSTONES = Option.storedDuration(
+                    "table.kafka.tombstone.retention", "0")
+            .byDefault("1d")
+            .canBeAltered()
+            .doc("How long compaction keeps a record without a value.");
+    public static final Option<Boolean> TOPIC_APPEND_TIME = Option.flag("table.kafka.append-time")
+            .byDefault("false")
+            .canBeAltered()
+            .doc("Gives a topic's records the server's time in place of their producer's.");
+    public static final Option<TablePath> TOPIC_DEAD_LETTERS = Option.of(
+                    "table.kafka.dead-letter-table", TablePath::parse)
+            .canBeAltered()
+            .doc(
+                    "The table that gets the [Kafka records which do not fit](../guides/kafka.md#records-that-do-not-fit) this one. Without it they are refused.");
     public static final OptionSet ALL = OptionSet.of(
             PRIMARY_KEY,
             BUCKET_NUM,
@@ -239,7 +266,13 @@ public final class TableOptions {
             AUTO_PARTITION_UNIT,
             AUTO_PARTITION_ZONE,
             AUTO_PARTITION_PRECREATE,
-            AUTO_PARTITION_RETENTION);
+            AUTO_PARTITION_RETENTION,
+            TOPIC,
+            TOPIC_COMPACT,
+            TOPIC_COMPACT_LAG,
+            TOPIC_TOMBSTONES,
+            TOPIC_APPEND_TIME,
+            TOPIC_DEAD_LETTERS);
 
     private TableOptions() {}
 

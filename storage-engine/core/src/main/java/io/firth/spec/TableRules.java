@@ -91,6 +91,7 @@ public final class TableRules {
         LakeRules.check(table);
         MergeRules.check(table);
         Schemaless.check(table);
+        Topics.check(table);
         ViewColumns.check(table);
         int[] unusedSizes = Vectors.declaredSizes(table);
         Optional<TimePartitions> unused = TimePartitions.of(table);

@@ -37,6 +37,7 @@ public final class Main {
             TierCommand.class,
             StreamCommand.class,
             SubscriptionCommand.class,
+            GroupCommand.class,
             ViewCommand.class,
             ConnectorCommand.class,
             BackupCommands.Take.class,

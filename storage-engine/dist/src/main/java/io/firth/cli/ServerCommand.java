@@ -48,7 +48,8 @@ final class ServerCommand implements Callable<Integer> {
     @Option(
             names = "--listen",
             paramLabel = "HOST:PORT",
-            description = "Default: ${DEFAULT-VALUE}. Replication, HTTP and Arrow Flight are on the next three ports.")
+            description =
+                    "Default: ${DEFAULT-VALUE}. Replication, HTTP, Arrow Flight and Kafka's protocol are on the next four ports.")
     private String listen = "127.0.0.1:" + Addresses.DEFAULT_PORT;
 
     @Option(

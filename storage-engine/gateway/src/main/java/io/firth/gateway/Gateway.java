@@ -15,12 +15,16 @@ import io.firth.server.ServerConfig;
 import io.firth.spec.OptionSet;
 import java.io.IOException;
 import java.time.Clock;
+import java.util.ServiceLoader;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** A node's gateway. Messaging is on the client port. HTTP and Flight are two and three ports on, if that port is fixed. */
+/**
+ * A node's gateway. Messaging is on the client port. HTTP and Flight are two and three ports on, if that port is fixed.
+ */
 public final class Gateway {
-    public static final OptionSet OPTIONS = OptionSet.of(Origins.HOSTS, FlightPort.READS);
+    public static final OptionSet OPTIONS =
+            OptionSet.of(Origins.HOSTS, FlightPort.READS).and(KafkaOptions.ALL);
 
     private static final int HTTP_PORT_DISTANCE = 2;
     private static final int FLIGHT_PORT_DISTANCE = 3;
@@ -42,6 +46,8 @@ public final class Gateway {
         server.attach(messaging);
         if (config.listen().getPort() != 0) {
             parts.register(new FlightPort(config.portAfter(FLIGHT_PORT_DISTANCE), backend, hadoop, config.options()));
+            ServiceLoader.load(FrontEnd.class, Gateway.class.getClassLoader())
+                    .forEach(frontEnd -> frontEnd.start(backend, config, parts));
             // Made by the first request, which keeps the start short.
             Supplier<Routes> routes = Suppliers.memoize(() -> routes(config.clock()));
             // Last, so that /health speaks for all.

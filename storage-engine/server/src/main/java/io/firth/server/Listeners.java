@@ -75,7 +75,7 @@ public final class Listeners {
         } catch (IOException e) {
             throw IO_ERROR.causedBy(
                     e,
-                    "Cannot listen on %s: %s. A server uses its port and the next three. Choose another, or stop what uses it.",
+                    "Cannot listen on %s: %s. A server uses its port and the next four. Choose another, or stop what uses it.",
                     address,
                     e.getMessage());
         }

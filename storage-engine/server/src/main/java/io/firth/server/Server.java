@@ -14,6 +14,7 @@ import io.firth.proto.ServerMeta;
 import io.firth.proto.TableMeta;
 import io.firth.proto.TierResult;
 import io.firth.server.cluster.IdentityFile;
+import io.firth.server.cluster.ObservedCluster;
 import io.firth.server.cluster.Peers;
 import io.firth.server.coordinator.CoordinatorSettings;
 import io.firth.server.coordinator.LakeOperations;
@@ -49,6 +50,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -81,6 +83,7 @@ public final class Server implements Closeable {
     private final CompletableFuture<List<TableMeta>> moved = new CompletableFuture<>();
     private final String address;
     private final String localAddress;
+    private final Map<String, InetSocketAddress> sockets;
     private final CompletableFuture<LakeOperations> lakes = new CompletableFuture<>();
 
     private Server(ServerConfig config, RemoteFiles remote, MeterRegistry metrics, Closer parts) throws IOException {
@@ -123,6 +126,7 @@ public final class Server implements Closeable {
 
         budgets = new Budgets(peers::topology, config.clock(), metrics);
         ports = parts.register(new Ports(security, membership::greeting));
+        sockets = Map.copyOf(listeners.sockets());
         Map<String, Integer> bound = ports.serveAt(
                 listeners.sockets(),
                 new Ports.Services(
@@ -267,8 +271,8 @@ public final class Server implements Closeable {
 
     /**
      * Gives the server something that mends the lake of a table whose folder has moved, and says whether it could.
-     * Those that it
-     * could not are tried again at the next start. A server that is alone has called it for each when this returns.
+     * Those that it could not are tried again at the next start. A server that is alone has called it for each when
+     * this returns.
      */
     public void attachRelocation(Predicate<TableMeta> relocate) {
         Future<?> unused = moved.thenAccept(tables -> {
@@ -312,6 +316,16 @@ public final class Server implements Closeable {
     /** Where a process on this machine reaches it. */
     public String localAddress() {
         return localAddress;
+    }
+
+    /** Where it was asked to listen, by listener. The main one has the empty name. */
+    public Map<String, InetSocketAddress> sockets() {
+        return sockets;
+    }
+
+    /** As its own polls show it. */
+    public ObservedCluster observed() {
+        return peers.observed();
     }
 
     /** Whether it leads the coordinator now. */

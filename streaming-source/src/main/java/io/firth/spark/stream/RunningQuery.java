@@ -10,8 +10,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
  * The streaming query that the calling thread runs, of which Spark tells a connector nothing. Its class is in another
- * package
- * from Spark 4.1 on, so it is reached by name.
+ * package from Spark 4.1 on, so it is reached by name.
  */
 final class RunningQuery {
     private RunningQuery() {}

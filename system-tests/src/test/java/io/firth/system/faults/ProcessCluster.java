@@ -11,7 +11,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Three founders and a fourth server, each on a machine of its own, and a disk for their lakes. It lasts as long as the shell. */
+/**
+ * Three founders and a fourth server, each on a machine of its own, and a disk for their lakes. It lasts as long as the
+ * shell.
+ */
 final class ProcessCluster {
     static final int SIZE = 4;
     static final String[] PROGRAMS = {"ip", "nsenter", "mkfs.ext4", "xfs_io", "fallocate", "faketime"};
@@ -47,6 +50,10 @@ final class ProcessCluster {
 
     String addresses() {
         return addresses(machines);
+    }
+
+    String kafkaAddresses() {
+        return machines.stream().map(machine -> machine.server.kafkaAddress()).collect(joining(","));
     }
 
     private static String addresses(List<Machine> some) {

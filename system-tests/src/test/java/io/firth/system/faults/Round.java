@@ -30,8 +30,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * All the clients, on tables that they keep for a number of faults. At the end the tables are checked and dropped, so a
- * long run needs
- * no more memory, disk or time for each fault than a short one.
+ * long run needs no more memory, disk or time for each fault than a short one.
  */
 final class Round implements AutoCloseable {
     /** A whole cluster may be slow to start on a busy machine. */
@@ -67,6 +66,7 @@ final class Round implements AutoCloseable {
     private final List<Future<?>> clients = new ArrayList<>();
     private final ContendedKeys keys;
     private final Consumers consumers;
+    private final KafkaTraffic kafka;
     private Future<?> tiering = CompletableFuture.completedFuture(true);
 
     /** In any three rounds in a row, each kind of workload has each format. */
@@ -91,6 +91,7 @@ final class Round implements AutoCloseable {
                 connection,
                 workload(Workload.Kind.APPEND),
                 workload(Workload.Kind.UPSERT));
+        kafka = new KafkaTraffic(cluster.kafkaAddresses());
         hasty = Connection.open(cluster.addresses(), Map.of("client.retry.timeout", "200ms"));
     }
 
@@ -109,6 +110,9 @@ final class Round implements AutoCloseable {
     void start(Random random) throws Exception {
         spark.awaitAnswer();
         start(() -> consumers.consumeInOrderWhile(running::get));
+        start(() -> kafka.produceWhile(running::get));
+        start(() -> kafka.transactWhile(running::get));
+        start(() -> kafka.consumeWhile(running::get));
         for (Workload workload : workloads) {
             start(() -> workload.writeWhile(running::get));
             start(() -> {
@@ -208,6 +212,7 @@ final class Round implements AutoCloseable {
         }
         keys.checkAtRest(report);
         consumers.checkAtRest(report);
+        kafka.checkAtRest(report);
         spark.awaitChecks(report);
         watch.awaitEqualDigests();
 
@@ -221,6 +226,7 @@ final class Round implements AutoCloseable {
         running.set(false);
         threads.shutdownNow();
         consumers.close();
+        kafka.close();
         hasty.close();
     }
 }

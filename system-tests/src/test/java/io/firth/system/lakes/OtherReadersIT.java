@@ -16,10 +16,13 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Readers that share no code with Firth, which {@code .ci/full} installs, must see the rows that Spark sees through Firth. */
+/**
+ * Readers that share no code with Firth, which {@code .ci/full} installs, must see the rows that Spark sees through
+ * Firth.
+ */
 @Tag("integration")
 class OtherReadersIT {
-    private static final Path PYTHON = Checkout.HOME.resolve("target/readers/bin/python");
+
     private static final Path PROGRAM = Checkout.HOME.resolve("system-tests/src/test/python/read_lake.py");
     private static final String COLUMNS = """
      id, concat('p /', id % 2) AS part, nullif(int(id) % 7, 0) AS n, concat('é😀', id) AS `a b,c`, cast(id / 100 AS DECIMAL(20, 2)) AS price,
@@ -97,7 +100,7 @@ class OtherReadersIT {
                 assertThat(new Child(
                                         folder,
                                         Map.of("PYTHONUTF8", "1"),
-                                        List.of(PYTHON, PROGRAM, reader, format, location, from))
+                                        List.of(Checkout.PYTHON, PROGRAM, reader, format, location, from))
                                 .finish()
                                 .success()
                                 .lines()

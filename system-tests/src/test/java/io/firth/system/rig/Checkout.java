@@ -20,6 +20,10 @@ public final class Checkout {
     /** The lake formats' own Spark connectors, which the integration profile fetches. */
     public static final Path LAKE_CONNECTORS = HOME.resolve("system-tests/target/lake-connectors");
 
+    /** Spark's Kafka connector, which the benchmarks fetch. */
+    public static final Path SPARK_KAFKA = HOME.resolve("benchmarks/target/spark-kafka");
+    /** Has the Python libraries of others, which {@code .ci/full} installs. */
+    public static final Path PYTHON = HOME.resolve("target/readers/bin/python");
     /** The files of a small Debian with Java and systemd, which {@code .ci/full} installs. */
     public static final Path DEBIAN = HOME.resolve("target/debian");
 

@@ -97,6 +97,10 @@ public final class ServerProcess implements AutoCloseable {
         return host + ":" + port;
     }
 
+    public String kafkaAddress() {
+        return host + ":" + (port + 4);
+    }
+
     public Path data() {
         return folder.resolve("server data");
     }

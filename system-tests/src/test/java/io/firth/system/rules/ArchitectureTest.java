@@ -40,6 +40,7 @@ class ArchitectureTest {
             entry("json", "core client"),
             entry("connectors", "core client api json"),
             entry("gateway", "core client server api json"),
+            entry("kafka", "core client server json gateway"),
             entry("node", "core client server api tiering parquet gateway"),
             entry("spark-datasource-v2", "core client api"),
             entry("streaming-source", "core client api spark-datasource-v2"),
@@ -120,7 +121,8 @@ class ArchitectureTest {
         "org.apache.arrow.flight.., io.firth.gateway.flight..",
         "org.eclipse.jetty.., io.firth.gateway.http io.firth.gateway.console",
         "org.apache.ratis.., io.firth.server.raft..",
-        "io.debezium.., io.firth.connect.."
+        "io.debezium.., io.firth.connect..",
+        "org.apache.kafka.., io.firth.kafka.. io.firth.connect.."
     })
     void aLibraryStaysInItsPackages(String library, String homes) {
         noClasses()

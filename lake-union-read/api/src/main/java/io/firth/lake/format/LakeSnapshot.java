@@ -57,8 +57,7 @@ public record LakeSnapshot(long id, Seam seam) {
 
     /**
      * The newest snapshot that a cut can be read on: it is of this log's own past, and its seam is not past the cut.
-     * The lake
-     * may go on with snapshots of writes that the log has lost, if the data folder was put back from a copy.
+     * The lake may go on with snapshots of writes that the log has lost, if the data folder was put back from a copy.
      *
      * @param view taken while a lease held the lake's snapshots
      * @return empty if there is none, or if the log has every row of a log table and the lake has lost its seam to such writes

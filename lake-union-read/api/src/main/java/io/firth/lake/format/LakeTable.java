@@ -71,9 +71,8 @@ public interface LakeTable {
 
     /**
      * Gets ready for a round: makes the table if it is new, adds the columns that it lacks, finishes a round that a
-     * crash interrupted, and refuses with
-     * {@code LAKE_DIVERGED} a lake whose rows or schema another tool has changed. Returns what {@link #current} then
-     * would.
+     * crash interrupted, and refuses with {@code LAKE_DIVERGED} a lake whose rows or schema another tool has changed.
+     * Returns what {@link #current} then would.
      */
     Optional<LakeSnapshot> recover() throws IOException;
 

@@ -80,8 +80,7 @@ public final class Splits {
 
     /**
      * Parts of about this many rows that together have the split's rows, in order. A file is never divided, nor is a
-     * keyed
-     * tail: parts with files load only the tail's keys, and the last part emits its rows.
+     * keyed tail: parts with files load only the tail's keys, and the last part emits its rows.
      */
     public static List<SplitMeta> divide(SplitMeta split, boolean keyed, long targetRows) {
         if (split.hasKeys() || split.getIndivisible() || rows(split) <= targetRows) {

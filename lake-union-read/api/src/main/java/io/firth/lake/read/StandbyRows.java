@@ -21,9 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The live rows of some of a keyed snapshot's files, found without those files: the rows of their buckets whose keys
- * are neither in
- * the tail nor in any other file. Each key is live in one place, so that holds whichever files other tasks could read.
- * Not thread-safe.
+ * are neither in the tail nor in any other file. Each key is live in one place, so that holds whichever files other
+ * tasks could read. Not thread-safe.
  */
 final class StandbyRows implements Batches {
     private final KeyOffsets elsewhere;

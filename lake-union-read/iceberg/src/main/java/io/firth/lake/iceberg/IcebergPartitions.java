@@ -34,9 +34,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A Firth table is partitioned by the columns that its Iceberg table has as they are. If that also has transforms of
- * columns, Firth
- * writes under a spec without those, which is not the default, so other tools' compactions put its rows where the owner
- * wants them.
+ * columns, Firth writes under a spec without those, which is not the default, so other tools' compactions put its rows
+ * where the owner wants them.
  */
 final class IcebergPartitions {
     private IcebergPartitions() {}

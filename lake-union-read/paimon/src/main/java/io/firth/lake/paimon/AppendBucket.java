@@ -35,8 +35,7 @@ import org.roaringbitmap.RoaringBitmap;
 
 /**
  * Writes a bucket of a Paimon append table, which itself knows neither buckets nor order. A log table's small files are
- * merged in their
- * order. A keyed table, which has such a lake only by adopting it, deletes rows by their position.
+ * merged in their order. A keyed table, which has such a lake only by adopting it, deletes rows by their position.
  */
 final class AppendBucket {
     private record Own(Origin origin, DataFileMeta file) {}

@@ -36,10 +36,8 @@ import org.apache.paimon.table.sink.CommitMessageImpl;
 
 /**
  * One round of a keyed bucket, in Paimon's two steps: the changes are appended to level 0, and a compaction then masks
- * the rows that they
- * replace and lifts them to a level that readers see. Paimon's own writer does the same, but sizes its batches in rows,
- * and holds a row
- * group of every run that it merges. Not thread-safe.
+ * the rows that they replace and lifts them to a level that readers see. Paimon's own writer does the same, but sizes
+ * its batches in rows, and holds a row group of every run that it merges. Not thread-safe.
  */
 final class KeyedBucket {
     /** It tells a purge which unused files cannot be another tool's that are about to be committed. */

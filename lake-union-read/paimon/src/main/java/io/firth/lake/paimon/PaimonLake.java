@@ -41,8 +41,7 @@ import org.roaringbitmap.RoaringBitmap;
 
 /**
  * A Paimon table as a lake. A keyed table's round is two snapshots, an append and a compaction; both name the seam, and
- * it
- * counts only on one without level-0 files.
+ * it counts only on one without level-0 files.
  */
 final class PaimonLake implements LakeTable {
     private final PaimonFolder folder;

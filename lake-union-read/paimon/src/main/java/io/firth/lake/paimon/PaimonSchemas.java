@@ -40,8 +40,7 @@ final class PaimonSchemas {
 
     /**
      * Gives an adopted table the options that Firth's files need. Paimon refuses to alter them, since other files may
-     * not suit them. These
-     * do by now: they are merged, and in the table's buckets.
+     * not suit them. These do by now: they are merged, and in the table's buckets.
      */
     static void takeOver(PaimonFolder folder) {
         TableSchema found = folder.schema();

@@ -31,8 +31,7 @@ import org.roaringbitmap.RoaringBitmap;
 
 /**
  * One bucket's share of a round: the log in [from, to), or in a keyed table's first round, and its first after a
- * rescale, its whole state at {@code to}.
- * It needs only a connection and the lake, so any process can do it.
+ * rescale, its whole state at {@code to}. It needs only a connection and the lake, so any process can do it.
  *
  * @param deletes of a log table: its partition's tails that have deletes, with those. It has none if the bucket has none
  * @param onLake whether the lake's rows of its partition stay, which they do not if that was overwritten or rescaled

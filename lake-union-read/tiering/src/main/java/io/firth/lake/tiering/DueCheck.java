@@ -16,8 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Finds out whether one table has rows that are due for its lake. It never waits, since a group without a leader would
- * keep the
- * worker from all other tables. Not thread-safe.
+ * keep the worker from all other tables. Not thread-safe.
  */
 final class DueCheck {
     private static final Logger log = LoggerFactory.getLogger(DueCheck.class);

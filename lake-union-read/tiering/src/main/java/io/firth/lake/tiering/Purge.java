@@ -14,6 +14,7 @@ import io.firth.client.read.Lease;
 import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Renewals;
+import io.firth.client.write.Scrubbing;
 import io.firth.lake.format.LakeFormat;
 import io.firth.lake.format.LakeSnapshot;
 import io.firth.lake.format.LakeTable;
@@ -28,7 +29,6 @@ import io.firth.proto.LakeMeta;
 import io.firth.proto.Nothing;
 import io.firth.proto.ScrubRequest;
 import io.firth.proto.SplitMeta;
-import io.firth.proto.StorageServiceGrpc;
 import io.firth.proto.TableId;
 import io.firth.proto.TableList;
 import io.firth.proto.TableMeta;
@@ -36,7 +36,6 @@ import io.firth.proto.TierResult;
 import io.firth.spec.ColumnVersions;
 import io.firth.spec.Lakes;
 import io.firth.spec.TableSpec;
-import io.firth.wire.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -205,10 +204,8 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
     }
 
     private void scrub(TableSpec table, Cut.Entry entry, long end, boolean dropsRows) throws IOException {
-        ScrubRequest.Builder first = ScrubRequest.newBuilder()
-                .setBucket(entry.id())
-                .setResolvedTo(end)
-                .setDropsRows(dropsRows);
+        ScrubRequest.Builder first =
+                ScrubRequest.newBuilder().setResolvedTo(end).setDropsRows(dropsRows);
         Optional<BucketRange> deletes = entry.deletesFrom(entry.visibleStart()).filter(range -> range.getFrom() < end);
         if (deletes.isPresent()) {
             SplitMeta log = SplitMeta.newBuilder()
@@ -222,15 +219,7 @@ public record Purge(Cluster cluster, long tableId, Configuration hadoop, Supplie
                     () -> LakeFormat.openLakeOf(table, hadoop));
             first.setErased(OffsetSets.encode(requireNonNull(taken.offsets().get(entry.id()))));
         }
-        for (ScrubRequest step = first.build(); step.getBucket() != 0; ) {
-            ScrubRequest next = step;
-            step = Threads.join(cluster.sendToBucket(
-                    table,
-                    entry.id(),
-                    entry.bucket().group(),
-                    StorageServiceGrpc.getScrubMethod(),
-                    route -> next.toBuilder().setRoute(route).build()));
-        }
+        Scrubbing.run(cluster, table, entry.bucket(), first);
     }
 
     /**

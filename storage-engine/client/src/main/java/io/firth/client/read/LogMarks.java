@@ -15,8 +15,8 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * Whatever keeps offsets outside the data folder keeps the marks of their cut with them, by replica group. If the
- * folder is put
- * back from a copy, the log comes to have other rows at those offsets, but it never comes to have those marks.
+ * folder is put back from a copy, the log comes to have other rows at those offsets, but it never comes to have those
+ * marks.
  */
 public final class LogMarks {
     private LogMarks() {}
@@ -56,9 +56,8 @@ public final class LogMarks {
 
     /**
      * Whether a place is after writes that the log of a later cut has lost. It asks the servers only if the table was
-     * written
-     * after a restart or an election since then. The first release kept no marks, so its places must be in what it
-     * wrote.
+     * written after a restart or an election since then. The first release kept no marks, so its places must be in what
+     * it wrote.
      */
     public static boolean isLost(Cluster cluster, Cut cut, Map<Long, Long> offsets, Map<Integer, LogMark> marks) {
         if (cut.buckets().stream().anyMatch(entry -> entry.end() < offsets.getOrDefault(entry.id(), 0L))

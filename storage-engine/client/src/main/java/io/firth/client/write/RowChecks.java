@@ -37,7 +37,7 @@ public final class RowChecks {
     private final BatchBuilder trial;
 
     /** For rows that have these columns. */
-    RowChecks(TableSpec table, int[] columns) {
+    public RowChecks(TableSpec table, int[] columns) {
         checkColumns(table, columns);
         this.table = table;
         autoIncrement = Ints.indexOf(columns, table.merging().autoIncrement());
@@ -105,7 +105,7 @@ public final class RowChecks {
     }
 
     /** For a row that is no delete, and is about to be put into a batch. */
-    void checkValues(RowView row, ChangeType change) {
+    public void checkValues(RowView row, ChangeType change) {
         if (unsetRequired >= 0) {
             throw INVALID_ROW.error(
                     "Column '%s' of %s cannot be null, so every write must set it.",
@@ -119,7 +119,7 @@ public final class RowChecks {
         charKeys.check(row);
     }
 
-    void checkKey(RowView row) {
+    public void checkKey(RowView row) {
         for (int position : keyPositions) {
             if (row.isNull(position)) {
                 throw INVALID_ROW.error(

@@ -38,10 +38,8 @@ import org.jspecify.annotations.Nullable;
  * none ever does.
  *
  * <p>A table's rows come either from a {@link #writer} in this process, or from tasks elsewhere, which are given the id
- * from {@link
- * #begin} and whose attempts are then {@linkplain #accept accepted}. The commit is renewed while it is open, and is
- * aborted if it fails
- * or is closed before it was committed. Not thread-safe, except for {@link #giveUp}.
+ * from {@link #begin} and whose attempts are then {@linkplain #accept accepted}. The commit is renewed while it is
+ * open, and is aborted if it fails or is closed before it was committed. Not thread-safe, except for {@link #giveUp}.
  */
 public final class StagedCommit implements AutoCloseable {
     /** The coordinator waits twice as long. */
@@ -139,8 +137,8 @@ public final class StagedCommit implements AutoCloseable {
 
     /**
      * The writer for the table's next rows, which the commit flushes. It is the same one until other columns or another
-     * revision of the
-     * table are asked for. The earlier writer must then no longer be used, and its rows are published first.
+     * revision of the table are asked for. The earlier writer must then no longer be used, and its rows are published
+     * first.
      */
     public RowWriter writer(TableSpec table, int[] columns) {
         Part part = part(table);
@@ -222,8 +220,8 @@ public final class StagedCommit implements AutoCloseable {
 
     /**
      * Like {@link #commit}, but it only waits until the rows are staged. From then on the commit needs no thread and no
-     * memory for rows,
-     * and neither {@link #close} nor cancelling the result stops it. The result completes on a network thread.
+     * memory for rows, and neither {@link #close} nor cancelling the result stops it. The result completes on a network
+     * thread.
      */
     public CompletableFuture<Void> commitLater(CommitRequest.Builder terms) {
         return decide(terms)
@@ -233,8 +231,7 @@ public final class StagedCommit implements AutoCloseable {
 
     /**
      * Asks the coordinator to abort after {@link #commitLater}, and does not wait. The commit may have been decided
-     * already, so only its
-     * result says what happened: {@code COMMIT_ABORTED} if nothing was written. For any thread.
+     * already, so only its result says what happened: {@code COMMIT_ABORTED} if nothing was written. For any thread.
      */
     public void giveUp() {
         Future<?> unused = abort();

@@ -15,9 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What a statement takes after it has lost a race, so that it cannot lose again: no other statement writes what it
- * reads until it has
- * committed. It lapses within seconds if this process dies, and the commit is then checked like any other. Not
- * thread-safe.
+ * reads until it has committed. It lapses within seconds if this process dies, and the commit is then checked like any
+ * other. Not thread-safe.
  */
 public final class StatementTurn implements AutoCloseable {
     /** Beyond the first, an attempt that holds the table only fails if its turn has lapsed. */

@@ -6,6 +6,7 @@ import static java.util.Comparator.comparing;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.client.Admin;
 import io.firth.client.Connection;
+import io.firth.client.kafka.ConsumerGroups;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Connectors;
 import io.firth.client.subscribe.SubscriptionCalls;
@@ -27,8 +28,9 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The cluster as one caller may use it. The gateway's connection has a server's rights, so every table and subscription that a request
- * names is found through here. What it grants is checked again before each later step of the request, so a revoke ends the request.
+ * The cluster as one caller may use it. The gateway's connection has a server's rights, so every table and subscription
+ * that a request names is found through here. What it grants is checked again before each later step of the request, so
+ * a revoke ends the request.
  */
 public record Access(Cluster cluster, Budgets budgets, Caller caller, RequestScope request) {
     public Budget budget(Quota.Traffic traffic) {
@@ -41,7 +43,10 @@ public record Access(Cluster cluster, Budgets budgets, Caller caller, RequestSco
         return table;
     }
 
-    /** The terms of a commit for the caller. The coordinator checks the caller's grants, as it does for a client of its own. */
+    /**
+     * The terms of a commit for the caller. The coordinator checks the caller's grants, as it does for a client of its
+     * own.
+     */
     public CommitRequest.Builder onBehalf() {
         // The coordinator is told only the name, so it cannot see that the password has changed.
         caller.login().run();
@@ -93,6 +98,21 @@ public record Access(Cluster cluster, Budgets budgets, Caller caller, RequestSco
     public ClusterStatus status() {
         caller.check(Grant.Right.READ, "", "");
         return cluster.status();
+    }
+
+    /** Those of which the caller may read every topic, and its own that have none yet. */
+    public List<ConsumerGroups.Group> consumerGroups() {
+        return new ConsumerGroups(cluster)
+                .list().stream()
+                        .filter(group -> caller.may(Grant.Right.READ, "", "")
+                                || (group.partitions().isEmpty()
+                                        ? group.stored().principal().equals(caller.name())
+                                        : group.partitions().stream()
+                                                .allMatch(one -> caller.may(
+                                                        Grant.Right.READ,
+                                                        one.table().database(),
+                                                        one.table().name()))))
+                        .toList();
     }
 
     public void subscribe(String name, String source, Map<String, String> options) {

@@ -46,7 +46,8 @@ public final class Backend implements AutoCloseable {
         return server;
     }
 
-    private synchronized Cluster cluster() {
+    /** It has a server's rights. */
+    public synchronized Cluster cluster() {
         if (closed) {
             throw UNAVAILABLE.error("The node is stopping.");
         }

@@ -1,16 +1,11 @@
 package io.firth.gateway.http;
 
 import com.google.common.net.HostAndPort;
-import io.firth.FirthException;
 import io.firth.gateway.backend.Room;
 import io.firth.server.security.Security;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
-import java.security.GeneralSecurityException;
 import java.util.Optional;
-import javax.net.ssl.KeyManager;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManager;
 import org.eclipse.jetty.http.HttpVersion;
 import org.eclipse.jetty.http.UriCompliance;
 import org.eclipse.jetty.io.Connection;
@@ -65,13 +60,7 @@ final class HttpConnector extends ServerConnector {
 
     private static ConnectionFactory secured(Security.Tls tls) {
         SslContextFactory.Server keys = new SslContextFactory.Server();
-        try {
-            SSLContext context = SSLContext.getInstance("TLS");
-            context.init(new KeyManager[] {tls.keys()}, new TrustManager[] {tls.clients()}, null);
-            keys.setSslContext(context);
-        } catch (GeneralSecurityException e) {
-            throw FirthException.of(e);
-        }
+        keys.setSslContext(tls.forClients());
         keys.setWantClientAuth(true);
         SslConnectionFactory secured = new SslConnectionFactory(keys, HttpVersion.HTTP_1_1.asString());
         // That would refuse a host that the certificate does not name, such as the address that a health check uses.

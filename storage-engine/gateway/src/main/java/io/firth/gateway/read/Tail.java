@@ -141,8 +141,7 @@ public final class Tail {
 
     /**
      * What to {@link #read} next, or nothing if nothing has come in time. No thread waits for it. Completing the result
-     * from outside
-     * gives it up, and the tail must then not be used again.
+     * from outside gives it up, and the tail must then not be used again.
      */
     public CompletableFuture<List<RecordRange>> next(int maxRecords, Duration wait) {
         Wait waiting = new Wait(maxRecords, wait);

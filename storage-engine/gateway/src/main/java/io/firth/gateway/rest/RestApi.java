@@ -19,6 +19,7 @@ public final class RestApi {
         WriteRoutes.addTo(routes);
         ReadRoutes.addTo(routes);
         SubscriptionRoutes.addTo(routes);
+        GroupRoutes.addTo(routes);
         ConnectorRoutes.addTo(routes);
     }
 }

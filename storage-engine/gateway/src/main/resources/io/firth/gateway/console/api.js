@@ -13,6 +13,7 @@
  *   dead_letters: number, delivered_per_second: number, acknowledged_per_second: number, error: string}} Subscription
  * @typedef {{name: string, kind: string, url: string, tables: string[], state: string, server: ?string, rows: number,
  *   lag_ms: ?number, last_error: ?string}} Connector
+ * @typedef {{name: string, state: string, members: string[], lag: number, partitions: {topic: string, table: string}[]}} ConsumerGroup
  * @typedef {{name: string, type: string, nullable: boolean, comment: string}} Column
  * @typedef {{columns: Column[], options: Record<string, string>, partitioned_by: string[], comment: string}} Table
  * @typedef {{id: string, change: string, commit_time: string, row: Record<string, unknown>}} LogRecord

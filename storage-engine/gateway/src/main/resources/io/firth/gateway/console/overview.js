@@ -1,7 +1,7 @@
 import { get } from "./api.js";
 import { Section, age, count, element, moment, note, repeat, size, span, table } from "./view.js";
 
-/** @import { Connector, Rebalance, Statistics, Status, Subscription } from "./api.js" */
+/** @import { Connector, ConsumerGroup, Rebalance, Statistics, Status, Subscription } from "./api.js" */
 
 /** @param {Status} status */
 function servers({ problems, servers }) {
@@ -69,6 +69,17 @@ function subscriptions(all) {
   ], "No subscriptions.");
 }
 
+/** @param {ConsumerGroup[]} all */
+function groups(all) {
+  return table(all, [
+    ["group", (one) => one.name],
+    ["state", (one) => one.state],
+    ["topics", (one) => [...new Set(one.partitions.map((partition) => partition.topic))].join(", ")],
+    ["members", (one) => element("span", { title: one.members.join(", ") }, count(one.members.length)), "number"],
+    ["lag", (one) => count(one.lag), "number"],
+  ], "No Kafka consumer groups.");
+}
+
 /** @param {Connector[]} all */
 function connectors(all) {
   return table(all, [
@@ -90,6 +101,7 @@ export function overview(signal) {
   const serverList = new Section("servers", "Servers");
   const tableList = new Section("tables", "Tables", filter);
   const subscriptionList = new Section("subscriptions", "Subscriptions");
+  const groupList = new Section("groups", "Consumer groups");
   const connectorList = new Section("connectors", "Connectors");
   const progress = new Section("rebalance", "Rebalance");
 
@@ -100,6 +112,7 @@ export function overview(signal) {
   });
   repeat([tableList], signal, async () => tableList.show(...tables(await get(["statistics"], signal, { matching: filter.value }))));
   repeat([subscriptionList], signal, async () => subscriptionList.show(subscriptions((await get(["subscriptions"], signal)).subscriptions)));
+  repeat([groupList], signal, async () => groupList.show(groups((await get(["consumer-groups"], signal)).groups)));
   repeat([connectorList], signal, async () => connectorList.show(connectors((await get(["connectors"], signal)).connectors)));
-  return [serverList.node, tableList.node, subscriptionList.node, connectorList.node, progress.node];
+  return [serverList.node, tableList.node, subscriptionList.node, groupList.node, connectorList.node, progress.node];
 }

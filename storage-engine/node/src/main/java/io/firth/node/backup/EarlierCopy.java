@@ -60,8 +60,7 @@ final class EarlierCopy {
 
     /**
      * A keyed partition whose rows, with the log since, still give its rows of now. It is empty if the cluster has lost
-     * a part of that
-     * log, or if the backup would keep more expired records than a new copy has rows.
+     * a part of that log, or if the backup would keep more expired records than a new copy has rows.
      */
     Optional<PartitionBackup> keyedRows(List<Cut.Entry> buckets) {
         return Optional.ofNullable(

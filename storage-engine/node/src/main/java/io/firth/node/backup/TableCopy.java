@@ -44,8 +44,7 @@ import org.apache.hadoop.conf.Configuration;
 
 /**
  * Copies one table at a cut: the rows that its log cannot give, and the log. A lake is copied as its rows, since its
- * files name each
- * other by absolute paths, and no lake format is then needed to check a backup.
+ * files name each other by absolute paths, and no lake format is then needed to check a backup.
  */
 final class TableCopy {
     private static final long OVERLAY_BYTES = 32 << 20;

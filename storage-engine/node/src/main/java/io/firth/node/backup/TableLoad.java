@@ -166,8 +166,7 @@ record TableLoad(Cluster cluster, BackupFolder folder, StagedTable staged, Copie
 
     /**
      * Writes a log table's lake as its first round, once its log is loaded. The rows go straight there, since a lake
-     * may be far
-     * larger than the servers' disks. Returns the snapshot's id.
+     * may be far larger than the servers' disks. Returns the snapshot's id.
      */
     long loadLake(Supplier<Configuration> hadoop) throws IOException {
         Seam original = staged.saved().getSeam();

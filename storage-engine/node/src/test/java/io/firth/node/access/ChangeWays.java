@@ -35,6 +35,7 @@ import io.firth.proto.MoveBuckets;
 import io.firth.proto.MoveLakes;
 import io.firth.proto.PrepareLayout;
 import io.firth.proto.Quota;
+import io.firth.proto.RaiseFloors;
 import io.firth.proto.Rebalance;
 import io.firth.proto.RenameTable;
 import io.firth.proto.RestoreStep;
@@ -333,6 +334,11 @@ final class ChangeWays {
                         Change.KindCase.PREPARE_LAYOUT,
                         (shop, change) -> change.setPrepareLayout(
                                 PrepareLayout.newBuilder().setCommitId(openCommit(shop)))),
+                change(
+                        ADMIN,
+                        Change.KindCase.TRIM_LOG,
+                        (shop, change) ->
+                                change.setTrimLog(RaiseFloors.newBuilder().setTableId(id(shop).getId()))),
                 change(CLUSTER_ADMIN, Change.KindCase.FORGET_LAKE, (shop, change) -> change.setForgetLake("none")),
                 change(
                                 WRITE,

@@ -97,6 +97,7 @@ final class RestWays {
                             };
                         })
                         .leftOpen(),
+                route(LOGIN, "GET /v1/consumer-groups"),
                 list("GET /v1/subscriptions", "sold"),
                 route(WRITE, "POST /v1/subscriptions", "{'name': 'more', 'source': 'shop.orders'}"),
                 route(READ, "GET " + SUBSCRIPTION),

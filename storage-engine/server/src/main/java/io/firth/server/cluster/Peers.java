@@ -40,8 +40,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The other servers. Each server polls all of them, so that it knows who is up and who leads without the coordinator,
- * and the
- * latest topology spreads with the answers. Thread-safe.
+ * and the latest topology spreads with the answers. Thread-safe.
  */
 public final class Peers implements OtherServers, Router.Leaders, AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Peers.class);

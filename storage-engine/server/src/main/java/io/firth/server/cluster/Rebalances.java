@@ -19,8 +19,7 @@ import java.util.function.IntPredicate;
 
 /**
  * A rebalance's way through its moves. No fault ends it: one that spoils its plan suspends it, and it is planned anew
- * once that has
- * passed. All of it is in the topology, so any leader of the coordinator can go on with it.
+ * once that has passed. All of it is in the topology, so any leader of the coordinator can go on with it.
  */
 public final class Rebalances {
     /** A move is taken back once a server that it needs has been away or full for this long. */

@@ -111,6 +111,7 @@ record ChangeRights(Caller caller, Metadata state) {
             case UNDROP_TABLE -> rename(change.getUndropTable());
             case TAKE_IDS -> table(WRITE, change.getTakeIds().getTableId());
             case ABANDON_TABLE -> table(ADMIN, change.getAbandonTable().getId());
+            case TRIM_LOG -> table(ADMIN, change.getTrimLog().getTableId());
             case ENSURE_PARTITIONS -> table(WRITE, change.getEnsurePartitions().getTableId());
             case BEGIN_COMMIT -> writes(change.getBeginCommit().getId());
             case RENEW_COMMIT -> commit(change.getRenewCommit());

@@ -125,6 +125,7 @@ final class CommandRouter {
             case DETACH_TABLE -> new LakeDecisions(state).detach(change.getDetachTable());
             case MOVE_LAKES -> Effect.of(change.getMoveLakes(), state.lakes::move);
             case PREPARE_LAYOUT -> prepare(change.getPrepareLayout());
+            case TRIM_LOG -> Effect.of(state.floors.decideRaise(change.getTrimLog(), now), state.floors::apply);
             case ENSURE_PARTITIONS -> ensure(change.getEnsurePartitions());
 
             case PUT_LEASE ->

@@ -14,6 +14,7 @@ import io.firth.proto.RaiseFloors;
 import io.firth.proto.TableMeta;
 import io.firth.server.coordinator.catalog.Catalog;
 import io.firth.server.coordinator.hold.Holds;
+import io.firth.spec.Purges;
 import io.firth.spec.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +35,7 @@ record PurgeDecisions(Metadata state, long now) {
         List<Effect> effects = new ArrayList<>();
         List<String> obstacles = new ArrayList<>();
         for (LeaseMeta hold : state.holds.on(table.id(), now)) {
-            if (Holds.isOfQuery(hold)) {
+            if (Holds.isOfQuery(hold) && !request.getCompacts()) {
                 effects.add(Effect.of(hold, state.holds::release));
             } else if (views.contains(hold.getOwner()) && !isBehind(hold.getFrozen(), request)) {
                 // Without a cut, its next refresh is a full one.
@@ -57,6 +58,7 @@ record PurgeDecisions(Metadata state, long now) {
                 .setRevision(table.meta().getRevision() + 1)
                 .setPurgedCommit(request.getCommit())
                 .setPurgedAt(now)
+                .setOnlyCompacted(request.getCompacts() && !Purges.mayBeErasing(table, now))
                 .clearFormerLakes();
         effects.add(Effect.of(
                 new Catalog.Altered(new TableSpec(

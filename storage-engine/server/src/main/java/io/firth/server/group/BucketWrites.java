@@ -9,6 +9,7 @@ import io.firth.batch.Payload;
 import io.firth.batch.RowBatch;
 import io.firth.merge.RowMerger;
 import io.firth.proto.GroupOutcome;
+import io.firth.proto.Placed;
 import io.firth.proto.RowExpiry;
 import io.firth.proto.WriteReply;
 import io.firth.proto.WriteRequest;
@@ -18,10 +19,12 @@ import io.firth.server.log.Stamp;
 import io.firth.spec.Bucket;
 import io.firth.spec.RowExpiries;
 import io.firth.spec.TableSpec;
+import io.firth.spec.Topics;
 import io.firth.spec.WrittenBatch;
 import io.firth.wire.Protocol;
 import java.io.IOException;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Puts batches into buckets, and counts the work for the next checkpoint. Used by the apply thread alone. */
@@ -79,61 +82,11 @@ final class BucketWrites {
         for (int place = 0; place < request.getBatchesCount(); place++) {
             io.firth.proto.WriteBatch batch = request.getBatches(place);
             HostedBucket bucket = store.bucketForWrite(table.id(), batch.getBucket());
-            long commitId = request.getCommitId();
-            StagedRun run = bucket.runs(commitId).get(batch.getWriter());
-            long expected = commitId == 0 || batch.hasRestored()
-                    ? bucket.writers().next(batch.getWriter())
-                    : run == null ? 0 : run.batches();
-            if (commitId == 0 && bucket.standing().getClosed() && batch.getSequence() >= expected) {
-                reply.addUnstored(place);
-                continue;
-            }
-            if (batch.getSequence() > expected) {
-                return GroupMachine.refused(OUT_OF_SEQUENCE.error(
-                        "Bucket %d of %s got batch %d of a writer, but expects batch %d. Open a new writer.",
-                        bucket.id(), table, batch.getSequence(), expected));
-            }
-            if (batch.getSequence() < expected) {
-                continue;
-            }
-            // Staged rows count as their stager's, since a copy of the folder may publish them a second time.
-            store.incarnations().beginWriting(bucket);
-            ByteString payload = batch.getPayload();
-            bucket.countTraffic(payload.size());
-            if (batch.hasRestored()) {
-                if (commitId != 0 && bucket.log().end() == 0) {
-                    bucket.setStanding(bucket.standing().toBuilder().setFilledBy(commitId));
-                    store.noteStaged(commitId, bucket);
-                }
-                Optional<FirthException> refusal = new RestoredBatch(store, table, bucket, batch).apply(time);
-                if (refusal.isPresent()) {
-                    return GroupMachine.refused(refusal.get());
-                }
-                count(payload.size());
-            } else if (commitId == 0) {
-                // The first release let aggregates overflow, and its log must be replayed as it ran.
-                Optional<FirthException> overflow =
-                        semantics > Protocol.FIRST ? tryOut(table, bucket, payload) : Optional.empty();
-                if (overflow.isPresent()) {
-                    return GroupMachine.refused(overflow.get());
-                }
-                long idsWanted = idsWanted(table, bucket, payload);
-                if (idsWanted > 0) {
-                    return GroupOutcome.newBuilder().setIdsWanted(idsWanted).build();
-                }
-                Stamp stamp = bucket.stampDirect(time, batch.getWriter(), batch.getSequence());
-                append(table, bucket, payload, stamp, store.fences().watching(table.id()), false);
-                bucket.writers()
-                        .record(
-                                batch.getWriter(),
-                                batch.getSequence(),
-                                bucket.log().end(),
-                                time);
-            } else {
-                bucket.runFor(commitId, batch.getWriter()).append(table, payload);
-                store.noteStaged(commitId, bucket);
-                store.digest().add(bucket, payload);
-                count(payload.size());
+            Optional<GroupOutcome> stop = batch.hasProduced()
+                    ? produce(table, bucket, request.getCommitId(), batch, time, reply)
+                    : write(table, bucket, request.getCommitId(), place, batch, time, semantics, reply);
+            if (stop.isPresent()) {
+                return stop.get();
             }
         }
         if (request.getWantsEnds()) {
@@ -144,9 +97,146 @@ final class BucketWrites {
                                     .writers()
                                     .end(batch.getWriter())));
         }
-        return request.getWantsEnds() || reply.getUnstoredCount() > 0
+        return request.getWantsEnds() || reply.getUnstoredCount() + reply.getPlacedCount() > 0
                 ? GroupOutcome.newBuilder().setWritten(reply).build()
                 : GroupOutcome.getDefaultInstance();
+    }
+
+    /** Returns the request's outcome if it ends at this batch. */
+    private Optional<GroupOutcome> write(
+            TableSpec table,
+            HostedBucket bucket,
+            long commitId,
+            int place,
+            io.firth.proto.WriteBatch batch,
+            long time,
+            int semantics,
+            WriteReply.Builder reply)
+            throws IOException {
+        StagedRun run = bucket.runs(commitId).get(batch.getWriter());
+        long expected = commitId == 0 || batch.hasRestored()
+                ? bucket.writers().next(batch.getWriter())
+                : run == null ? 0 : run.batches();
+        if (batch.getSequence() < expected) {
+            return Optional.empty();
+        }
+        if (commitId == 0 && bucket.standing().getClosed()) {
+            reply.addUnstored(place);
+            return Optional.empty();
+        }
+        if (batch.getSequence() > expected) {
+            return Optional.of(GroupMachine.refused(OUT_OF_SEQUENCE.error(
+                    "Bucket %d of %s got batch %d of a writer, but expects batch %d. Open a new writer.",
+                    bucket.id(), table, batch.getSequence(), expected)));
+        }
+        noteWrite(bucket, batch);
+        if (batch.hasRestored()) {
+            return restore(table, bucket, commitId, batch, time);
+        }
+        if (commitId != 0) {
+            stage(table, bucket, commitId, batch.getWriter(), batch.getPayload());
+            return Optional.empty();
+        }
+        Optional<GroupOutcome> stop = appendDirect(table, bucket, batch, time, semantics);
+        if (stop.isEmpty()) {
+            bucket.writers()
+                    .record(batch.getWriter(), batch.getSequence(), bucket.log().end(), time);
+        }
+        return stop;
+    }
+
+    /** As {@link #write}, for a Kafka producer's batch. One that is out of order stops no other. */
+    private Optional<GroupOutcome> produce(
+            TableSpec table,
+            HostedBucket bucket,
+            long commitId,
+            io.firth.proto.WriteBatch batch,
+            long time,
+            WriteReply.Builder reply)
+            throws IOException {
+        OptionalLong repeated = bucket.writers().offsetOf(batch.getWriter(), batch.getProduced());
+        if (repeated.isPresent()) {
+            reply.addPlacedBuilder().setOffset(repeated.getAsLong());
+            return Optional.empty();
+        }
+        Placed.Fate fate = bucket.standing().getClosed()
+                ? Placed.Fate.CLOSED
+                : bucket.writers().judge(batch.getWriter(), batch.getProduced());
+        StagedRun run = bucket.runs(commitId).get(Topics.PRODUCED_ATTEMPT);
+        long offset = bucket.log().end() + (run == null ? 0 : run.file().endOffset());
+        reply.addPlacedBuilder().setFate(fate).setOffset(offset);
+        if (fate != Placed.Fate.STORED) {
+            return Optional.empty();
+        }
+        Optional<GroupOutcome> stop = Optional.empty();
+        if (!batch.getPayload().isEmpty()) {
+            noteWrite(bucket, batch);
+            if (commitId == 0) {
+                stop = appendDirect(table, bucket, batch, time, Protocol.NEWEST);
+            } else {
+                stage(table, bucket, commitId, Topics.PRODUCED_ATTEMPT, batch.getPayload());
+            }
+        }
+        if (stop.isEmpty()) {
+            bucket.writers().record(batch.getWriter(), batch.getProduced(), offset, time);
+        }
+        return stop;
+    }
+
+    private void noteWrite(HostedBucket bucket, io.firth.proto.WriteBatch batch) {
+
+        // Staged rows count as their stager's, since a copy of the folder may publish them a second time.
+
+        store.incarnations().beginWriting(bucket);
+        bucket.countTraffic(batch.getPayload().size());
+    }
+
+    private Optional<GroupOutcome> restore(
+            TableSpec table, HostedBucket bucket, long commitId, io.firth.proto.WriteBatch batch, long time)
+            throws IOException {
+        if (commitId != 0 && bucket.log().end() == 0) {
+            bucket.setStanding(bucket.standing().toBuilder().setFilledBy(commitId));
+            store.noteStaged(commitId, bucket);
+        }
+        Optional<FirthException> refusal = new RestoredBatch(store, table, bucket, batch).apply(time);
+        if (refusal.isEmpty()) {
+            count(batch.getPayload().size());
+        }
+        return refusal.map(GroupMachine::refused);
+    }
+
+    private void stage(TableSpec table, HostedBucket bucket, long commitId, long attempt, ByteString payload)
+            throws IOException {
+        bucket.runFor(commitId, attempt).append(table, payload);
+        store.noteStaged(commitId, bucket);
+        store.digest().add(bucket, payload);
+        count(payload.size());
+    }
+
+    private Optional<GroupOutcome> appendDirect(
+            TableSpec table, HostedBucket bucket, io.firth.proto.WriteBatch batch, long time, int semantics)
+            throws IOException {
+        ByteString payload = batch.getPayload();
+
+        // The first release let aggregates overflow, and its log must be replayed as it ran.
+
+        Optional<FirthException> overflow =
+                semantics > Protocol.FIRST ? tryOut(table, bucket, payload) : Optional.empty();
+        if (overflow.isPresent()) {
+            return overflow.map(GroupMachine::refused);
+        }
+        long idsWanted = idsWanted(table, bucket, payload);
+        if (idsWanted > 0) {
+            return Optional.of(GroupOutcome.newBuilder().setIdsWanted(idsWanted).build());
+        }
+        append(
+                table,
+                bucket,
+                payload,
+                bucket.stampDirect(time, batch.getWriter(), batch.getSequence()),
+                store.fences().watching(table.id()),
+                false);
+        return Optional.empty();
     }
 
     private Optional<FirthException> tryOut(TableSpec table, HostedBucket bucket, ByteString payload)

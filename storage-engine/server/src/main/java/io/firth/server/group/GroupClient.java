@@ -27,8 +27,8 @@ import java.util.function.IntFunction;
 
 /**
  * The replica groups as the coordinator reaches them, on this server or on others. An order to a group without a leader
- * fails at once,
- * since waiting would hold a thread that the other groups need: whoever wanted it done asks again. Thread-safe.
+ * fails at once, since waiting would hold a thread that the other groups need: whoever wanted it done asks again.
+ * Thread-safe.
  */
 public final class GroupClient {
     private final OtherServers peers;

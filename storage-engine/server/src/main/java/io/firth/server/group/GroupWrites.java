@@ -92,6 +92,10 @@ public final class GroupWrites {
             throw UNSUPPORTED.error(
                     "Rows of %s can be deleted once every server is upgraded, since it has a merge engine.", table);
         }
+        if (log.host().semantics() == Protocol.FIRST
+                && request.getBatchesList().stream().anyMatch(io.firth.proto.WriteBatch::hasProduced)) {
+            throw UNAVAILABLE.error("Kafka's producers have to wait until every server is upgraded.");
+        }
         define(table.meta());
         if (request.getCommitId() != 0) {
             return store(table, request, rows);

@@ -25,11 +25,9 @@ import java.util.stream.Collectors;
 
 /**
  * Whose writes a group has applied, and how many. Offsets cannot tell a log that was put back from a copy from the one
- * that
- * it replaced, since both use the same ones for different rows. But a replica proposes under a new random incarnation
- * each
- * time it is opened, so the copy never comes to have a write that the original had after the copy was taken.
- * Thread-safe.
+ * that it replaced, since both use the same ones for different rows. But a replica proposes under a new random
+ * incarnation each time it is opened, so the copy never comes to have a write that the original had after the copy was
+ * taken. Thread-safe.
  */
 final class Incarnations {
     /** A mark from more restarts and elections ago is no longer known as the group's own. */

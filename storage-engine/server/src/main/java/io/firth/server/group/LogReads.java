@@ -170,9 +170,10 @@ final class LogReads {
                 throw unknownDeletes();
             }
             boolean erased = false;
+            long stopAt = range.getMaxBytes() > 0 ? Math.max(0, bytesLeft - range.getMaxBytes()) : 0;
             try (LogCursor cursor = cursor(request.getRoute(), range)) {
                 Envelope batch;
-                while (bytesLeft > 0 && batchesLeft > 0 && (batch = cursor.next()) != null) {
+                while (bytesLeft > stopAt && batchesLeft > 0 && (batch = cursor.next()) != null) {
                     batchesLeft--;
                     Payload header = cursor.reader().header(batch);
                     boolean hides = deletions.hidesAny(batch.baseOffset(), batch.endOffset());
@@ -196,7 +197,8 @@ final class LogReads {
             if (erased && request.getPlannedRevision() > 0) {
                 Purges.checkPlannedAfter(table, request.getPlannedRevision());
             }
-            reply.addRanges(fetched);
+            reply.addRanges(fetched.setEnd(bucket.log().end())
+                    .setClosed(bucket.standing().getClosed()));
         }
         return reply.build();
     }

@@ -208,6 +208,7 @@ public final class ReplicaGroup {
                     : bucket.runs(commitId).values()) {
                 answer.putStagedBatches(
                         run.attempt(), answer.getStagedBatchesOrDefault(run.attempt(), 0) + run.batches());
+                answer.setStagedRows(answer.getStagedRows() + run.file().endOffset());
                 if (bucket.standing().getClosed() && !run.onlyDeletes()) {
                     answer.addClosedRunsBuilder().setBucket(bucket.id()).setRun(run.meta());
                 }

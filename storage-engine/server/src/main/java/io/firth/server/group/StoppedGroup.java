@@ -35,8 +35,7 @@ import java.util.stream.Stream;
 public record StoppedGroup(GroupMachine machine) {
     /**
      * Makes a checkpoint from which a group can be restored and written to without changing a byte of the original. A
-     * restart
-     * needs none, since it cuts off what was appended.
+     * restart needs none, since it cuts off what was appended.
      */
     public static void isolate(Path checkpoint, Path target, RemoteCache remote) throws IOException {
         Set<Path> growing = new HashSet<>();

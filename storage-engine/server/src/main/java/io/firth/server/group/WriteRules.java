@@ -56,6 +56,9 @@ final class WriteRules {
         if (direct && table.isView()) {
             throw ViewColumns.notWritable(table);
         }
+        if (batch.hasProduced() && batch.getPayload().isEmpty()) {
+            return 0;
+        }
         Payload payload = Payload.of(batch.getPayload());
         payload.verify();
         int[] given = payload.columnIds();

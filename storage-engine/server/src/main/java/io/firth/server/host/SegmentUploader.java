@@ -108,8 +108,7 @@ public final class SegmentUploader implements AutoCloseable {
 
     /**
      * A group only gives up its segments once its leader sees the marks of all its members. Otherwise a path that is
-     * not shared would
-     * lose the log at the next election.
+     * not shared would lose the log at the next election.
      */
     private void checkShared(int group) throws IOException {
         List<String> members = Lists.transform(peers.topology().getGroups(group).getMembersList(), String::valueOf);

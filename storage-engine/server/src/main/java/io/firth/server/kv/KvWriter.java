@@ -32,8 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Turns writes to one keyed bucket into stored values and a changelog. It works through a batch in windows, since a
- * small
- * write can touch large rows.
+ * small write can touch large rows.
  */
 public final class KvWriter {
     private static final int WINDOW_BYTES = 16 << 20;

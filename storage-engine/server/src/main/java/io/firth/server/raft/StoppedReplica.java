@@ -59,8 +59,7 @@ public final class StoppedReplica {
 
     /**
      * Applies the entries after the checkpoint. Those that this replica does not know as committed count too, since the
-     * lost
-     * members may have acknowledged them.
+     * lost members may have acknowledged them.
      *
      * @return why it had to stop before the end of the log, if it had to
      */

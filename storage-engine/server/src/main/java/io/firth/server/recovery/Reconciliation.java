@@ -34,9 +34,8 @@ import java.util.TreeMap;
 
 /**
  * Makes a survivor's replicas agree. Each has its group's log up to some point of its own, so the coordinator may be
- * ahead of one
- * group and behind another. Afterwards nothing is under way, and nothing that the coordinator counts is past what the
- * groups hold.
+ * ahead of one group and behind another. Afterwards nothing is under way, and nothing that the coordinator counts is
+ * past what the groups hold.
  */
 final class Reconciliation {
     /** The lost servers may have given out more ids, which clients, lakes' folders and remote segments still name. */

@@ -52,8 +52,7 @@ import java.util.UUID;
 
 /**
  * One recovery of a stopped server's folder, which it locks. It works out the recovered cluster beside the old one, and
- * the
- * folder stays as it was until {@link #finish}. Not thread-safe.
+ * the folder stays as it was until {@link #finish}. Not thread-safe.
  */
 public final class Recovery implements Closeable {
     /**

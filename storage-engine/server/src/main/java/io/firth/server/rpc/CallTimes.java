@@ -15,17 +15,17 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 
 /** Counts and times the calls of clients. */
-final class CallTimes implements ServerInterceptor {
+public final class CallTimes implements ServerInterceptor {
     private static final Duration[] BOUNDS = LongStream.of(1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000)
             .mapToObj(Duration::ofMillis)
             .toArray(Duration[]::new);
 
-    private record Kind(String method, Status.Code outcome) {}
+    private record Kind(String method, String outcome) {}
 
     private final MeterRegistry metrics;
     private final Map<Kind, Timer> timers = new ConcurrentHashMap<>();
 
-    CallTimes(MeterRegistry metrics) {
+    public CallTimes(MeterRegistry metrics) {
         this.metrics = metrics;
     }
 
@@ -39,18 +39,23 @@ final class CallTimes implements ServerInterceptor {
                     public void close(Status status, Metadata trailers) {
                         long nanos = System.nanoTime() - started;
                         super.close(status, trailers);
-                        Kind kind = new Kind(
-                                String.valueOf(call.getMethodDescriptor().getBareMethodName()), status.getCode());
-                        timers.computeIfAbsent(kind, CallTimes.this::timer).record(nanos, TimeUnit.NANOSECONDS);
+                        record(
+                                String.valueOf(call.getMethodDescriptor().getBareMethodName()),
+                                status.getCode().name(),
+                                nanos);
                     }
                 },
                 headers);
     }
 
+    public void record(String method, String outcome, long nanos) {
+        timers.computeIfAbsent(new Kind(method, outcome), this::timer).record(nanos, TimeUnit.NANOSECONDS);
+    }
+
     private Timer timer(Kind kind) {
         return Timer.builder("firth.requests")
                 .description("Calls of clients, and how long they took")
-                .tags("method", kind.method(), "outcome", kind.outcome().name())
+                .tags("method", kind.method(), "outcome", kind.outcome())
                 .serviceLevelObjectives(BOUNDS)
                 .register(metrics);
     }

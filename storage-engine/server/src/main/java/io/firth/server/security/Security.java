@@ -17,6 +17,7 @@ import io.grpc.ServerCredentials;
 import io.grpc.TlsServerCredentials;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.HashSet;
@@ -30,8 +31,10 @@ import java.util.stream.Stream;
 import javax.naming.InvalidNameException;
 import javax.naming.ldap.LdapName;
 import javax.net.ssl.KeyManager;
+import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSession;
+import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedTrustManager;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +43,17 @@ public final class Security {
     private static final String ANONYMOUS = "anonymous";
 
     /** {@code clients} trusts anyone whom the authorities vouch for. */
-    public record Tls(KeyManager keys, X509ExtendedTrustManager clients, X509ExtendedTrustManager servers) {}
+    public record Tls(KeyManager keys, X509ExtendedTrustManager clients, X509ExtendedTrustManager servers) {
+        public SSLContext forClients() {
+            try {
+                SSLContext context = SSLContext.getInstance("TLS");
+                context.init(new KeyManager[] {keys}, new TrustManager[] {clients}, null);
+                return context;
+            } catch (GeneralSecurityException e) {
+                throw FirthException.of(e);
+            }
+        }
+    }
 
     private record Index(long version, Map<String, List<Grant>> byPrincipal) {}
 
@@ -77,7 +90,7 @@ public final class Security {
         return authentication != Authentication.NONE;
     }
 
-    private boolean takesPasswords() {
+    public boolean takesPasswords() {
         return authentication == Authentication.PASSWORD || authentication == Authentication.EITHER;
     }
 

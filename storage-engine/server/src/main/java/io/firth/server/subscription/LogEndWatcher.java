@@ -28,8 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Learns where the logs of one subscription's buckets end, by long-polling their groups while a consumer waits. Its
- * callers hold the
- * lock that it is given, which also guards the ledger.
+ * callers hold the lock that it is given, which also guards the ledger.
  */
 final class LogEndWatcher {
     private static final long DISCOVERY_NANOS = Duration.ofSeconds(1).toNanos();

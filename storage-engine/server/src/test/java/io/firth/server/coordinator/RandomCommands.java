@@ -200,6 +200,8 @@ final class RandomCommands {
                                 .getId())
                         .setDatabase(database())
                         .setName(name()));
+            case TRIM_LOG ->
+                change.setTrimLog(RaiseFloors.newBuilder().setTableId(tableId()).putAllWanted(offsets()));
             case TAKE_IDS ->
                 change.setTakeIds(AllocateIds.newBuilder().setTableId(tableId()).setCount(4));
             case FORGET_HISTORY ->

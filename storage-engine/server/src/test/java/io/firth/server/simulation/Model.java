@@ -34,8 +34,7 @@ import java.util.Set;
 
 /**
  * What the tables must hold. Clients tell it what they mean to write and what they were answered. The groups' logs tell
- * it in which
- * order those writes reached each bucket.
+ * it in which order those writes reached each bucket.
  */
 final class Model {
     /** {@code beganAt} is a tick, or 0 for a cut that need not have the latest writes. */

@@ -100,6 +100,7 @@ public final class CatalogDecisions {
                 .clearDroppedAt()
                 .clearKeptUntil()
                 .clearPurgedAt()
+                .clearOnlyCompacted()
                 .clearPurgedCommit()
                 .clearPurgedRevision()
                 .setCreatedAt(now)

@@ -314,7 +314,7 @@ public final class CommitProposer implements AutoCloseable {
             List<CommitRequest> restaged = new ArrayList<>();
             for (int i = 0; i < parts.size(); i++) {
                 Restaging again = new Restaging(metadata, groups, tables.get(i), parts.get(i));
-                restaged.add(again.run(counted.get(i).closed()));
+                restaged.add(again.run(counted.get(i)));
                 staging.addAll(Sets.union(counted.get(i).groups(), again.groups()));
             }
             parts = restaged;

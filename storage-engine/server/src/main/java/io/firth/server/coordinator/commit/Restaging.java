@@ -46,8 +46,12 @@ final class Restaging {
         this.part = part;
     }
 
-    /** Returns the part with each new attempt after the one that it comes from. */
-    CommitRequest run(List<ClosedRun> runs) {
+    /**
+     * Returns the part with each new attempt before the one that it comes from, which may have gone on in the new
+     * buckets.
+     */
+    CommitRequest run(StagedBatches.Counted counted) {
+        List<ClosedRun> runs = counted.closed();
         if (runs.stream().anyMatch(run -> run.getRun().getDeletesSchemaId() > 0)) {
             throw WRITE_CONFLICT.error(
                     "WRITE_CONFLICT: This statement changed nothing, because %s was rescaled meanwhile. Run it again.",
@@ -57,12 +61,15 @@ final class Restaging {
                 Multimaps.index(runs, run -> run.getRun().getAttempt());
         CommitRequest.Builder restaged = part.toBuilder().clearAttempts();
         for (StagedAttempt attempt : part.getAttemptsList()) {
-            restaged.addAttempts(attempt);
             byAttempt
                     .get(attempt.getAttempt())
                     .forEach(run -> restaged.addAttemptsBuilder()
                             .setAttempt(restage(run))
                             .setMoved(attempt.getMoved()));
+            restaged.addAttempts(
+                    attempt.getUncounted()
+                            ? attempt.toBuilder().setRowsWritten(counted.rows()).build()
+                            : attempt);
         }
         return restaged.build();
     }
@@ -105,7 +112,7 @@ final class Restaging {
                 throw gone();
             }
             for (StoredBatch batch : batches) {
-                stage(BatchDivider.divide(table, batch.getPayload(), open, attempt), attempt, sequences);
+                stage(BatchDivider.divide(table, batch.getPayload(), open, old.index()), attempt, sequences);
                 wanted.setFrom(batch.getBaseOffset() + batch.getRows());
             }
         }

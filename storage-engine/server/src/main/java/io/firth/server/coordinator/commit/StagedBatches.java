@@ -1,6 +1,7 @@
 package io.firth.server.coordinator.commit;
 
 import static io.firth.ErrorCode.COMMIT_ABORTED;
+import static java.util.Comparator.comparingLong;
 
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
@@ -36,7 +37,7 @@ final class StagedBatches {
      * {@code closed} are the runs of the commit's attempts that have new rows for buckets which a rescale has closed
      * since.
      */
-    record Counted(Set<Integer> groups, List<ClosedRun> closed) {}
+    record Counted(Set<Integer> groups, List<ClosedRun> closed, long rows) {}
 
     /**
      * Checks that they are all there. It asks all the table's {@code hosts} only if the groups that the writers name
@@ -48,7 +49,11 @@ final class StagedBatches {
         SortedSet<Integer> named = new TreeSet<>();
         request.getAttemptsList().forEach(attempt -> named.addAll(attempt.getGroupsList()));
         named.retainAll(hosts);
-        GroupAnswers asked = groups.tryEach(named, question);
+        boolean uncounted = request.getAttemptsList().stream().anyMatch(StagedAttempt::getUncounted);
+        GroupAnswers asked = groups.tryEach(uncounted ? hosts : named, question);
+        if (uncounted) {
+            asked.all();
+        }
         if (shortfall(request, asked).isPresent()) {
             asked = groups.tryEach(hosts, question);
         }
@@ -71,12 +76,16 @@ final class StagedBatches {
                 asked.given().values().stream()
                         .flatMap(answer -> answer.getClosedRunsList().stream())
                         .filter(run -> winners.contains(run.getRun().getAttempt()))
-                        .toList());
+                        .sorted(comparingLong(ClosedRun::getBucket))
+                        .toList(),
+                asked.given().values().stream()
+                        .mapToLong(GroupAnswer::getStagedRows)
+                        .sum());
     }
 
     private static Optional<StagedAttempt> shortfall(CommitRequest request, GroupAnswers asked) {
         return request.getAttemptsList().stream()
-                .filter(attempt -> found(attempt, asked) != attempt.getBatches())
+                .filter(attempt -> !attempt.getUncounted() && found(attempt, asked) != attempt.getBatches())
                 .findFirst();
     }
 

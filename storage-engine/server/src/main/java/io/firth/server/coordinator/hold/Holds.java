@@ -34,8 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The floors on tables' logs and lakes. A lease is a hold with a name, which lapses unless it is renewed. A hold with
- * an owner lasts
- * as long as that does.
+ * an owner lasts as long as that does.
  */
 public final class Holds implements TableListener {
     /** What the name of a query's lease begins with. */

@@ -27,8 +27,8 @@ import io.firth.server.coordinator.placement.TopologyController;
 import io.firth.server.group.GroupClient;
 import io.firth.server.metalog.MetadataLog;
 import io.firth.spec.Bucket;
+import io.firth.spec.Purges;
 import io.firth.spec.TableSpec;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -50,9 +50,6 @@ public final class BucketBalancer {
     private static final int BUCKETS_PER_COMMIT = 32;
 
     private static final int MAX_ATTEMPTS = 3;
-
-    /** A purge may still be erasing, and would miss a copy. */
-    private static final Duration AFTER_PURGE = Duration.ofHours(1);
 
     private final MetadataLog<CommitState> metadata;
     private final GroupClient groups;
@@ -183,7 +180,7 @@ public final class BucketBalancer {
 
     /** The groups of a lake that has diverged know where it did. */
     private boolean mayMove(CommitState state, TableSpec table) {
-        return table.meta().getPurgedAt() < metadata.clock().millis() - AFTER_PURGE.toMillis()
+        return !Purges.mayBeErasing(table, metadata.clock().millis())
                 && !state.catalog().isStaged(table.id())
                 && !state.hasDiverged().test(table.id());
     }

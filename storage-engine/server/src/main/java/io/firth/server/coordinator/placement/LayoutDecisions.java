@@ -145,6 +145,7 @@ public record LayoutDecisions(TablePartitions partitions, IdSequence ids, Stored
                             .setState(old.getState())
                             .clearPreparedBy()
                             .setOpenedBy(number)
+                            .addAllEarlierRecords(recordsUpTo(old, succession.getEndsList()))
                             .setFirstOffset(firstOffset)
                             .build());
             Bucket.of(old)
@@ -178,6 +179,15 @@ public record LayoutDecisions(TablePartitions partitions, IdSequence ids, Stored
                                 .setRevision(table.meta().getRevision() + 1)
                                 .putOptions(TableOptions.BUCKET_NUM.name(), count.toString())
                                 .build())));
+    }
+
+    private static List<Long> recordsUpTo(PartitionMeta closing, List<Long> ends) {
+        List<Long> records = new ArrayList<>(closing.getEarlierRecordsList());
+        records.addAll(Collections.nCopies(Math.max(0, ends.size() - records.size()), 0L));
+        for (int index = 0; index < ends.size(); index++) {
+            records.set(index, records.get(index) + ends.get(index) - closing.getFirstOffset());
+        }
+        return records;
     }
 
     /** A spent partition's groups are about to seal it. */

@@ -62,10 +62,8 @@ public final class AutoPartitioning {
 
     /**
      * Unlists the expired partitions. With a lake their rows stay there, so each waits until it is wholly tiered;
-     * without
-     * one they are emptied. A partition also waits while {@code offsets} lack one of its buckets. Returns the buckets
-     * whose log is no
-     * longer wanted.
+     * without one they are emptied. A partition also waits while {@code offsets} lack one of its buckets. Returns the
+     * buckets whose log is no longer wanted.
      */
     Set<Long> retire(TableView view, Map<Long, BucketOffsets> offsets) {
         TableSpec table = new TableSpec(view.getTable());

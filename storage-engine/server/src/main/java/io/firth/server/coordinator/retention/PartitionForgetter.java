@@ -31,10 +31,8 @@ import java.util.stream.Collectors;
 
 /**
  * Takes spent partitions out of a table, for the coordinator's leader. A direct writer can fill a partition that it
- * knows without
- * telling the coordinator, so a partition is forgotten only once every group has sealed its buckets as empty. Each step
- * is stored
- * before the groups hear of it, so any leader can go on from there. Thread-safe.
+ * knows without telling the coordinator, so a partition is forgotten only once every group has sealed its buckets as
+ * empty. Each step is stored before the groups hear of it, so any leader can go on from there. Thread-safe.
  */
 final class PartitionForgetter {
 

@@ -98,8 +98,7 @@ public final class RetentionEnforcer {
 
     /**
      * The floors stop at the newest seam that is at least {@code graceMillis} old. A group that does not answer leaves
-     * only its own
-     * buckets as they are, and its failure is thrown at the end.
+     * only its own buckets as they are, and its failure is thrown at the end.
      */
     private void expire(long tableId, long graceMillis, boolean wholeRemoteSegments) {
         TableView view = metadata.read(state -> state.views().apply(tableId));

@@ -25,8 +25,7 @@ import java.util.function.Predicate;
 
 /**
  * Decides when a table forgets a partition that has neither rows nor log, and keeps the little that it must remember of
- * all such.
- * {@link PartitionForgetter} takes the steps.
+ * all such. {@link PartitionForgetter} takes the steps.
  */
 public final class SpentPartitions {
     /** As long as a bucket remembers a writer's last batch, so that a retry of it never reaches a new partition. */

@@ -127,8 +127,7 @@ public final class TurnQueue implements TableGuard {
 
     /**
      * Returns the turn as it joins the queue, or with its new mode, and nothing if it stays as it is. A turn always
-     * begins by
-     * holding, since a watch starts from a moment.
+     * begins by holding, since a watch starts from a moment.
      */
     public Optional<Turn> decideTake(Turn wanted) {
         Turn known = queue.get(wanted.getId());

@@ -1,0 +1,5 @@
+/** Kafka's record batches as rows, and rows as batches. */
+@Internal
+package io.firth.kafka.record;
+
+import io.firth.Internal;

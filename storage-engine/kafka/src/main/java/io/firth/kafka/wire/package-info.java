@@ -1,0 +1,5 @@
+/** Connections, logins, and the calls that are offered. */
+@Internal
+package io.firth.kafka.wire;
+
+import io.firth.Internal;
