@@ -79,8 +79,8 @@ def is_listening(port: int) -> bool:
 
 @pytest.fixture(scope="session")
 def nodes(tmp_path_factory: pytest.TempPathFactory) -> Iterator[list[Node]]:
-    first = next(port for port in range(21000, 22000, 10) if are_free(range(port, port + 8)))
-    both = [Node(first), Node(first + 4)]
+    first = next(port for port in range(21000, 22000, 10) if are_free(range(port, port + 10)))
+    both = [Node(first), Node(first + 5)]
     peers = ",".join(node.address for node in both)
     with ExitStack() as running:
         for node in both:

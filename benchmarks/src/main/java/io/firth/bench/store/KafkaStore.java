@@ -44,8 +44,8 @@ public final class KafkaStore implements Store.Shared {
     private KafkaStore(String address) {
         this(address, TUNED);
     }
-    /** The settings are those of its producers. */
 
+    /** The settings are those of its producers. */
     KafkaStore(String address, Map<String, Object> producing) {
         this.address = address;
         this.producing = producing;

@@ -40,11 +40,14 @@ import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -241,17 +244,59 @@ class RecordsTest {
         long stamped = Threads.join(producer.send(new ProducerRecord<>(topic, 0, 5L, null, bytes("v"))))
                 .timestamp();
         assertFails(
-                RecordTooLargeException.class,
-                "table.record.max-size",
-                () -> send(producer, topic, null, "v".repeat(200)));
+                RecordTooLargeException.class, "max.message.bytes", () -> send(producer, topic, null, "v".repeat(200)));
         assertThat(stamped).isGreaterThan(5);
         assertThat(kafka.drain(topic))
                 .extracting(ConsumerRecord::timestamp, ConsumerRecord::timestampType)
                 .containsExactly(tuple(stamped, TimestampType.LOG_APPEND_TIME));
+        send(kafka.producer("compression.type=zstd"), topic, null, "v".repeat(200));
         assertFails(
                 InvalidTimestampException.class,
                 "milliseconds",
                 () -> Threads.join(
                         producer.send(new ProducerRecord<>(kafka.topic(1), 0, Long.MAX_VALUE, null, bytes("v")))));
+    }
+
+    @Test
+    void oldRecordsKeepTheirTimesWhenATopicTakesTheServers() throws IOException {
+        String topic = kafka.topic(1);
+        try (RawKafka raw = new RawKafka(kafka)) {
+            assertThat(raw.send(
+                                    topic,
+                                    MemoryRecords.withRecords(
+                                            Compression.NONE,
+                                            new SimpleRecord(5000, bytes("a")),
+                                            new SimpleRecord(1000, bytes("b"))))
+                            .errorCode())
+                    .isZero();
+        }
+        kafka.firth()
+                .admin()
+                .alterOptions(TablePath.parse(topic), Map.of("table.kafka.append-time", "true"), List.of());
+        assertThat(kafka.drain(topic)).extracting(ConsumerRecord::timestamp).containsExactly(5000L, 1000L);
+    }
+
+    @Test
+    void aProducerThatWantsNoAnswersMayLeaveAtOnce() throws IOException {
+        String topic = kafka.topic(1);
+        try (RawKafka raw = new RawKafka(kafka)) {
+            for (int i = 0; i < 100; i++) {
+                raw.write(RawKafka.encode(
+                        RawKafka.produce(
+                                        topic,
+                                        MemoryRecords.withRecords(
+                                                Compression.NONE, new SimpleRecord(1, bytes("v" + i))))
+                                .setAcks((short) 0),
+                        11));
+            }
+        }
+        assertThat(values(read(assigned(topic), 100)))
+                .isEqualTo(IntStream.range(0, 100).mapToObj(i -> "v" + i).toList());
+    }
+
+    private static Consumer<byte[], byte[]> assigned(String topic) {
+        Consumer<byte[], byte[]> consumer = kafka.consumer();
+        consumer.assign(List.of(new TopicPartition(topic, 0)));
+        return consumer;
     }
 }

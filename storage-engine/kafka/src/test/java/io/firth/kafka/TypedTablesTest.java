@@ -6,6 +6,7 @@ import static io.firth.kafka.TestKafka.text;
 import static io.firth.kafka.TestKafka.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firth.spec.TypeNames;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
@@ -14,6 +15,7 @@ import io.firth.table.TablePath;
 import io.firth.testing.TestCluster;
 import io.firth.wire.Threads;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -26,6 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Any table is a topic of JSON. */
 class TypedTablesTest {
@@ -56,9 +59,13 @@ class TypedTablesTest {
                 .containsExactly("{\"k\":1,\"v\":\"a\"}", "{\"k\":1,\"v\":\"b\"}", null);
     }
 
-    @Test
-    void aBatchThatSpansBucketsCountsOnceThroughARescale() throws IOException {
-        String topic = kafka.table(SUMS);
+    /** A sum that can overflow takes commits, and the other direct writes. */
+    @ParameterizedTest
+    @ValueSource(strings = {"BIGINT", "DOUBLE"})
+    void aBatchThatSpansBucketsCountsOnceThroughARescale(String type) throws IOException {
+        String topic =
+                kafka.table(TableDefinition.of(Field.of("k", DataType.BIGINT), Field.of("n", TypeNames.type(type)))
+                        .withOptions(SUMS.options()));
         String[] rows = IntStream.range(0, 20)
                 .mapToObj(k -> "{\"k\": %d, \"n\": 1}".formatted(k))
                 .toArray(String[]::new);
@@ -71,7 +78,7 @@ class TypedTablesTest {
         }
         assertThat(kafka.rows(topic))
                 .hasSize(20)
-                .allMatch(row -> row.get(1).equals(row.get(0).equals(3L) ? 2L : 1L));
+                .allMatch(row -> ((Number) row.get(1)).intValue() == (row.get(0).equals(3L) ? 2 : 1));
     }
 
     @ParameterizedTest
@@ -159,5 +166,22 @@ class TypedTablesTest {
                 () -> Threads.join(kafka.admin()
                         .createTopics(List.of(new NewTopic(table, 1, (short) 1)))
                         .all()));
+    }
+
+    @Test
+    void aSumThatOverflowsInOneBucketLeavesNothingOfItsBatchAndHoldsUpNoOther() throws IOException {
+        String topic = kafka.table(SUMS);
+        String[] ones = IntStream.range(0, 20)
+                .mapToObj(k -> "{\"k\": %d, \"n\": 1}".formatted(k))
+                .toArray(String[]::new);
+        try (RawKafka raw = new RawKafka(kafka)) {
+            assertThat(List.of(
+                            raw.send(topic, 0, 0, "{\"k\": 0, \"n\": " + Long.MAX_VALUE + "}"),
+                            raw.send(topic, 0, 1, ones),
+                            raw.send(topic, 0, 21, Arrays.copyOfRange(ones, 1, 20)),
+                            raw.send(topic, 0, 21, Arrays.copyOfRange(ones, 1, 20))))
+                    .containsExactly("-1", "INVALID_RECORD", "-1", "-1");
+        }
+        assertThat(kafka.rows(topic)).hasSize(20).extracting(row -> row.get(1)).containsOnly(1L, Long.MAX_VALUE);
     }
 }

@@ -23,6 +23,7 @@ import japicmp.cmp.JarArchiveComparatorOptions;
 import japicmp.config.Options;
 import japicmp.filter.AnnotationBehaviorFilter;
 import japicmp.filter.AnnotationFieldFilter;
+import japicmp.filter.JavadocLikeBehaviorFilter;
 import japicmp.model.AccessModifier;
 import japicmp.model.JApiClass;
 import japicmp.model.JApiMethod;
@@ -42,7 +43,10 @@ import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The public API is all that is not {@link Internal}. {@code -Dfirth.writeBaseline} makes this build's the one to keep to. */
+/**
+ * The public API is all that is not {@link Internal}. {@code -Dfirth.writeBaseline} makes this build's the one to keep
+ * to.
+ */
 class PublicApiTest {
     private static final Path BASELINE = Path.of("src/test/resources/api-baseline.jar");
 
@@ -71,6 +75,12 @@ class PublicApiTest {
         String internal = "@" + Internal.class.getName();
         options.getFilters().getExcludes().add(new AnnotationBehaviorFilter(internal));
         options.getFilters().getExcludes().add(new AnnotationFieldFilter(internal));
+
+        // Only Firth makes one.
+        options.getFilters()
+                .getExcludes()
+                .add(new JavadocLikeBehaviorFilter(
+                        "io.firth.client.ShardInfo#ShardInfo(io.firth.client.BucketInfo,long,long)"));
         List<JApiClass> changes = new JarArchiveComparator(options)
                 .compare(new JApiCmpArchive(older.toFile(), "older"), new JApiCmpArchive(newer.toFile(), "newer"));
         // The comparator also reports on members that are only visible in their package.

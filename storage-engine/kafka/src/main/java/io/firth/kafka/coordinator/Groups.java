@@ -6,6 +6,7 @@ import io.firth.client.kafka.StoredOffset;
 import io.firth.client.kafka.TopicLogs;
 import io.firth.proto.Grant;
 import io.firth.server.security.Caller;
+import io.firth.spec.TableSpec;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -122,15 +123,12 @@ final class Groups {
         if (group.principal().equals(caller.name()) || caller.may(Grant.Right.READ, "", "")) {
             return;
         }
-        List<String> topics = store.offsetsOf(group.id()).stream()
+        List<TableSpec> tables = store.offsetsOf(group.id()).stream()
                 .map(StoredOffset::topic)
                 .distinct()
+                .flatMap(topic -> TopicLogs.find(store.cluster(), topic).stream())
                 .toList();
-        if (topics.isEmpty()
-                || !topics.stream()
-                        .allMatch(topic -> TopicLogs.find(store.cluster(), topic)
-                                .filter(table -> caller.may(Grant.Right.READ, table))
-                                .isPresent())) {
+        if (tables.isEmpty() || !tables.stream().allMatch(table -> caller.may(Grant.Right.READ, table))) {
             throw Errors.GROUP_AUTHORIZATION_FAILED.exception();
         }
     }

@@ -86,7 +86,7 @@ record PieceSender(Cluster cluster, long tableId) {
                 .thenCompose(next -> next);
     }
 
-    private static ApiError errorOf(FirthException failure) {
+    static ApiError errorOf(FirthException failure) {
         return switch (failure.code()) {
             case COMMIT_ABORTED -> new ApiError(Errors.INVALID_PRODUCER_EPOCH, failure.getMessage());
             case INVALID_ARGUMENT, UNSUPPORTED, LIMIT_EXCEEDED ->

@@ -154,6 +154,7 @@ public final class ProduceApi {
 
         private void take(Topic topic, int partition, WireBatch batch, PartitionProduceResponse result) {
             topic.checkHas(partition);
+            topic.checkTakes(batch.header().sizeInBytes());
             if (recordBytes > MAX_RECORD_BYTES) {
                 throw Errors.MESSAGE_TOO_LARGE.exception("A request may have 64 MiB of records before compression.");
             }

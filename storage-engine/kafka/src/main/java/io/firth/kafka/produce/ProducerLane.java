@@ -152,6 +152,11 @@ final class ProducerLane {
                         .values()
                         .stream()
                         .map(ofTable -> {
+                            if (ofTable.stream()
+                                    .allMatch(shipment ->
+                                            shipment.commitId == 0 && BatchCommits.areFor(shipment.topic.table()))) {
+                                return new BatchCommits(cluster, STEPS).send(ofTable);
+                            }
                             TopicLog log = ofTable.stream()
                                     .map(shipment -> shipment.topic.log())
                                     .max(comparingInt(one -> one.open().getGeneration()))

@@ -3,6 +3,7 @@ package io.firth.kafka.produce;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.firth.batch.ColumnCursor;
@@ -91,6 +92,20 @@ final class Shipment {
         return payload.size();
     }
 
+    /** Those that no bucket has taken yet. There must be some. */
+    RowBatch rows() {
+        return Payload.of(payload).decode(topic.table().schema(), topic.table().allColumns());
+    }
+    /** The same whenever its producer sends it. */
+    ByteString identity() {
+        return ByteString.copyFrom(Hashing.murmur3_128()
+                .newHasher()
+                .putLong(writer)
+                .putBytes(numbers.toByteArray())
+                .hash()
+                .asBytes());
+    }
+
     private boolean isHashed() {
         return topic.table().bucketKey().length > 0;
     }
@@ -126,8 +141,7 @@ final class Shipment {
             offset = Stretch.of(first.bucket).inPartition(first.placed.getOffset());
         }
         if (!closed.isEmpty() && closed.size() < pieces.size() && !payload.isEmpty()) {
-            RowBatch rows = Payload.of(payload)
-                    .decode(topic.table().schema(), topic.table().allColumns());
+            RowBatch rows = rows();
             BucketHasher hasher = new BucketHasher(topic.table(), topic.table().allColumns());
             ColumnCursor cursor = rows.cursor();
             payload = encode(

@@ -72,6 +72,9 @@ public final class BatchWriter {
             put(headerPart(headers, i, 0));
             put(headerPart(headers, i, 1));
         }
+
+        // Consumers give every record of such a batch its latest time, and these may be from before the setting.
+        appendTime &= timeDelta == 0;
         firstTime = count++ == 0 ? time : firstTime;
         latestTime = Math.max(latestTime, time);
         takesOne = false;

@@ -3,6 +3,7 @@ package io.firth.kafka.record;
 import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -10,20 +11,23 @@ import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.io.ByteStreams;
 import com.google.common.net.UrlEscapers;
-import com.google.common.util.concurrent.UncheckedExecutionException;
 import io.firth.FirthException;
 import io.firth.gateway.KafkaOptions;
+import io.firth.wire.Threads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ExecutionException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import org.apache.avro.Schema;
 
 /** The Avro schemas of the registry that the operator has named, by their ids. Thread-safe. */
@@ -32,6 +36,11 @@ public final class SchemaRegistry {
     private static final int MAX_SCHEMA_BYTES = 1 << 20;
     private static final int CACHE_CHARS = 8 << 20;
     private static final int MAX_REFERENCES = 100;
+    private static final int MAX_LOADING = 4;
+    /** A producer that has to wait longer is told to come again, so that a slow registry holds up no other topic. */
+    private static final int PATIENCE_MILLIS = 250;
+
+    private static final Executor LOADERS = Threads.pool("schema-registry", MAX_LOADING);
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private final Optional<URI> address;
@@ -47,6 +56,8 @@ public final class SchemaRegistry {
             .maximumSize(10_000)
             .expireAfterWrite(Duration.ofSeconds(2))
             .build();
+    /** By id. Each ends when its schema is known or has failed, or when nobody should wait for it any longer. */
+    private final Map<Integer, CompletableFuture<Boolean>> loading = new HashMap<>();
 
     public SchemaRegistry(Map<String, String> options) {
         address = KafkaOptions.REGISTRY.find(options);
@@ -55,26 +66,46 @@ public final class SchemaRegistry {
 
     /** Fails with {@code INVALID_ROW} if the record is at fault, and with {@code UNAVAILABLE} if the registry is. */
     Schema get(int id) {
+        Schema schema = known.getIfPresent(id);
+        if (schema == null && failures.getIfPresent(id) == null) {
+            Threads.join(beginLoading(id));
+            schema = known.getIfPresent(id);
+        }
+        if (schema != null) {
+            return schema;
+        }
         FirthException failure = failures.getIfPresent(id);
-        if (failure == null) {
-            try {
-                return known.get(
-                        id,
-                        () -> parse(
-                                fetch("schemas/ids/" + id),
-                                new Schema.Parser().setValidateDefaults(false),
-                                new HashSet<>()));
-            } catch (ExecutionException | UncheckedExecutionException e) {
-                failure = e.getCause() instanceof FirthException own
-                        ? own
-                        : e.getCause() instanceof IOException
-                                ? UNAVAILABLE.causedBy(e, "The schema registry cannot be read: %s", e.getCause())
-                                : INVALID_ROW.causedBy(
-                                        e, "Schema %d is not a valid one of Avro: %s", id, e.getMessage());
-                failures.put(id, failure);
+        throw failure == null
+                ? UNAVAILABLE.error("The schema registry has not answered yet.")
+                : new FirthException(failure.code(), failure.getMessage(), failure);
+    }
+
+    private synchronized CompletableFuture<Boolean> beginLoading(int id) {
+        if (!loading.containsKey(id) && loading.size() < MAX_LOADING) {
+            loading.put(
+                    id,
+                    new CompletableFuture<Boolean>().completeOnTimeout(false, PATIENCE_MILLIS, TimeUnit.MILLISECONDS));
+            LOADERS.execute(() -> load(id));
+        }
+        return loading.getOrDefault(id, CompletableFuture.completedFuture(false));
+    }
+
+    private void load(int id) {
+        try {
+            known.put(
+                    id,
+                    parse(fetch("schemas/ids/" + id), new Schema.Parser().setValidateDefaults(false), new HashSet<>()));
+        } catch (FirthException e) {
+            failures.put(id, e);
+        } catch (IOException e) {
+            failures.put(id, UNAVAILABLE.causedBy(e, "The schema registry cannot be read: %s", e));
+        } catch (RuntimeException | StackOverflowError e) {
+            failures.put(id, INVALID_ROW.causedBy(e, "Schema %d is not a valid one of Avro: %s", id, e.getMessage()));
+        } finally {
+            synchronized (this) {
+                requireNonNull(loading.remove(id)).complete(true);
             }
         }
-        throw new FirthException(failure.code(), failure.getMessage(), failure);
     }
 
     private Schema parse(JsonNode entry, Schema.Parser parser, Set<String> seen) throws IOException {

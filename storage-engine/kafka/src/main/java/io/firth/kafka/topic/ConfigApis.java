@@ -1,9 +1,9 @@
 package io.firth.kafka.topic;
 
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Sets;
-import io.firth.batch.Limits;
 import io.firth.client.write.TableCommands;
 import io.firth.gateway.KafkaOptions;
 import io.firth.kafka.wire.KafkaApis;
@@ -78,7 +78,7 @@ public record ConfigApis(TopicDirectory topics, Brokers brokers, Map<String, Str
                         "log.retention.ms",
                         "-1",
                         "message.max.bytes",
-                        Integer.toString(Limits.MAX_ROW_BYTES)))
+                        requireNonNull(TopicConfigs.defaults().get("max.message.bytes"))))
                 .entrySet().stream()
                         .map(setting -> entry(setting, ConfigSource.STATIC_BROKER_CONFIG))
                         .toList();

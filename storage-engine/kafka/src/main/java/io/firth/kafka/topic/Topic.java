@@ -25,4 +25,12 @@ public record Topic(String name, TableSpec table, TopicLog log) {
                     "The topic %s has no partition %d.".formatted(name, partition));
         }
     }
+
+    public void checkTakes(int batchBytes) {
+        long most = TopicConfigs.maxBatchBytes(table);
+        if (batchBytes > most) {
+            throw Errors.MESSAGE_TOO_LARGE.exception(
+                    "A batch has %d bytes, and the max.message.bytes of %s is %d.".formatted(batchBytes, name, most));
+        }
+    }
 }

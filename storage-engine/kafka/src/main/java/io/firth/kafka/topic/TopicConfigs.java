@@ -2,11 +2,11 @@ package io.firth.kafka.topic;
 
 import static com.google.common.base.Preconditions.checkArgument;
 import static io.firth.ErrorCode.INVALID_OPTION;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
-import io.firth.batch.Limits;
 import io.firth.proto.AlterTable;
 import io.firth.spec.DeclaredOptions;
 import io.firth.spec.Option;
@@ -47,16 +47,6 @@ final class TopicConfigs {
             duration("min.compaction.lag.ms", TableOptions.TOPIC_COMPACT_LAG, "600000"),
             duration("delete.retention.ms", TableOptions.TOPIC_TOMBSTONES, "86400000"),
             new Mapped(
-                    "max.message.bytes",
-                    TableOptions.MAX_RECORD_SIZE,
-                    Integer.toString(Limits.MAX_ROW_BYTES),
-                    text -> Option.number("max.message.bytes", 1, Limits.MAX_ROW_BYTES)
-                            .parse(text)
-                            .toString(),
-                    table -> table.find(TableOptions.MAX_RECORD_SIZE)
-                            .orElse((long) Limits.MAX_ROW_BYTES)
-                            .toString()),
-            new Mapped(
                     "message.timestamp.type",
                     TableOptions.TOPIC_APPEND_TIME,
                     "CreateTime",
@@ -65,11 +55,15 @@ final class TopicConfigs {
                             .equals("LogAppendTime")),
                     table -> table.get(TableOptions.TOPIC_APPEND_TIME) ? "LogAppendTime" : "CreateTime"));
 
+    /** As in Kafka, it is of a batch as it is sent. */
+    private static final Option<Long> BATCH_BYTES =
+            Option.number("max.message.bytes", 1, 10 << 20).byDefault("10485760");
     /**
-     * Whatever these ask for, Firth does as much or has no such thing to tune. It keeps their values, and that is all.
+     * These have no table option. But for the first, Firth does as much as they ask for or has no such thing to tune.
      */
     private static final Map<String, Option<?>> KEPT = Maps.uniqueIndex(
             List.of(
+                    BATCH_BYTES,
                     oneOf("compression.type", "producer", "uncompressed", "gzip", "snappy", "lz4", "zstd")
                             .byDefault("producer"),
                     Option.number("min.insync.replicas", 1, 2).byDefault("1"),
@@ -219,5 +213,10 @@ final class TopicConfigs {
 
     static boolean isOption(String name) {
         return name.startsWith(OWN_PREFIX);
+    }
+
+    static long maxBatchBytes(TableSpec table) {
+        return BATCH_BYTES.parse(table.meta()
+                .getPropertiesOrDefault(KEPT_PREFIX + BATCH_BYTES.name(), requireNonNull(BATCH_BYTES.fallback())));
     }
 }

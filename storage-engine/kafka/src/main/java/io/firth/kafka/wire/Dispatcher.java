@@ -85,7 +85,9 @@ final class Dispatcher implements AutoCloseable {
     }
 
     CompletableFuture<Answer> start(KafkaClient client, ByteBuffer bytes, Room.Share memory) {
-        if (client.isDismissed() || server.isBeingUpgraded()) {
+
+        // A producer that wants no answers leaves as soon as it has sent its records.
+        if (client.isDismissed() || (client.hasLeft() && !isProduce(bytes)) || server.isBeingUpgraded()) {
             throw UNAVAILABLE.error("It is over, or the cluster is being upgraded.");
         }
         if (client.handshake() == 0) {

@@ -100,8 +100,12 @@ public final class KafkaClient {
         dismissed = true;
     }
 
-    public boolean isDismissed() {
-        return dismissed || left;
+    boolean isDismissed() {
+        return dismissed;
+    }
+
+    boolean hasLeft() {
+        return left;
     }
 
     void begin(RequestScope request) {
