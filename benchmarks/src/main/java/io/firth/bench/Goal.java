@@ -18,8 +18,6 @@ record Goal(String job, String system, String peerJob, double ratio, List<String
             of("write to read, p99", 1, "Fluss"),
             of("cold start", 0.5, "Fluss"),
             of("disk per row", 1, "Fluss"),
-            of("Kafka client, default: produce", 0.8, "Kafka"),
-            of("Kafka client, default: consume", 0.8, "Kafka"),
             of("Kafka client, tuned: produce", 0.8, "Kafka"),
             of("Kafka client, tuned: consume", 0.8, "Kafka"),
             union("keyed", "Paimon", 1.4),

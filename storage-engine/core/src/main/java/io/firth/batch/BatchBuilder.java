@@ -67,6 +67,11 @@ public final class BatchBuilder {
         bytes += rowBytes + 1;
     }
 
+    /** Makes room for so many more bytes of a column's values. */
+    public void reserve(int column, int bytes) {
+        columns[column].reserve(bytes);
+    }
+
     public int rows() {
         return rows;
     }

@@ -227,4 +227,8 @@ public final class ColumnBuilder {
                 values.array(),
                 Arrays.stream(children).map(ColumnBuilder::view).toList());
     }
+
+    void reserve(int bytes) {
+        values.reserve(bytes);
+    }
 }

@@ -3,6 +3,7 @@ package io.firth.server;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Suppliers;
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
 import com.google.common.io.Closer;
@@ -36,6 +37,7 @@ import io.firth.server.log.RemoteFiles;
 import io.firth.server.quota.Budgets;
 import io.firth.server.raft.RaftNode;
 import io.firth.server.raft.RaftSettings;
+import io.firth.server.rpc.OwnStorage;
 import io.firth.server.rpc.Ports;
 import io.firth.server.security.Caller;
 import io.firth.server.security.Security;
@@ -61,6 +63,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
@@ -85,6 +88,8 @@ public final class Server implements Closeable {
     private final String localAddress;
     private final Map<String, InetSocketAddress> sockets;
     private final CompletableFuture<LakeOperations> lakes = new CompletableFuture<>();
+    private final Supplier<ObservedCluster> observedLately =
+            Suppliers.memoizeWithExpiration(this::observed, Duration.ofMillis(250));
 
     private Server(ServerConfig config, RemoteFiles remote, MeterRegistry metrics, Closer parts) throws IOException {
         this.config = config;
@@ -326,6 +331,13 @@ public final class Server implements Closeable {
     /** As its own polls show it. */
     public ObservedCluster observed() {
         return peers.observed();
+    }
+
+    /** Empty unless it has last seen itself lead the group. */
+    public Optional<OwnStorage> storageOf(int group) {
+        return observedLately.get().group(group).getLeader() == id()
+                ? Optional.of(ports.ownStorage())
+                : Optional.empty();
     }
 
     /** Whether it leads the coordinator now. */

@@ -8,10 +8,14 @@ import io.firth.client.rpc.Cluster;
 import io.firth.client.subscribe.RecordFetcher;
 import io.firth.server.Server;
 import io.firth.server.rpc.BufferedBytes;
+import io.firth.server.rpc.OwnStorage;
 import io.firth.server.security.Caller;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +30,7 @@ public final class Backend implements AutoCloseable {
     private static final int READS = 8;
     private static final int SMALL_WRITES = 8;
     private static final int LARGE_WRITES = 2;
+    private static final int OWN_SECONDS = 10;
 
     /** Of all kinds together. */
     public static final int SLOTS = READS + SMALL_WRITES + LARGE_WRITES;
@@ -63,6 +68,20 @@ public final class Backend implements AutoCloseable {
 
     public Access access(Caller caller, RequestScope request) {
         return new Access(cluster(), server.budgets(), caller, request);
+    }
+
+    /**
+     * Tries this server first if it leads the group, which saves a socket and several copies. The call must be safe to
+     * repeat.
+     */
+    public <R> CompletableFuture<R> nearby(
+            int group, Function<OwnStorage, CompletableFuture<R>> here, Supplier<CompletableFuture<R>> anywhere) {
+        return server.storageOf(group)
+                .map(own -> here.apply(own)
+                        .copy()
+                        .orTimeout(OWN_SECONDS, TimeUnit.SECONDS)
+                        .exceptionallyCompose(failure -> anywhere.get()))
+                .orElseGet(anywhere);
     }
 
     public RecordFetcher fetcher() {

@@ -37,6 +37,10 @@ final class PartitionRead {
     /** {@code storedBytes} are those of the log that the bytes came from. */
     record Encoded(int bytes, long storedBytes) {
         static final Encoded NOTHING = new Encoded(0, 0);
+
+        Encoded plus(Encoded other) {
+            return new Encoded(bytes + other.bytes, storedBytes + other.storedBytes);
+        }
     }
 
     private final String name;
@@ -63,8 +67,25 @@ final class PartitionRead {
         result = new PartitionData().setPartitionIndex(partition).setHighWatermark(-1);
     }
 
-    PartitionData result() {
-        return result;
+    String name() {
+        return name;
+    }
+
+    List<Object> wanted() {
+        return List.of(name, partition, position, maxBytes);
+    }
+
+    PartitionRead following() {
+        return new PartitionRead(
+                name,
+                new FetchPartition()
+                        .setPartition(partition)
+                        .setFetchOffset(position)
+                        .setPartitionMaxBytes(maxBytes));
+    }
+
+    boolean hasRecords() {
+        return out.size() > 0;
     }
 
     boolean isOpen() {
@@ -158,6 +179,14 @@ final class PartitionRead {
         fetched = range;
     }
 
+    long fetchedBytes() {
+        return fetched == null
+                ? 0
+                : fetched.getBatchesList().stream()
+                        .mapToLong(batch -> batch.getPayload().size())
+                        .sum();
+    }
+
     static boolean isOutOfRange(FirthException failure) {
         return failure.code() == ErrorCode.OFFSET_EXPIRED || failure.code() == ErrorCode.INVALID_ARGUMENT;
     }
@@ -195,6 +224,14 @@ final class PartitionRead {
         long stored = 0;
         out.allow(Math.min(room, bytesLeft()), (int) Math.min(room, range.getSerializedSize() * expansion), takesOne);
         for (LogBatch batch : range.getBatchesList()) {
+
+            // It would be decoded again for the next request.
+            if (hasRecords()
+                    && batch.getPayload().size() * expansion
+                            > 2.0 * Math.min(room - (out.size() - before), bytesLeft())) {
+                full = true;
+                return new Encoded(out.size() - before, stored);
+            }
             long from = position;
             long base = within.inPartition(batch.getBaseOffset());
             int rows = Payload.of(batch.getPayload()).rows();
@@ -230,7 +267,7 @@ final class PartitionRead {
     }
 
     /** No record of an open or an aborted transaction is in a log, so all of it is stable. */
-    void finish() {
-        result.setRecords(out.records()).setLastStableOffset(result.highWatermark());
+    PartitionData finish() {
+        return result.setRecords(out.records()).setLastStableOffset(result.highWatermark());
     }
 }

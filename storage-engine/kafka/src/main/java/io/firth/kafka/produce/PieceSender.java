@@ -4,6 +4,7 @@ import com.google.common.collect.Multimaps;
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.Placements;
+import io.firth.gateway.backend.Backend;
 import io.firth.kafka.produce.Shipment.Piece;
 import io.firth.kafka.wire.KafkaErrors;
 import io.firth.proto.StorageServiceGrpc;
@@ -19,7 +20,7 @@ import org.apache.kafka.common.requests.ApiError;
  * Writes pieces to the groups that have their buckets, and gives each piece its outcome. Sending one again adds
  * nothing.
  */
-record PieceSender(Cluster cluster, long tableId) {
+record PieceSender(Backend backend, Cluster cluster, long tableId) {
     private static final long REQUEST_BYTES = 2 << 20;
 
     /** It fails only if buckets are moving for too long. */
@@ -57,7 +58,11 @@ record PieceSender(Cluster cluster, long tableId) {
         }
         List<Piece> taken = pieces.subList(0, request.getBatchesCount());
         List<Piece> rest = pieces.subList(taken.size(), pieces.size());
-        return cluster.send(group, StorageServiceGrpc.getWriteMethod(), request.build())
+        WriteRequest write = request.build();
+        return backend.nearby(
+                        group,
+                        own -> own.write(write),
+                        () -> cluster.send(group, StorageServiceGrpc.getWriteMethod(), write))
                 .<CompletionStage<Boolean>>handle((reply, failure) -> {
                     if (failure == null) {
                         IntStream.range(0, taken.size()).forEach(i -> {

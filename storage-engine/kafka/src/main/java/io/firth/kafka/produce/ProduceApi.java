@@ -87,7 +87,7 @@ public final class ProduceApi {
 
         Production(KafkaCall<ProduceRequestData> call) {
             this.call = call;
-            lane = call.client().attachment(ProducerLane.class, () -> new ProducerLane(call.cluster()));
+            lane = call.client().attachment(ProducerLane.class, () -> new ProducerLane(call.backend()));
             transaction = Suppliers.memoize(() -> transactions.find(
                     call.caller(), Strings.nullToEmpty(call.body().transactionalId())));
         }
@@ -169,7 +169,13 @@ public final class ProduceApi {
             List<Shipment> own = new ArrayList<>();
             try {
                 WireRecord record = new WireRecord(appendTime);
-                recordBytes += batch.forEach(record, place -> rows.add(record, place));
+                batch.forEach(
+                        record,
+                        bytes -> {
+                            recordBytes += bytes;
+                            rows.expect(bytes);
+                        },
+                        place -> rows.add(record, place));
                 long writer = lane.writerOf(call.caller(), batch.header(), topic, partition);
                 Produced numbers = lane.numbersOf(batch);
                 own.add(new Shipment(

@@ -10,6 +10,7 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import com.google.common.hash.Hashing;
 import io.firth.client.rpc.Cluster;
+import io.firth.gateway.backend.Backend;
 import io.firth.kafka.record.WireBatch;
 import io.firth.kafka.topic.Topic;
 import io.firth.kafka.wire.KafkaErrors;
@@ -56,6 +57,7 @@ final class ProducerLane {
 
     private record Queued(CompletableFuture<Boolean> turn, List<Shipment> shipments, CompletableFuture<Boolean> done) {}
 
+    private final Backend backend;
     private final Cluster cluster;
 
     /** It stands in for a producer that is not idempotent, so that the node's own retries add nothing. */
@@ -71,8 +73,9 @@ final class ProducerLane {
     private boolean busy;
     private boolean broken;
 
-    ProducerLane(Cluster cluster) {
-        this.cluster = cluster;
+    ProducerLane(Backend backend) {
+        this.backend = backend;
+        cluster = backend.cluster();
     }
 
     /** A producer numbers each partition's records apart, and no other principal can take its place. */
@@ -207,7 +210,7 @@ final class ProducerLane {
         List<Shipment> due = next.keySet().stream()
                 .filter(shipment -> requireNonNull(next.get(shipment)) <= number)
                 .toList();
-        return new PieceSender(cluster, tableId)
+        return new PieceSender(backend, cluster, tableId)
                 .send(due.stream()
                         .flatMap(shipment -> shipment.divide(generation.get()).stream())
                         .toList())

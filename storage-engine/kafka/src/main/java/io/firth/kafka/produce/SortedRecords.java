@@ -50,6 +50,10 @@ final class SortedRecords {
         misfits = BatchBuilder.strict(letterColumns);
     }
 
+    void expect(int recordBytes) {
+        fitting.expect(recordBytes);
+    }
+
     void add(WireRecord record, int place) {
         try {
             fitting.add(record);

@@ -2,6 +2,9 @@ package io.firth.kafka.record;
 
 import static io.firth.ErrorCode.INVALID_ROW;
 
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdDecompressCtx;
+import com.github.luben.zstd.ZstdException;
 import io.firth.row.ByteSink;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,10 +31,12 @@ final class Decompression {
         if (type == CompressionType.NONE) {
             return packed;
         }
-        ByteSink out = new ByteSink(Math.min(MAX_BYTES, 4 * packed.remaining() + 64));
+        ByteSink out = new ByteSink(Math.min(MAX_BYTES, 2 * packed.remaining() + 64));
         try {
             if (type == CompressionType.SNAPPY) {
                 snappy(packed, out);
+            } else if (type == CompressionType.ZSTD) {
+                zstd(packed, out);
             } else {
                 stream(type, packed, out);
             }
@@ -50,6 +55,28 @@ final class Decompression {
             for (int read = 0; read >= 0; read = in.read(out.reserve(1), out.size(), out.array().length - out.size())) {
                 out.resize(out.size() + read);
                 checkSize(out.size());
+            }
+        }
+    }
+
+    /** In one call, which is faster than a stream. A producer's frame does not say how long its content is. */
+    private static void zstd(ByteBuffer packed, ByteSink out) {
+        for (int room = out.array().length; ; room = (int) Math.min(MAX_BYTES + 1, 4L * room)) {
+            try (ZstdDecompressCtx context = new ZstdDecompressCtx()) {
+                out.resize(context.decompressByteArray(
+                        out.reserve(room),
+                        0,
+                        room,
+                        packed.array(),
+                        packed.arrayOffset() + packed.position(),
+                        packed.remaining()));
+                checkSize(out.size());
+                return;
+            } catch (ZstdException e) {
+                if (e.getErrorCode() != Zstd.errDstSizeTooSmall()) {
+                    throw e;
+                }
+                checkSize(room);
             }
         }
     }

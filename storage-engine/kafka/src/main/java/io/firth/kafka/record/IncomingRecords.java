@@ -30,6 +30,7 @@ public final class IncomingRecords {
     private final TableSpec table;
     private final SchemaRegistry registry;
     private final boolean asTheyAre;
+    private final boolean needsKey;
     private final RowChecks checks;
     private final BatchBuilder rows;
     private final RowView defaults;
@@ -41,6 +42,7 @@ public final class IncomingRecords {
         this.table = table;
         this.registry = registry;
         asTheyAre = Topics.hasRecords(table);
+        needsKey = table.get(TableOptions.TOPIC_COMPACT);
         checks = new RowChecks(table, table.allColumns());
         rows = BatchBuilder.strict(table.schema().columns());
         defaults = ValueRules.defaults(table);
@@ -49,9 +51,16 @@ public final class IncomingRecords {
         keys = Suppliers.memoize(() -> new RowParser(table, table.primaryKey()));
     }
 
+    /** Saves growing the largest column step by step. */
+    public void expect(int recordBytes) {
+        if (asTheyAre) {
+            rows.reserve(Topics.VALUE, recordBytes);
+        }
+    }
+
     public void add(WireRecord record) {
         if (asTheyAre) {
-            if (record.isNull(Topics.KEY) && table.get(TableOptions.TOPIC_COMPACT)) {
+            if (needsKey && record.isNull(Topics.KEY)) {
                 throw INVALID_ROW.error("A record of a compacted topic needs a key.");
             }
             insert(record.followedBy(defaults));

@@ -65,10 +65,12 @@ public final class WireBatch {
         return header.isCompressed() || records.remaining() > Backend.SMALL_BYTES;
     }
 
-    /** Points the record at each in turn, and gives the visitor its place. Returns their bytes. */
-    public int forEach(WireRecord record, IntConsumer visitor) {
+    /**
+     * Tells {@code expect} the records' bytes, then points the record at each in turn and gives the visitor its place.
+     */
+    public void forEach(WireRecord record, IntConsumer expect, IntConsumer visitor) {
         ByteBuffer bytes = Decompression.of(header.compressionType(), records.duplicate());
-        int size = bytes.remaining();
+        expect.accept(bytes.remaining());
         for (int place = 0; place < count(); place++) {
             record.read(bytes, header.baseTimestamp(), place);
             visitor.accept(place);
@@ -76,6 +78,5 @@ public final class WireBatch {
         if (bytes.hasRemaining()) {
             throw INVALID_ROW.error("A batch has more than its %d records.", count());
         }
-        return size;
     }
 }

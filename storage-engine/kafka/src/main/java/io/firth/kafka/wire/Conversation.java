@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -168,17 +169,20 @@ final class Conversation extends ChannelInboundHandlerAdapter {
 
     /** The result fails, once the answer has left, if it is the connection's last. */
     private CompletableFuture<Boolean> send(ChannelHandlerContext context, Dispatcher.Answer answer, Room.Share share) {
-        ByteBuffer body = answer.bytes();
+        int bytes = answer.parts().stream().mapToInt(ByteBuffer::remaining).sum();
         CompletableFuture<Boolean> next = new CompletableFuture<>();
-        if (!share.growUnasked(body == null ? 0 : body.remaining())) {
+        if (!share.growUnasked(bytes)) {
             throw Slots.busy();
         }
         share.awaitClient();
         Future<?> unused = context.writeAndFlush(
-                        body == null
+                        answer.parts().isEmpty()
                                 ? Unpooled.EMPTY_BUFFER
-                                : Unpooled.wrappedBuffer(
-                                        ByteBuffer.allocate(Integer.BYTES).putInt(0, body.remaining()), body))
+                                : Unpooled.wrappedBuffer(Stream.concat(
+                                                Stream.of(ByteBuffer.allocate(Integer.BYTES)
+                                                        .putInt(0, bytes)),
+                                                answer.parts().stream())
+                                        .toArray(ByteBuffer[]::new)))
                 .addListener(written -> {
                     shares.remove(share);
                     share.close();

@@ -32,10 +32,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.RequestHeader;
-import org.apache.kafka.common.requests.RequestUtils;
-import org.apache.kafka.common.requests.ResponseHeader;
 import org.apache.kafka.common.utils.Utils;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -48,8 +45,8 @@ final class Dispatcher implements AutoCloseable {
     private static final String MECHANISM = "PLAIN";
     private static final Set<Short> DATA = Set.of(ApiKeys.PRODUCE.id, ApiKeys.FETCH.id);
 
-    /** There are no bytes for a producer that wants no answer. */
-    record Answer(@Nullable ByteBuffer bytes, boolean isLast) {}
+    /** There are no parts for a producer that wants no answer. */
+    record Answer(List<ByteBuffer> parts, boolean isLast) {}
 
     private final Backend backend;
     private final Server server;
@@ -92,7 +89,7 @@ final class Dispatcher implements AutoCloseable {
         }
         if (client.handshake() == 0) {
             client.logIn(Utils.toArray(bytes));
-            return CompletableFuture.completedFuture(new Answer(ByteBuffer.allocate(0), false));
+            return CompletableFuture.completedFuture(new Answer(List.of(ByteBuffer.allocate(0)), false));
         }
         long began = System.nanoTime();
         ApiKeys key = ApiKeys.forId(bytes.getShort(0));
@@ -127,7 +124,7 @@ final class Dispatcher implements AutoCloseable {
                     boolean silent = request.data() instanceof ProduceRequestData produce && produce.acks() == 0;
                     if (failure == null) {
                         return silent
-                                ? new Answer(null, client.isDismissed())
+                                ? new Answer(List.of(), client.isDismissed())
                                 : answer(header, response, version, client.isDismissed());
                     }
                     if (silent || FirthException.of(failure).code() == ErrorCode.UNAUTHENTICATED) {
@@ -135,7 +132,7 @@ final class Dispatcher implements AutoCloseable {
                                 "A Kafka client at {} is refused: {}",
                                 client.host(),
                                 FirthException.of(failure).getMessage());
-                        return new Answer(null, true);
+                        return new Answer(List.of(), true);
                     }
                     return answer(
                             header,
@@ -171,6 +168,7 @@ final class Dispatcher implements AutoCloseable {
                                 request.version(),
                                 Strings.nullToEmpty(header.clientId()),
                                 client,
+                                backend,
                                 backend.access(caller, scope),
                                 memory))
                 .thenApply(ApiMessage.class::cast);
@@ -206,8 +204,7 @@ final class Dispatcher implements AutoCloseable {
     }
 
     private static Answer answer(RequestHeader request, ApiMessage response, short version, boolean isLast) {
-        ResponseHeader header = request.toResponseHeader();
-        return new Answer(RequestUtils.serialize(header.data(), header.headerVersion(), response, version), isLast);
+        return new Answer(SplicedWriter.serialize(request.toResponseHeader(), response, version), isLast);
     }
 
     @Override

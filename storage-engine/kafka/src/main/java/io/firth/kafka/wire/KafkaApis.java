@@ -42,6 +42,7 @@ public final class KafkaApis {
                                 call.version(),
                                 call.clientId(),
                                 call.client(),
+                                call.backend(),
                                 call.access(),
                                 call.memory()))));
     }

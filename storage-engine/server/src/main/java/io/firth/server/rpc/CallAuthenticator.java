@@ -29,9 +29,11 @@ import java.util.Set;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLSession;
 
-/** Lets a call in only if it is for this cluster, in a version that this server speaks, and from someone who is known. */
+/**
+ * Lets a call in only if it is for this cluster, in a version that this server speaks, and from someone who is known.
+ */
 public final class CallAuthenticator implements ServerInterceptor {
-    private static final Context.Key<Caller> CALLER = Context.key("firth-caller");
+    static final Context.Key<Caller> CALLER = Context.key("firth-caller");
 
     /** Put on a call whose password there is no time to check. */
     static final Metadata.Key<String> TOO_MANY_LOGINS =

@@ -1,6 +1,7 @@
 package io.firth.server.rpc;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -55,7 +56,10 @@ import org.jspecify.annotations.Nullable;
 public final class Ports implements Closeable {
     private static final int FLOW_CONTROL_BYTES = 8 << 20;
 
-    /** More than the long polls that {@link BackPressure} lets one connection have, so that no other call queues behind them. */
+    /**
+     * More than the long polls that {@link BackPressure} lets one connection have, so that no other call queues behind
+     * them.
+     */
     private static final int MAX_CALLS_PER_CONNECTION = 32_768;
 
     private static final long CATALOG_MEMORY = 32 << 20;
@@ -68,6 +72,7 @@ public final class Ports implements Closeable {
     private final List<io.grpc.Server> servers = new ArrayList<>();
     private final MutableHandlerRegistry attached = new MutableHandlerRegistry();
     private List<ServerInterceptor> guards = List.of();
+    private volatile @Nullable OwnStorage own;
 
     // Each kind of call may wait for the kinds after it, on any server, so they cannot share threads.
     private final ExecutorService catalogThreads = Threads.pool("catalog", 32);
@@ -124,9 +129,11 @@ public final class Ports implements Closeable {
         CallAuthenticator authenticator = new CallAuthenticator(security, services.peers()::topology);
         CallTimes times = new CallTimes(services.metrics());
         QuotaInterceptor quotas = new QuotaInterceptor(services.budgets());
+        StorageRpc groups = new StorageRpc(services.replicas(), services.eraser(), storageThreads, services.metrics());
+        own = new OwnStorage(groups, () -> security.self(services.peers()::topology));
         // The last interceptor sees a call first.
         io.grpc.ServerServiceDefinition storage = ServerInterceptors.intercept(
-                new StorageRpc(services.replicas(), services.eraser(), storageThreads, services.metrics()),
+                groups,
                 new BackPressure("storage", services.requestMemory(), services.clock(), services.metrics()),
                 quotas,
                 authenticator,
@@ -177,9 +184,17 @@ public final class Ports implements Closeable {
         return ports;
     }
 
-    /** Adds a unary service to every listener, after {@link #serveAt}. It must not block, nor call a server, on the thread that calls it. */
+    /**
+     * Adds a unary service to every listener, after {@link #serveAt}. It must not block, nor call a server, on the
+     * thread that calls it.
+     */
     public void attach(BindableService service) {
         attached.addService(ServerInterceptors.intercept(service, guards));
+    }
+
+    /** After {@link #serveAt}. */
+    public OwnStorage ownStorage() {
+        return requireNonNull(own);
     }
 
     public void open() {

@@ -164,26 +164,28 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
 
     @Override
     public void write(WriteRequest request, StreamObserver<WriteReply> call) {
+        Replies.later(call, () -> write(request));
+    }
+
+    CompletableFuture<WriteReply> write(WriteRequest request) {
         List<Long> buckets = Lists.transform(request.getBatchesList(), io.firth.proto.WriteBatch::getBucket);
         Context context = Context.current();
         Caller caller = CallAuthenticator.caller();
         boolean namesNoReads = FirstProtocolCalls.isOne();
-        Replies.later(
-                call,
-                () -> serve(Grant.Right.WRITE, request.getRoute(), buckets, request.getCommitId(), (group, found) -> {
-                            if (namesNoReads) {
-                                group.writes().checkIsNoStatement(found.table(), request);
-                            }
-                            return write(group.writes(), found, request, caller, context);
-                        })
-                        .thenApply(written -> {
-                            if (namesNoReads && written.reply().getUnstoredCount() > 0) {
-                                throw FirstProtocolCalls.rescaled();
-                            }
-                            writtenRows.increment((double) written.rows());
-                            writtenBytes.increment(request.getSerializedSize());
-                            return written.reply();
-                        }));
+        return serve(Grant.Right.WRITE, request.getRoute(), buckets, request.getCommitId(), (group, found) -> {
+                    if (namesNoReads) {
+                        group.writes().checkIsNoStatement(found.table(), request);
+                    }
+                    return write(group.writes(), found, request, caller, context);
+                })
+                .thenApply(written -> {
+                    if (namesNoReads && written.reply().getUnstoredCount() > 0) {
+                        throw FirstProtocolCalls.rescaled();
+                    }
+                    writtenRows.increment((double) written.rows());
+                    writtenBytes.increment(request.getSerializedSize());
+                    return written.reply();
+                });
     }
 
     private CompletableFuture<GroupWrites.Written> write(
@@ -233,23 +235,24 @@ final class StorageRpc extends StorageServiceGrpc.StorageServiceImplBase {
 
     @Override
     public void fetch(FetchRequest request, StreamObserver<FetchReply> call) {
-        Replies.later(
-                call,
-                () -> serve(
-                        Grant.Right.READ, request.getRoute(), buckets(request.getRangesList()), 0, (group, found) -> {
-                            boolean atEnd = group.isAtEnd(request.getRangesList());
-                            return start(atEnd, () -> {
-                                CompletableFuture<Boolean> ready = group.whenFetchable(request);
-                                // Neither a network thread nor the apply thread, which wakes a long poll, may do the
-                                // reading.
-                                return ready.thenApplyAsync(
-                                        woken -> counted(
-                                                request.getMaxBytes() > LARGE_FETCH_BYTES
-                                                        ? heavy(() -> group.fetch(found.table(), request))
-                                                        : group.fetch(found.table(), request)),
-                                        ready.isDone() && !atEnd ? MoreExecutors.directExecutor() : threads);
-                            });
-                        }));
+        Replies.later(call, () -> fetch(request));
+    }
+
+    CompletableFuture<FetchReply> fetch(FetchRequest request) {
+        return serve(Grant.Right.READ, request.getRoute(), buckets(request.getRangesList()), 0, (group, found) -> {
+            boolean atEnd = group.isAtEnd(request.getRangesList());
+            return start(atEnd, () -> {
+                CompletableFuture<Boolean> ready = group.whenFetchable(request);
+                // Neither a network thread nor the apply thread, which wakes a long poll, may do the
+                // reading.
+                return ready.thenApplyAsync(
+                        woken -> counted(
+                                request.getMaxBytes() > LARGE_FETCH_BYTES
+                                        ? heavy(() -> group.fetch(found.table(), request))
+                                        : group.fetch(found.table(), request)),
+                        ready.isDone() && !atEnd ? MoreExecutors.directExecutor() : threads);
+            });
+        });
     }
 
     @Override

@@ -212,6 +212,10 @@ public final class Security {
                 holder.filter(name -> authentication != Authentication.PASSWORD).orElseThrow(this::missingCredentials));
     }
 
+    public Caller self(Supplier<Topology> topology) {
+        return new Caller(ANONYMOUS, true, rights(topology), () -> {});
+    }
+
     /** The principal that a server says it has identified, and is calling for. */
     public static Caller onBehalf(Caller server, String principal) {
         if (!server.isServer()) {

@@ -1,9 +1,11 @@
 package io.firth.kafka.fetch;
 
 import static io.firth.ErrorCode.UNAVAILABLE;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Multimaps;
 import com.google.common.primitives.Ints;
 import io.firth.FirthException;
@@ -15,41 +17,37 @@ import io.firth.kafka.topic.TopicDirectory;
 import io.firth.kafka.wire.KafkaCall;
 import io.firth.proto.FetchReply;
 import io.firth.proto.FetchRequest;
-import io.firth.proto.Quota;
+import io.firth.proto.Grant;
 import io.firth.proto.StorageServiceGrpc;
-import io.firth.server.quota.Budget;
 import io.firth.wire.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.LongFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.common.message.FetchRequestData;
-import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
-import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
 
 /**
- * One fetch request. It reads what is there, and while that is too little, waits without a thread and reads again. Its
- * steps run one after another.
+ * The partitions of one fetch request, and the records that they have given so far. Its steps run one after another.
  */
-final class Fetching {
+final class PartitionReads {
     private static final int MAX_BYTES = 4 << 20;
     private static final int LEAST_READ_BYTES = 16 << 10;
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(20);
-
+    private static final int ENCODERS = 2;
     /** The other groups' records do not wait longer for one that has no leader. */
     private static final Duration GROUP_PATIENCE = Duration.ofSeconds(5);
-
     /**
      * How many bytes of records a connection has lately got for each stored byte, so that it reads little more than it
      * can send.
@@ -65,65 +63,81 @@ final class Fetching {
     private final Slots slots;
     private final Cluster cluster;
     private final Expansion expansion;
-    private final List<PartitionRead> reads = new ArrayList<>();
-    private final long deadline;
+    private final List<PartitionRead> reads;
     private final int maxBytes;
     private int bytes;
 
-    Fetching(KafkaCall<FetchRequestData> call, TopicDirectory topics, Slots slots) {
+    PartitionReads(KafkaCall<FetchRequestData> call, TopicDirectory topics, Slots slots, List<PartitionRead> reads) {
         this.call = call;
         this.topics = topics;
         this.slots = slots;
+        this.reads = reads;
         cluster = call.cluster();
         expansion = call.client().attachment(Expansion.class, Expansion::new);
-        deadline = System.nanoTime()
-                + Comparators.min(Duration.ofMillis(call.body().maxWaitMs()), LONGEST_WAIT)
-                        .toNanos();
         maxBytes = Ints.constrainToRange(call.body().maxBytes(), 0, MAX_BYTES);
     }
-
-    CompletableFuture<FetchResponseData> run() {
-        FetchResponseData response = new FetchResponseData();
-        Set<List<Object>> named = new HashSet<>();
-        for (FetchTopic topic : call.body().topics()) {
-            FetchableTopicResponse results = new FetchableTopicResponse().setTopic(topic.topic());
-            for (FetchPartition partition : topic.partitions()) {
-                if (named.add(List.of(topic.topic(), partition.partition()))) {
-                    PartitionRead read = new PartitionRead(topic.topic(), partition);
-                    reads.add(read);
-                    results.partitions().add(read.result());
-                }
-            }
-            response.responses().add(results);
-        }
-        Budget budget = call.access().budget(Quota.Traffic.READ);
-        return call.scope()
-                .untilLeft(budget.whenPaidOff())
-                .thenCompose(paid -> round())
-                .thenApply(done -> {
-                    budget.charge(bytes);
-                    reads.forEach(PartitionRead::finish);
-                    return response;
-                });
+    /** All that decides what it reads. */
+    Set<List<Object>> wanted() {
+        return Stream.concat(
+                        Stream.of(List.<Object>of(call.caller(), maxBytes)),
+                        reads.stream().map(PartitionRead::wanted))
+                .collect(toSet());
     }
 
-    private CompletableFuture<Boolean> round() {
-        RequestScope scope = call.scope();
-        return scope.take(slots)
-                .thenCompose(slot -> scope.start(this::readAll)
-                        .thenCompose(read -> scope.run(this::encode))
-                        .thenCompose(size -> scope.untilLeft(call.memory().resize(size)))
-                        .whenComplete((kept, failure) -> scope.release(slot)))
-                .thenCompose(kept -> isEnough()
-                        ? CompletableFuture.completedFuture(true)
-                        : awaitMore().thenCompose(more -> more ? round() : CompletableFuture.completedFuture(true)));
+    int bytes() {
+        return bytes;
     }
 
-    private boolean isEnough() {
-        return bytes >= Math.min(call.body().minBytes(), maxBytes)
-                || System.nanoTime() - deadline >= 0
+    boolean isEnough(int minBytes) {
+        return bytes >= Math.min(minBytes, maxBytes)
                 || reads.isEmpty()
                 || reads.stream().anyMatch(PartitionRead::endsTheWait);
+    }
+    /** For reads that were made ahead of their request. */
+    boolean areStillGood() {
+        return reads.stream().allMatch(read -> read.isOpen() && call.caller().may(Grant.Right.READ, read.table()));
+    }
+    /**
+     * What a consumer that is behind will ask for next. Like the Java client, it puts last the partitions that have
+     * just had their turn.
+     */
+    Optional<PartitionReads> following() {
+        return bytes == 0
+                        || reads.stream().noneMatch(PartitionRead::hasMore)
+                        || !reads.stream().allMatch(PartitionRead::isOpen)
+                ? Optional.empty()
+                : Optional.of(new PartitionReads(
+                        call,
+                        topics,
+                        slots,
+                        reads.stream()
+                                .sorted(comparing(PartitionRead::hasRecords))
+                                .map(PartitionRead::following)
+                                .toList()));
+    }
+    /** Adds what is there now. The result is the bytes that it then holds. */
+    CompletableFuture<Long> readOnce(RequestScope scope) {
+        return readOnce(scope, size -> CompletableFuture.completedFuture(true));
+    }
+    /** It keeps its slot until {@code keep} has found room for the bytes. */
+    CompletableFuture<Long> readOnce(RequestScope scope, LongFunction<CompletableFuture<Boolean>> keep) {
+        return scope.take(slots)
+                .thenCompose(slot -> scope.start(this::readAll)
+                        .thenCompose(read -> encodeAll(scope))
+                        .thenCompose(size -> keep.apply(size).thenApply(kept -> size))
+                        .whenComplete((size, failure) -> scope.release(slot)));
+    }
+    /** The topics are in the order of the reads. */
+    FetchResponseData response() {
+        FetchResponseData response = new FetchResponseData();
+        Multimaps.index(reads, PartitionRead::name)
+                .asMap()
+                .forEach((topic, some) -> response.responses()
+                        .add(new FetchableTopicResponse()
+                                .setTopic(topic)
+                                .setPartitions(
+                                        some.stream().map(PartitionRead::finish).toList())));
+        return response;
     }
 
     private Map<Target, Collection<PartitionRead>> byTarget() {
@@ -155,7 +169,12 @@ final class Fetching {
                 .setMaxBytes(storedBytes);
         some.forEach(read ->
                 request.addRanges(read.range().setMaxBytes((int) Math.max(1, read.bytesLeft() / expansion.ratio))));
-        return cluster.poll(group, StorageServiceGrpc.getFetchMethod(), request.build())
+        FetchRequest fetch = request.build();
+        return call.backend()
+                .nearby(
+                        group,
+                        own -> own.fetch(fetch),
+                        () -> cluster.poll(group, StorageServiceGrpc.getFetchMethod(), fetch))
                 .orTimeout(GROUP_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
                 .<CompletionStage<Boolean>>handle((reply, failure) -> {
                     if (failure == null) {
@@ -184,23 +203,37 @@ final class Fetching {
                 .thenCompose(next -> next);
     }
 
-    /** Returns the bytes that it holds afterwards. */
-    private long encode() {
-        long stored = 0;
-        int before = bytes;
-        for (PartitionRead read : reads) {
-            PartitionRead.Encoded encoded = read.encode(call, topics, maxBytes - bytes, bytes == 0, expansion.ratio);
-            bytes += encoded.bytes();
-            stored += encoded.storedBytes();
+    /** Side by side, each within its share of the room. Returns the bytes that it holds afterwards. */
+    private CompletableFuture<Long> encodeAll(RequestScope scope) {
+        long fetched = Math.max(
+                1, reads.stream().mapToLong(PartitionRead::fetchedBytes).sum());
+        long room = Math.max(0, maxBytes - bytes);
+        Optional<PartitionRead> first = reads.stream()
+                .filter(read -> bytes == 0 && read.fetchedBytes() > 0)
+                .findFirst();
+        List<CompletableFuture<PartitionRead.Encoded>> parts = new ArrayList<>();
+        for (List<PartitionRead> some : Lists.partition(reads, Math.max(1, reads.size() / ENCODERS))) {
+            parts.add(scope.run(() -> some.stream()
+                    .map(read -> read.encode(
+                            call,
+                            topics,
+                            (int) (room * read.fetchedBytes() / fetched),
+                            first.equals(Optional.of(read)),
+                            expansion.ratio))
+                    .reduce(PartitionRead.Encoded.NOTHING, PartitionRead.Encoded::plus)));
         }
-        if (stored > LEAST_READ_BYTES) {
-            expansion.ratio = Math.max(1, 1.1 * (bytes - before) / (double) stored);
-        }
-        return bytes;
+        return Threads.all(parts).thenApply(all -> {
+            PartitionRead.Encoded sum = all.stream().reduce(PartitionRead.Encoded.NOTHING, PartitionRead.Encoded::plus);
+            bytes += sum.bytes();
+            if (sum.storedBytes() > LEAST_READ_BYTES) {
+                expansion.ratio = Math.max(1, 1.1 * sum.bytes() / (double) sum.storedBytes());
+            }
+            return (long) bytes;
+        });
     }
 
-    /** Says whether a log has grown in time. */
-    private CompletableFuture<Boolean> awaitMore() {
+    /** Says whether a log has grown before that {@link System#nanoTime}. Completing the result gives up the wait. */
+    CompletableFuture<Boolean> awaitMore(long deadline) {
         if (reads.stream().anyMatch(PartitionRead::hasMore)) {
             return CompletableFuture.completedFuture(true);
         }
@@ -219,6 +252,6 @@ final class Fetching {
                     (reply, failure) -> grown.complete(failure != null || System.nanoTime() - deadline < 0));
             unused = grown.whenComplete((more, failure) -> poll.cancel(false));
         });
-        return call.scope().untilLeft(grown);
+        return grown;
     }
 }
