@@ -82,6 +82,7 @@
                   <include>com.google.protobuf:*</include>
                   <include>org.apache.arrow:flight-core</include>
                   <include>org.eclipse.jetty:*</include>
+                  <include>de.siegmar:fastcsv</include>
                   <include>org.apache.ratis:*</include>
                   <include>org.apache.paimon:*</include>
                   <include>org.apache.iceberg:*</include>
@@ -119,6 +120,10 @@
                   <excludes>
                     <exclude>org.eclipse.jetty.server.error_*</exclude>
                   </excludes>
+                </relocation>
+                <relocation>
+                  <pattern>de.siegmar.fastcsv</pattern>
+                  <shadedPattern>io.firth.shaded.de.siegmar.fastcsv</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.apache.ratis</pattern>

@@ -34,6 +34,11 @@
       <version>${jetty.version}</version>
     </dependency>
     <dependency>
+      <groupId>de.siegmar</groupId>
+      <artifactId>fastcsv</artifactId>
+      <version>4.2.0</version>
+    </dependency>
+    <dependency>
       <!-- Only for its service and messages, which are served by Firth's own gRPC and Netty. -->
       <groupId>org.apache.arrow</groupId>
       <artifactId>flight-core</artifactId>

@@ -1,5 +1,6 @@
 package io.firth;
 
+import com.google.common.base.Ascii;
 import com.google.common.base.Throwables;
 import java.io.IOException;
 import java.time.Duration;
@@ -44,8 +45,21 @@ public final class FirthException extends RuntimeException {
             }
         }
         Throwable root = Throwables.getRootCause(failure);
-        ErrorCode code = root instanceof IOException ? ErrorCode.IO_ERROR : ErrorCode.INTERNAL;
-        return new FirthException(code, root.toString(), failure);
+        return root instanceof IOException
+                ? new FirthException(ErrorCode.IO_ERROR, inWords(root), failure)
+                : new FirthException(ErrorCode.INTERNAL, root.toString(), failure);
+    }
+
+    /** Such as "Access denied: /data". The class often has the reason, and the message only the file. */
+    private static String inWords(Throwable failure) {
+        String kind = failure.getClass()
+                .getSimpleName()
+                .replaceFirst("(IO)?Exception$", "")
+                .replaceAll("(?<=[a-z])(?=[A-Z])", " ");
+        String reason = kind.isEmpty()
+                ? "Reading or writing failed"
+                : kind.startsWith("EOF") ? "Unexpected end" : kind.charAt(0) + Ascii.toLowerCase(kind.substring(1));
+        return failure.getMessage() == null ? reason + "." : reason + ": " + failure.getMessage();
     }
 
     /** Restores the thread's interrupt flag, and keeps the cause by which Spark knows a stopped query. */

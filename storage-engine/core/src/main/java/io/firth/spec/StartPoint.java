@@ -33,6 +33,8 @@ public record StartPoint(Kind kind, long time) {
 
     /** An ISO date and time with an offset, and with a T or a space between them. */
     public static Instant instant(String text) {
-        return OffsetDateTime.parse(text.replaceFirst("(?<=\\d) (?=\\d)", "T")).toInstant();
+        return OffsetDateTime.parse(text.replaceFirst("(?<=\\d) (?=\\d)", "T")
+                        .replaceFirst("(?<=:\\d\\d(?:\\.\\d{1,9})?) ?([+-]\\d\\d):?(\\d\\d)$", "$1:$2"))
+                .toInstant();
     }
 }

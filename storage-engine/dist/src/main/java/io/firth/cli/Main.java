@@ -35,6 +35,7 @@ public final class Main {
             ServerCommand.class,
             StatusCommand.class,
             TierCommand.class,
+            TableCommand.class,
             StreamCommand.class,
             SubscriptionCommand.class,
             GroupCommand.class,

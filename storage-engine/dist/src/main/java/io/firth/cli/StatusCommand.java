@@ -3,6 +3,7 @@ package io.firth.cli;
 import com.google.common.collect.Lists;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.rpc.ServerSummary;
+import io.firth.gateway.backend.TableProblems;
 import io.firth.proto.ClusterStatus;
 import io.firth.wire.Router;
 import java.io.IOException;
@@ -27,7 +28,7 @@ final class StatusCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         ClusterStatus status;
         try (Cluster cluster = target.connectToAnyRelease()) {
-            status = TieringProblems.addedTo(cluster.status(), cluster);
+            status = TableProblems.addedTo(cluster.status(), cluster);
         }
         StandardOutput.printTable(
                 List.of(

@@ -63,9 +63,12 @@ final class StreamInput {
     private void readLines(Reader text, boolean json, JsonRows rows) throws IOException {
         StringBuilder line = new StringBuilder();
         long number = 1;
-        for (int next = text.read(); next >= 0 || !line.isEmpty(); next = text.read()) {
-            if (next < 0 || next == '\n') {
-                line.setLength(line.length() - (line.toString().endsWith("\r") ? 1 : 0));
+        int before = -1;
+        for (int next = text.read(); next >= 0 || !line.isEmpty(); before = next, next = text.read()) {
+            if (next == '\n' && before == '\r') {
+                continue;
+            }
+            if (next < 0 || next == '\n' || next == '\r') {
                 if (json ? !line.toString().isBlank() : !line.isEmpty()) {
                     rows.accept(record(line.toString(), number, json), ", line " + number);
                 }

@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Suppliers;
 import com.google.common.collect.Maps;
 import io.firth.client.rpc.ClientOptions;
 import io.firth.client.rpc.Cluster;
@@ -18,6 +19,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -34,7 +37,7 @@ final class Target {
     @Option(
             names = "--data",
             paramLabel = "DIR",
-            description = "The node on this folder. 'sql', 'backup' and 'restore' run one if none does.")
+            description = "The node on this folder. 'sql', 'table', 'backup' and 'restore' run one if none does.")
     private @Nullable Path data;
 
     @Option(
@@ -81,6 +84,11 @@ final class Target {
     /** Also those of a node, which {@link #connectOrRun} may start, and of Hadoop. */
     Map<String, String> allOptions() throws IOException {
         return Settings.read(config, Settings.KNOWN, System.getenv());
+    }
+
+    Supplier<Configuration> hadoop() throws IOException {
+        Map<String, String> options = allOptions();
+        return Suppliers.memoize(() -> HadoopSettings.over(new Configuration(), options));
     }
 
     boolean isNewFolder() {

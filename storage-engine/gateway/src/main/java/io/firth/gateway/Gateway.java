@@ -49,16 +49,16 @@ public final class Gateway {
             ServiceLoader.load(FrontEnd.class, Gateway.class.getClassLoader())
                     .forEach(frontEnd -> frontEnd.start(backend, config, parts));
             // Made by the first request, which keeps the start short.
-            Supplier<Routes> routes = Suppliers.memoize(() -> routes(config.clock()));
+            Supplier<Routes> routes = Suppliers.memoize(() -> routes(config.clock(), hadoop));
             // Last, so that /health speaks for all.
             parts.register(new HttpPort(
                     config.portAfter(HTTP_PORT_DISTANCE), backend, config, new HttpPort.Content(routes, metrics)));
         }
     }
 
-    private static Routes routes(Clock clock) {
+    private static Routes routes(Clock clock, Supplier<org.apache.hadoop.conf.Configuration> hadoop) {
         Routes routes = new Routes();
-        RestApi.addTo(routes, clock);
+        RestApi.addTo(routes, clock, hadoop);
         Console.addTo(routes);
         return routes;
     }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.google.common.base.Ascii;
+import com.google.common.primitives.Ints;
 import io.firth.FirthException;
 import io.firth.client.Delivery;
 import io.firth.spec.JsonText;
@@ -33,6 +34,12 @@ public record ValueWriter(JsonGenerator out) {
 
     public static String toText(TableSpec table, Row row) {
         return toText(writer -> writer.row(table, row));
+    }
+
+    /** For a row with some of the columns. */
+    public static String toText(TableSpec table, int[] columns, Row row) {
+        return toText(writer ->
+                writer.struct(table.fields(columns), row, Ints.indexOf(columns, Schemaless.jsonColumn(table))));
     }
 
     /** A record of a subscription or a tail. */
@@ -133,8 +140,8 @@ public record ValueWriter(JsonGenerator out) {
         out.writeEndObject();
     }
 
-    /** A decimal is a string too, since most readers would round a number. */
-    private static String text(Object scalar) {
+    /** As JSON has it in quotes. A decimal is among those, since most readers would round a number. */
+    public static String text(Object scalar) {
         if (scalar instanceof byte[] bytes) {
             return Base64.getEncoder().encodeToString(bytes);
         }

@@ -46,7 +46,7 @@ class ArchitectureTest {
             entry("streaming-source", "core client api spark-datasource-v2"),
             entry("spark-views", "core client api spark-datasource-v2"),
             entry("spark-catalog", "core client server api tiering node spark-datasource-v2 spark-views"),
-            entry("dist", "core client server api json gateway node spark-views"),
+            entry("dist", "core client server api parquet json gateway node spark-views"),
             entry("testkit", "core"),
             entry("benchmarks", "core client server api"));
 

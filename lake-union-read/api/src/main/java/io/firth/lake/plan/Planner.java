@@ -34,7 +34,10 @@ import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Freezes a scan: lease first, then the cut, then a lake snapshot before it, so that the log between them is there and stays. */
+/**
+ * Freezes a scan: lease first, then the cut, then a lake snapshot before it, so that the log between them is there and
+ * stays.
+ */
 public final class Planner {
     private static final Logger log = LoggerFactory.getLogger(Planner.class);
 
@@ -70,17 +73,22 @@ public final class Planner {
         if (!request.isOfTable() && !request.version().equals(Version.NOW)) {
             throw UNSUPPORTED.error("%s cannot be read at another time. Read the table itself.", request.subject());
         }
-        if (!(request.version() instanceof Version.AtMoment)) {
+
+        // Such a lease holds the version already, and must outlast a failure.
+        boolean isPinned = request.version().equals(new Version.AtLease(lease.name()));
+        if (!isPinned && !(request.version() instanceof Version.AtMoment)) {
             lease.holdAll();
         }
         try (Renewals.Hold planning = lease.keepAlive(true)) {
             FrozenPlan plan = planAtVersion();
-            if (narrows) {
+            if (narrows && !isPinned) {
                 lease.put(plan.needs());
             }
             return plan;
         } catch (IOException | RuntimeException e) {
-            lease.release();
+            if (!isPinned) {
+                lease.release();
+            }
             throw FirthException.of(e);
         }
     }

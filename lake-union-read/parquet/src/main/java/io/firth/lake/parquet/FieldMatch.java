@@ -114,7 +114,7 @@ record FieldMatch(DataType type, Type stored, List<Optional<FieldMatch>> parts, 
     }
 
     /** Older writers repeat an array's element itself, with no group around it. */
-    private static boolean isElement(Type repeated, GroupType array) {
+    static boolean isElement(Type repeated, GroupType array) {
         return repeated.isPrimitive()
                 || repeated.asGroupType().getFieldCount() > 1
                 || repeated.getName().equals("array")

@@ -56,11 +56,17 @@ public final class ParquetRows implements Batches {
 
     private int nextRowGroup;
 
-    /** The layout is that of the wanted columns. Those for which {@code constants} is not null have that value in every row. */
+    /**
+     * The layout is that of the wanted columns. Those for which {@code constants} is not null have that value in every
+     * row.
+     */
     public ParquetRows(LakeFolder folder, LakeFile source, List<Field> wanted, StoredField layout, RowView constants)
             throws IOException {
+        this(folder.input(source), wanted, layout, constants);
+    }
+
+    ParquetRows(InputFile input, List<Field> wanted, StoredField layout, RowView constants) throws IOException {
         this.wanted = wanted;
-        InputFile input = folder.input(source);
         stream = input.newStream();
         Converters.Group root;
         try {

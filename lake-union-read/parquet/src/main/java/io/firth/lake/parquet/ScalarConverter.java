@@ -2,6 +2,7 @@ package io.firth.lake.parquet;
 
 import static io.firth.ErrorCode.LAKE_DIVERGED;
 
+import com.google.common.primitives.UnsignedLong;
 import io.firth.row.LittleEndian;
 import io.firth.row.Shape;
 import io.firth.row.Slice;
@@ -17,7 +18,9 @@ import org.apache.parquet.schema.LogicalTypeAnnotation.TimeUnit;
 import org.apache.parquet.schema.LogicalTypeAnnotation.TimestampLogicalTypeAnnotation;
 import org.apache.parquet.schema.Type;
 
-/** Takes a value in any encoding that a lake's other writers may choose, or of a narrower type that its column once had. */
+/**
+ * Takes a value in any encoding that a lake's other writers may choose, or of a narrower type that its column once had.
+ */
 final class ScalarConverter extends PrimitiveConverter {
     private static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
     private static final long MICROS_A_DAY = 86_400_000_000L;
@@ -37,6 +40,7 @@ final class ScalarConverter extends PrimitiveConverter {
     private final long earliest;
     private final long multiplier;
     private final long divisor;
+    private final boolean unsigned;
 
     /** What a decimal's digits are multiplied by. */
     private final BigInteger rescaling;
@@ -48,6 +52,7 @@ final class ScalarConverter extends PrimitiveConverter {
         TimeUnit unit = meaning instanceof TimestampLogicalTypeAnnotation time ? time.getUnit() : TimeUnit.MICROS;
         boolean wasDate = meaning instanceof DateLogicalTypeAnnotation && type.kind() == DataType.Kind.TIMESTAMP_NTZ;
         multiplier = wasDate ? MICROS_A_DAY : unit == TimeUnit.MILLIS ? 1000 : 1;
+        unsigned = meaning instanceof LogicalTypeAnnotation.IntLogicalTypeAnnotation integer && !integer.isSigned();
         divisor = unit == TimeUnit.NANOS ? 1000 : 1;
         rescaling = BigInteger.TEN.pow(Math.max(
                 0, type.scale() - (meaning instanceof DecimalLogicalTypeAnnotation decimal ? decimal.getScale() : 0)));
@@ -64,7 +69,7 @@ final class ScalarConverter extends PrimitiveConverter {
             addDouble((double) value);
         } else if (type.kind() == DataType.Kind.DECIMAL
                 && (Shape.of(type) == Shape.BYTES || !rescaling.equals(BigInteger.ONE))) {
-            addDecimal(BigInteger.valueOf(value));
+            addDecimal(unsigned ? UnsignedLong.fromLongBits(value).bigIntegerValue() : BigInteger.valueOf(value));
         } else {
             addNumber(divisor == 1 ? value * multiplier : Math.floorDiv(value, divisor));
         }
@@ -89,7 +94,7 @@ final class ScalarConverter extends PrimitiveConverter {
 
     @Override
     public void addInt(int value) {
-        addLong(value);
+        addLong(unsigned ? Integer.toUnsignedLong(value) : value);
     }
 
     @Override

@@ -24,6 +24,7 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.FixedSizeListVector;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 
 /** Copies whole buffers between batches and Arrow's vectors, which have the same layout. */
 public final class ArrowBatches {
@@ -92,11 +93,17 @@ public final class ArrowBatches {
     }
 
     private static ColumnData read(FieldVector vector, DataType type, String name, int from, int length) {
-        if (!ArrowTypes.fits(vector.getField().getType(), type)
-                || vector.getField().getDictionary() != null) {
+        ArrowType given = vector.getField().getType();
+        boolean plain = vector.getField().getDictionary() == null;
+        if (given instanceof ArrowType.Null && from + (long) length <= vector.getValueCount()) {
+            return ColumnData.nulls(type, length);
+        }
+        if (plain && !ArrowTypes.fits(given, type) && ArrowCasts.mayCast(given, type)) {
+            return ArrowCasts.read(vector, type, name, from, length);
+        }
+        if (!plain || !ArrowTypes.fits(given, type)) {
             throw INVALID_ROW.error(
-                    "Column '%s' is %s and needs the Arrow type %s, not %s.",
-                    name, type, ArrowTypes.type(type), vector.getField().getType());
+                    "Column '%s' is %s and needs the Arrow type %s, not %s.", name, type, ArrowTypes.type(type), given);
         }
         if (length == 0) {
             return ColumnData.nulls(type, 0);
@@ -145,6 +152,14 @@ public final class ArrowBatches {
     }
 
     private static byte[] offsets(FieldVector vector, int from, int length) {
+        if (ArrowTypes.isLarge(vector.getField().getType())) {
+            byte[] wide = bytes(vector.getOffsetBuffer(), 8L * from, 8 * (length + 1L));
+            byte[] offsets = new byte[wide.length / 2];
+            for (int row = 0; row <= length; row++) {
+                LittleEndian.setInt(offsets, 4 * row, Math.toIntExact(LittleEndian.getLong(wide, 8 * row)));
+            }
+            return offsets;
+        }
         if (!(vector instanceof FixedSizeListVector lists)) {
             return bytes(vector.getOffsetBuffer(), 4L * from, 4 * (length + 1L));
         }

@@ -45,14 +45,26 @@ public final class ArrowTypes {
         };
     }
 
-    /** Whether a vector of the given type holds the same values. A time zone, sorted map keys and a fixed list size make no difference to them. */
+    /**
+     * Whether a vector of the given type holds the same values. A time zone, sorted map keys, wide offsets and a fixed
+     * list size make no difference to them.
+     */
     static boolean fits(ArrowType given, DataType type) {
         if (given instanceof ArrowType.Timestamp time && time.getTimezone() != null) {
             return new ArrowType.Timestamp(time.getUnit(), "UTC").equals(type(type));
         }
-        if (given instanceof ArrowType.FixedSizeList) {
+        if (given instanceof ArrowType.LargeUtf8 || given instanceof ArrowType.LargeBinary) {
+            return type.kind() == (given instanceof ArrowType.LargeUtf8 ? DataType.Kind.STRING : DataType.Kind.BINARY);
+        }
+        if (given instanceof ArrowType.FixedSizeList || given instanceof ArrowType.LargeList) {
             return type.kind() == DataType.Kind.ARRAY;
         }
         return given instanceof ArrowType.Map ? type.kind() == DataType.Kind.MAP : given.equals(type(type));
+    }
+
+    static boolean isLarge(ArrowType type) {
+        return type instanceof ArrowType.LargeUtf8
+                || type instanceof ArrowType.LargeBinary
+                || type instanceof ArrowType.LargeList;
     }
 }

@@ -196,7 +196,12 @@ public final class Cluster implements AutoCloseable {
 
     /** Calls the coordinator about work that takes as long as its rows need, and waits. */
     public <Q extends MessageLite, R> R askWithoutDeadline(MethodDescriptor<Q, R> method, Q request) {
-        return Threads.join(router.call(COORDINATOR, method, request, Duration.ZERO, patience));
+        return Threads.join(sendWithoutDeadline(method, request));
+    }
+
+    public <Q extends MessageLite, R> CompletableFuture<R> sendWithoutDeadline(
+            MethodDescriptor<Q, R> method, Q request) {
+        return router.call(COORDINATOR, method, request, Duration.ZERO, patience);
     }
 
     /** Calls the coordinator and waits. */

@@ -1,7 +1,5 @@
 package io.firth.cli.sql;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.base.Suppliers;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.cli.output.Format;
@@ -10,10 +8,9 @@ import io.firth.cli.spark.FollowedQuery;
 import io.firth.cli.spark.LocalSpark;
 import io.firth.cli.spark.Results;
 import io.firth.cli.text.Printable;
+import io.firth.cli.text.Progress;
 import io.firth.spark.view.ViewRunner;
 import io.firth.spark.view.ViewStatements;
-import java.io.OutputStream;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
@@ -22,6 +19,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
+import org.apache.spark.SparkStageInfo;
+import org.apache.spark.SparkStatusTracker;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.streaming.StreamingQuery;
@@ -44,10 +43,8 @@ public final class SqlSession implements AutoCloseable {
 
     public void run(String sql) throws Exception {
         cancelled = false;
-        PrintStream terminal = Boolean.getBoolean("firth.progress")
-                ? System.err
-                : new PrintStream(OutputStream.nullOutputStream(), false, UTF_8);
-        try (Progress progress = new Progress(terminal, this::state)) {
+
+        try (Progress progress = new Progress(this::state)) {
             Optional<FollowedQuery> followed = FollowedQuery.of(spark(), sql);
             Optional<String> changing = EmittedChanges.queryOf(sql);
             if (changing.isPresent()) {
@@ -81,7 +78,7 @@ public final class SqlSession implements AutoCloseable {
         SparkSession started = spark;
         return started == null
                 ? "Starting Spark"
-                : started.streams().active().length > 0 ? "Waiting for rows" : Progress.of(started);
+                : started.streams().active().length > 0 ? "Waiting for rows" : tasksOf(started);
     }
 
     /** Fails if Firth cannot be reached. */
@@ -123,5 +120,20 @@ public final class SqlSession implements AutoCloseable {
         if (spark != null) {
             spark.stop();
         }
+    }
+
+    /** Such as "3 of 8 tasks", for the stages that are running. */
+    private static String tasksOf(SparkSession spark) {
+        SparkStatusTracker tracker = spark.sparkContext().statusTracker();
+        int done = 0;
+        int all = 0;
+        for (int id : tracker.getActiveStageIds()) {
+            scala.Option<SparkStageInfo> stage = tracker.getStageInfo(id);
+            if (stage.isDefined()) {
+                done += stage.get().numCompletedTasks();
+                all += stage.get().numTasks();
+            }
+        }
+        return all == 0 ? "Working" : "%d of %d tasks done".formatted(done, all);
     }
 }

@@ -97,7 +97,7 @@ public record Access(Cluster cluster, Budgets budgets, Caller caller, RequestSco
 
     public ClusterStatus status() {
         caller.check(Grant.Right.READ, "", "");
-        return cluster.status();
+        return TableProblems.addedTo(cluster.status(), cluster);
     }
 
     /** Those of which the caller may read every topic, and its own that have none yet. */

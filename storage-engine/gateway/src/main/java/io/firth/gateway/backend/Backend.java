@@ -88,6 +88,10 @@ public final class Backend implements AutoCloseable {
         return fetcher.get();
     }
 
+    public Signatures signatures() {
+        return new Signatures(server.signer());
+    }
+
     public void showInMetrics(String service, Room requests, Room replies) {
         BufferedBytes.show(server.metrics(), service, requests::takenBytes, replies::takenBytes);
     }

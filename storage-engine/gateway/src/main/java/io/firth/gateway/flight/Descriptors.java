@@ -5,9 +5,9 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Strings;
 import io.firth.FirthException;
-import io.firth.filter.Filters;
 import io.firth.gateway.backend.Access;
 import io.firth.gateway.json.Documents;
+import io.firth.gateway.read.JsonFilters;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.Grant;
 import io.firth.proto.TableMeta;
@@ -16,6 +16,7 @@ import io.firth.table.ChangeType;
 import io.firth.table.TablePath;
 import java.io.IOException;
 import java.util.List;
+import java.util.OptionalLong;
 import org.apache.arrow.flight.impl.Flight.FlightDescriptor;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,11 @@ final class Descriptors {
             @Nullable String table,
             @Nullable List<String> columns,
             @Nullable JsonNode filter,
-            @Nullable Boolean lakeOnly) {}
+            @Nullable Boolean lakeOnly,
+            @Nullable Long limit) {}
+
+    /** No endpoint gives more rows than the limit. */
+    record Source(ScanRequest scan, OptionalLong limit) {}
 
     record Write(
             @Nullable String table,
@@ -52,8 +57,8 @@ final class Descriptors {
                 .build();
     }
 
-    static ScanRequest scan(Access access, FlightDescriptor descriptor) {
-        Read command = isCommand(descriptor) ? command(descriptor, Read.class) : new Read(null, null, null, null);
+    static Source source(Access access, FlightDescriptor descriptor) {
+        Read command = isCommand(descriptor) ? command(descriptor, Read.class) : new Read(null, null, null, null, null);
         TablePath named = path(descriptor, command.table());
         boolean suffixed = named.name().endsWith(LAKE);
         TablePath path = suffixed
@@ -66,9 +71,15 @@ final class Descriptors {
             scan = scan.select(table.resolve("The field 'columns'", command.columns()));
         }
         if (command.filter() != null && !command.filter().isNull()) {
-            scan = scan.where(Filters.bind(new JsonFilters(table.schema()).read(command.filter()), table.schema()));
+            scan = scan.where(new JsonFilters(table.schema()).bind(command.filter()));
         }
-        return suffixed || Boolean.TRUE.equals(command.lakeOnly()) ? scan.from(ScanRequest.Base.LAKE_ONLY) : scan;
+        Long limit = command.limit();
+        if (limit != null && limit < 0) {
+            throw INVALID_ARGUMENT.error("The field 'limit' cannot be negative.");
+        }
+        return new Source(
+                suffixed || Boolean.TRUE.equals(command.lakeOnly()) ? scan.from(ScanRequest.Base.LAKE_ONLY) : scan,
+                limit == null ? OptionalLong.empty() : OptionalLong.of(limit));
     }
 
     static Target target(Access access, FlightDescriptor descriptor) {

@@ -70,6 +70,7 @@ public final class FlightPort implements Closeable {
                 .maxConcurrentCallsPerConnection(FlightGate.MAX_CALLS / 2)
                 .keepAliveTime(30, TimeUnit.SECONDS)
                 .keepAliveTimeout(60, TimeUnit.SECONDS)
+                .permitKeepAliveTime(5, TimeUnit.SECONDS)
                 .addTransportFilter(gate)
                 .addStreamTracerFactory(Wire.FACTORY)
                 .addService(ServerInterceptors.intercept(service, gate))

@@ -1,16 +1,24 @@
 package io.firth.gateway.flight;
 
+import static io.firth.ErrorCode.UNSUPPORTED;
+
 import com.google.common.base.Suppliers;
 import com.google.common.primitives.Ints;
 import com.google.common.util.concurrent.MoreExecutors;
+import com.google.protobuf.ByteString;
 import io.firth.FirthException;
 import io.firth.client.read.Lease;
+import io.firth.filter.Filters;
 import io.firth.gateway.backend.Access;
 import io.firth.gateway.backend.Backend;
 import io.firth.gateway.backend.Slots;
+import io.firth.gateway.json.Documents;
+import io.firth.gateway.read.TailCursors;
+import io.firth.lake.plan.FrozenPlan;
 import io.firth.lake.plan.Planner;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.Grant;
+import io.firth.proto.SplitList;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.TableMeta;
 import io.firth.server.rpc.Replies;
@@ -24,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
+import org.apache.arrow.flight.impl.Flight.Action;
 import org.apache.arrow.flight.impl.Flight.Criteria;
 import org.apache.arrow.flight.impl.Flight.FlightData;
 import org.apache.arrow.flight.impl.Flight.FlightDescriptor;
@@ -31,13 +40,14 @@ import org.apache.arrow.flight.impl.Flight.FlightInfo;
 import org.apache.arrow.flight.impl.Flight.HandshakeRequest;
 import org.apache.arrow.flight.impl.Flight.HandshakeResponse;
 import org.apache.arrow.flight.impl.Flight.PutResult;
+import org.apache.arrow.flight.impl.Flight.Result;
 import org.apache.arrow.flight.impl.Flight.SchemaResult;
 import org.apache.arrow.flight.impl.Flight.Ticket;
 import org.apache.arrow.flight.impl.FlightServiceGrpc;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 
-/** Union reads, with an endpoint for each split, and writes. */
+/** Union reads, and writes. */
 final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements AutoCloseable {
     private static final int WRITES = 4;
 
@@ -119,27 +129,31 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
     @Override
     public void getSchema(FlightDescriptor descriptor, StreamObserver<SchemaResult> call) {
         Replies.now(call, () -> {
-            ScanRequest scan = Descriptors.scan(access(), descriptor);
+            ScanRequest scan = Descriptors.source(access(), descriptor).scan();
             return SchemaResult.newBuilder()
                     .setSchema(ArrowMessages.schema(scan.table().fields(scan.columns())))
                     .build();
         });
     }
 
-    /** Nothing says when a client has read its last ticket, so the plan's lease is left to lapse. */
+    /** The plan's lease lapses, unless its client releases it. */
     @Override
     public void getFlightInfo(FlightDescriptor descriptor, StreamObserver<FlightInfo> call) {
         Replies.now(call, () -> {
             Access access = access();
-            ScanRequest scan = Descriptors.scan(access, descriptor);
-            Tickets tickets = new Tickets(backend.server().signer());
+            Descriptors.Source source = Descriptors.source(access, descriptor);
+            ScanRequest scan = source.scan();
             Lease lease = Lease.named(
                     access.cluster(), scan.table().id(), "flight", ScanRequest.LEASE_DURATION.get(Map.of()));
             FlightInfo.Builder info = info(descriptor, scan.table().fields(scan.columns()));
-            new Planner(scan, lease, hadoop)
-                    .plan()
-                    .splits()
-                    .forEach(split -> info.addEndpointBuilder().setTicket(tickets.issue(split)));
+            FrozenPlan plan = new Planner(scan, lease, hadoop).plan();
+            info.addAllEndpoint(new Endpoints(backend.signatures()).of(plan.splits(), source.limit()));
+
+            // A filter's plan may lack buckets.
+            if (scan.isOfTable() && scan.filter().equals(Filters.ALL)) {
+                info.setAppMetadata(
+                        ByteString.copyFrom(Documents.write(Map.of("cursor", TailCursors.after(plan.cut())))));
+            }
             if (info.getEndpointCount() == 0) {
                 lease.release();
             }
@@ -153,10 +167,12 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
         replies.setOnCancelHandler(() -> {});
         try {
             Access access = FlightCall.current().access(backend, readers);
-            SplitMeta split = new Tickets(backend.server().signer()).open(ticket);
-            List<Field> columns =
-                    access.table(Grant.Right.READ, split.getTableId()).fields(Ints.toArray(split.getColumnsList()));
-            SplitMessages messages = new SplitMessages(access.cluster(), split, columns, hadoop, allocator.get());
+            SplitList splits = new Endpoints(backend.signatures()).open(ticket.getTicket());
+            SplitMeta split = splits.getSplits(0);
+            List<Field> columns = access.table(Grant.Right.READ, split.getTableId())
+                    .at(split.getSchemaId())
+                    .fields(Ints.toArray(split.getColumnsList()));
+            SplitMessages messages = new SplitMessages(access.cluster(), splits, columns, hadoop, allocator.get());
             Download download = new Download(replies, access, messages, openSplits, rooms.unread());
             // Before its turn, since clients wait for it, and may open every endpoint before they read the first.
             call.onNext(ArrowMessages.schemaMessage(columns));
@@ -164,6 +180,25 @@ final class FlightRpc extends FlightServiceGrpc.FlightServiceImplBase implements
         } catch (RuntimeException e) {
             Replies.fail(call, e);
         }
+    }
+
+    @Override
+    public void doAction(Action action, StreamObserver<Result> call) {
+        Replies.now(call, () -> {
+            if (!action.getType().equals("release")) {
+                throw UNSUPPORTED.error("The only action is 'release', with one of a plan's tickets as its body.");
+            }
+            Access access = access();
+            SplitMeta split =
+                    new Endpoints(backend.signatures()).open(action.getBody()).getSplits(0);
+            new Lease(
+                            access.cluster(),
+                            access.table(Grant.Right.READ, split.getTableId()).id(),
+                            split.getLease(),
+                            Duration.ZERO)
+                    .release();
+            return Result.getDefaultInstance();
+        });
     }
 
     @Override

@@ -1,122 +1,79 @@
 package io.firth.gateway.flight;
 
-import com.google.common.io.Closer;
+import com.google.common.collect.Iterators;
 import io.firth.batch.Limits;
 import io.firth.batch.RowBatch;
 import io.firth.client.arrow.ArrowBatches;
 import io.firth.client.arrow.ArrowTypes;
-import io.firth.client.read.ReadCounters;
 import io.firth.client.rpc.Cluster;
-import io.firth.lake.format.Batches;
-import io.firth.lake.read.SplitParts;
-import io.firth.proto.SplitMeta;
+import io.firth.gateway.read.SplitRows;
+import io.firth.proto.SplitList;
 import io.firth.table.Field;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.Iterator;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.apache.arrow.flight.impl.Flight.FlightData;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.hadoop.conf.Configuration;
-import org.jspecify.annotations.Nullable;
 
-/** A split's rows as Arrow messages of bounded size. Its methods block. Not thread-safe. */
+/** An endpoint's rows as Arrow messages of bounded size. Its methods block. Not thread-safe. */
 final class SplitMessages implements Closeable {
     /** A message has one row, or at most this much. */
     private static final long MESSAGE_BYTES = 2L * Limits.BATCH_BYTES;
 
-    /** More changed keys spill to disk. */
-    private static final long OVERLAY_BYTES = 16 << 20;
-
-    /** A scan of keys has only those that changed after it was planned. */
-    private static final long KEY_SCAN_OVERLAY_BYTES = 2 << 20;
-
-    private static final RowBatch NO_ROWS = new RowBatch(0, List.of());
-
-    private final Cluster cluster;
-    private final SplitMeta split;
+    private final Iterator<SplitRows> splits;
     private final List<Field> columns;
-    private final Supplier<Configuration> hadoop;
     private final BufferAllocator allocator;
-    private final Closer opened = Closer.create();
-
-    private @Nullable Batches batches;
-    private RowBatch batch = NO_ROWS;
-
-    /** Rows of the split before {@link #batch}, and before the next message. */
-    private long batchStart;
-
-    private long position;
+    private SplitRows rows;
+    private long wanted;
 
     SplitMessages(
             Cluster cluster,
-            SplitMeta split,
+            SplitList list,
             List<Field> columns,
             Supplier<Configuration> hadoop,
             BufferAllocator allocator) {
-        this.cluster = cluster;
-        this.split = split;
         this.columns = columns;
-        this.hadoop = hadoop;
         this.allocator = allocator;
+        splits =
+                Iterators.transform(list.getSplitsList().iterator(), split -> new SplitRows(cluster, split, 0, hadoop));
+        rows = splits.next();
+        wanted = list.hasLimit() ? list.getLimit() : Long.MAX_VALUE;
     }
 
     boolean hasNext() throws IOException {
-        if (batches == null) {
-            long overlay = split.hasKeys() ? KEY_SCAN_OVERLAY_BYTES : OVERLAY_BYTES;
-            SplitParts parts = opened.register(new SplitParts(cluster, split, hadoop, overlay, new ReadCounters()));
-            batches = opened.register(parts.exactRows());
-        }
-        while (position >= batchStart + batch.rows()) {
-            RowBatch next = batches.next();
-            if (next == null) {
+        while (wanted > 0 && !rows.hasNext()) {
+            if (!splits.hasNext()) {
                 return false;
             }
-            batchStart += batch.rows();
-            batch = next;
+            rows.close();
+            rows = splits.next();
         }
-        return true;
+        return wanted > 0;
     }
-
     /** Only after {@link #hasNext}. */
     FlightData next() throws IOException {
-        int from = (int) (position - batchStart);
-        int to = batch.rows();
-        while (to - from > 1 && batch.bytesOf(from, to) > MESSAGE_BYTES) {
-            to = from + (to - from) / 2;
-        }
-        position += to - from;
-        RowBatch rows = to - from == batch.rows()
-                ? batch
-                : batch.gather(IntStream.range(from, to).toArray());
+        RowBatch batch = rows.next(wanted, MESSAGE_BYTES);
+        wanted -= batch.rows();
         try (VectorSchemaRoot root = VectorSchemaRoot.create(ArrowTypes.schema(columns), allocator)) {
-            ArrowBatches.load(rows, root, allocator);
+            ArrowBatches.load(batch, root, allocator);
             return ArrowMessages.batchMessage(root);
         }
     }
 
-    /**
-     * Frees the readers' memory. They are opened again when needed, and skip what was sent. A scan of keys stays open, since the order
-     * of its rows depends on the writes beside it.
-     */
     void rest() throws IOException {
-        if (!split.hasKeys()) {
-            close();
-        }
+        rows.rest();
     }
 
-    /** What it keeps while it rests: for a scan of keys its overlay, its page and the next one. */
     long restingBytes() {
-        return split.hasKeys() ? KEY_SCAN_OVERLAY_BYTES + 2 * batch.bytesOf(0, batch.rows()) : 0;
+        return rows.restingBytes();
     }
 
     @Override
     public void close() throws IOException {
-        batches = null;
-        batch = NO_ROWS;
-        batchStart = 0;
-        opened.close();
+        rows.close();
     }
 }

@@ -73,7 +73,15 @@ public final class Call {
         return parameter.find(query);
     }
 
-    /** For a request whose answer has rows, which is then charged to its caller. It is refused if that is over its quota. */
+    /** By name. */
+    public Map<String, String> parameters() {
+        return query;
+    }
+
+    /**
+     * For a request whose answer has rows, which is then charged to its caller. It is refused if that is over its
+     * quota.
+     */
     public void admitRead() {
         reading = Optional.of(access().budget(Quota.Traffic.READ));
         reading.get().check();
@@ -110,11 +118,19 @@ public final class Call {
         return header("Content-Encoding").isEmpty() && body.size() <= Backend.SMALL_BYTES;
     }
 
+    /** A body, unpacked, which can be read more than once. */
+    public interface Content {
+        InputStream open() throws IOException;
+    }
     /** The body that was received. The call lets go of it, so that a write which then waits needs no memory. */
-    public InputStream takeBody() throws IOException {
-        InputStream bytes = body.newInput();
+    public Content takeContent() {
+        ByteString bytes = body;
         body = ByteString.EMPTY;
-        return Body.of(bytes, header("Content-Encoding").orElse("identity"));
+        return () -> Body.of(bytes.newInput(), header("Content-Encoding").orElse("identity"));
+    }
+
+    public InputStream takeBody() throws IOException {
+        return takeContent().open();
     }
 
     public <T> T document(Class<T> type) throws IOException {

@@ -10,6 +10,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
@@ -29,7 +30,9 @@ import java.nio.charset.CharacterCodingException;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Requests and answers other than rows, as Java records. Their fields are in snake case, and match in any letter case. */
+/**
+ * Requests and answers other than rows, as Java records. Their fields are in snake case, and match in any letter case.
+ */
 public final class Documents {
     private static final int MAX_BYTES = 1 << 20;
 
@@ -101,6 +104,15 @@ public final class Documents {
         return failure.getPath().stream()
                 .map(step -> step.getFieldName() == null ? Integer.toString(step.getIndex()) : step.getFieldName())
                 .collect(joining("."));
+    }
+
+    /** {@code source} begins the error's sentence. */
+    public static JsonNode tree(String source, String text) {
+        try {
+            return MAPPER.readTree(text);
+        } catch (JsonProcessingException e) {
+            throw INVALID_ARGUMENT.causedBy(e, "%s is not JSON. %s", source, JsonText.describe(e));
+        }
     }
 
     public static <T> T required(@Nullable T value, String field) {

@@ -5,7 +5,6 @@ import static io.firth.ErrorCode.OFFSET_EXPIRED;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
-import io.firth.FirthException;
 import io.firth.client.Delivery;
 import io.firth.client.RecordId;
 import io.firth.client.read.Cut;
@@ -24,11 +23,9 @@ import io.firth.spec.Option;
 import io.firth.spec.Rescales;
 import io.firth.spec.StartPoint;
 import io.firth.spec.TableSpec;
-import io.firth.wire.Framing;
 import io.firth.wire.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -49,7 +46,6 @@ import org.jspecify.annotations.Nullable;
 public final class Tail {
     public static final Option<StartPoint> FROM = Option.of("from", StartPoint::parse);
 
-    private static final Framing CURSOR = new Framing("FCUR", 1);
     private static final int MAX_RANGES = 256;
 
     /** For what all tails do between their waits, which is too long for a network thread. Idle threads end. */
@@ -98,12 +94,7 @@ public final class Tail {
     }
 
     public void resume(String text) {
-        TailCursor given;
-        try {
-            given = CURSOR.unwrap(Base64.getUrlDecoder().decode(text), TailCursor.parser(), "The cursor");
-        } catch (IllegalArgumentException | FirthException e) {
-            throw INVALID_ARGUMENT.causedBy(e, "The cursor is damaged, or is not from a tail of this release.");
-        }
+        TailCursor given = TailCursors.read(text);
         if (!given.getTableUid().equals(cursor.getTableUid())) {
             throw INVALID_ARGUMENT.error("The cursor is not of %s, which may have been replaced. Start anew.", table);
         }
@@ -111,7 +102,7 @@ public final class Tail {
     }
 
     public String cursor() {
-        return Base64.getUrlEncoder().withoutPadding().encodeToString(CURSOR.wrap(cursor.build()));
+        return TailCursors.write(cursor.build());
     }
 
     /** From now on it reads nothing that is written later. */

@@ -81,10 +81,10 @@ final class SubscriptionRoutes {
                 .receive(
                         call.get(Parameters.LIMIT).intValue(),
                         call.admitWait(call.get(Parameters.WAIT)),
-                        new RecordsPage(),
+                        RecordsPage.of(call),
                         call.scope(),
                         call.backend().reads())
-                .thenApply(RecordsPage::reply);
+                .thenApply(page -> page.reply(Map.of()));
     }
 
     private static Reply acknowledge(Call call) throws IOException {

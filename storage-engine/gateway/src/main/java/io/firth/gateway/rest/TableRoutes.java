@@ -6,7 +6,12 @@ import io.firth.gateway.http.Call;
 import io.firth.gateway.http.Reply;
 import io.firth.gateway.http.Routes;
 import io.firth.gateway.json.Documents;
+import io.firth.gateway.read.Page;
+import io.firth.lake.plan.Versions;
+import io.firth.proto.CommitRecord;
+import io.firth.proto.CoordinatorServiceGrpc;
 import io.firth.proto.Grant;
+import io.firth.proto.TableId;
 import io.firth.proto.TableMeta;
 import io.firth.spec.Option;
 import io.firth.spec.Schemaless;
@@ -17,16 +22,20 @@ import io.firth.table.Field;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Databases and tables. */
 final class TableRoutes {
     private static final Option<String> DATABASE = Option.text("database");
+    private static final Option<Long> VERSIONS =
+            Option.number("limit", 1, 10_000).byDefault("100");
 
     record NewDatabase(@Nullable String name) {}
 
@@ -67,6 +76,27 @@ final class TableRoutes {
 
     record Listed(String database, String name, Instant createdAt) {}
 
+    /** A snapshot's id is text, since JavaScript would round it. */
+    record Round(String snapshotId, long rows, String location) {}
+
+    record Commit(
+            long version,
+            Instant timestamp,
+            String operation,
+            @Nullable String principal,
+            long rowsWritten,
+            @Nullable Long rowsDeleted) {
+        static Commit of(CommitRecord commit) {
+            return new Commit(
+                    commit.getNumber(),
+                    Instant.ofEpochMilli(commit.getDecidedAt()),
+                    commit.getOperation(),
+                    Strings.emptyToNull(commit.getPrincipal()),
+                    commit.getRowsWritten(),
+                    commit.getCleared() ? null : commit.getRowsDeleted());
+        }
+    }
+
     private TableRoutes() {}
 
     static void addTo(Routes routes) {
@@ -86,6 +116,8 @@ final class TableRoutes {
                 "GET",
                 "/v1/tables/{db}/{table}",
                 call -> Reply.ok(describe(call.access().table(Grant.Right.READ, call.tablePath()))));
+        routes.add("GET", "/v1/tables/{db}/{table}/history", TableRoutes::history, VERSIONS);
+        routes.addWaiting("POST", "/v1/tables/{db}/{table}/tier", TableRoutes::tier);
         routes.add(
                 "DELETE",
                 "/v1/tables/{db}/{table}",
@@ -103,6 +135,29 @@ final class TableRoutes {
                         call.access().tables(call.find(DATABASE).orElse("")),
                         table -> new Listed(
                                 table.getDatabase(), table.getName(), Instant.ofEpochMilli(table.getCreatedAt())))));
+    }
+
+    private static Reply history(Call call) {
+        List<CommitRecord> all = Versions.history(
+                call.access().cluster(),
+                call.access().table(Grant.Right.READ, call.tablePath()).id());
+        return Reply.ok(Map.of(
+                "versions",
+                all.stream().limit(call.get(VERSIONS)).map(Commit::of).toList()));
+    }
+
+    private static CompletableFuture<Reply> tier(Call call) {
+        TableId table = TableId.newBuilder()
+                .setId(call.access().table(Grant.Right.WRITE, call.tablePath()).id())
+                .build();
+        Duration unused = call.admitWait(Page.LONGEST_WAIT);
+        return call.scope()
+                .untilLeft(call.access()
+                        .cluster()
+                        .sendWithoutDeadline(CoordinatorServiceGrpc.getTierMethod(), table)
+                        .copy())
+                .thenApply(round -> Reply.ok(
+                        new Round(Long.toString(round.getSnapshotId()), round.getRows(), round.getLocation())));
     }
 
     private static Reply create(Call call) throws IOException {

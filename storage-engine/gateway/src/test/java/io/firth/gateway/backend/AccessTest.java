@@ -23,6 +23,7 @@ import io.firth.proto.PublishRequest;
 import io.firth.proto.ReceiveReply;
 import io.firth.proto.ReceiveRequest;
 import io.firth.proto.SettleRequest;
+import io.firth.proto.SplitList;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.SubscriptionRef;
 import io.firth.proto.SubscriptionServiceGrpc;
@@ -31,6 +32,7 @@ import io.firth.testing.Refusals;
 import io.firth.testing.TestCluster;
 import io.firth.testing.TestTables;
 import io.firth.wire.Credentials;
+import io.firth.wire.Framing;
 import io.firth.wire.Statuses;
 import io.grpc.ManagedChannel;
 import io.grpc.StatusRuntimeException;
@@ -249,8 +251,9 @@ class AccessTest {
         assertThat(AccessTest.<Integer>flight(frank, stub -> Iterators.size(stub.doGet(ticket))))
                 .isEqualTo(2);
         ByteString signature = ticket.getTicket().substring(0, 32);
-        SplitMeta split =
-                Splits.SERIALIZED.unwrap(ticket.getTicket().substring(32).toByteArray(), SplitMeta.parser(), "ticket");
+        SplitMeta split = new Framing("FSPS", 1)
+                .unwrap(ticket.getTicket().substring(32).toByteArray(), SplitList.parser(), "ticket")
+                .getSplits(0);
         byte[] altered = Splits.SERIALIZED.wrap(split.toBuilder()
                 .addFiles(LakeFile.newBuilder()
                         .setPath(folder.resolve("other.parquet").toString()))

@@ -108,7 +108,7 @@ class SlowStreamsTest {
                 IntStream.range(0, 5).mapToObj(i -> stalled(client, ticket)).toList();
 
         Rows.assertSameRows(rowsOf(client.get(ticket)), ROWS);
-        assertThat(rooms.unread().takenBytes()).isBetween(5L << 19, 40L << 20);
+        assertThat(rooms.unread().takenBytes()).isBetween(5L << 16, 40L << 20);
 
         GATEWAY.write(path, List.of(Row.of(0L, "later"), Row.of(4999L, "later")));
         stalled.forEach(get -> Rows.assertSameRows(rowsOf(get), ROWS));

@@ -114,7 +114,7 @@ class HttpPortTest {
         GATEWAY.write(path, rows(0, 3000, "old"));
         String tail = "GET " + at(path) + "/tail?wait=0&";
         String cursor = rest.send(tail + "from=latest").json().get("cursor").asText();
-        assertThat(cursor.length()).isGreaterThan(Capacity.FREE_HEAD_BYTES);
+        assertThat(cursor.length()).isLessThan(4096);
         GATEWAY.write(path, rows(0, 1, "new"));
         assertThat(texts(rest.send(tail + "cursor=" + cursor).json(), "/row/v")).containsExactly("new");
         rest.send(tail + "cursor=" + "A".repeat(350_000)).isRefused(400, "damaged");

@@ -10,6 +10,7 @@ import io.firth.gateway.Rest;
 import io.firth.gateway.RunningGateway;
 import io.firth.gateway.backend.Backend;
 import io.firth.gateway.rest.RestApi;
+import io.firth.lake.format.HadoopSettings;
 import io.firth.testing.FreePorts;
 import java.io.IOException;
 import java.time.Clock;
@@ -17,9 +18,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntFunction;
 
-/** A second HTTP port of a gateway's server, with limits that a test can reach. It closes the clients that it has opened. */
+/**
+ * A second HTTP port of a gateway's server, with limits that a test can reach. It closes the clients that it has
+ * opened.
+ */
 final class TestPort implements AutoCloseable {
     /** More than the port has threads. */
     static final int CALLS = 80;
@@ -44,7 +49,7 @@ final class TestPort implements AutoCloseable {
         Backend backend = new Backend(gateway.server());
         parts.register(backend::close);
         Routes routes = new Routes();
-        RestApi.addTo(routes, Clock.systemUTC());
+        RestApi.addTo(routes, Clock.systemUTC(), HadoopSettings.lazily(Map.of()));
         routes.add("GET", "/long-list", call -> Reply.json(LONG_ANSWER));
         routes.addWaiting(
                 "GET", "/long-page", call -> call.scope().runAndHold(backend.reads(), () -> Reply.json(LONG_ANSWER)));

@@ -7,11 +7,13 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Ascii;
 import com.google.common.collect.Streams;
 import io.firth.gateway.http.Routes;
+import io.firth.lake.format.HadoopSettings;
 import io.firth.spec.Option;
 import java.io.IOException;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class OpenApiTest {
@@ -35,7 +37,7 @@ class OpenApiTest {
                                         .toList())));
 
         Routes routes = new Routes();
-        RestApi.addTo(routes, Clock.systemUTC());
+        RestApi.addTo(routes, Clock.systemUTC(), HadoopSettings.lazily(Map.of()));
         assertThat(routes.list())
                 .filteredOn(route -> route.template().getDeclaration().startsWith("/v1/"))
                 .extracting(route -> route.method() + " " + route.template().getDeclaration()

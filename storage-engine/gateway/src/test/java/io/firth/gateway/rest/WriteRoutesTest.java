@@ -22,6 +22,7 @@ import io.firth.spec.FieldMetas;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
+import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
 import io.firth.testing.TestTables;
 import java.util.Collections;
@@ -128,5 +129,26 @@ class WriteRoutesTest {
                         .addPath("state")
                         .setSetDefault(ValueRule.newBuilder().setDefaultSql("current_user()"))));
         rest.send("POST " + at(path) + "/rows", "{'id': 4}").isRefused(400, "only Spark");
+    }
+
+    @Test
+    void csvIsOneCommitThatSetsTheColumnsOfItsHeader() throws Exception {
+        TablePath path = GATEWAY.create(TableDefinition.of(
+                        Field.of("id", DataType.INT),
+                        Field.of("day", DataType.DATE),
+                        Field.of("at", DataType.TIMESTAMP))
+                .withPrimaryKey("id"));
+        String[] csv = {"Content-Type", "text/csv; charset=utf-8"};
+        rest.send("POST " + at(path) + "/rows", "{'id': 1, 'at': '2026-01-31T12:00:00.5+0000'}\r{'id': 2}\r")
+                .is("{'rows': 2}");
+        rest.send("POST " + at(path) + "/rows", "id;day\n1;01/02/2026", csv).isRefused(400, "parameter 'date_order'");
+        rest.send("POST " + at(path) + "/rows", "id;day\n3;2026-01-01\n;2026-01-01", csv)
+                .isRefused(400, "Line 3");
+        rest.send("POST " + at(path) + "/rows?date_order=dmy", "{'id': 3}").isRefused(400, "text/csv");
+        rest.send("POST " + at(path) + "/rows?date_order=dmy", "id;day\n1;01/02/2026", csv)
+                .is("{'rows': 1}");
+        rest.send("POST " + at(path) + "/deletes", "ID\n2", csv).is("{'rows': 1}");
+        rest.send("GET " + at(path) + "/rows")
+                .is("{'rows': [{'id': 1, 'day': '2026-02-01', 'at': '2026-01-31T12:00:00.500Z'}], 'cursor': null}");
     }
 }

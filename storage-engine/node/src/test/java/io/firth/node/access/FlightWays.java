@@ -111,6 +111,18 @@ final class FlightWays {
                                                             .hasSize(2);
                                                 })
                                         .as("with another's ticket"),
+                                Way.of(
+                                        FlightServiceGrpc.getDoActionMethod().getFullMethodName(),
+                                        READ,
+                                        (shop, visitor) -> {
+                                            Flight.Action release = Flight.Action.newBuilder()
+                                                    .setType("release")
+                                                    .setBody(ticket(shop.visitor(ChangeWays.BYSTANDER))
+                                                            .getTicket())
+                                                    .build();
+                                            return () -> new Call<>(visitor, FlightServiceGrpc.getDoActionMethod())
+                                                    .finish(release);
+                                        }),
                                 put()),
                         Stream.of(
                                         rpc(LOGIN, FlightServiceGrpc.getPollFlightInfoMethod(), ORDERS),
@@ -118,10 +130,6 @@ final class FlightWays {
                                                 LOGIN,
                                                 FlightServiceGrpc.getDoExchangeMethod(),
                                                 Flight.FlightData.getDefaultInstance()),
-                                        rpc(
-                                                LOGIN,
-                                                FlightServiceGrpc.getDoActionMethod(),
-                                                Flight.Action.getDefaultInstance()),
                                         rpc(
                                                 LOGIN,
                                                 FlightServiceGrpc.getListActionsMethod(),

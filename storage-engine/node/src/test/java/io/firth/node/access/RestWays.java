@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.CONNECTOR_NOT_FOUND;
 import static io.firth.ErrorCode.DATABASE_EXISTS;
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.TABLE_EXISTS;
+import static io.firth.ErrorCode.UNSUPPORTED;
 import static io.firth.node.access.Need.ADMIN;
 import static io.firth.node.access.Need.CLUSTER_ADMIN;
 import static io.firth.node.access.Need.CLUSTER_READ;
@@ -76,6 +77,11 @@ final class RestWays {
                         .endingIn(TABLE_EXISTS),
                 route(READ, "GET " + TABLE),
                 route(READ, "GET " + TABLE + "/statistics"),
+                route(READ, "GET " + TABLE + "/history"),
+                route(READ, "GET " + TABLE + "/newest"),
+                route(READ, "GET " + TABLE + "/rows"),
+                route(WRITE, "POST " + TABLE + "/tier").endingIn(UNSUPPORTED),
+                route(READ, "POST " + TABLE + "/tail", "{'cursor': 'x'}").endingIn(INVALID_ARGUMENT),
                 route(ADMIN, "DELETE " + TABLE + "?force"),
                 upload(WRITE, "POST " + TABLE + "/rows", "{'id': 7, 'v': 'new'}"),
                 upload(WRITE, "POST " + TABLE + "/deletes", "{'id': 1}"),

@@ -6,6 +6,7 @@ import com.google.common.reflect.ClassPath;
 import io.firth.gateway.console.Console;
 import io.firth.gateway.http.Routes;
 import io.firth.gateway.rest.RestApi;
+import io.firth.lake.format.HadoopSettings;
 import io.firth.proto.AdminRequest;
 import io.firth.proto.Change;
 import io.firth.proto.CoordinatorServiceGrpc;
@@ -15,6 +16,7 @@ import java.net.URLClassLoader;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -43,7 +45,7 @@ class WayCoverageTest {
         // The port answers this one before it looks for a route.
         Set<String> entries = new TreeSet<>(Set.of("GET /metrics"));
         Routes routes = new Routes();
-        RestApi.addTo(routes, Clock.systemUTC());
+        RestApi.addTo(routes, Clock.systemUTC(), HadoopSettings.lazily(Map.of()));
         Console.addTo(routes);
         routes.list()
                 .forEach(route ->

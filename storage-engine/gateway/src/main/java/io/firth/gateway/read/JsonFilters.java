@@ -1,4 +1,4 @@
-package io.firth.gateway.flight;
+package io.firth.gateway.read;
 
 import static io.firth.ErrorCode.INVALID_ARGUMENT;
 
@@ -6,7 +6,9 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Ascii;
 import io.firth.FirthException;
+import io.firth.filter.Filters;
 import io.firth.json.ValueReader;
+import io.firth.proto.Filter;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Predicate;
@@ -16,11 +18,18 @@ import java.util.Locale;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Reads {@code [column, operator, value]}, and {@code {"and": [...]}}, {@code {"or": [...]}} and {@code {"not": ...}} of those. */
+/**
+ * Reads {@code [column, operator, value]}, and {@code {"and": [...]}}, {@code {"or": [...]}} and {@code {"not": ...}}
+ * of those.
+ */
 public record JsonFilters(Schema schema) {
     private static final String OPERATORS = "=, !=, <, <=, >, >=, in, not in, starts with, is null, is not null";
 
-    Predicate read(JsonNode node) {
+    public Filter bind(JsonNode filter) {
+        return Filters.bind(read(filter), schema);
+    }
+
+    private Predicate read(JsonNode node) {
         if (node.isObject() && node.size() == 1) {
             return combination(node.fieldNames().next(), node.elements().next());
         }

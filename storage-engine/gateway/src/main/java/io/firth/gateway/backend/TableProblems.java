@@ -1,4 +1,4 @@
-package io.firth.cli;
+package io.firth.gateway.backend;
 
 import io.firth.FirthException;
 import io.firth.client.rpc.Cluster;
@@ -11,21 +11,26 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
-/** Sentences for {@code firth status} about the tables whose tiering rounds fail. */
-final class TieringProblems {
+/** Sentences about the tables whose tiering rounds fail, and the views whose refreshes do. */
+public final class TableProblems {
     private static final int MAX_TABLES = 20;
 
-    private TieringProblems() {}
+    private TableProblems() {}
 
     /** Only the coordinator knows of them, and the status already says so if it has no leader. */
-    static ClusterStatus addedTo(ClusterStatus status, Cluster cluster) {
+    public static ClusterStatus addedTo(ClusterStatus status, Cluster cluster) {
         if (status.getView().getGroupsList().stream()
                 .noneMatch(group -> group.getId() == Router.COORDINATOR && group.getLeader() != 0)) {
             return status;
         }
         try {
-            return status.toBuilder().addAllProblems(of(cluster.tables(""))).build();
+            TableList tables = cluster.tables("");
+            return status.toBuilder()
+                    .addAllProblems(of(tables))
+                    .addAllProblems(ofViews(tables, cluster))
+                    .build();
         } catch (FirthException e) {
             return status.toBuilder()
                     .addProblems("Whether tiering works is not known: " + e.getMessage())
@@ -33,7 +38,19 @@ final class TieringProblems {
         }
     }
 
-    static List<String> of(TableList tables) {
+    private static List<String> ofViews(TableList tables, Cluster cluster) {
+        return tables.getTablesList().stream()
+                .filter(TableMeta::hasView)
+                .flatMap(view -> Stream.of(
+                                cluster.describe(view.getId()).getView().getError())
+                        .filter(error -> !error.isEmpty())
+                        .map(error -> "The last refresh of the view %s.%s has failed: %s"
+                                .formatted(view.getDatabase(), view.getName(), error)))
+                .limit(MAX_TABLES)
+                .toList();
+    }
+
+    private static List<String> of(TableList tables) {
         List<String> problems = new ArrayList<>();
         for (TableMeta table : tables.getTablesList()) {
             TieringStatus tiering = tables.getTieringOrDefault(table.getId(), TieringStatus.getDefaultInstance());

@@ -1,18 +1,18 @@
-package io.firth.cli.sql;
+package io.firth.cli.text;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.firth.wire.Threads;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.Writer;
 import java.time.Duration;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Supplier;
-import org.apache.spark.SparkStageInfo;
-import org.apache.spark.SparkStatusTracker;
-import org.apache.spark.sql.SparkSession;
 
-/** Shows on a terminal how long a statement has run and how far its Spark jobs are, until it prints or ends. */
-final class Progress implements AutoCloseable {
+/** Shows on a terminal how long some work has run and how far it is, until it prints or ends. */
+public final class Progress implements AutoCloseable {
     private static final Duration QUIET = Duration.ofSeconds(2);
     private static final String ERASE_LINE = "\r\u001b[K";
 
@@ -23,25 +23,13 @@ final class Progress implements AutoCloseable {
     private boolean shown;
     private volatile boolean closed;
 
-    Progress(PrintStream terminal, Supplier<String> state) {
-        this.terminal = terminal;
+    /** The launcher says whether standard error is a terminal. */
+    public Progress(Supplier<String> state) {
+        terminal = Boolean.getBoolean("firth.progress")
+                ? System.err
+                : new PrintStream(OutputStream.nullOutputStream(), false, UTF_8);
         this.state = state;
         Threads.repeat(timer, Duration.ofMillis(250), "Showing progress", this::show);
-    }
-
-    /** Such as "3 of 8 tasks", for the stages that are running. */
-    static String of(SparkSession spark) {
-        SparkStatusTracker tracker = spark.sparkContext().statusTracker();
-        int done = 0;
-        int all = 0;
-        for (int id : tracker.getActiveStageIds()) {
-            scala.Option<SparkStageInfo> stage = tracker.getStageInfo(id);
-            if (stage.isDefined()) {
-                done += stage.get().numCompletedTasks();
-                all += stage.get().numTasks();
-            }
-        }
-        return all == 0 ? "Working" : "%d of %d tasks done".formatted(done, all);
     }
 
     private synchronized void show() {
@@ -54,7 +42,7 @@ final class Progress implements AutoCloseable {
     }
 
     /** Its first write ends the progress, since both may go to one terminal. */
-    Writer before(Writer out) {
+    public Writer before(Writer out) {
         return new Writer() {
             @Override
             public void write(char[] text, int from, int length) throws IOException {

@@ -1,0 +1,5 @@
+/** Reads CSV as people save it, and asks where it would have to guess. */
+@Internal
+package io.firth.gateway.csv;
+
+import io.firth.Internal;
