@@ -1,4 +1,4 @@
-"""Two server processes, and the Python modules that protoc makes of the published .proto files."""
+"""Server processes, and the Python modules that protoc makes of the published .proto files."""
 
 import importlib
 import itertools
@@ -9,7 +9,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 
 class Node:
+    process: subprocess.Popen[bytes]
+
     def __init__(self, port: int) -> None:
         self.port = port
         self.address = f"127.0.0.1:{port}"
@@ -36,7 +38,10 @@ class Node:
         self.flight = f"grpc://127.0.0.1:{port + 3}"
 
     def http(self, method: str, path: str, body: object = None) -> bytes:
-        request = urllib.request.Request(self.url + path, None if body is None else json.dumps(body).encode())
+        return self.send(method, path, None if body is None else json.dumps(body).encode())
+
+    def send(self, method: str, path: str, body: bytes | None) -> bytes:
+        request = urllib.request.Request(self.url + path, body)
         request.method = method
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(request, timeout=PATIENCE_SECONDS) as reply:
@@ -59,6 +64,9 @@ class Node:
     def write(self, table: str, rows: list[dict[str, Any]]) -> None:
         self.rest("POST", f"/v1/tables/default/{table}/rows", rows)
 
+    def tier(self, table: str) -> None:
+        self.rest("POST", f"/v1/tables/default/{table}/tier")
+
     def channel(self) -> grpc.Channel:
         return grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
 
@@ -77,17 +85,29 @@ def is_listening(port: int) -> bool:
     return False
 
 
+@contextmanager
+def cluster(folder: Path, size: int) -> Iterator[list[Node]]:
+    first = next(port for port in range(21000, 22000, 20) if are_free(range(port, port + 20)))
+    members = [Node(first + 5 * index) for index in range(size)]
+    peers = [f"--peers={','.join(node.address for node in members)}"] * (size > 1)
+    with ExitStack() as running:
+        for node in members:
+            command = [
+                f"{HOME}/bin/firth",
+                "server",
+                f"--data={folder}/{node.port}",
+                f"--listen={node.address}",
+                *peers,
+            ]
+            node.process = running.enter_context(subprocess.Popen(command))
+            running.callback(node.process.kill)
+        wait_until(lambda: all(node.is_healthy() for node in members))
+        yield members
+
+
 @pytest.fixture(scope="session")
 def nodes(tmp_path_factory: pytest.TempPathFactory) -> Iterator[list[Node]]:
-    first = next(port for port in range(21000, 22000, 10) if are_free(range(port, port + 10)))
-    both = [Node(first), Node(first + 5)]
-    peers = ",".join(node.address for node in both)
-    with ExitStack() as running:
-        for node in both:
-            data = tmp_path_factory.mktemp("node")
-            command = [f"{HOME}/bin/firth", "server", f"--data={data}", f"--listen={node.address}", f"--peers={peers}"]
-            running.callback(running.enter_context(subprocess.Popen(command)).kill)
-        wait_until(lambda: all(node.is_healthy() for node in both))
+    with cluster(tmp_path_factory.mktemp("nodes"), 2) as both:
         yield both
 
 
@@ -117,24 +137,3 @@ def protos(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Any]:
     subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *options, *source.glob("firth/*.proto")], check=True)
     sys.path.append(str(out))
     return lambda name: importlib.import_module(f"firth.{name}")
-
-
-@pytest.fixture(scope="session")
-def tier(nodes: list[Node], protos: Callable[[str], Any]) -> Callable[[str], None]:
-    """Runs a tiering round of a table, on whichever node leads the coordinator."""
-
-    def on(node: Node, table: str) -> bool:
-        with node.channel() as channel:
-            stub = protos("coordinator_pb2_grpc").CoordinatorServiceStub(channel)
-            try:
-                view = stub.DescribeTable(
-                    protos("coordinator_pb2").DescribeTableRequest(database="default", name=table)
-                )
-                stub.Tier(protos("tables_pb2").TableId(id=view.table.id))
-            except grpc.RpcError as error:
-                if error.code() != grpc.StatusCode.UNAVAILABLE:
-                    raise
-                return False
-        return True
-
-    return lambda table: wait_until(lambda: any(on(node, table) for node in nodes))

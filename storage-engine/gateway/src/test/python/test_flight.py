@@ -1,4 +1,4 @@
-"""Arrow Flight from pyarrow, and SQL over it from DuckDB and DataFusion."""
+"""Arrow Flight from pyarrow alone."""
 
 import json
 import re
@@ -7,8 +7,6 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
-import datafusion
-import duckdb
 import pyarrow as pa
 import pytest
 from conftest import HOME, Node
@@ -53,11 +51,11 @@ def put(node: Node, descriptor: flight.FlightDescriptor, *parts: pa.Table) -> An
 
 
 @pytest.fixture(scope="module", params=["paimon", "iceberg", "delta"])
-def orders(request: pytest.FixtureRequest, node: Node, tier: Callable[[str], None]) -> str:
+def orders(request: pytest.FixtureRequest, node: Node) -> str:
     """Has TIERED in its lake, and CURRENT with the log after that."""
     table = node.create(ORDERS, {"primary.key": "id", "table.datalake.format": request.param, **LAKE})
     node.write(table, TIERED)
-    tier(table)
+    node.tier(table)
     node.write(table, [row for row in CURRENT if row not in TIERED])
     node.rest("POST", f"/v1/tables/default/{table}/deletes", [{"id": 0}])
     return table
@@ -84,17 +82,27 @@ def test_filters_are_exact_and_need_not_be_on_the_columns_read(node: Node, order
         assert by_id(found) == [{"id": row["id"]} for row in CURRENT if matches(row)], condition
 
 
-def test_duckdb_and_datafusion_run_sql_over_it(node: Node, orders: str) -> None:
-    """Runs the manual's own example."""
+def test_the_manuals_read_gives_the_current_rows(node: Node, orders: str) -> None:
     example = re.findall(r"```python\n(.*?)```", (HOME / "docs/reference/flight.md").read_text(), re.DOTALL)[0]
     names: dict[str, Any] = {}
     exec(example.replace("grpc://127.0.0.1:9413", node.flight).replace("default.orders", orders), names)
-    totals = {city: sum(row["total"] for row in CURRENT if row["city"] == city) for city in (None, "Oslo", "Århus")}
 
-    assert (names["duckdb"], names["datafusion"]) == (duckdb, datafusion)
-    assert dict(names["from_duckdb"]) == totals
-    assert dict(duckdb.sql(names["query"]).fetchall()) == totals
-    assert {row["city"]: row["total"] for row in names["from_datafusion"]} == totals
+    totals = pa.concat_tables(names["parts"])["total"].to_pylist()
+    assert sorted(totals) == sorted(row["total"] for row in CURRENT)
+
+
+def test_many_small_partitions_share_endpoints_and_a_short_cursor(node: Node) -> None:
+    columns = [{"name": "day", "type": "INT"}, {"name": "id", "type": "BIGINT"}]
+    node.rest("POST", "/v1/tables", {"name": "days", "columns": columns, "partitioned_by": ["day"]})
+    path = flight.FlightDescriptor.for_path("default", "days")
+    rows = pa.table({"day": [number % 500 for number in range(4000)], "id": range(4000)})
+    put(node, path, rows)
+
+    plan = flight.connect(node.flight).get_flight_info(path)
+
+    assert len(plan.endpoints) <= 20
+    assert len(json.loads(plan.app_metadata)["cursor"]) < 2000
+    assert by_id(read(node, path)) == rows.to_pylist()
 
 
 def test_a_plan_stays_frozen_and_all_its_endpoints_can_be_open_at_once(node: Node) -> None:
@@ -114,12 +122,12 @@ def test_a_plan_stays_frozen_and_all_its_endpoints_can_be_open_at_once(node: Nod
     assert sum(stream.read_all().num_rows for stream in streams) == 12000
 
 
-def test_stalled_calls_keep_nobody_waiting_and_later_go_on(node: Node, tier: Callable[[str], None]) -> None:
+def test_stalled_calls_keep_nobody_waiting_and_later_go_on(node: Node) -> None:
     table = node.create({"id": "BIGINT", "text": "STRING"}, {"bucket.num": "1", **LAKE})
     path = flight.FlightDescriptor.for_path("default", table)
     rows = pa.table({"id": range(20_000), "text": ["x" * 2000] * 20_000})
     put(node, path, rows)
-    tier(table)
+    node.tier(table)
     client = flight.connect(node.flight)
     (endpoint,) = client.get_flight_info(path).endpoints
 
@@ -171,8 +179,8 @@ def test_writes_are_whole_and_can_be_partial_deletes_or_repeated(node: Node) -> 
 
     with pytest.raises(pa.ArrowInvalid, match="'id' is in the primary key"):
         put(node, path, pa.table({"id": [7]}), pa.table({"id": pa.array([None], pa.int64())}))
-    with pytest.raises(pa.ArrowInvalid, match="'total' is INT and needs the Arrow type"):
-        put(node, path, pa.table({"id": [7], "total": [1]}))
+    with pytest.raises(pa.ArrowInvalid, match="'total' is INT and cannot take 2147483648"):
+        put(node, path, pa.table({"id": [7, 8], "total": [1, 2**31]}))
     with pytest.raises(pa.ArrowInvalid, match="after 1 of its 2 rows"):
         put(node, command(table=table, rows=2), pa.table({"id": [7]}))
     once = command(table=table, idempotency_key="first")

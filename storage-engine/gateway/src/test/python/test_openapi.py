@@ -1,7 +1,6 @@
 """The OpenAPI document is valid, and true of what each route takes and answers."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import jsonschema
@@ -9,7 +8,7 @@ from conftest import Node
 from openapi_spec_validator import validate
 
 
-def test_every_route_answers_as_the_document_says(node: Node, tier: Callable[[str], None], mongodb: str) -> None:
+def test_every_route_answers_as_the_document_says(node: Node, mongodb: str) -> None:
     document = node.rest("GET", "/openapi.json")
     validate(document)
     operations = {
@@ -38,7 +37,10 @@ def test_every_route_answers_as_the_document_says(node: Node, tier: Callable[[st
     call("createSubscription", {"name": "described", "source": "described"})
     call("writeRows", [{"id": 1}, {"id": 2}])
     call("deleteRows", [{"id": 2}])
-    tier("described")
+    assert call("tier")["rows"] > 0
+    assert call("tailOn", {"cursor": node.rest("GET", "/v1/tables/default/described/tail?limit=1")["cursor"]})[
+        "records"
+    ]
     assert call("lookUp", [{"id": 1}, {"id": 2}]) == {"rows": [{"id": 1}, None]}
     call("acknowledge", {"ids": [call("receive", query="?wait=20s")["records"][0]["id"]]})
     call("createConnector", {"name": "described", "sink": mongodb, "tables": ["described"]})

@@ -1,4 +1,5 @@
 import { overview } from "./overview.js";
+import { keepPlace } from "./place.js";
 import { tablePage } from "./table.js";
 
 let visit = new AbortController();
@@ -6,7 +7,7 @@ let visit = new AbortController();
 /** The parts of the address after the #, or none if they are garbled. */
 function route() {
   try {
-    return location.hash.split("/").slice(1).map(decodeURIComponent);
+    return location.hash.split("?")[0].split("/").slice(1).map(decodeURIComponent);
   } catch {
     return [];
   }
@@ -19,6 +20,7 @@ function open() {
   const ofTable = page === "tables" && database && name;
   document.title = ofTable ? `${database}.${name} · Firth` : "Firth";
   document.querySelector("main")?.replaceChildren(...(ofTable ? tablePage(database, name, visit.signal) : overview(visit.signal)));
+  keepPlace(visit.signal, document.title);
 }
 
 addEventListener("hashchange", open);

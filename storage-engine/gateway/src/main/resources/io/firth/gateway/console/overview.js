@@ -1,12 +1,14 @@
 import { get } from "./api.js";
-import { Section, age, count, element, moment, note, repeat, size, span, table } from "./view.js";
+import { groups, subscriptions } from "./consumers.js";
+import { Headline } from "./headline.js";
+import { Section, repeat } from "./section.js";
+import { age, count, element, moment, note, size, span, table } from "./view.js";
 
-/** @import { Connector, ConsumerGroup, Rebalance, Statistics, Status, Subscription } from "./api.js" */
+/** @import { Connector, Rebalance, Statistics, Status } from "./api.js" */
 
 /** @param {Status} status */
-function servers({ problems, servers }) {
+function servers({ servers }) {
   return [
-    ...(problems.length === 0 ? [note("good", "The cluster is healthy.")] : problems.map((problem) => note("bad", problem))),
     table(servers, [
       ["id", (server) => String(server.id)],
       ["address", (server) => server.address],
@@ -34,8 +36,27 @@ function rebalance(run) {
   ];
 }
 
-/** @param {{tables: Statistics[], total: number}} statistics */
-function tables({ tables, total }) {
+function firstTable() {
+  const port = Number(location.port) - 2;
+  const server = port > 0 ? `${location.hostname}:${port}` : "HOST:9410";
+  /** @type {(title: string, code: string) => Element[]} */
+  const way = (title, code) => [note("faint", title), element("pre", {}, code)];
+  return [
+    note("", "There are no tables yet, or none that you may read. To make the first:"),
+    ...way("From a file in CSV, JSON Lines or Parquet", `bin/firth table load orders.csv --servers ${server}`),
+    ...way("With SQL", `bin/firth sql --servers ${server} -e "CREATE TABLE orders AS SELECT 1 AS id, 20 AS total"`),
+    ...way("From Python", `firth.connect("${server}").create_table("orders", {"id": "BIGINT"}).write([{"id": 1}])`),
+  ];
+}
+
+/**
+ * @param {{tables: Statistics[], total: number}} statistics
+ * @param {string} filter
+ */
+function tables({ tables, total }, filter) {
+  if (total === 0 && filter === "") {
+    return firstTable();
+  }
   /** @param {Statistics} one */
   const link = (one) => element("a", { href: `#/tables/${encodeURIComponent(one.database)}/${encodeURIComponent(one.name)}` }, `${one.database}.${one.name}`);
   return [
@@ -48,36 +69,9 @@ function tables({ tables, total }) {
       ["untiered", (one) => (one.tiering ? count(one.tiering.lag_records) : ""), "number"],
       ["lag", (one) => (one.tiering ? age(one.tiering.lag_ms) : ""), "number"],
       ["tiering error", (one) => span("bad", one.tiering?.error ?? "")],
-    ], "No tables."),
+    ], `No table has "${filter}" in its name.`, (one) => `${one.database}.${one.name}`),
     ...(total > tables.length ? [note("faint", `The first ${tables.length} of ${count(total)}. Filter to see the others.`)] : []),
   ];
-}
-
-/** @param {Subscription[]} all */
-function subscriptions(all) {
-  return table(all, [
-    ["name", (one) => one.name],
-    ["source", (one) => one.source],
-    ["created", (one) => moment(one.created_at)],
-    ["consumers", (one) => element("span", { title: one.consumers.join(", ") }, count(one.consumers.length)), "number"],
-    ["backlog", (one) => count(one.backlog), "number"],
-    ["in flight", (one) => count(one.unacknowledged), "number"],
-    ["sent/s", (one) => count(one.delivered_per_second), "number"],
-    ["acked/s", (one) => count(one.acknowledged_per_second), "number"],
-    ["dead letters", (one) => count(one.dead_letters), "number"],
-    ["error", (one) => span("bad", one.error)],
-  ], "No subscriptions.");
-}
-
-/** @param {ConsumerGroup[]} all */
-function groups(all) {
-  return table(all, [
-    ["group", (one) => one.name],
-    ["state", (one) => one.state],
-    ["topics", (one) => [...new Set(one.partitions.map((partition) => partition.topic))].join(", ")],
-    ["members", (one) => element("span", { title: one.members.join(", ") }, count(one.members.length)), "number"],
-    ["lag", (one) => count(one.lag), "number"],
-  ], "No Kafka consumer groups.");
 }
 
 /** @param {Connector[]} all */
@@ -98,21 +92,29 @@ function connectors(all) {
 /** @param {AbortSignal} signal */
 export function overview(signal) {
   const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter", ariaLabel: "Filter the tables" });
-  const serverList = new Section("servers", "Servers");
+  filter.value = new URLSearchParams(location.hash.split("?")[1]).get("filter") ?? "";
+  const headline = new Headline(signal);
   const tableList = new Section("tables", "Tables", filter);
   const subscriptionList = new Section("subscriptions", "Subscriptions");
   const groupList = new Section("groups", "Consumer groups");
   const connectorList = new Section("connectors", "Connectors");
+  const serverList = new Section("servers", "Servers");
   const progress = new Section("rebalance", "Rebalance");
 
-  repeat([serverList, progress], signal, async () => {
-    const status = await get(["status"], signal);
+  headline.watch("status", [serverList, progress], (status) => {
     serverList.show(...servers(status));
     progress.show(...rebalance(status.rebalance));
   });
-  repeat([tableList], signal, async () => tableList.show(...tables(await get(["statistics"], signal, { matching: filter.value }))));
-  repeat([subscriptionList], signal, async () => subscriptionList.show(subscriptions((await get(["subscriptions"], signal)).subscriptions)));
+  headline.watch("subscriptions", [subscriptionList], (answer) => subscriptionList.show(subscriptions(answer.subscriptions)));
+  headline.watch("connectors", [connectorList], (answer) => connectorList.show(connectors(answer.connectors)));
   repeat([groupList], signal, async () => groupList.show(groups((await get(["consumer-groups"], signal)).groups)));
-  repeat([connectorList], signal, async () => connectorList.show(connectors((await get(["connectors"], signal)).connectors)));
-  return [serverList.node, tableList.node, subscriptionList.node, groupList.node, connectorList.node, progress.node];
+  const refresh = repeat([tableList], signal, async () => {
+    const matching = filter.value.trim();
+    tableList.show(...tables(await get(["statistics"], signal, { matching }), matching));
+  });
+  filter.addEventListener("input", () => {
+    history.replaceState(null, "", filter.value ? `#/?${new URLSearchParams({ filter: filter.value })}` : "#/");
+    refresh();
+  });
+  return [headline, tableList, subscriptionList, groupList, connectorList, serverList, progress].map((part) => part.node);
 }

@@ -1,13 +1,13 @@
 import { get } from "./api.js";
-import { Section, age, count, element, moment, note, repeat, span, table } from "./view.js";
+import { buckets } from "./buckets.js";
+import { Trend } from "./chart.js";
+import { groups, subscriptions } from "./consumers.js";
+import { Headline } from "./headline.js";
+import { NewestRows } from "./rows.js";
+import { Section, repeat } from "./section.js";
+import { age, count, element, moment, note, table } from "./view.js";
 
-/** @import { Bucket, LogRecord, Statistics, Table } from "./api.js" */
-
-const SHOWN_BUCKETS = 256;
-const SHOWN_RECORDS = 50;
-const SHOWN_CHARS = 200;
-const TAIL_PAGE = 1000;
-const FULL_PAGE_CHARS = 1 << 20;
+/** @import { Commit, ConsumerGroup, Statistics, Subscription, Table } from "./api.js" */
 
 /** @param {Statistics} statistics */
 function activity({ keyed, records, records_per_second, tiering }) {
@@ -20,102 +20,34 @@ function activity({ keyed, records, records_per_second, tiering }) {
   return tiering.error ? [...notes, note("bad", tiering.error)] : notes;
 }
 
-/**
- * Offsets run from left to right, on one scale for all buckets.
- * @param {Bucket} bucket
- * @param {number} longest
- */
-function picture({ log_start, seam, log_end }, longest) {
-  /** @param {number} offset */
-  const at = (offset) => `${(100 * offset) / longest}%`;
-  const label = `${seam === null ? "No lake" : `Lake to ${seam}`}, log from ${log_start} to ${log_end}`;
-  return element(
-    "svg",
-    { class: "picture", role: "img", "aria-label": label },
-    element("rect", { class: "lake", y: "2", height: "8", width: at(seam ?? 0) }),
-    element("rect", { class: "log", y: "12", height: "8", x: at(log_start), width: at(Math.max(0, log_end - log_start)) }),
-    ...(seam === null ? [] : [element("line", { class: "seam", x1: at(seam), x2: at(seam), y1: "0", y2: "22" })]),
-  );
-}
-
-/** @param {Bucket[]} all */
-function buckets(all) {
-  const shown = all.slice(-SHOWN_BUCKETS);
-  const longest = Math.max(1, ...shown.map((bucket) => bucket.log_end));
-  return [
-    note("", span("lake", "■"), " lake   ", span("log", "■"), " log   ┃ seam: a union read takes the lake before it, and the log after it"),
-    table(shown, [
-      ["bucket", (bucket) => [bucket.partition, bucket.index].filter((part) => part !== "").join(" / ")],
-      ["offsets", (bucket) => picture(bucket, longest)],
-      ["log start", (bucket) => count(bucket.log_start), "number"],
-      ["seam", (bucket) => (bucket.seam === null ? "" : count(bucket.seam)), "number"],
-      ["log end", (bucket) => count(bucket.log_end), "number"],
-    ], "No partitions yet."),
-    ...(all.length > shown.length ? [note("faint", `The newest ${shown.length} of ${count(all.length)} buckets.`)] : []),
-  ];
-}
-
 /** @param {Table} described */
 function schema({ columns, options, partitioned_by, comment }) {
+  const facts = [comment, options["primary.key"] ? `Its key is ${options["primary.key"]}.` : "", partitioned_by.length > 0 ? `Partitioned by ${partitioned_by.join(", ")}.` : ""];
   return [
-    ...(comment ? [note("", comment)] : []),
+    ...facts.filter(Boolean).map((fact) => note("", fact)),
     table(columns, [
       ["column", (column) => column.name, "value"],
       ["type", (column) => column.type + (column.nullable ? "" : " NOT NULL"), "value"],
       ["comment", (column) => column.comment],
     ], ""),
-    ...(partitioned_by.length > 0 ? [note("", `Partitioned by ${partitioned_by.join(", ")}.`)] : []),
-    table(Object.entries(options), [["option", ([name]) => name, "value"], ["value", ([, value]) => value, "value"]], "All options have their defaults."),
   ];
 }
 
-/** @param {unknown} value */
-function cell(value) {
-  if (value === null || value === undefined) {
-    return span("faint", "null");
-  }
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  return text.length > SHOWN_CHARS ? `${text.slice(0, SHOWN_CHARS)}…` : text;
+/** @param {Table} described */
+function settings({ options }) {
+  return table(Object.entries(options), [["option", ([name]) => name, "value"], ["value", ([, value]) => value, "value"]], "All options have their defaults.");
 }
 
-/** @param {LogRecord[]} records the newest first */
-function tail(records) {
-  /** @type {Parameters<typeof table<LogRecord>>[1]} */
-  const columns = Object.keys(records[0]?.row ?? {}).map((name) => [name, (record) => cell(record.row[name]), "value"]);
-  return table(records, [["time", (record) => moment(record.commit_time), "faint"], ["change", (record) => record.change, "faint"], ...columns], "Waiting for new records.");
-}
-
-/**
- * @param {string[]} path
- * @param {AbortSignal} signal
- */
-function liveTail(path, signal) {
-  const pause = element("button", { type: "button" }, "Pause");
-  const section = new Section("tail", "Live tail", pause);
-  let paused = false;
-  let cursor = "";
-  /** @type {LogRecord[]} */
-  let records = [];
-  pause.addEventListener("click", () => {
-    paused = !paused;
-    pause.textContent = paused ? "Resume" : "Pause";
-  });
-  repeat([section], signal, async () => {
-    if (paused) {
-      return;
-    }
-    const from = cursor;
-    // After a failure it starts anew, since the table may have been replaced.
-    cursor = "";
-    const page = await get([...path, "tail"], signal, from ? { cursor: from, limit: String(TAIL_PAGE), wait: "1s" } : { from: "latest", wait: "0" });
-    const behind = page.records.length >= TAIL_PAGE / 2 || JSON.stringify(page.records).length > FULL_PAGE_CHARS;
-    cursor = behind ? "" : page.cursor;
-    /** @type {(one: LogRecord, other: LogRecord) => number} */
-    const newestFirst = (one, other) => Date.parse(other.commit_time) - Date.parse(one.commit_time);
-    records = [...page.records.reverse(), ...records].sort(newestFirst).slice(0, SHOWN_RECORDS);
-    section.show(tail(records), ...(behind ? [note("faint", "Records come faster than they can be shown, so some are skipped.")] : []));
-  }, 500);
-  return section.node;
+/** @param {Commit[]} commits */
+function history(commits) {
+  return table(commits, [
+    ["version", (commit) => String(commit.version), "number"],
+    ["time", (commit) => moment(commit.timestamp)],
+    ["operation", (commit) => commit.operation],
+    ["by", (commit) => commit.principal ?? ""],
+    ["written", (commit) => count(commit.rows_written), "number"],
+    ["deleted", (commit) => (commit.rows_deleted === null ? "all before" : count(commit.rows_deleted)), "number"],
+  ], "No commit is remembered.", (commit) => String(commit.version));
 }
 
 /**
@@ -125,14 +57,49 @@ function liveTail(path, signal) {
  */
 export function tablePage(database, name, signal) {
   const path = ["tables", database, name];
-  const rates = new Section("activity", "Activity");
-  const places = new Section("buckets", "Buckets");
+  const whole = `${database}.${name}`.toLowerCase();
+  const headline = new Headline(signal);
   const columns = new Section("schema", "Schema");
+  const newest = new NewestRows(path, signal);
+  const rates = new Section("activity", "Activity");
+  const subscribed = new Section("subscriptions", "Subscriptions");
+  const consuming = new Section("groups", "Consumer groups");
+  const commits = new Section("history", "History");
+  const places = new Section("buckets", "Buckets");
+  const options = new Section("options", "Options");
+  let trend = new Trend();
+  let createdAt = "";
+
+  repeat([columns, options, newest.section], signal, async () => {
+    /** @type {Table} */
+    const described = await get(path, signal);
+    if (createdAt && createdAt !== described.created_at) {
+      trend = new Trend();
+      newest.forget();
+      [rates, commits, places].forEach((section) => section.clear());
+    }
+    createdAt = described.created_at;
+    columns.show(...schema(described));
+    options.show(settings(described));
+    await newest.refresh(described).catch((failure) => newest.section.fail(failure));
+  });
   repeat([rates, places], signal, async () => {
     const statistics = await get([...path, "statistics"], signal);
-    rates.show(...activity(statistics));
+    trend.add(statistics);
+    rates.show(...activity(statistics), trend.draw());
     places.show(...buckets(statistics.buckets));
   });
-  repeat([columns], signal, async () => columns.show(...schema(await get(path, signal))));
-  return [element("h1", {}, `${database}.${name}`), rates.node, places.node, columns.node, liveTail(path, signal)];
+  repeat([commits], signal, async () => commits.show(history((await get([...path, "history"], signal)).versions)));
+  repeat([consuming], signal, async () => {
+    /** @type {ConsumerGroup[]} */
+    const all = (await get(["consumer-groups"], signal)).groups;
+    consuming.show(groups(all.filter((group) => group.partitions.some((partition) => partition.table === whole))));
+  });
+  headline.watch("status");
+  headline.watch("connectors");
+  headline.watch("subscriptions", [subscribed], (/** @type {{subscriptions: Subscription[]}} */ answer) =>
+    subscribed.show(subscriptions(answer.subscriptions.filter((one) => one.source.split("$")[0] === whole))),
+  );
+  const parts = [columns, newest.section, rates, subscribed, consuming, commits, places, options];
+  return [headline.node, element("h1", {}, `${database}.${name}`), ...parts.map((part) => part.node)];
 }

@@ -8,7 +8,7 @@
  * @param {...Content} children
  */
 export function element(tag, attributes, ...children) {
-  const drawn = ["svg", "rect", "line"].includes(tag);
+  const drawn = ["svg", "rect", "line", "polyline", "circle", "text"].includes(tag);
   const made = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
   made.append(...children);
@@ -44,67 +44,46 @@ export function age(millis) {
  * @param {T[]} rows
  * @param {[title: string, cell: (row: T) => Content, style?: string][]} columns
  * @param {string} whenEmpty
+ * @param {(row: T) => string} [key] what tells a row from the others, so that it stays the same node
  */
-export function table(rows, columns, whenEmpty) {
+export function table(rows, columns, whenEmpty, key) {
   if (rows.length === 0) {
     return note("faint", whenEmpty);
   }
   const head = columns.map(([title, , style]) => element("th", { scope: "col", class: style === "number" ? style : "" }, title));
-  const body = rows.map((row) => element("tr", {}, ...columns.map(([, cell, style = ""]) => element("td", { class: style }, cell(row)))));
-  return element("table", {}, element("thead", {}, element("tr", {}, ...head)), element("tbody", {}, ...body));
+  const body = rows.map((row) => element("tr", key ? { "data-key": key(row) } : {}, ...columns.map(([, cell, style = ""]) => element("td", { class: style }, cell(row)))));
+  const whole = element("table", {}, element("thead", {}, element("tr", {}, ...head)), element("tbody", {}, ...body));
+  return element("div", { class: "box", "data-key": "box" }, whole);
 }
 
-/** A titled part of the page. After a failure it keeps what it showed, and says why that is old. */
-export class Section {
-  #content = element("div", {}, note("faint", "Loading…"));
-  #error = element("div", { role: "alert" });
-
-  /**
-   * @param {string} id
-   * @param {string} title
-   * @param {...Content} controls
-   */
-  constructor(id, title, ...controls) {
-    const heading = element("div", { class: "heading" }, element("h2", {}, title), ...controls);
-    this.node = element("section", { id }, heading, this.#error, this.#content);
-  }
-
-  /** @param {...Content} children */
-  show(...children) {
-    this.#error.replaceChildren();
-    const next = element("div", { class: "shown" }, ...children);
-    // Or each refresh would take the reader's selection and focus.
-    if (!next.isEqualNode(this.#content)) {
-      this.#content.replaceWith(next);
-      this.#content = next;
-    }
-  }
-
-  /** @param {string} message */
-  fail(message) {
-    this.#error.replaceChildren(note("bad", message));
-    if (!this.#content.matches(".shown")) {
-      this.#content.replaceChildren();
-    }
-  }
-}
+/** @type {(node: Node) => string} */
+const identity = (node) => `${node.nodeName} ${node instanceof Element ? node.getAttribute("data-key") : ""}`;
 
 /**
- * Repeats a step until the reader leaves the page, and rests while the tab is hidden.
- * @param {Section[]} sections where a failure is shown
- * @param {AbortSignal} signal
- * @param {() => Promise<void>} step
- * @param {number} [pauseMillis]
+ * Gives a node the content of another. It keeps the nodes that it can, and so the reader's focus, selection and place.
+ * @param {Node} shown
+ * @param {Node} next
  */
-export async function repeat(sections, signal, step, pauseMillis = 2000) {
-  while (!signal.aborted) {
-    try {
-      if (!document.hidden) {
-        await step();
-      }
-    } catch (failure) {
-      sections.forEach((section) => section.fail(failure instanceof Error ? failure.message : String(failure)));
-    }
-    await new Promise((resolve) => setTimeout(resolve, pauseMillis));
+export function patch(shown, next) {
+  if (shown.isEqualNode(next)) {
+    return;
   }
+  if (!(shown instanceof Element && next instanceof Element)) {
+    shown.nodeValue = next.nodeValue;
+    return;
+  }
+  shown.getAttributeNames().filter((name) => name !== "open" && !next.hasAttribute(name)).forEach((name) => shown.removeAttribute(name));
+  [...next.attributes].forEach(({ name, value }) => shown.setAttribute(name, value));
+  const left = [...shown.childNodes];
+  for (const child of [...next.childNodes]) {
+    const place = left.findIndex((old) => identity(old) === identity(child));
+    if (place < 0) {
+      shown.insertBefore(child, left[0] ?? null);
+    } else {
+      const passed = left.splice(0, place + 1);
+      patch(passed[place], child);
+      passed.slice(0, place).forEach((old) => old.remove());
+    }
+  }
+  left.forEach((old) => old.remove());
 }
