@@ -1,4 +1,4 @@
-"""Uses a broker through confluent-kafka, and fails if an answer is wrong. It leaves 600 records in the topic `python`."""
+"""Uses a broker through confluent-kafka, and fails on a wrong answer. It leaves 600 records in the topic `python`."""
 
 import sys
 
