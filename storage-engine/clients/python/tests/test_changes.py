@@ -41,9 +41,10 @@ def test_a_snapshot_is_followed_by_exactly_the_later_changes(stock):
     stock.tier()
     stock.write([{"id": 1, "n": 2}])
     pages = stock.follow("snapshot", idle_timeout=0)
+    first = next(pages)
     stock.write([{"id": 1, "n": 3}])
 
-    assert changes(pages) == [("insert", 2), ("update_after", 3)]
+    assert changes([first, *pages]) == [("insert", 2), ("update_after", 3)]
 
 
 def test_a_consumer_gets_again_what_it_has_not_acknowledged(connection, stock):
@@ -64,3 +65,12 @@ def test_a_consumer_gets_again_what_it_has_not_acknowledged(connection, stock):
     connection.drop_subscription("billing")
     with pytest.raises(firth.NotFoundError):
         connection.consumer("billing")
+
+
+def test_the_snapshot_of_an_empty_table_has_a_cursor(create):
+    table = create({"id": "INT"})
+    (page,) = table.follow("snapshot", idle_timeout=0)
+    table.write([{"id": 1}])
+
+    assert len(page) == 0
+    assert [record.row for later in table.follow(cursor=page.cursor, idle_timeout=0) for record in later] == [{"id": 1}]

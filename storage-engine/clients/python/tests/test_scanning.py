@@ -1,4 +1,6 @@
+import functools
 import math
+import operator
 import random
 import subprocess
 from datetime import UTC, date, datetime
@@ -179,3 +181,52 @@ def test_the_command_line_loads_what_pyarrow_saves_as_parquet(server, connection
     assert load(tmp_path / "parts") == ""
     assert by_id(connection.table("parts").scan().to_arrow()) == rows.to_pylist()
     assert "is INT and cannot take 4294967295" in load(tmp_path / "ids", "--table", narrow.name)
+
+
+ODD = pa.table(
+    {
+        "id": pa.array(range(7), pa.int32()),
+        "i": [1, None, 3, 4, 5, 6, 7],
+        "d": [1.0, None, math.nan, 2.5, -0.0, 0.0, math.inf],
+        "s": ["a", None, "b", "c", "d", "e", "f"],
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def odd(create):
+    table = create(ODD.schema)
+    table.write(ODD)
+    return table
+
+
+def test_datafusion_answers_as_it_does_from_memory(odd):
+    context = datafusion.SessionContext()
+    odd.to_datafusion(context, "stored")
+    context.register_record_batches("memory", [ODD.to_batches()])
+    values = ("1", "0.0", "-0.0", "'NaN'::double")
+    conditions = [f"d {sign} {value}" for sign in ("=", "!=", "<", "<=", ">", ">=") for value in values]
+    conditions += ["i IN (1, 2, 7, 9)", "i IN (1, 2, 7, NULL)", "s IN ('a', 'b', 'x', 'y')", "d IN (1, 2.5, 7, 9)"]
+    conditions += ["d IN (0.0, 'NaN'::double, 7, 9)", "d BETWEEN 1 AND 'NaN'::double", "d = d", "i IS NULL OR d > 2"]
+    for condition in conditions + [f"NOT ({condition})" for condition in conditions]:
+        found = [context.sql(f"SELECT id FROM {name} WHERE {condition}").to_pylist() for name in ("stored", "memory")]
+        assert by_id(pa.Table.from_pylist(found[0])) == found[1], condition
+
+
+def test_polars_answers_as_it_does_from_memory(odd):
+    d, i = polars.col("d"), polars.col("i")
+    signs = (d.eq, d.ne, d.lt, d.le, d.gt, d.ge)
+    conditions = [sign(value) for sign in signs for value in (1, 0.0, -0.0, math.nan)]
+    conditions += [i.is_in([1, 3]), i.is_in([1, None]), i.is_in([1, None], nulls_equal=True), d.is_in([0.0, math.nan])]
+    conditions += [d.is_between(1, math.nan), d.is_nan(), i.is_null() | (d > 2), d * 2 > 3]
+    for condition in conditions + [~condition for condition in conditions]:
+        found = odd.to_polars().filter(condition).collect()["id"].sort().to_list()
+        assert found == polars.DataFrame(ODD).filter(condition)["id"].to_list(), str(condition)
+
+
+def test_a_filter_of_any_size_works(odd):
+    many = functools.reduce(operator.or_, (pc.field("i") == 2 * number for number in range(2000)))
+    long = pc.field("s").isin(["a", *(f"{number:300}" for number in range(4000))])
+
+    assert sorted(odd.scan(["i"], many).to_arrow()["i"].to_pylist()) == [4, 6]
+    assert odd.scan(["id"], long).to_arrow().to_pylist() == [{"id": 0}]

@@ -151,3 +151,40 @@ def test_tables_are_made_described_and_dropped(connection):
     assert refusal.value.code == "TABLE_NOT_FOUND"
     with pytest.raises(firth.FirthError, match=r"a/b\?c"):
         connection.table("a/b?c")
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("DATE", [date(2026, 1, 1), datetime(2026, 1, 2, 12, 30)]),
+        ("TIMESTAMP", [datetime(2026, 1, 2, tzinfo=UTC), 1767225600]),
+        ("DOUBLE", [1.5, True]),
+        ("TIMESTAMP_NTZ", [pandas.Timestamp("2026-01-01 00:00:00.000000001")]),
+    ],
+)
+def test_a_value_is_not_cut_to_fit_its_neighbours(create, kind, values):
+    table = create({"v": kind})
+    for rows in ([{"v": value} for value in values], pandas.DataFrame({"v": values}, dtype=object)):
+        with pytest.raises(firth.InvalidError, match="'v'"):
+            table.write(rows)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "stored"),
+    [
+        (
+            "TIMESTAMP_NTZ",
+            [{"v": date(2026, 1, 1)}, {"v": datetime(2026, 1, 2, 12, 30)}, {"v": pandas.NaT}],
+            [datetime(2026, 1, 1), datetime(2026, 1, 2, 12, 30), None],
+        ),
+        ("DECIMAL(38,2)", [{"v": Decimal("9.99")}, {"v": 100}, {"v": 10**20}], [Decimal("9.99"), 100, 10**20]),
+        ("STRING", polars.DataFrame({"v": ["a", None]}, {"v": polars.Categorical}), ["a", None]),
+        ("STRING", pandas.DataFrame({"v": [float("nan")]}), [None]),
+        ("INT", [{"v": None}], [None]),
+        ("ARRAY<INT>", [{"v": [None] * 1000}], [[None] * 1000]),
+    ],
+)
+def test_mixed_and_missing_values_are_stored_as_they_are(create, kind, rows, stored):
+    table = create({"v": kind}, options={"bucket.num": "1"})
+    table.write(rows)
+    assert table.scan().to_arrow()["v"].to_pylist() == stored

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
 
+from firth._dialects import Dialect
 from firth._scan import Scan
 
 Scanning = Callable[[Sequence[str] | None, pc.Expression | None, int | None], Scan]
@@ -43,16 +44,22 @@ class _Whole:
 class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
     """The engines check for that base class. It has no native dataset behind it, so only they may be given one."""
 
-    def __init__(self, schema: pa.Schema, scanning: Scanning) -> None:
+    def __init__(self, schema: pa.Schema, scanning: Scanning, dialect: Dialect | None) -> None:
         self._schema = schema
         self._scanning = scanning
+        self._dialect = dialect
+
+    def _scan(self, columns: Sequence[str] | None, filter: pc.Expression | None, limit: int | None) -> Scan:
+        if self._dialect and filter is not None:
+            filter = self._dialect.as_meant(filter, self._schema)
+        return self._scanning(columns, filter, limit)
 
     @property
     def schema(self) -> pa.Schema:
         return self._schema
 
     def scanner(self, columns: Sequence[str] | None = None, filter: pc.Expression | None = None, **_: Any) -> _Scanner:
-        return _Scanner(self._scanning(columns, filter, None))
+        return _Scanner(self._scan(columns, filter, None))
 
     def get_fragments(self, filter: pc.Expression | None = None) -> list[_Whole]:
         return [_Whole(self)]
@@ -66,4 +73,4 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
     def head(
         self, num_rows: int, columns: Sequence[str] | None = None, filter: pc.Expression | None = None, **_: Any
     ) -> pa.Table:
-        return self._scanning(columns, filter, num_rows).to_arrow()
+        return self._scan(columns, filter, num_rows).to_arrow()

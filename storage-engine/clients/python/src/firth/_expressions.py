@@ -1,13 +1,18 @@
-"""Takes a pyarrow expression apart, which pyarrow itself offers no way to do."""
+"""Takes a pyarrow expression apart and puts it together, which pyarrow itself offers no way to do."""
 
 import ctypes
 import struct
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+# A call of these has all the operands of its chain.
+CHAINS = ("and_kleene", "or_kleene")
 
 
 @dataclass(frozen=True)
@@ -34,23 +39,48 @@ def parse(expression: pc.Expression) -> Term | None:
     except pa.ArrowException:
         return None
     steps = _metadata(literals.schema)
-
-    def term() -> Term:
+    # The arguments of the calls that are open. No recursion, since a chain of ORs is as deep as it is long.
+    stack: list[list[Term]] = [[]]
+    options = None
+    while steps:
         kind, value = steps.popleft()
-        if kind in ("literal", "options"):
-            return literals.column(int(value))[0]
-        if kind == "field_ref":
-            return Reference((value,))
-        if kind == "nested_field_ref":
-            return Reference(tuple(steps.popleft()[1] for _ in range(int(value))))
-        arguments = []
-        while steps[0][0] not in ("options", "end"):
-            arguments.append(term())
-        options = term() if steps[0][0] == "options" else None
-        steps.popleft()
-        return Call(value, arguments, options)
+        if kind == "literal":
+            stack[-1].append(literals.column(int(value))[0])
+        elif kind == "field_ref":
+            stack[-1].append(Reference((value,)))
+        elif kind == "nested_field_ref":
+            stack[-1].append(Reference(tuple(steps.popleft()[1] for _ in range(int(value)))))
+        elif kind == "options":
+            options = literals.column(int(value))[0]
+        elif kind == "call":
+            stack.append([])
+        else:
+            arguments = [part for argument in stack.pop() for part in _operands(argument, value)]
+            stack[-1].append(Call(value, arguments, options))
+            options = None
+    return stack[0][0]
 
-    return term()
+
+def _operands(term: Term, function: str) -> list[Term]:
+    return term.arguments if isinstance(term, Call) and term.function == function and function in CHAINS else [term]
+
+
+def to_expression(term: Term, mend: Callable[[Call, pc.Expression], pc.Expression] | None = None) -> pc.Expression:
+    """`mend` is given each call with what was made of it, and returns what is to stand there."""
+    if not isinstance(term, Call):
+        return pc.field(*term.path) if isinstance(term, Reference) else pc.scalar(term)
+    arguments = [to_expression(argument, mend) for argument in term.arguments]
+    if term.function in CHAINS:
+        return reduce(lambda left, right: pc.Expression._call(term.function, [left, right]), arguments)
+    made = pc.Expression._call(term.function, arguments, None if term.options is None else _options(term.options))
+    return mend(term, made) if mend else made
+
+
+def _options(fields: pa.Scalar) -> pc.FunctionOptions:
+    batch, sink = pa.record_batch([pa.repeat(fields, 1)], [""]), pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, batch.schema) as file:
+        file.write(batch)
+    return pc.FunctionOptions.deserialize(sink.getvalue())
 
 
 def columns_of(term: Term) -> set[str]:

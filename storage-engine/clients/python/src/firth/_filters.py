@@ -10,12 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from firth._expressions import Call, Reference, Term
+from firth._expressions import CHAINS, Call, Reference, Term
 from firth._types import decoded
 
 _OPERATORS = {"equal": "=", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-# A command may have 1 MiB.
 _MAX_VALUES = 5000
 
 
@@ -34,8 +33,8 @@ def push(term: Term | None, columns: Mapping[str, pa.DataType], wanted: bool = T
         return Pushed([term.path[0], "=", wanted], True) if is_flag and isinstance(term, Reference) else Pushed()
     if term.function == "invert":
         return push(term.arguments[0], columns, not wanted)
-    if term.function in ("and_kleene", "or_kleene"):
-        parts = [push(part, columns, wanted) for part in _operands(term, term.function)]
+    if term.function in CHAINS:
+        parts = [push(part, columns, wanted) for part in term.arguments]
         known = [part.filter for part in parts if part.filter is not None]
         exact = all(part.exact for part in parts)
         if (term.function == "and_kleene") == wanted:
@@ -45,12 +44,6 @@ def push(term: Term | None, columns: Mapping[str, pa.DataType], wanted: bool = T
         return _test(term, columns, wanted)
     except (ValueError, OverflowError, pa.ArrowException):
         return Pushed()
-
-
-def _operands(term: Term, function: str) -> list[Term]:
-    if isinstance(term, Call) and term.function == function:
-        return [operand for argument in term.arguments for operand in _operands(argument, function)]
-    return [term]
 
 
 def _test(call: Call, columns: Mapping[str, pa.DataType], wanted: bool) -> Pushed:
@@ -65,8 +58,11 @@ def _test(call: Call, columns: Mapping[str, pa.DataType], wanted: bool) -> Pushe
     floating = pa.types.is_floating(kind)
     # Rows on which Arrow and Firth may differ. Arrow's NaN equals nothing, and Firth's is above every number.
     doubtful: list[Any] = [[name, "=", "NaN"]] if floating else []
+    test: list[object]
     if call.function in ("is_null", "is_valid"):
         test = [name, "is null" if call.function == "is_null" else "is not null"]
+    elif call.function == "is_nan" and floating:
+        test, doubtful = [name, "=", "NaN"], []
     elif call.function in _OPERATORS:
         operator = _OPERATORS[call.function]
         test = [
@@ -97,6 +93,8 @@ def _family(kind: pa.DataType) -> str:
 def _value(literal: pa.Scalar, kind: pa.DataType) -> object:
     """In JSON. Raises ValueError unless the column could have exactly this value."""
     if not literal.is_valid or _family(literal.type) != _family(kind) or pa.types.is_nested(kind):
+        raise ValueError
+    if pa.types.is_floating(kind) and pa.types.is_decimal(literal.type):
         raise ValueError
     cast = literal.cast(kind)
     if not cast.cast(literal.type).equals(literal) or (

@@ -81,7 +81,7 @@ def start_at(cluster: Cluster, path: Sequence[str], start: str) -> Page:
 def snapshot(plan: Plan) -> Iterator[Page]:
     """Only the last page has a cursor."""
     with closing(plan), closing(plan.batches()) as batches:
-        batch = next(batches, None)
+        batch = next(batches, pa.RecordBatch.from_pylist([], plan.schema))
         while batch is not None:
             following, count = next(batches, None), batch.num_rows
             columns = {"id": pa.repeat("", count), "change": pa.repeat("insert", count)}

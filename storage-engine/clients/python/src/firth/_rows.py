@@ -1,8 +1,11 @@
 """Turns what users write into Arrow. It changes no value: the server casts, or refuses what would be lost."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import accumulate
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -22,8 +25,11 @@ class ArrowStream(Protocol):
 Rows = ArrowStream | Iterable[Mapping[str, Any]]
 
 
-def to_arrow(rows: Any, schema: pa.Schema, *, same_keys: bool) -> pa.Table | pa.RecordBatchReader:
-    """A reader stays one, since it may be larger than memory. With `same_keys`, all dicts need the same keys."""
+def to_arrow(rows: Any, schema: pa.Schema, *, all_or_none: Collection[str] | None) -> pa.Table | pa.RecordBatchReader:
+    """A reader stays one, since it may be larger than memory.
+
+    Either every dict or none may have the columns in `all_or_none`. None stands for all columns.
+    """
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and isinstance(rows, pandas.DataFrame):
         named = [name for name in rows.index.names if name is not None and name not in rows.columns]
@@ -38,8 +44,11 @@ def to_arrow(rows: Any, schema: pa.Schema, *, same_keys: bool) -> pa.Table | pa.
         raise error("INVALID_ROW", f"Rows are a table or a list of dicts, and not a {type(rows).__name__}.")
     dicts = list(rows)
     columns = _fields("", dicts, schema)
-    if same_keys and any(len(row) != len(columns) for row in dicts):
-        raise error("INVALID_ROW", f"Every row must have the same columns, {list(columns)}. Give None for a null.")
+    for name in columns:
+        if (all_or_none is None or name.lower() in all_or_none) and not all(name in row for row in dicts):
+            raise error(
+                "INVALID_ROW", f"Only some rows have '{name}'. All need the same columns, with None for a null."
+            )
     return pa.table(columns)
 
 
@@ -50,7 +59,14 @@ def sendable_schema(schema: pa.Schema) -> pa.Schema:
 def sendable_batches(rows: pa.Table | pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
     schema = sendable_schema(rows.schema)
     for batch in rows.to_batches() if isinstance(rows, pa.Table) else rows:
-        yield from _halves(batch.cast(schema))
+        yield from _halves(pa.record_batch(list(map(_looked_up, batch.columns)), schema.names).cast(schema))
+
+
+def _looked_up(column: pa.Array) -> pa.Array:
+    """Arrow cannot cast a dictionary of views, which is what Polars gives."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    return column.dictionary.cast(decoded(column.type.value_type)).take(column.indices)
 
 
 def _halves(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
@@ -68,20 +84,47 @@ def _type_of(name: str, fields: Iterable[pa.Field]) -> pa.DataType:
 
 def _from_pandas(name: str, values: Any, schema: pa.Schema) -> pa.Array:
     kind = _type_of(name, schema)
-    if values.dtype == object and pa.types.is_nested(kind):
-        return _array(name, values.where(values.notna(), None).tolist(), kind)
+    if values.dtype == object or values.isna().all():
+        return _array(name, values.astype(object).where(values.notna(), None).tolist(), kind)
     return _inferred(name, values)
 
 
+def _family(value: object) -> str:
+    if isinstance(value, date):
+        return "times with a zone" if isinstance(value, datetime) and value.tzinfo else "times without a zone"
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        return "numbers"
+    return "text" if isinstance(value, str) else "bytes" if isinstance(value, bytearray) else type(value).__name__
+
+
+def _scalars(name: str, values: list[Any], kind: pa.DataType) -> pa.Array:
+    """Arrow would take the first value's type for all, and cut the others to fit."""
+    if pandas := sys.modules.get("pandas"):
+        values = [None if value is pandas.NaT or value is pandas.NA else value for value in values]
+    given = [value for value in values if value is not None]
+    if not given:
+        return pa.nulls(len(values), kind)
+    classes = set(map(type, given))
+    if len(classes) > 1 or isinstance(given[0], datetime):
+        if len(families := sorted(set(map(_family, given)))) > 1:
+            raise error("INVALID_ROW", f"Column '{name}' has both {families[0]} and {families[1]}.")
+        if any(getattr(value, "nanosecond", 0) for value in given):
+            raise error("INVALID_ROW", f"Column '{name}' has nanoseconds, which would be lost.")
+        values = [datetime.combine(value, time()) if type(value) is date else value for value in values]
+    is_huge = int in classes and any(type(value) is int and abs(value) >> 63 for value in given)
+    if is_huge or (Decimal in classes and len(classes) > 1):
+        values = [_decimal(value) if isinstance(value, Real) else value for value in values]
+    return _inferred(name, values)
+
+
+def _decimal(number: Real) -> Decimal:
+    return Decimal(int(number) if isinstance(number, Integral) else repr(float(number)))
+
+
 def _inferred(name: str, values: Any) -> pa.Array:
-    # Arrow would take the first one's zone, or its lack of one, for all.
-    if isinstance(values, list) or values.dtype == object:
-        zoned = {value.tzinfo is not None for value in values if hasattr(value, "tzinfo") and value == value}
-        if len(zoned) > 1:
-            raise error("INVALID_ROW", f"Column '{name}' has times with a zone and times without one.")
     try:
         return pa.array(values)
-    except (pa.ArrowException, OverflowError, UnicodeError) as failure:
+    except (pa.ArrowException, OverflowError, UnicodeError, TypeError) as failure:
         raise error("INVALID_ROW", f"The values of column '{name}' are not of one type: {failure}") from failure
 
 
@@ -95,7 +138,7 @@ def _fields(prefix: str, rows: Sequence[Any], fields: Iterable[pa.Field]) -> dic
 def _array(name: str, values: list[Any], kind: pa.DataType) -> pa.Array:
     """The column's type only gives the nesting. With it for the leaves, Arrow would round and guess."""
     if not pa.types.is_nested(kind):
-        return _inferred(name, values)
+        return _scalars(name, values, kind)
     nulls = pa.array([value is None for value in values], pa.bool_())
     if pa.types.is_struct(kind):
         given = _fields(name + ".", [{} if value is None else value for value in values], kind)

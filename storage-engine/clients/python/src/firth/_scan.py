@@ -1,3 +1,4 @@
+import json
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,9 @@ from firth._plan import Plan
 if TYPE_CHECKING:
     import pandas
     import polars
+
+# Each endpoint's ticket has a copy.
+_MAX_FILTER_BYTES = 128 << 10
 
 
 class Scan:
@@ -34,6 +38,8 @@ class Scan:
         wanted = schema.names if columns is None else [_column(schema, name) for name in columns]
         term = None if filter is None else parse(filter)
         pushed = Pushed(exact=True) if filter is None else push(term, comparable)
+        if len(json.dumps(pushed.filter)) > _MAX_FILTER_BYTES:
+            pushed = Pushed()
         needed = [] if pushed.exact else schema.names if term is None else sorted(columns_of(term))
         read = list(dict.fromkeys(wanted + [_column(schema, name) for name in needed]))
         self._cluster = cluster

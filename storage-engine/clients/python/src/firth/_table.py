@@ -3,13 +3,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from firth._cluster import Cluster
+from firth._dialects import DATAFUSION, POLARS, Dialect
 from firth._engines import Dataset, Scanning
 from firth._errors import LimitError, invalid
 from firth._nodes import Node
@@ -84,12 +84,15 @@ class Table:
 
         Values are cast where that loses nothing. In a keyed table, a column that the rows lack keeps its values.
         """
-        same_keys = not hasattr(rows, "__arrow_c_stream__") and bool(self.describe().primary_key)
-        return self._put(to_arrow(rows, self.schema, same_keys=same_keys), False, idempotency_key)
+        all_or_none: list[str] | None = []
+        if not hasattr(rows, "__arrow_c_stream__"):
+            found = self._cluster.ask("GET", self._path)
+            all_or_none = None if "primary.key" in found["options"] else [name.lower() for name in found["defaulted"]]
+        return self._put(to_arrow(rows, self.schema, all_or_none=all_or_none), False, idempotency_key)
 
     def delete(self, keys: Rows, *, idempotency_key: str | None = None) -> int:
         """Deletes the rows with these primary keys, in one commit. Returns the number of keys."""
-        return self._put(to_arrow(keys, self.schema, same_keys=True), True, idempotency_key)
+        return self._put(to_arrow(keys, self.schema, all_or_none=None), True, idempotency_key)
 
     def _put(self, rows: pa.Table | pa.RecordBatchReader, delete: bool, key: str | None) -> int:
         if isinstance(rows, pa.Table) and rows.num_rows == 0:
@@ -101,7 +104,7 @@ class Table:
     def lookup(self, keys: Rows) -> list[dict[str, Any] | None]:
         """The current row of each primary key, or None."""
         # A key has nothing nested, so it needs no schema.
-        given = pa.table(to_arrow(keys, pa.schema([]), same_keys=True))
+        given = pa.table(to_arrow(keys, pa.schema([]), all_or_none=None))
         given = given.cast(sendable_schema(given.schema))
         return [
             row for first in range(0, len(given), _LOOKUP_KEYS) for row in self._find(given.slice(first, _LOOKUP_KEYS))
@@ -137,9 +140,9 @@ class Table:
         """The filter means what it does in pyarrow. The servers apply what they can of it, and this client the rest."""
         return self._scanning(self.schema, lake_only)(columns, filter, limit)
 
-    def _dataset(self, lake_only: bool) -> Dataset:
+    def _dataset(self, lake_only: bool, dialect: Dialect | None = None) -> Dataset:
         schema = self.schema
-        return Dataset(schema, self._scanning(schema, lake_only))
+        return Dataset(schema, self._scanning(schema, lake_only), dialect)
 
     def to_duckdb(
         self, connection: "duckdb.DuckDBPyConnection", name: str | None = None, *, lake_only: bool = False
@@ -151,13 +154,13 @@ class Table:
         self, context: "datafusion.SessionContext", name: str | None = None, *, lake_only: bool = False
     ) -> None:
         """Registers it as a table. Each query reads it anew."""
-        context.register_dataset(name or self._path[-1], self._dataset(lake_only))
+        context.register_dataset(name or self._path[-1], self._dataset(lake_only, DATAFUSION))
 
     def to_polars(self, *, lake_only: bool = False) -> "polars.LazyFrame":
         """Each `collect` reads the table anew."""
         import polars
 
-        return polars.scan_pyarrow_dataset(self._dataset(lake_only))
+        return polars.scan_pyarrow_dataset(self._dataset(lake_only, POLARS))
 
     def follow(
         self,
@@ -178,7 +181,12 @@ class Table:
         if cursor is not None:
             return tail(self._cluster, path, Page(pa.table({}), cursor), idle_timeout)
         if start == "snapshot":
-            plan = Plan(self._cluster, {"table": self.name})
-            return chain(snapshot(plan), tail(self._cluster, path, Page(pa.table({}), plan.cursor), idle_timeout))
+            return self._from_snapshot(path, idle_timeout)
         place = start.isoformat() if isinstance(start, datetime) else start
         return tail(self._cluster, path, start_at(self._cluster, path, place), idle_timeout)
+
+    def _from_snapshot(self, path: list[str], idle_timeout: float) -> Iterator[Page]:
+        """It plans when its first page is asked for, so that one that is never read holds no lease."""
+        plan = Plan(self._cluster, {"table": self.name})
+        yield from snapshot(plan)
+        yield from tail(self._cluster, path, Page(pa.table({}), plan.cursor), idle_timeout)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+import pymongo
 import pytest
 
 HOME = Path(__file__).parents[5]
@@ -79,12 +80,6 @@ def are_free(ports: range) -> bool:
     return False
 
 
-def is_listening(port: int) -> bool:
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-    return False
-
-
 @contextmanager
 def cluster(folder: Path, size: int) -> Iterator[list[Node]]:
     first = next(port for port in range(21000, 22000, 20) if are_free(range(port, port + 20)))
@@ -120,13 +115,19 @@ def node(nodes: list[Node]) -> Node:
 def mongodb(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     """The URL of a database that a sink can write to."""
     port = next(port for port in range(21999, 21000, -1) if are_free(range(port, port + 1)))
-    options = [f"--dbpath={tmp_path_factory.mktemp('mongodb')}", f"--port={port}", "--nounixsocket"]
+    options = [f"--dbpath={tmp_path_factory.mktemp('mongodb')}", f"--port={port}", "--nounixsocket", "--replSet=one"]
     with subprocess.Popen(
         [HOME / "target/databases/mongodb/bin/mongod", *options], stdout=subprocess.DEVNULL
     ) as server:
-        wait_until(lambda: is_listening(port))
-        yield f"mongodb://127.0.0.1:{port}/out"
-        server.kill()
+        try:
+            with pymongo.MongoClient[Any]("127.0.0.1", port, directConnection=True) as client:
+                client.admin.command(
+                    "replSetInitiate", {"_id": "one", "members": [{"_id": 0, "host": f"127.0.0.1:{port}"}]}
+                )
+                wait_until(lambda: client.admin.command("hello")["isWritablePrimary"])
+            yield f"mongodb://127.0.0.1:{port}/out"
+        finally:
+            server.kill()
 
 
 @pytest.fixture(scope="session")

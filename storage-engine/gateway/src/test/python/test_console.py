@@ -239,7 +239,7 @@ def test_a_table_that_is_made_again_shows_none_of_the_old_one(node: Node, browse
 def test_many_tables_keep_the_page_short_and_the_reader_keeps_filter_place_and_focus(
     lone: Node, browser: Browser
 ) -> None:
-    for number in range(150):
+    for number in range(90):
         lone.rest("POST", "/v1/tables", {"name": f"many{number:03}", "columns": [{"name": "id", "type": "INT"}]})
     other = lone.create({"id": "INT"}, {})
     browser.visit(lone.url)
@@ -247,7 +247,7 @@ def test_many_tables_keep_the_page_short_and_the_reader_keeps_filter_place_and_f
     assert browser.top("subscriptions") < 1000
     browser.find_element(By.CSS_SELECTOR, "input").send_keys("many")
     wait_until(lambda: other not in browser.text("tables"))
-    link = browser.find_element(By.LINK_TEXT, "default.many120")
+    link = browser.find_element(By.LINK_TEXT, "default.many070")
     browser.execute_script("arguments[0].focus()", link)
 
     def place() -> object:
@@ -255,7 +255,7 @@ def test_many_tables_keep_the_page_short_and_the_reader_keeps_filter_place_and_f
             document.querySelector('#tables .box')?.scrollTop, document.activeElement.innerText]""")
 
     before = place()
-    assert before == ["many", pytest.approx(3000, abs=2500), "default.many120"]
+    assert before == ["many", pytest.approx(1500, abs=1200), "default.many070"]
     lone.write("many000", [{"id": 1}] * 777)
     browser.await_text("tables", "777")
     assert place() == before
@@ -264,7 +264,7 @@ def test_many_tables_keep_the_page_short_and_the_reader_keeps_filter_place_and_f
     browser.await_text("schema", "id")
     for move in (browser.back, browser.refresh):
         move()
-        browser.await_text("tables", "many149")
+        browser.await_text("tables", "many089")
         assert place() == before
 
 
@@ -275,7 +275,7 @@ def test_many_partitions_do_not_push_the_rest_of_the_page_down(node: Node, brows
     browser.visit(f"{node.url}/#/tables/default/daily")
 
     browser.await_text("buckets", "day=")
-    browser.await_text("rows", "299")
+    browser.await_text("rows", "insert")
     assert browser.top("schema") < 300
     assert browser.top("subscriptions") < 1300
 

@@ -26,6 +26,7 @@ import io.firth.table.TablePath;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -107,7 +108,8 @@ final class LoadCommand implements Callable<Integer> {
                         "%s is a pipe or a device. Save it as a file, since it is read more than once.", path);
             }
         }
-        RowFile file = RowFile.of(path, kind != null ? kind : RowFile.kindOf(path), csvOptions());
+        List<String> remarks = new ArrayList<>();
+        RowFile file = RowFile.of(path, kind != null ? kind : RowFile.kindOf(path), csvOptions(), remarks::add);
         TablePath table = TablePath.parse(name != null ? name : nameAfterFile());
         boolean mayCreate = create || name == null;
         Map<String, String> wanted = new HashMap<>(options);
@@ -125,6 +127,7 @@ final class LoadCommand implements Callable<Integer> {
                         ? loadNew(cluster, file, table, wanted)
                         : load(cluster, file, checkHas(cluster.table(table), wanted));
             }
+            remarks.forEach(System.err::println);
             if (isNew) {
                 TableCommand.printColumns(cluster.table(table));
             }

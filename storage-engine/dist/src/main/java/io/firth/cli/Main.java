@@ -9,6 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.logging.Level;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -75,6 +77,20 @@ public final class Main {
                 .setUsageHelpWidth(110);
     }
 
+    private static void setUpLog() {
+        Logger unused = LoggerFactory.getLogger(Main.class);
+        Grpc.LOG.setLevel(Level.SEVERE);
+    }
+
+    /**
+     * It warns, with a stack trace, of every client that leaves in the middle of an answer. The JDK keeps no logger
+     * alive.
+     */
+    private static final class Grpc {
+        static final java.util.logging.Logger LOG =
+                java.util.logging.Logger.getLogger("io.grpc.netty.shaded.io.grpc.netty.NettyServerHandler");
+    }
+
     public static void main(String[] arguments) {
         // Libraries name files by the default locale, and another process must find them.
         Locale.setDefault(Locale.US);
@@ -83,7 +99,7 @@ public final class Main {
             // Setting up the log and reading every command's annotations would be a third of a server's start.
             boolean serves = arguments.length > 0 && arguments[0].equals("server");
             if (serves) {
-                new Thread(() -> LoggerFactory.getLogger(Main.class), "firth-log-setup").start();
+                new Thread(Main::setUpLog, "firth-log-setup").start();
             }
             status = commandLine(serves ? List.of(ServerCommand.class) : COMMANDS)
                     .setParameterExceptionHandler((failure, given) -> misused(failure))

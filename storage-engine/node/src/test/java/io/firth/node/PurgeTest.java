@@ -9,9 +9,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import io.firth.ErrorCode;
 import io.firth.client.Admin;
+import io.firth.client.read.Lease;
 import io.firth.client.rpc.Cluster;
 import io.firth.client.write.StagedCommit;
 import io.firth.client.write.TableCommands;
+import io.firth.lake.format.HadoopSettings;
+import io.firth.lake.plan.NamedLeases;
 import io.firth.lake.tiering.Purge;
 import io.firth.node.TestNodes.Member;
 import io.firth.proto.AlterTable;
@@ -35,10 +38,12 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.UUID;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -197,5 +202,27 @@ class PurgeTest {
         nodes.awaitHealthy();
         Purge.ofDroppedTables(nodes.connection().cluster());
         assertThat(holders(value)).isEmpty();
+    }
+
+    @Test
+    void theGatewaysReadsDoNotHoldItUp() {
+        TablePath path = nodes.create(PEOPLE.withPrimaryKey("id"));
+        Row row = Row.of(1L, value(), value());
+        nodes.write(path, List.of(row));
+        Cluster cluster = nodes.connection().cluster();
+        long id = cluster.table(path).id();
+        Lease.named(cluster, id, "flight", Duration.ofHours(1)).holdAll();
+        NamedLeases.acquire(
+                cluster,
+                cluster.table(path),
+                "rest-" + UUID.randomUUID(),
+                Duration.ofHours(1),
+                HadoopSettings.lazily(Map.of()));
+        delete(path, row);
+
+        nodes.connection().admin().purge(path);
+
+        assertThat(cluster.leases())
+                .noneMatch(lease -> lease.getTableId() == id && lease.getName().matches("(flight|rest)-.*"));
     }
 }

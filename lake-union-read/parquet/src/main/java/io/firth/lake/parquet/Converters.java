@@ -19,9 +19,11 @@ import org.jspecify.annotations.Nullable;
 /** Turns what Parquet's record reader finds into views. */
 final class Converters {
     private final boolean hybridCalendar;
+    private final boolean exactTimes;
 
     /** {@code hybridCalendar} says that the file counts days before 1582 in the Julian calendar. */
-    Converters(boolean hybridCalendar) {
+    Converters(boolean hybridCalendar, boolean exactTimes) {
+        this.exactTimes = exactTimes;
         this.hybridCalendar = hybridCalendar;
     }
 
@@ -136,6 +138,7 @@ final class Converters {
                     type,
                     field.stored(),
                     hybridCalendar,
+                    exactTimes,
                     (number, content) -> parent.values.set(index, number, content));
         }
         Consumer<Values> done = values -> parent.values.set(index, 0, values);
@@ -164,7 +167,7 @@ final class Converters {
 
     private static Converter ignoring(Type field) {
         if (field.isPrimitive()) {
-            return new ScalarConverter(DataType.BINARY, field, false, (number, content) -> {});
+            return new ScalarConverter(DataType.BINARY, field, false, false, (number, content) -> {});
         }
         Group group = new Group(0, nothing -> {});
         field.asGroupType().getFields().forEach(child -> group.children.add(ignoring(child)));

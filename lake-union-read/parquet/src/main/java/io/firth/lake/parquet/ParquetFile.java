@@ -15,6 +15,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.LocalInputFile;
 import org.apache.parquet.schema.GroupType;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
@@ -33,18 +35,32 @@ import org.apache.parquet.schema.Type;
 
 /** A Parquet file that is no part of a lake, with the columns that its own schema gives it. */
 public record ParquetFile(Path path, List<Field> columns, long rows) {
+    private static final Set<CompressionCodecName> UNREAD_CODECS =
+            Set.of(CompressionCodecName.BROTLI, CompressionCodecName.LZO);
+
     public static ParquetFile open(Path path) {
         try (ParquetFileReader reader = ParquetFileReader.open(new LocalInputFile(path))) {
+            reader.getRowGroups().stream()
+                    .flatMap(group -> group.getColumns().stream())
+                    .map(ColumnChunkMetaData::getCodec)
+                    .filter(UNREAD_CODECS::contains)
+                    .findAny()
+                    .ifPresent(codec -> {
+                        throw UNSUPPORTED.error(
+                                "%s is compressed with %s. Save it with zstd, snappy, gzip or lz4.", path, codec);
+                    });
             return new ParquetFile(path, fields(reader.getFileMetaData().getSchema(), 0), reader.getRecordCount());
         } catch (FirthException e) {
             throw e;
         } catch (IOException | RuntimeException e) {
-            throw INVALID_ARGUMENT.causedBy(e, "%s is not a Parquet file, or is cut short.", path);
+            throw INVALID_ARGUMENT.causedBy(
+                    e, "%s is not a Parquet file, or is cut short, or has a type as new as VARIANT.", path);
         }
     }
 
     public Batches read() throws IOException {
-        return new ParquetRows(new LocalInputFile(path), columns, Layouts.named(columns), new Cells(columns.size()));
+        return new ParquetRows(
+                new LocalInputFile(path), columns, Layouts.named(columns), new Cells(columns.size()), true);
     }
 
     private static List<Field> fields(GroupType group, int depth) {

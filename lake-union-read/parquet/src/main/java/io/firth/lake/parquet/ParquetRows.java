@@ -62,10 +62,12 @@ public final class ParquetRows implements Batches {
      */
     public ParquetRows(LakeFolder folder, LakeFile source, List<Field> wanted, StoredField layout, RowView constants)
             throws IOException {
-        this(folder.input(source), wanted, layout, constants);
+        this(folder.input(source), wanted, layout, constants, false);
     }
 
-    ParquetRows(InputFile input, List<Field> wanted, StoredField layout, RowView constants) throws IOException {
+    /** With {@code exactTimes}, digits after the microseconds are refused, and not cut off. */
+    ParquetRows(InputFile input, List<Field> wanted, StoredField layout, RowView constants, boolean exactTimes)
+            throws IOException {
         this.wanted = wanted;
         stream = input.newStream();
         Converters.Group root;
@@ -77,7 +79,7 @@ public final class ParquetRows implements Batches {
                     stored.getName(), match.stored().asGroupType().getFields());
             file.setRequestedSchema(projection);
             columns = new ColumnIOFactory(file.getFileMetaData().getCreatedBy()).getColumnIO(projection, stored);
-            root = new Converters(hasHybridCalendar(file.getFileMetaData().getKeyValueMetaData()))
+            root = new Converters(hasHybridCalendar(file.getFileMetaData().getKeyValueMetaData()), exactTimes)
                     .struct(match, values -> {});
         } catch (IOException | RuntimeException e) {
             stream.close();

@@ -1,5 +1,6 @@
 package io.firth.lake.parquet;
 
+import static io.firth.ErrorCode.INVALID_ROW;
 import static io.firth.ErrorCode.LAKE_DIVERGED;
 
 import com.google.common.primitives.UnsignedLong;
@@ -36,16 +37,20 @@ final class ScalarConverter extends PrimitiveConverter {
     }
 
     private final DataType type;
+    private final String name;
+    private final boolean exactTimes;
     private final Target target;
     private final long earliest;
     private final long multiplier;
-    private final long divisor;
+    private final boolean nanos;
     private final boolean unsigned;
 
     /** What a decimal's digits are multiplied by. */
     private final BigInteger rescaling;
 
-    ScalarConverter(DataType type, Type stored, boolean hybridCalendar, Target target) {
+    ScalarConverter(DataType type, Type stored, boolean hybridCalendar, boolean exactTimes, Target target) {
+        name = stored.getName();
+        this.exactTimes = exactTimes;
         this.type = type;
         this.target = target;
         LogicalTypeAnnotation meaning = stored.getLogicalTypeAnnotation();
@@ -53,7 +58,7 @@ final class ScalarConverter extends PrimitiveConverter {
         boolean wasDate = meaning instanceof DateLogicalTypeAnnotation && type.kind() == DataType.Kind.TIMESTAMP_NTZ;
         multiplier = wasDate ? MICROS_A_DAY : unit == TimeUnit.MILLIS ? 1000 : 1;
         unsigned = meaning instanceof LogicalTypeAnnotation.IntLogicalTypeAnnotation integer && !integer.isSigned();
-        divisor = unit == TimeUnit.NANOS ? 1000 : 1;
+        nanos = unit == TimeUnit.NANOS;
         rescaling = BigInteger.TEN.pow(Math.max(
                 0, type.scale() - (meaning instanceof DecimalLogicalTypeAnnotation decimal ? decimal.getScale() : 0)));
         earliest = !hybridCalendar
@@ -71,8 +76,16 @@ final class ScalarConverter extends PrimitiveConverter {
                 && (Shape.of(type) == Shape.BYTES || !rescaling.equals(BigInteger.ONE))) {
             addDecimal(unsigned ? UnsignedLong.fromLongBits(value).bigIntegerValue() : BigInteger.valueOf(value));
         } else {
-            addNumber(divisor == 1 ? value * multiplier : Math.floorDiv(value, divisor));
+            addNumber(nanos ? micros(value) : value * multiplier);
         }
+    }
+
+    private long micros(long nanoseconds) {
+        if (exactTimes && nanoseconds % 1000 != 0) {
+            throw INVALID_ROW.error(
+                    "Column '%s' has nanoseconds, which would be lost. Round it to microseconds first.", name);
+        }
+        return Math.floorDiv(nanoseconds, 1000);
     }
 
     private void addNumber(long value) {
@@ -126,7 +139,7 @@ final class ScalarConverter extends PrimitiveConverter {
         } else {
             // INT96: the nanosecond of the day, then the Julian day.
             addNumber((LittleEndian.getInt(bytes, 8) - JULIAN_DAY_OF_EPOCH) * MICROS_A_DAY
-                    + LittleEndian.getLong(bytes, 0) / 1000);
+                    + micros(LittleEndian.getLong(bytes, 0)));
         }
     }
 }

@@ -12,10 +12,11 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
 
 /** It sets the columns that its header names. */
-record CsvRows(TextFile file, CsvOptions options) implements RowFile {
+record CsvRows(TextFile file, CsvOptions options, Consumer<String> remarks) implements RowFile {
     @Override
     public List<Field> columns() throws IOException {
         return new CsvFile(() -> file.open(done -> {}), options, Optional.empty()).columns();
@@ -33,6 +34,9 @@ record CsvRows(TextFile file, CsvOptions options) implements RowFile {
                 table.resolve("The header", Lists.transform(csv.columns(), Field::name)),
                 ChangeType.INSERT);
         csv.forEach(rows::add);
+        if (csv.headerLine() > 1) {
+            remarks.accept("The header is in line %d. What is above it was left out.".formatted(csv.headerLine()));
+        }
         return rows.count();
     }
 }

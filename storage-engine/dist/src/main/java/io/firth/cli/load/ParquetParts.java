@@ -4,6 +4,8 @@ import static io.firth.ErrorCode.INVALID_ARGUMENT;
 import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.collect.Lists;
+import io.firth.ErrorCode;
+import io.firth.FirthException;
 import io.firth.batch.ColumnBuilder;
 import io.firth.batch.ColumnCursor;
 import io.firth.batch.ColumnData;
@@ -70,6 +72,10 @@ record ParquetParts(List<ParquetFile> files) implements RowFile {
                     done += batch.rows();
                     progress.accept(done / all);
                 }
+            } catch (FirthException e) {
+                throw e.code() == ErrorCode.INVALID_ROW
+                        ? e.code().causedBy(e, "%s: %s", file.path(), e.getMessage())
+                        : e;
             }
         }
         return done;

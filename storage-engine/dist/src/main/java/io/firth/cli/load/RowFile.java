@@ -14,6 +14,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
 
 /** A file of rows, in any of the formats that can be loaded. */
@@ -48,7 +49,7 @@ public interface RowFile {
         }
     }
 
-    static RowFile of(Path path, Kind kind, CsvOptions options) throws IOException {
+    static RowFile of(Path path, Kind kind, CsvOptions options, Consumer<String> remarks) throws IOException {
         if (kind != Kind.CSV && !options.given().isEmpty()) {
             throw INVALID_ARGUMENT.error(
                     "%s is for CSV, and %s is none.",
@@ -56,7 +57,7 @@ public interface RowFile {
         }
         return switch (kind) {
             case PARQUET -> ParquetParts.of(path);
-            case CSV -> new CsvRows(new TextFile(path), options);
+            case CSV -> new CsvRows(new TextFile(path), options, remarks);
             case JSON -> new JsonFile(new TextFile(path));
         };
     }

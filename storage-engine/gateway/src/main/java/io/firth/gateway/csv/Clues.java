@@ -31,6 +31,10 @@ final class Clues {
         return first != null || second != null;
     }
 
+    boolean tellsNothing() {
+        return only.isEmpty();
+    }
+
     boolean isMixed() {
         return only.size() > 1;
     }

@@ -14,9 +14,13 @@ import org.jspecify.annotations.Nullable;
 final class ColumnSurvey {
     private static final int MAX_DIGITS = 38;
     private static final int DOUBLE_DIGITS = 15;
-    private static final Pattern CODE = Pattern.compile("0\\d|\\+\\d{7}");
+    private static final Pattern CODE = Pattern.compile("0\\d|\\+\\d{7}|\\d+[eE]\\d+$");
     final Clues marks = new Clues();
     final Clues orders = new Clues();
+
+    /** Of the numbers that both spellings read. */
+    final Clues alone = new Clues();
+
     /** Null for a column that is yet to get its type. */
     private final @Nullable DataType known;
 
@@ -98,6 +102,9 @@ final class ColumnSurvey {
         if (known == null) {
             Optional.ofNullable(point).ifPresent(digits.get(Numbers.POINT)::add);
             Optional.ofNullable(comma).ifPresent(digits.get(Numbers.COMMA)::add);
+        }
+        if (point != null && comma != null && !(known != null && CsvValues.isInteger(known))) {
+            alone.add(line, text, point, comma);
         }
         return (known != null || !CODE.matcher(text).lookingAt())
                 && ((point != null

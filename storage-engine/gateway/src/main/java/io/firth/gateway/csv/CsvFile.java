@@ -4,6 +4,7 @@ import static io.firth.ErrorCode.INVALID_ROW;
 
 import com.google.common.collect.Lists;
 import com.google.common.io.CharSource;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.ErrorCode;
 import io.firth.FirthException;
 import io.firth.disk.TextInput;
@@ -88,6 +89,16 @@ public final class CsvFile {
             });
         }
         values = decide(surveys, usualMark, options);
+        if (layout.separator() == ','
+                && values.mark() == Numbers.COMMA
+                && options.find(CsvOptions.DECIMAL).isEmpty()) {
+
+            // Between commas, one column's "1,5" is too little to go by for another's 1.234.
+
+            surveys.stream()
+                    .filter(survey -> survey.hasNumbers() && survey.marks.tellsNothing())
+                    .forEach(survey -> askForMark(survey.alone, usualMark, options));
+        }
         columns = known.orElseGet(() -> IntStream.range(0, names.size())
                 .mapToObj(i -> Field.of(
                         names.get(i),
@@ -108,11 +119,7 @@ public final class CsvFile {
         surveys.stream().filter(ColumnSurvey::hasNumbers).forEach(survey -> marks.addAll(survey.marks));
         surveys.stream().filter(ColumnSurvey::hasTimes).forEach(survey -> orders.addAll(survey.orders));
         return new CsvValues(
-                options.find(CsvOptions.DECIMAL)
-                        .orElseGet(() -> marks.decide(
-                                usualMark,
-                                "a decimal point or a decimal comma",
-                                "Set " + options.nameOf(CsvOptions.DECIMAL) + " to point or comma.")),
+                options.find(CsvOptions.DECIMAL).orElseGet(() -> askForMark(marks, usualMark, options)),
                 options.find(CsvOptions.DATE_ORDER)
                         .orElseGet(() -> orders.decide(
                                 Times.DAY_FIRST,
@@ -121,6 +128,20 @@ public final class CsvFile {
                 options,
                 options.find(CsvOptions.TIME_ZONE));
     }
+
+    @CanIgnoreReturnValue
+    private static int askForMark(Clues marks, int usualMark, CsvOptions options) {
+        return marks.decide(
+                usualMark,
+                "a decimal point or a decimal comma",
+                "Set " + options.nameOf(CsvOptions.DECIMAL) + " to point or comma.");
+    }
+
+    /** The lines above it are left out. */
+    public long headerLine() {
+        return layout.header().number();
+    }
+
     /** In the header's order. */
     public List<Field> columns() {
         return columns;
@@ -150,9 +171,12 @@ public final class CsvFile {
     /** The header may come again, as where files were joined. */
     private void forEachLine(Visitor visitor) throws IOException {
         try (CsvLines lines = new CsvLines(text, layout.separator(), layout.isPadded())) {
+            long row = 0;
             for (Line line = lines.next(); line != null; line = lines.next()) {
-                if (line.number() > layout.header().number() && !isHeader(line)) {
-                    checkWidth(line);
+                if (line.number() > layout.header().number()
+                        && !isHeader(line)
+                        && (line.reach() > 0 || layout.header().cells().size() == 1)) {
+                    checkWidth(line, row++);
                     visitor.visit(line);
                 }
             }
@@ -168,7 +192,8 @@ public final class CsvFile {
                                 place -> line.name(place).equals(layout.header().name(place)));
     }
 
-    private void checkWidth(Line line) {
+    /** pandas numbers the rows from 0, in a first column without a name. */
+    private void checkWidth(Line line, long row) {
         Line header = layout.header();
         if (line.cells().size() < header.reach()
                 || line.reach() > header.cells().size()) {
@@ -178,7 +203,9 @@ public final class CsvFile {
         }
         if (places.length < line.reach()) {
             IntStream.range(0, line.reach())
-                    .filter(place -> header.isBlank(place) && !line.isBlank(place))
+                    .filter(place -> header.isBlank(place)
+                            && !line.isBlank(place)
+                            && !(place == 0 && line.name(0).equals(Long.toString(row))))
                     .findFirst()
                     .ifPresent(place -> {
                         throw INVALID_ROW.error(

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.ImmutableMultiset;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import com.google.common.io.CharSource;
@@ -106,18 +107,23 @@ record CsvLayout(char separator, Line header) {
                     .orElse(0);
             return new Shape(separator, lines, width, widths.count(width));
         }
-        /** The first line that is no title. A title has a cell or two, and ends before the table does. */
+
+        /** The first line that is no title. */
         Line header() {
-            int reach = lines.stream()
+            int[] reaches = lines.stream()
                     .filter(line -> line.cells().size() == width)
                     .mapToInt(Line::reach)
-                    .max()
-                    .orElse(0);
-            Line header = lines.stream()
-                    .filter(line -> line.reach() >= reach || line.filled() > 2)
-                    .findFirst()
-                    .orElseThrow(() -> INVALID_ROW.error(
-                            "The CSV is empty, or its first line has a quote that does not end its field."));
+                    .sorted()
+                    .toArray();
+            int place = Iterables.indexOf(
+                    lines, line -> line != null && (line.reach() >= reaches[reaches.length / 2] || line.filled() > 2));
+            if (place < 0) {
+                throw INVALID_ROW.error("The CSV is empty, or its first line has a quote that does not end its field.");
+            }
+            while (place > 0 && !isTitleOf(lines.get(place - 1), lines.get(place))) {
+                place--;
+            }
+            Line header = lines.get(place);
             IntStream.range(0, header.reach())
                     .mapToObj(header::name)
                     .filter(name -> !name.matches("(19|20)\\d\\d") && (Numbers.isOne(name) || Times.isOne(name)))
@@ -128,6 +134,15 @@ record CsvLayout(char separator, Line header) {
                                 header.number(), value);
                     });
             return header;
+        }
+
+        /**
+         * A line that is nearly as wide as the next may well be the header, and that one a row with a stray separator.
+         */
+        private static boolean isTitleOf(Line above, Line next) {
+            boolean mayBeText = next.cells().size() == 2 && new CsvLayout(',', next).isPadded();
+            return above.number() < next.number() - 1
+                    || (above.filled() == 1 ? !mayBeText : next.filled() > above.filled() + 1);
         }
     }
     /** The first lines, as each possible separator cuts them. */

@@ -112,7 +112,11 @@ final class CsvLines implements Closeable {
                     }
                     throw INVALID_ROW.error("Line %d opens a quote that is never closed.", line.number());
                 }
-                if (line.reach() > 0) {
+
+                // In a file of one column, "" is a row.
+
+                if (line.reach() > 0
+                        || (last != null && last.isEmpty() && line.cells().size() == 1)) {
                     return line;
                 }
             }

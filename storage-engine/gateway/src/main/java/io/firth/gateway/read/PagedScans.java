@@ -92,7 +92,8 @@ public final class PagedScans {
         } catch (FirthException e) {
             throw e.code() == ErrorCode.LEASE_NOT_FOUND
                     ? OFFSET_EXPIRED.causedBy(
-                            e, "The scan has ended, since no page of it was read for ten minutes. Start anew.")
+                            e,
+                            "The scan has ended, since no page of it was read for ten minutes, or the table was purged. Start anew.")
                     : e;
         }
     }

@@ -18,6 +18,7 @@ import io.firth.spec.Schemaless;
 import io.firth.spec.TableOptions;
 import io.firth.spec.TableSpec;
 import io.firth.spec.TypeNames;
+import io.firth.spec.ValueRules;
 import io.firth.table.Field;
 import io.firth.table.TableDefinition;
 import io.firth.table.TablePath;
@@ -71,6 +72,7 @@ final class TableRoutes {
             Instant createdAt,
             List<Column> columns,
             List<String> partitionedBy,
+            List<String> defaulted,
             Map<String, String> options,
             String comment) {}
 
@@ -187,6 +189,7 @@ final class TableRoutes {
                 Instant.ofEpochMilli(meta.getCreatedAt()),
                 Lists.transform(table.visibleColumns(), Column::of),
                 meta.getPartitionColumnsList(),
+                table.names(ValueRules.defaulted(table, new int[0])),
                 table.definition().options(),
                 meta.getComment());
     }

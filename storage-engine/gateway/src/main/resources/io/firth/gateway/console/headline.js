@@ -76,8 +76,7 @@ export class Headline {
     const problems = [...this.#reports.values()].flatMap((report) => report.problems);
     problems.push(...(late.length > 0 ? [`The cluster is slow to give its ${late.join(" and ")}.`] : []));
     if (problems.length > 0) {
-      const more = problems.length - SHOWN_PROBLEMS;
-      return ["bad", [...problems.slice(0, SHOWN_PROBLEMS), ...(more > 0 ? [`And ${more} more.`] : [])]];
+      return ["bad", problems];
     }
     if (this.#reports.size < Object.keys(SOURCES).length) {
       return ["faint", ["Asking the cluster…"]];
@@ -90,6 +89,9 @@ export class Headline {
 
   #draw() {
     const [style, lines] = this.#verdict();
-    patch(this.node, element("div", { id: "headline", role: "status", class: style }, ...lines.map((line) => note("lines", line))));
+    const notes = lines.map((line) => note("lines", line));
+    const more = notes.splice(SHOWN_PROBLEMS);
+    const folded = more.length > 0 ? [element("details", {}, element("summary", {}, `And ${more.length} more.`), ...more)] : [];
+    patch(this.node, element("div", { id: "headline", role: "status", class: style }, ...notes, ...folded));
   }
 }

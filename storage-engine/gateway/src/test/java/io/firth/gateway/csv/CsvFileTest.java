@@ -155,4 +155,29 @@ class CsvFileTest {
         assertThatThrownBy(() -> types("1,a\n2,b")).hasMessageContaining("Line 1 should name the columns");
         assertThatThrownBy(() -> types("a;b,c\nd;e,f")).hasMessageContaining("--separator");
     }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "name,city,\nAnn,Oslo,\nBob,Rome,note\nCy,Bern,",
+                "name,city\nAnn,Oslo,x\nBob,Rome,y\nCy,Bern,z",
+                "name\nSmith, John\nDoe, Jane\nRoe, Richard",
+                "name,\nAnn,\nBob,note\nCy,"
+            })
+    void aRowIsNeverTakenForTheHeader(String text) {
+        assertThatThrownBy(() -> rows(text, null)).hasMessageFindingMatch("no name in the header|the header in line 1");
+    }
+
+    @Test
+    void whatPandasWritesKeepsItsRows() throws IOException {
+        assertThat(rows("city\na\n\"\"\n\nc", ORDERS)).containsExactly(Row.of("a"), Row.of(""), Row.of("c"));
+        assertThat(rows(",order_id\n0,7\n1,8", null)).containsExactly(Row.of(7L), Row.of(8L));
+        assertThatThrownBy(() -> rows(",order_id\n0,7\n5,8", null)).hasMessageContaining("no name in the header");
+    }
+
+    @Test
+    void noValueIsChangedByAGuess() throws IOException {
+        assertThat(types("code,small\n12E3,1e-05\n45E1,2.5e3")).isEqualTo("code STRING, small DOUBLE");
+        assertThatThrownBy(() -> types("a,b\n\"1,5\",1.234")).hasMessageContaining("--decimal");
+    }
 }

@@ -35,7 +35,7 @@ record PurgeDecisions(Metadata state, long now) {
         List<Effect> effects = new ArrayList<>();
         List<String> obstacles = new ArrayList<>();
         for (LeaseMeta hold : state.holds.on(table.id(), now)) {
-            if (Holds.isOfQuery(hold) && !request.getCompacts()) {
+            if (Holds.isOfRead(hold) && !request.getCompacts()) {
                 effects.add(Effect.of(hold, state.holds::release));
             } else if (views.contains(hold.getOwner()) && !isBehind(hold.getFrozen(), request)) {
                 // Without a cut, its next refresh is a full one.

@@ -30,6 +30,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +40,8 @@ import org.jspecify.annotations.Nullable;
 public final class Holds implements TableListener {
     /** What the name of a query's lease begins with. */
     private static final String OF_QUERY = "scan-";
+
+    private static final Pattern OF_GATEWAY_READ = Pattern.compile("(flight|rest)-[-0-9a-f]{36}");
 
     private static final int MAX_OWN_PINS = 16;
     private static final long POOL_MILLIS = Duration.ofMinutes(1).toMillis();
@@ -161,6 +164,11 @@ public final class Holds implements TableListener {
                 .setPooledIn(minute)
                 .setPooledPins(lease.getPinsCount())
                 .build());
+    }
+
+    /** A query's, a Flight plan's or a paged scan's. Its reader can start again. */
+    public static boolean isOfRead(LeaseMeta hold) {
+        return isOfQuery(hold) || OF_GATEWAY_READ.matcher(hold.getName()).matches();
     }
 
     public static boolean isOfQuery(LeaseMeta hold) {
