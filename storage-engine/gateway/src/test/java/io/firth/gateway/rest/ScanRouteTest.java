@@ -36,7 +36,7 @@ class ScanRouteTest {
         JsonNode page = rest.send("GET " + at(path) + "/rows?limit=7").json();
         List<String> ids = new ArrayList<>(values(page, "id"));
         for (int number = 0; !page.get("cursor").isNull(); number++) {
-            GATEWAY.write(path, rows(7 * number, 7 * number + 30, "now"));
+            GATEWAY.write(path, rows(7L * number, 7L * number + 30, "now"));
             if (keyed) {
                 rest.send("POST " + at(path) + "/deletes", "{'id': " + (99 - number) + "}")
                         .isDone();
