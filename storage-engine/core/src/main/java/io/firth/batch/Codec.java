@@ -76,7 +76,7 @@ public enum Codec {
     }
 
     /** Fills the whole target. */
-    void decompress(byte[] source, int offset, int length, byte[] target) {
+    public void decompress(byte[] source, int offset, int length, byte[] target) {
         int produced;
         try {
             produced = switch (this) {

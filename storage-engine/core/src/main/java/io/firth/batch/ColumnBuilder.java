@@ -3,6 +3,7 @@ package io.firth.batch;
 import static io.firth.ErrorCode.INVALID_ROW;
 
 import com.google.common.collect.Sets;
+import com.google.common.primitives.Ints;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.firth.row.ByteSink;
 import io.firth.row.LittleEndian;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Appends values to the Arrow buffers of one column. Not thread-safe. */
 public final class ColumnBuilder {
+    /** So many bytes are copied faster as two numbers. */
+    private static final int SHORT_BYTES = 16;
+
     private final DataType type;
     private final Shape shape;
     private final boolean nullable;
@@ -76,11 +80,72 @@ public final class ColumnBuilder {
             case LIST -> appendList(row.getNested(index));
             case STRUCT -> appendStruct(row.getNested(index));
         };
-        if (nullCount > 0) {
-            putBit(validity, 1);
-        }
-        length++;
+        markValid(1);
         return bytes;
+    }
+
+    /**
+     * Appends numbers that are not null, each as {@link RowView#getLong} gives it. Returns about how many bytes they
+     * take.
+     */
+    @CanIgnoreReturnValue
+    public long appendNumbers(long[] numbers, int count) {
+        if (width == 16 || type.kind() == DataType.Kind.BOOLEAN) {
+            for (int i = 0; i < count; i++) {
+                appendNumber(numbers[i]);
+                markValid(1);
+            }
+        } else {
+            byte[] out = values.reserve(width * count + Long.BYTES);
+            int start = values.size();
+            for (int i = 0; i < count; i++) {
+                LittleEndian.setLong(out, start + width * i, numbers[i]);
+            }
+            values.resize(start + width * count);
+            markValid(count);
+        }
+        return (long) width * count;
+    }
+
+    /**
+     * Appends strings or binaries that are not null. Each is a stretch of the source. Returns about how many bytes they
+     * take.
+     */
+    @CanIgnoreReturnValue
+    public long appendStretches(byte[] source, int[] starts, int[] lengths, int count) {
+        long total = 0;
+        for (int i = 0; i < count; i++) {
+            total += lengths[i];
+        }
+        byte[] out = values.reserve(Ints.saturatedCast(total + SHORT_BYTES));
+        byte[] ends = offsets.reserve(4 * count);
+        int at = values.size();
+        int firstEnd = offsets.size();
+        for (int i = 0; i < count; i++) {
+            if (lengths[i] <= SHORT_BYTES && starts[i] <= source.length - SHORT_BYTES) {
+                LittleEndian.setLong(out, at, LittleEndian.getLong(source, starts[i]));
+                LittleEndian.setLong(out, at + 8, LittleEndian.getLong(source, starts[i] + 8));
+            } else {
+                System.arraycopy(source, starts[i], out, at, lengths[i]);
+            }
+            at += lengths[i];
+            LittleEndian.setInt(ends, firstEnd + 4 * i, at);
+        }
+        values.resize(at);
+        offsets.resize(firstEnd + 4 * count);
+        markValid(count);
+        return total + 4L * count;
+    }
+
+    private void markValid(int count) {
+        if (nullCount == 0) {
+            length += count;
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            putBit(validity, 1);
+            length++;
+        }
     }
 
     /** Appends a null even where the field allows none, as under a null struct. */

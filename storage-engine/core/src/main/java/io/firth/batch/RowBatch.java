@@ -1,10 +1,9 @@
 package io.firth.batch;
 
 import io.firth.table.ChangeType;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 
 /**
  * Some rows, column by column.
@@ -44,27 +43,21 @@ public record RowBatch(int rows, List<ColumnData> columns, byte[] changes) {
 
     /** Like {@link #filter(IntPredicate)}, keeping only some leading columns. */
     public RowBatch filter(IntPredicate keep, int columnCount) {
-        int[] kept = IntStream.range(0, rows).filter(keep).toArray();
-        return kept.length == rows
+        int[] kept = new int[rows];
+        int count = 0;
+        for (int row = 0; row < rows; row++) {
+            kept[count] = row;
+            count += keep.test(row) ? 1 : 0;
+        }
+        return count == rows
                 ? firstColumns(columnCount)
-                : firstColumns(columnCount).gather(kept);
+                : firstColumns(columnCount).gather(Arrays.copyOf(kept, count));
     }
 
     /** Copies the rows at these positions. The position -1 gives a row of nulls. */
     public RowBatch gather(int[] positions) {
-        ColumnCursor cursor = cursor();
-        List<ColumnData> copies = new ArrayList<>(columns.size());
-        for (int c = 0; c < columns.size(); c++) {
-            ColumnBuilder builder = new ColumnBuilder(columns.get(c).type());
-            for (int position : positions) {
-                if (position < 0) {
-                    builder.appendNull();
-                } else {
-                    builder.append(cursor.at(position), c);
-                }
-            }
-            copies.add(builder.view());
-        }
+        List<ColumnData> copies =
+                columns.stream().map(column -> Gathering.of(column, positions)).toList();
         byte[] keptChanges = new byte[changes.length == 0 ? 0 : positions.length];
         for (int i = 0; i < keptChanges.length; i++) {
             keptChanges[i] = changes[Math.max(0, positions[i])];

@@ -29,6 +29,11 @@ public final class KeyEncoder {
         return new KeyEncoder(table.fields(table.storedKey()), TableSpec.positions(table.storedKey(), rowColumns));
     }
 
+    /** Where the rows have the key's first field. */
+    public int firstPosition() {
+        return positions[0];
+    }
+
     /** The result is valid until the next call. */
     public ByteSink encode(RowView row) {
         scratch.resize(0);

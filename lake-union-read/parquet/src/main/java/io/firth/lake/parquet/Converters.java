@@ -118,6 +118,14 @@ final class Converters {
         }
     }
 
+    boolean keepsValues(FieldMatch field) {
+        return field.stored().isPrimitive()
+                && !field.stored().isRepetition(Type.Repetition.REPEATED)
+                && new ScalarConverter(
+                                field.type(), field.stored(), hybridCalendar, exactTimes, (number, content) -> {})
+                        .keepsValues(field.stored().asPrimitiveType());
+    }
+
     Group struct(FieldMatch struct, Consumer<Values> done) {
         Group group = new Group(struct.parts().size(), done);
         for (Type field : struct.stored().asGroupType().getFields()) {

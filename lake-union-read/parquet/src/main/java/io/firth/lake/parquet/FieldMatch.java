@@ -121,6 +121,11 @@ record FieldMatch(DataType type, Type stored, List<Optional<FieldMatch>> parts, 
                 || repeated.getName().equals(array.getName() + "_tuple");
     }
 
+    /** Of a whole file: what to ask it for. */
+    MessageType asMessage() {
+        return new MessageType(stored.getName(), stored.asGroupType().getFields());
+    }
+
     FieldMatch part(int index) {
         return parts.get(index).orElseThrow();
     }

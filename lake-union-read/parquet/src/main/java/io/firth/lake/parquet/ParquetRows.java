@@ -1,38 +1,42 @@
 package io.firth.lake.parquet;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
-import io.firth.batch.BatchBuilder;
-import io.firth.batch.Limits;
 import io.firth.batch.RowBatch;
-import io.firth.lake.format.BatchJoiner;
 import io.firth.lake.format.Batches;
 import io.firth.lake.format.Layouts;
 import io.firth.proto.LakeFile;
 import io.firth.proto.StoredField;
 import io.firth.row.Cells;
+import io.firth.row.Projection;
 import io.firth.row.RowView;
 import io.firth.table.ChangeType;
 import io.firth.table.Field;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiPredicate;
+import java.util.stream.IntStream;
 import org.apache.parquet.ParquetReadOptions;
+import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.page.PageReadStore;
+import org.apache.parquet.conf.HadoopParquetConfiguration;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.parquet.hadoop.metadata.ColumnPath;
+import org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.parquet.internal.filter2.columnindex.RowRanges;
-import org.apache.parquet.io.ColumnIOFactory;
 import org.apache.parquet.io.InputFile;
-import org.apache.parquet.io.MessageColumnIO;
-import org.apache.parquet.io.RecordReader;
 import org.apache.parquet.io.SeekableInputStream;
-import org.apache.parquet.io.api.GroupConverter;
-import org.apache.parquet.io.api.RecordMaterializer;
-import org.apache.parquet.schema.MessageType;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -40,17 +44,24 @@ import org.roaringbitmap.RoaringBitmap;
 public final class ParquetRows implements Batches {
     private static final int BATCH_ROWS = 8192;
 
-    private final ParquetReadOptions options = ParquetReadOptions.builder().build();
+    /** Hadoop's defaults would be parsed anew for each file. */
+    private final ParquetReadOptions options =
+            ParquetReadOptions.builder(new HadoopParquetConfiguration(false)).build();
+
     private final SeekableInputStream stream;
     private final ParquetFileReader file;
-    private final MessageType projection;
-    private final MessageColumnIO columns;
-    private final RecordMaterializer<RowView> materializer;
     private final List<Field> wanted;
-    private BatchBuilder batch;
-    private @Nullable RecordReader<RowView> rowGroup;
+    private final StoredField layout;
+    private final RowView constants;
+    private final Converters converters;
+
+    /** A file is read either in rows or in batches. */
+    private @Nullable RowAssembler rows;
+
+    private @Nullable BatchAssembler batch;
     private long rowsLeft;
     private final FieldMatch match;
+
     /** For each row group, if only some rows are read. */
     private final List<RowRanges> ranges = new ArrayList<>();
 
@@ -69,38 +80,18 @@ public final class ParquetRows implements Batches {
     ParquetRows(InputFile input, List<Field> wanted, StoredField layout, RowView constants, boolean exactTimes)
             throws IOException {
         this.wanted = wanted;
+        this.layout = layout;
+        this.constants = constants;
         stream = input.newStream();
-        Converters.Group root;
         try {
             file = ParquetFileReader.open(input, options, stream);
-            MessageType stored = file.getFileMetaData().getSchema();
-            match = FieldMatch.of(wanted, layout, stored);
-            projection = new MessageType(
-                    stored.getName(), match.stored().asGroupType().getFields());
-            file.setRequestedSchema(projection);
-            columns = new ColumnIOFactory(file.getFileMetaData().getCreatedBy()).getColumnIO(projection, stored);
-            root = new Converters(hasHybridCalendar(file.getFileMetaData().getKeyValueMetaData()), exactTimes)
-                    .struct(match, values -> {});
+            match = FieldMatch.of(wanted, layout, file.getFileMetaData().getSchema());
+            file.setRequestedSchema(match.asMessage());
+            converters = new Converters(hasHybridCalendar(file.getFileMetaData().getKeyValueMetaData()), exactTimes);
         } catch (IOException | RuntimeException e) {
             stream.close();
             throw e;
         }
-        batch = BatchBuilder.lenient(wanted);
-        Cells row = new Cells(wanted.size());
-        materializer = new RecordMaterializer<>() {
-            @Override
-            public RowView getCurrentRecord() {
-                for (int i = 0; i < row.size(); i++) {
-                    row.refer(i, constants.isNull(i) ? root.values : constants);
-                }
-                return row;
-            }
-
-            @Override
-            public GroupConverter getRootConverter() {
-                return root;
-            }
-        };
     }
 
     private static boolean hasHybridCalendar(Map<String, String> notes) {
@@ -135,44 +126,80 @@ public final class ParquetRows implements Batches {
 
     /** Null at the end. The row is valid until the next is asked for. */
     public @Nullable RowView nextRow() throws IOException {
+        checkState(batch == null);
+        rows = rows != null ? rows : new RowAssembler(file.getFileMetaData(), match, converters, constants);
         try {
-            while (rowsLeft == 0) {
-                if (nextRowGroup == file.getRowGroups().size()) {
-                    return null;
-                }
-                open(nextRowGroup++);
+            if (!hasRows()) {
+                return null;
             }
             rowsLeft--;
-            requireNonNull(rowGroup).read();
-            return materializer.getCurrentRecord();
+            return rows.next();
         } catch (UncheckedIOException e) {
             throw e.getCause();
         }
     }
 
+    private boolean hasRows() throws IOException {
+        while (rowsLeft == 0 && nextRowGroup < file.getRowGroups().size()) {
+            open(nextRowGroup++);
+        }
+        return rowsLeft > 0;
+    }
+
     private void open(int index) throws IOException {
         BlockMetaData group = file.getRowGroups().get(index);
-        rowGroup = null;
         rowsLeft = ranges.isEmpty() ? group.getRowCount() : ranges.get(index).rowCount();
         if (rowsLeft > 0) {
             PageReadStore pages = rowsLeft == group.getRowCount()
-                    ? new StreamedRowGroup(stream, options.getCodecFactory(), group, projection)
+                    ? new StreamedRowGroup(stream, options.getCodecFactory(), group, match.asMessage())
                     : file.readFilteredRowGroup(index, ranges.get(index));
-            rowGroup = columns.getRecordReader(pages, materializer);
+            if (batch != null) {
+                batch.open(pages);
+            } else {
+                requireNonNull(rows).open(pages);
+            }
         }
     }
 
     @Override
     public @Nullable RowBatch next() throws IOException {
-        batch = BatchJoiner.emptied(batch, wanted);
-        while (batch.rows() < BATCH_ROWS && batch.bytes() < Limits.BATCH_BYTES) {
-            RowView row = nextRow();
-            if (row == null) {
-                break;
+        checkState(rows == null);
+        batch = batch != null ? batch : batchAssembler();
+        batch.clear();
+        try {
+            while (batch.rows() < BATCH_ROWS && !batch.isFull() && hasRows()) {
+                rowsLeft -= batch.add(Math.min(rowsLeft, BATCH_ROWS - batch.rows()));
             }
-            batch.append(row);
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
         }
         return batch.rows() == 0 ? null : batch.view();
+    }
+
+    private BatchAssembler batchAssembler() {
+        FileMetaData meta = file.getFileMetaData();
+        Set<ColumnPath> undecoded = file.getRowGroups().stream()
+                .flatMap(group -> group.getColumns().stream())
+                .filter(chunk -> !FlatColumn.decodes(chunk))
+                .map(ColumnChunkMetaData::getPath)
+                .collect(toSet());
+        Map<Integer, ColumnDescriptor> flat = new LinkedHashMap<>();
+        for (int place = 0; place < wanted.size() && ranges.isEmpty(); place++) {
+            Optional<String> name = match.parts()
+                    .get(place)
+                    .filter(converters::keepsValues)
+                    .map(part -> part.stored().getName());
+            if (name.isPresent() && constants.isNull(place) && !undecoded.contains(ColumnPath.get(name.get()))) {
+                flat.put(place, meta.getSchema().getColumnDescription(new String[] {name.get()}));
+            }
+        }
+        int[] others = IntStream.range(0, wanted.size())
+                .filter(place -> !flat.containsKey(place))
+                .toArray();
+        FieldMatch rest = FieldMatch.of(
+                Arrays.stream(others).mapToObj(wanted::get).toList(), Layouts.select(layout, others), meta.getSchema());
+        return new BatchAssembler(
+                wanted, flat, new RowAssembler(meta, rest, converters, new Projection(others).of(constants)));
     }
 
     @Override

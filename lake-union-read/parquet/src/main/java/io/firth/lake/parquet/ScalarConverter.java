@@ -17,6 +17,7 @@ import org.apache.parquet.schema.LogicalTypeAnnotation.DateLogicalTypeAnnotation
 import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
 import org.apache.parquet.schema.LogicalTypeAnnotation.TimeUnit;
 import org.apache.parquet.schema.LogicalTypeAnnotation.TimestampLogicalTypeAnnotation;
+import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.Type;
 
 /**
@@ -66,6 +67,23 @@ final class ScalarConverter extends PrimitiveConverter {
                 : type.kind() == DataType.Kind.DATE
                         ? FIRST_COMMON_DAY
                         : type.kind() == DataType.Kind.TIMESTAMP ? FIRST_COMMON_MICRO : Long.MIN_VALUE;
+    }
+
+    /** Whether each value is stored with the bits that a column has for it, so that it needs no converter. */
+    boolean keepsValues(PrimitiveType stored) {
+        boolean asItIs = multiplier == 1
+                && !nanos
+                && !unsigned
+                && earliest == Long.MIN_VALUE
+                && rescaling.equals(BigInteger.ONE);
+        return asItIs
+                && switch (stored.getPrimitiveTypeName()) {
+                    case INT32, INT64 -> Shape.of(type) == Shape.NUMBER && type.kind() != DataType.Kind.DOUBLE;
+                    case FLOAT -> type.kind() == DataType.Kind.FLOAT;
+                    case DOUBLE -> type.kind() == DataType.Kind.DOUBLE;
+                    case BINARY -> type.kind() == DataType.Kind.STRING || type.kind() == DataType.Kind.BINARY;
+                    default -> false;
+                };
     }
 
     @Override

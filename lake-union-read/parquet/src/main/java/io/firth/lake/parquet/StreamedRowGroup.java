@@ -4,11 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.io.ByteStreams;
+import io.firth.FirthException;
+import io.firth.batch.Codec;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.util.Map;
 import org.apache.parquet.bytes.BytesInput;
 import org.apache.parquet.column.ColumnDescriptor;
@@ -31,13 +32,15 @@ import org.apache.parquet.format.converter.ParquetMetadataConverter;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.hadoop.metadata.ColumnPath;
+import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.SeekableInputStream;
 import org.apache.parquet.schema.MessageType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Fetches a row group's pages as they are needed, so a reader holds one page of each column. Parquet's own store holds the whole row
- * group, whose size its writer chose. Failures to read are {@link UncheckedIOException}s. Not thread-safe.
+ * Fetches a row group's pages as they are needed, so a reader holds one page of each column. Parquet's own store holds
+ * the whole row group, whose size its writer chose. Failures to read are {@link UncheckedIOException}s. Not
+ * thread-safe.
  */
 final class StreamedRowGroup implements PageReadStore {
     /** For all columns together. It spares a request for each small page. */
@@ -171,16 +174,32 @@ final class StreamedRowGroup implements PageReadStore {
         /** At once, since the columns share a codec, and some of them only decompress when their result is read. */
         @SuppressWarnings("deprecation") // Its successor needs an allocator, for what is on the heap already.
         private BytesInput decompress(PageHeader header, int skipped) throws IOException {
-            return BytesInput.from(codec.decompress(
-                            read(header.getCompressed_page_size() - skipped),
-                            header.getUncompressed_page_size() - skipped)
-                    .toByteBuffer());
+            byte[] stored = bytes(header.getCompressed_page_size() - skipped);
+            int length = header.getUncompressed_page_size() - skipped;
+            if (chunk.getCodec() != CompressionCodecName.ZSTD) {
+                return BytesInput.from(
+                        codec.decompress(BytesInput.from(stored), length).toByteBuffer());
+            }
+
+            // Parquet's own makes a context for each page, and streams it through two more buffers.
+
+            byte[] page = new byte[length];
+            try {
+                Codec.ZSTD.decompress(stored, 0, stored.length, page);
+            } catch (FirthException e) {
+                throw new IOException("A damaged page in the column " + chunk.getPath() + ": " + e.getMessage());
+            }
+            return BytesInput.from(page);
         }
 
         private BytesInput read(int length) throws IOException {
+            return BytesInput.from(bytes(length));
+        }
+
+        private byte[] bytes(int length) throws IOException {
             byte[] bytes = new byte[length];
             ByteStreams.readFully(in, bytes);
-            return BytesInput.from(ByteBuffer.wrap(bytes));
+            return bytes;
         }
     }
 

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import io.firth.batch.BatchBuilder;
+import io.firth.batch.Limits;
+import io.firth.batch.RowBatch;
 import io.firth.lake.contract.LakeTesting;
 import io.firth.lake.format.Layouts;
 import io.firth.proto.LakeFile;
@@ -16,19 +18,23 @@ import io.firth.row.LittleEndian;
 import io.firth.row.RowView;
 import io.firth.spec.TableRules;
 import io.firth.spec.TableSpec;
+import io.firth.spec.TypeNames;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import io.firth.table.Row;
 import io.firth.testing.TestTables;
 import java.io.File;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.apache.hadoop.fs.Path;
 import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.example.data.Group;
+import org.apache.parquet.example.data.simple.SimpleGroup;
 import org.apache.parquet.example.data.simple.SimpleGroupFactory;
 import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.ParquetFileWriter;
@@ -252,5 +258,90 @@ class ParquetFilesTest {
                     .map(ColumnChunkMetaData::hasDictionaryPage)
                     .containsExactly(false, false, true);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "PARQUET_1_0, true, 0",
+        "PARQUET_1_0, false, 3",
+        "PARQUET_1_0, true, 50",
+        "PARQUET_1_0, true, 100",
+        "PARQUET_2_0, true, 20"
+    })
+    void batchesHaveWhatWasWrittenInAnyEncoding(
+            ParquetProperties.WriterVersion version, boolean dictionary, int percentNull) throws IOException {
+        MessageType schema = MessageTypeParser.parseMessageType(
+                "message m { required int64 id; optional int32 small (INTEGER(16,true)); optional float f; optional double d; optional int32 price (DECIMAL(9,2)); optional boolean flag; optional binary text (STRING); optional int32 wider; }");
+        List<Field> columns = TypeNames.columns(
+                "text STRING, flag BOOLEAN, id BIGINT, missing INT, small SMALLINT, f FLOAT, d DOUBLE, price DECIMAL(9,2), wider BIGINT");
+        Random random = new Random(percentNull);
+        List<Row> expected = new ArrayList<>();
+        try (ParquetWriter<Group> writer = anotherTool(schema)
+                .withWriterVersion(version)
+                .withDictionaryEncoding(dictionary)
+                .withPageSize(3000)
+                .withDictionaryPageSize(8000)
+                .withRowGroupSize(200_000L)
+                .build()) {
+            for (long id = 0; id < 20_000; id++) {
+
+                // First runs of one value, then few values, then too many for a dictionary.
+
+                int number = id < 3000 ? (int) id / 700 : random.nextInt(id < 9000 ? 300 : 60_000) - 150;
+                String text = "é".repeat(Math.abs(number) % 20) + number;
+                Group group = new SimpleGroup(schema).append("id", id);
+                if (random.nextInt(100) < percentNull) {
+                    expected.add(Row.of(null, null, id, null, null, null, null, null, null));
+                } else {
+                    group.append("small", (short) number)
+                            .append("f", -number / 3f)
+                            .append("d", number / 3.0)
+                            .append("price", number)
+                            .append("flag", number > 0)
+                            .append("text", text)
+                            .append("wider", number);
+                    expected.add(Row.of(
+                            text,
+                            number > 0,
+                            id,
+                            null,
+                            (short) number,
+                            -number / 3f,
+                            number / 3.0,
+                            BigDecimal.valueOf(number, 2),
+                            (long) number));
+                }
+                writer.write(group);
+            }
+        }
+
+        List<Row> found = new ArrayList<>();
+        try (ParquetRows file = read(columns)) {
+            file.map(batch -> batch).forEachRow((row, change) -> found.add(JavaValues.toRow(columns, row)));
+        }
+
+        assertThat(found).isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aBatchOfLargeValuesHasFewRows(boolean dictionary) throws IOException {
+        MessageType schema = MessageTypeParser.parseMessageType("message m { optional binary flat; }");
+        try (ParquetWriter<Group> writer = anotherTool(schema)
+                .withDictionaryEncoding(dictionary)
+                .withPageSize(32 << 20)
+                .build()) {
+            for (int i = 0; i < 3000; i++) {
+                writer.write(new SimpleGroup(schema).append("flat", "x".repeat(i < 2900 ? 1 : 200_000)));
+            }
+        }
+        int rows = 0;
+        try (ParquetRows file = read(COLUMNS.subList(0, 1))) {
+            for (RowBatch batch = file.next(); batch != null; batch = file.next()) {
+                rows += batch.rows();
+                assertThat(batch.bytesOf(0, batch.rows())).isLessThanOrEqualTo(2L * Limits.BATCH_BYTES);
+            }
+        }
+        assertThat(rows).isEqualTo(3000);
     }
 }

@@ -6,6 +6,7 @@ import static io.firth.ErrorCode.UNSUPPORTED;
 
 import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import io.firth.FirthException;
 import io.firth.batch.RowBatch;
 import io.firth.client.arrow.ArrowBatches;
@@ -13,7 +14,6 @@ import io.firth.client.arrow.ArrowTypes;
 import io.firth.table.Field;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.arrow.flatbuf.Message;
@@ -26,7 +26,7 @@ import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.vector.VectorLoader;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.VectorUnloader;
-import org.apache.arrow.vector.ipc.WriteChannel;
+import org.apache.arrow.vector.ipc.message.ArrowBuffer;
 import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 import org.apache.arrow.vector.ipc.message.IpcOption;
 import org.apache.arrow.vector.ipc.message.MessageSerializer;
@@ -50,11 +50,15 @@ final class ArrowMessages {
 
     static FlightData batchMessage(VectorSchemaRoot root) throws IOException {
         try (ArrowRecordBatch batch = new VectorUnloader(root).getRecordBatch()) {
-            ByteString.Output body = ByteString.newOutput(Ints.checkedCast(batch.computeBodyLength()) + 1);
-            MessageSerializer.writeBatchBuffers(new WriteChannel(Channels.newChannel(body)), batch);
+
+            byte[] body = new byte[Ints.checkedCast(batch.computeBodyLength())];
+            for (int i = 0; i < batch.getBuffers().size(); i++) {
+                ArrowBuffer place = batch.getBuffersLayout().get(i);
+                batch.getBuffers().get(i).getBytes(0, body, (int) place.getOffset(), (int) place.getSize());
+            }
             return FlightData.newBuilder()
                     .setDataHeader(ByteString.copyFrom(MessageSerializer.serializeMetadata(batch, IpcOption.DEFAULT)))
-                    .setDataBody(body.toByteString())
+                    .setDataBody(UnsafeByteOperations.unsafeWrap(body))
                     .build();
         }
     }
