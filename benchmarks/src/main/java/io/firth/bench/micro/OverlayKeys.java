@@ -101,7 +101,7 @@ public class OverlayKeys {
         for (long id = 0; id < BASE; id++) {
             if (overlay.mayContain(id)) {
                 row.setLong(0, id);
-                masked += overlay.contains(keys.encode(row)) ? 1 : 0;
+                masked += overlay.isExact() || overlay.contains(row, keys) ? 1 : 0;
             }
         }
         return masked;

@@ -67,7 +67,10 @@ final class LakeFileReader implements ScanTask.Piece {
         parquet = reader.open(file);
     }
 
-    /** What is read from a file: the output's columns less the partition's, which it may lack, and the key if a tail may mask rows. */
+    /**
+     * What is read from a file: the output's columns less the partition's, which it may lack, and the key if a tail may
+     * mask rows.
+     */
     static int[] columns(TableSpec table, ScanOutput output, boolean masked) {
         int[] stored = Arrays.stream(output.columns())
                 .filter(id -> !Ints.contains(table.constantColumns(), id))
@@ -100,12 +103,13 @@ final class LakeFileReader implements ScanTask.Piece {
     private void maskRows(ColumnarBatch batch) {
         ColumnVector positions = batch.column(batch.numCols() - 1);
         boolean checksPositions = !deleted.isEmpty();
+        boolean exact = firstKeyBytes > 0 && overlay.isExact();
         ColumnVector leading = firstKey < 0 ? null : batch.column(firstKey);
         for (int row = 0, rows = batch.numRows(); row < rows; row++) {
             if ((checksPositions && deleted.get((int) positions.getLong(row)))
                     || (leading != null
                             && mayBeChanged(leading, row)
-                            && overlay.contains(keys.encode(view.of(batch.getRow(row)))))) {
+                            && (exact || overlay.contains(view.of(batch.getRow(row)), keys)))) {
                 mask.mask(row);
             }
         }

@@ -11,7 +11,6 @@ import io.firth.lake.format.LakeTable;
 import io.firth.proto.LakeFile;
 import io.firth.proto.SplitMeta;
 import io.firth.proto.Standby;
-import io.firth.row.ByteSink;
 import io.firth.spec.Bucket;
 import io.firth.spec.TableSpec;
 import java.io.IOException;
@@ -51,10 +50,7 @@ final class StandbyRows implements Batches {
         return new StandbyRows(elsewhere, all.map(batch -> {
             ColumnCursor cursor = batch.cursor();
             return batch.filter(
-                    row -> {
-                        ByteSink key = keys.encode(cursor.at(row));
-                        return elsewhere.get(key) < 0 && !tail.contains(key);
-                    },
+                    row -> elsewhere.get(keys.encode(cursor.at(row))) < 0 && !tail.contains(cursor, keys),
                     columns.length);
         }));
     }
