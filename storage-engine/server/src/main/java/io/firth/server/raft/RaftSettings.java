@@ -62,12 +62,12 @@ public record RaftSettings(HostAndPort listen, Duration electionTimeout, Optiona
 
         Log.setLogMetadataEnabled(p, false);
         Log.setForceSyncNum(p, 4096);
-        Log.setSegmentSizeMax(p, megabytes(16));
+        Log.setSegmentSizeMax(p, megabytes(8));
         // Zeros that are synced before entries overwrite them go to the disk twice.
         Log.setPreallocatedSize(p, SizeInBytes.valueOf(128 << 10));
         // Each cached entry is copied by the garbage collector.
         Log.setSegmentCacheNumMax(p, 1);
-        Log.setSegmentCacheSizeMax(p, megabytes(16));
+        Log.setSegmentCacheSizeMax(p, megabytes(8));
         Log.setQueueByteLimit(p, megabytes(32));
         Log.setPurgeUptoSnapshotIndex(p, true);
         Log.setPurgeGap(p, 1);
