@@ -21,6 +21,8 @@ enum Worker {
     SCALE("scale.Scale", Checkout::firth),
     FLEET("scale.Fleet", Checkout::firth),
     UNION_READS("spark.UnionReads", Checkout::spark),
+    LAKE_READS("spark.LakeReads", Checkout::spark),
+    FRESH_READS("spark.FreshReads", () -> Checkout.spark() + ":" + Checkout.jars("spark-kafka")),
     TIERING("spark.TieringRates", Checkout::spark),
     STREAMS("spark.StreamReads", () -> Checkout.spark() + ":" + Checkout.jars("spark-kafka")),
     MERGE_FIRTH("spark.Merges", Checkout::spark),

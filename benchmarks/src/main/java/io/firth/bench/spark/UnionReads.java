@@ -54,10 +54,7 @@ public final class UnionReads {
         session.tier(table);
         session.sql("INSERT INTO " + table + " SELECT * FROM " + source);
         session.tier(table);
-        // The tail is read the same way whatever the format, so one format shows its other sizes.
-        int[] thousandths = keyed && format.equals("Iceberg") && bench.wants("group-by, keyed Iceberg, other tails")
-                ? new int[] {0, 1, 10, 100, 500}
-                : new int[] {0, 10};
+        int[] thousandths = keyed ? new int[] {0, 10, 100, 500} : new int[] {0, 10};
         for (int step = 1; step < thousandths.length; step++) {
             String ids = Session.someIds(rows, thousandths[step - 1], thousandths[step]);
             session.sql("INSERT INTO " + table + " " + Session.events(ids, 1));

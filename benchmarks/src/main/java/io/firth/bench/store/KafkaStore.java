@@ -54,8 +54,12 @@ public final class KafkaStore implements Store.Shared {
 
     public static void main(String[] arguments) throws Exception {
         Bench bench = Bench.of(arguments);
+        StoreJobs jobs = new StoreJobs(bench, "Kafka", Servers::kafka, KafkaStore::new);
         if (bench.wants("append, scan, disk per row")) {
-            new StoreJobs(bench, "Kafka", Servers::kafka, KafkaStore::new).log();
+            jobs.log();
+        }
+        if (bench.wants("write to read")) {
+            jobs.latency();
         }
         new SharedReads(bench, "Kafka").run(Servers::kafka, KafkaStore::new);
     }
@@ -123,7 +127,7 @@ public final class KafkaStore implements Store.Shared {
     @Override
     @SuppressWarnings("FutureReturnValueIgnored")
     public Store.Writer writer(String table, Aim aim) {
-        Map<String, Object> options = new HashMap<>(producing);
+        Map<String, Object> options = new HashMap<>(aim == Aim.LATENCY ? Map.of("linger.ms", 0) : producing);
         options.put("bootstrap.servers", address);
         KafkaProducer<byte[], byte[]> producer =
                 new KafkaProducer<>(options, new ByteArraySerializer(), new ByteArraySerializer());

@@ -119,7 +119,10 @@ record StoreJobs(Bench bench, String system, Launcher launcher, Connector connec
         Folders.delete(servers.data());
     }
 
-    /** Fails unless each timed run's table has exactly the rows that were written. The tables are numbered from 0, warm-ups first. */
+    /**
+     * Fails unless each timed run's table has exactly the rows that were written. The tables are numbered from 0,
+     * warm-ups first.
+     */
     static void checkTimed(Bench bench, Store store, String prefix, int tables, int rows, List<Event> events)
             throws Exception {
         for (int run = tables - bench.runs(); run < tables; run++) {
@@ -217,7 +220,7 @@ record StoreJobs(Bench bench, String system, Launcher launcher, Connector connec
                 event.note());
     }
 
-    private void latency() throws Exception {
+    void latency() throws Exception {
         try (Servers servers = launcher.launch(bench.folder());
                 Store store = connector.connect(servers.address())) {
             bench.repeat(WRITE_WARM_UP.multipliedBy(2), (recorder, run) -> {
@@ -230,7 +233,10 @@ record StoreJobs(Bench bench, String system, Launcher launcher, Connector connec
         }
     }
 
-    /** Sorted, and from when each row was due, so that a stalled writer is not excused. The first rows open the connections and do not count. */
+    /**
+     * Sorted, and from when each row was due, so that a stalled writer is not excused. The first rows open the
+     * connections and do not count.
+     */
     private static double[] delays(Store store, String table) throws Exception {
         int opening = 500;
         List<Event> events = prepare(opening + LATENCY_ROWS);
