@@ -137,18 +137,18 @@ class LogSyncsTest {
     @Test
     void aNewSegmentIsDurableBeforeItsEntryIsAcknowledgedAndAFailedSyncHalts() throws Exception {
         RaftGroupHandle leader = start(1);
-        write(leader, 9 << 20);
+        write(leader, 5 << 20);
         int syncs = synced.size();
         write(leader, 10);
         assertThat(synced).as("an entry in the same segment costs no sync").hasSize(syncs);
 
-        write(leader, 9 << 20);
+        write(leader, 5 << 20);
         assertThat(durableSegments(1))
                 .hasSize(2)
                 .isEqualTo(SegmentFile.in(folders(1).segments()));
 
         failing = true;
-        Future<?> unsynced = propose(leader, 9 << 20);
+        Future<?> unsynced = propose(leader, 5 << 20);
         await().atMost(Duration.ofMinutes(1)).until(() -> !leader.isRunning());
         assertThatThrownBy(leader::checkRunning).hasMessageContaining("Input/output error");
         assertThat(unsynced).isNotDone();
