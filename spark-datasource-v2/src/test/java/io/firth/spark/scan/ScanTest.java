@@ -252,12 +252,17 @@ decimal(id) AS exact FROM range(10000)""";
     @Test
     void aTailPastTheOverlaysMemorySpills() {
         TestTable t = TestTable.create(Storage.PAIMON, "k BIGINT, v INT", KEYED, "bucket.num=1");
-        t.insert("SELECT id, 0 FROM range(20000)");
+
+        // Far apart, since neighbours take a bit each.
+
+        t.insert("SELECT 1000 * id, 0 FROM range(20000)");
         t.tier();
-        t.insert("SELECT id, 1 FROM range(10000, 30000)");
+        t.insert("SELECT 1000 * id, 1 FROM range(10000, 30000)");
+        t.insert("SELECT 1000 * id, 3 FROM range(10500, 20500)");
+        t.sql("DELETE FROM {t} WHERE k BETWEEN 10000000 AND 10009000 OR k >= 29990000");
         withSettings(Map.of("spark.sql.parquet.enableVectorizedReader", "false"), () -> {
             Ran spilled = t.run("SELECT count(v), sum(v) FROM {t} WITH ('scan.overlay.memory' = '64kb')");
-            assertThat(spilled.rows()).containsExactly("30000|20000");
+            assertThat(spilled.rows()).containsExactly("29980|39980");
             assertThat(spilled.metric("spilledKeys")).isPositive();
         });
     }
