@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.dataset
 
 import firth
@@ -17,7 +16,7 @@ def measure(read: Callable[[], Iterable[pa.RecordBatch]]) -> str:
     rows, total, start = 0, 0, time.perf_counter()
     for batch in read():
         rows += batch.num_rows
-        total += pc.sum(batch["user_id"], min_count=0).as_py()
+        total += batch["user_id"].sum(min_count=0).as_py()
     return f"{rows / (time.perf_counter() - start)} {rows}/{total}"
 
 
