@@ -21,6 +21,14 @@ public enum Shape {
         };
     }
 
+    /** Whether its values are quantities, unlike flags, dates and times. */
+    public static boolean isNumeric(DataType type) {
+        return switch (type.kind()) {
+            case TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL -> true;
+            default -> false;
+        };
+    }
+
     /** How many bytes a number of this type needs. */
     public static int width(DataType type) {
         return switch (type.kind()) {

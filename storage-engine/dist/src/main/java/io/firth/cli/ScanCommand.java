@@ -19,6 +19,7 @@ import io.firth.lake.plan.Planner;
 import io.firth.lake.plan.ScanRequest;
 import io.firth.proto.SplitMeta;
 import io.firth.row.JavaValues;
+import io.firth.row.Shape;
 import io.firth.spec.TableSpec;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -85,7 +86,7 @@ final class ScanCommand implements Callable<Integer> {
                 RowPrinter printer = format.open(
                         Lists.transform(
                                 scan.table().fields(scan.columns()),
-                                field -> new Column(field.name(), isNumber(field.type()))),
+                                field -> new Column(field.name(), Shape.isNumeric(field.type()))),
                         out);
                 for (SplitMeta split : splits) {
                     try (SplitRows rows = new SplitRows(cluster, split, 0, hadoop)) {
@@ -122,13 +123,6 @@ final class ScanCommand implements Callable<Integer> {
                 .filter(group -> parts.group(group) != null)
                 .forEach(group -> filter.add(group == 5 ? parts.group(group).replace("''", "'") : parts.group(group)));
         return filter;
-    }
-
-    private static boolean isNumber(DataType type) {
-        return switch (type.kind()) {
-            case TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, DECIMAL -> true;
-            default -> false;
-        };
     }
 
     private void print(ScanRequest scan, SplitRows rows, RowPrinter printer) throws IOException {

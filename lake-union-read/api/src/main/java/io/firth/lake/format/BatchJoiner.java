@@ -10,7 +10,10 @@ import io.firth.table.Field;
 import java.io.IOException;
 import java.util.List;
 
-/** Gathers rows and small batches, and divides large ones, into batches that are worth a page of a file. Not thread-safe. */
+/**
+ * Gathers rows and small batches, and divides large ones, into batches that are worth a page of a file. Not
+ * thread-safe.
+ */
 public final class BatchJoiner {
     /** A page is the least that a reader can skip. */
     private static final int MAX_ROWS = 20_000;
@@ -30,8 +33,11 @@ public final class BatchJoiner {
         this.target = target;
     }
 
-    /** A builder without rows. Each column would keep the room that its largest value took, so one that had a large row is not used again. */
-    public static BatchBuilder emptied(BatchBuilder builder, List<Field> columns) {
+    /**
+     * A builder without rows. Each column would keep the room that its largest value took, so one that had a large row
+     * is not used again.
+     */
+    private static BatchBuilder emptied(BatchBuilder builder, List<Field> columns) {
         if (builder.bytes() > 2 * Limits.BATCH_BYTES) {
             return BatchBuilder.lenient(columns);
         }

@@ -5,13 +5,11 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.google.common.primitives.Longs;
+import io.firth.gateway.csv.NumberSurvey;
 import io.firth.spec.StartPoint;
 import io.firth.table.DataType;
 import io.firth.table.Field;
 import java.io.IOException;
-import java.math.BigDecimal;
-import java.math.MathContext;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -28,7 +26,6 @@ import org.jspecify.annotations.Nullable;
 /** The type that holds all the values that one place in some JSON documents has had. Not thread-safe. */
 final class JsonShape {
     private static final int MAX_FIELDS = 10_000;
-    private static final int MAX_DIGITS = 38;
 
     private enum Seen {
         FLAG,
@@ -48,10 +45,7 @@ final class JsonShape {
     private final AtomicInteger allFields;
 
     private @Nullable JsonShape element;
-    private boolean longs = true;
-    private boolean doubles = true;
-    private int before;
-    private int after;
+    private final NumberSurvey numbers = new NumberSurvey();
 
     JsonShape() {
         this(new AtomicInteger());
@@ -79,7 +73,10 @@ final class JsonShape {
                 }
             }
             case VALUE_TRUE, VALUE_FALSE -> seen.add(Seen.FLAG);
-            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> addNumber(parser.getText());
+            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> {
+                seen.add(Seen.NUMBER);
+                numbers.add(parser.getText());
+            }
             case VALUE_STRING -> seen.add(seen.contains(Seen.TEXT) ? Seen.TEXT : kindOf(parser.getText()));
             default -> {}
         }
@@ -95,20 +92,6 @@ final class JsonShape {
                     return Map.entry(name, new JsonShape(allFields));
                 })
                 .getValue();
-    }
-
-    private void addNumber(String text) {
-        BigDecimal number = new BigDecimal(text);
-        double nearest = number.doubleValue();
-        seen.add(Seen.NUMBER);
-        longs &= Longs.tryParse(text) != null;
-        doubles &= Double.isFinite(nearest)
-                && new BigDecimal(nearest)
-                                .round(new MathContext(number.precision()))
-                                .compareTo(number)
-                        == 0;
-        before = Math.max(before, number.precision() - number.scale());
-        after = Math.max(after, number.scale());
     }
 
     private static Seen kindOf(String text) {
@@ -151,11 +134,11 @@ final class JsonShape {
             case INSTANT -> DataType.TIMESTAMP;
             case LOCAL_TIME -> DataType.TIMESTAMP_NTZ;
             case NUMBER ->
-                longs
+                numbers.fitLongs()
                         ? DataType.BIGINT
-                        : doubles || before + after > MAX_DIGITS
+                        : numbers.fitDoubles()
                                 ? DataType.DOUBLE
-                                : DataType.decimal(MAX_DIGITS, after);
+                                : numbers.decimal().orElse(DataType.DOUBLE);
             case LIST -> DataType.array(requireNonNull(element).type());
             case OBJECT -> fields.isEmpty() ? DataType.VARIANT : DataType.struct(fields().toArray(Field[]::new));
         };

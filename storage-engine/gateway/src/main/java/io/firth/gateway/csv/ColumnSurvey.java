@@ -1,19 +1,15 @@
 package io.firth.gateway.csv;
 
-import com.google.common.base.CharMatcher;
 import com.google.common.primitives.Longs;
+import io.firth.row.Shape;
 import io.firth.table.DataType;
-import java.math.BigDecimal;
-import java.math.MathContext;
 import java.util.List;
-import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** What all the values of one column could be. Not thread-safe. */
 final class ColumnSurvey {
-    private static final int MAX_DIGITS = 38;
-    private static final int DOUBLE_DIGITS = 15;
+
     private static final Pattern CODE = Pattern.compile("0\\d|\\+\\d{7}|\\d+[eE]\\d+$");
     final Clues marks = new Clues();
     final Clues orders = new Clues();
@@ -25,53 +21,22 @@ final class ColumnSurvey {
     private final @Nullable DataType known;
 
     private final int usualMark;
-    private final List<Digits> digits = List.of(new Digits(), new Digits());
+
+    /** For each spelling. */
+    private final List<NumberSurvey> digits = List.of(new NumberSurvey(), new NumberSurvey());
+
     private boolean hasValues;
     private boolean flags;
     private boolean numbers;
     private boolean times;
     private boolean clocks;
     private boolean offsets;
-    /** Of the numbers, as one spelling reads them. */
-    private static final class Digits {
-        boolean whole = true;
-        boolean longs = true;
-        boolean doubles = true;
-        int before;
-        int after;
-
-        void add(String plain) {
-            if (plain.length() <= DOUBLE_DIGITS && Longs.tryParse(plain) != null) {
-                before = Math.max(before, plain.length());
-                return;
-            }
-            BigDecimal number = new BigDecimal(plain);
-            whole &= CharMatcher.anyOf(".eE").matchesNoneOf(plain);
-            longs &= Longs.tryParse(plain) != null;
-            double nearest = number.doubleValue();
-            doubles &= Double.isFinite(nearest)
-                    && (number.precision() <= DOUBLE_DIGITS
-                            || new BigDecimal(nearest)
-                                            .round(new MathContext(number.precision()))
-                                            .compareTo(number)
-                                    == 0);
-            before = Math.max(before, number.precision() - number.scale());
-            after = Math.max(after, number.scale());
-        }
-
-        DataType type() {
-            if (whole ? longs : doubles) {
-                return whole ? DataType.BIGINT : DataType.DOUBLE;
-            }
-            return before + after <= MAX_DIGITS ? DataType.decimal(MAX_DIGITS, after) : DataType.STRING;
-        }
-    }
 
     ColumnSurvey(@Nullable DataType known, int usualMark) {
         this.known = known;
         this.usualMark = usualMark;
         flags = known == null;
-        numbers = known == null || CsvValues.isNumber(known);
+        numbers = known == null || Shape.isNumeric(known);
         times = known == null || CsvValues.isTime(known);
     }
     /** Whether any further value can tell something. */
@@ -94,14 +59,14 @@ final class ColumnSurvey {
 
     private boolean addNumber(long line, String text) {
         if (Numbers.notFinite(text) != null) {
-            digits.forEach(all -> all.whole = false);
+            digits.forEach(NumberSurvey::addNotFinite);
             return true;
         }
         String point = Numbers.plain(text, Numbers.POINT);
         String comma = Numbers.plain(text, Numbers.COMMA);
         if (known == null) {
-            Optional.ofNullable(point).ifPresent(digits.get(Numbers.POINT)::add);
-            Optional.ofNullable(comma).ifPresent(digits.get(Numbers.COMMA)::add);
+            addDigits(point, digits.get(Numbers.POINT));
+            addDigits(comma, digits.get(Numbers.COMMA));
         }
         if (point != null && comma != null && !(known != null && CsvValues.isInteger(known))) {
             alone.add(line, text, point, comma);
@@ -122,6 +87,14 @@ final class ColumnSurvey {
     private boolean isUsual(String text, String usual, String other) {
         return (usualMark == Numbers.POINT && text.indexOf(',') < 0)
                 || (known != null && CsvValues.isInteger(known) && Numbers.isWhole(usual) && !Numbers.isWhole(other));
+    }
+
+    private static void addDigits(@Nullable String plain, NumberSurvey survey) {
+        if (plain != null && plain.length() <= NumberSurvey.DOUBLE_DIGITS && Longs.tryParse(plain) != null) {
+            survey.addShortWhole(plain.length());
+        } else if (plain != null) {
+            survey.add(plain);
+        }
     }
 
     private boolean addTime(long line, String text) {
@@ -151,7 +124,11 @@ final class ColumnSurvey {
      */
     DataType type(int mark, boolean hasZone) {
         if (hasNumbers()) {
-            return digits.get(mark).type();
+            NumberSurvey all = digits.get(mark);
+            if (all.areWhole() ? all.fitLongs() : all.fitDoubles()) {
+                return all.areWhole() ? DataType.BIGINT : DataType.DOUBLE;
+            }
+            return all.decimal().orElse(DataType.STRING);
         }
         if (hasTimes()) {
             return !clocks ? DataType.DATE : offsets || hasZone ? DataType.TIMESTAMP : DataType.TIMESTAMP_NTZ;

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.google.common.base.Ascii;
 import com.google.common.primitives.Ints;
 import io.firth.json.ValueReader;
+import io.firth.row.Shape;
 import io.firth.spec.JsonText;
 import io.firth.table.DataType;
 import io.firth.table.Field;
@@ -40,13 +41,6 @@ record CsvValues(int mark, int order, CsvOptions options, Optional<ZoneId> zone)
         };
     }
 
-    static boolean isNumber(DataType type) {
-        return switch (type.kind()) {
-            case FLOAT, DOUBLE, DECIMAL -> true;
-            default -> isInteger(type);
-        };
-    }
-
     static boolean isTime(DataType type) {
         return switch (type.kind()) {
             case DATE, TIMESTAMP, TIMESTAMP_NTZ -> true;
@@ -65,7 +59,7 @@ record CsvValues(int mark, int order, CsvOptions options, Optional<ZoneId> zone)
             return null;
         }
         try {
-            return isNumber(type) ? number(type, text) : isTime(type) ? time(type, text) : other(column, text);
+            return Shape.isNumeric(type) ? number(type, text) : isTime(type) ? time(type, text) : other(column, text);
         } catch (IllegalArgumentException | ArithmeticException | DateTimeException | IOException e) {
             throw INVALID_ROW.causedBy(
                     e,
